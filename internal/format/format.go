@@ -1,0 +1,99 @@
+// Package format is the contract between the file formats and the engine.
+//
+// A format knows metadata: where chunks lie, how they are encoded, and how a
+// write commits. The engine does the rest: it fetches, decodes, converts and
+// places, and owns the workers and the memory budget. Everything here is safe
+// for concurrent use unless it says otherwise.
+//
+// Paths inside a container start with a slash. A format's errors give the
+// cause; its callers add the file and the object.
+package format
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ndslab/ndslab/codec"
+	"github.com/ndslab/ndslab/storage"
+)
+
+// Kinds of failure. Beside these, formats use fs.ErrExist, fs.ErrNotExist for a
+// missing file, and errors.ErrUnsupported.
+var (
+	ErrCorrupt  = codec.ErrCorrupt
+	ErrNoObject = errors.New("no such object")
+	ErrKey      = errors.New("missing or wrong key")
+	ErrLimit    = errors.New("beyond a limit")
+)
+
+// Corruptf makes an [ErrCorrupt].
+func Corruptf(text string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrCorrupt, fmt.Errorf(text, args...))
+}
+
+// Unsupportedf makes an errors.ErrUnsupported whose message is the text alone.
+func Unsupportedf(text string, args ...any) error {
+	return Markf(errors.ErrUnsupported, text, args...)
+}
+
+// Markf makes an error that matches kind, and whose message is the text alone.
+func Markf(kind error, text string, args ...any) error {
+	return marked{fmt.Errorf(text, args...), kind}
+}
+
+type marked struct {
+	error
+	kind error
+}
+
+func (m marked) Unwrap() []error { return []error{m.error, m.kind} }
+
+// Format is one kind of container.
+type Format interface {
+	// Name is the word for it in --to and in listings.
+	Name() string
+	// Extensions are the endings, with their dots, that choose it for a new container.
+	Extensions() []string
+	// Detect reports whether the file or folder at place is of this format, by its content.
+	Detect(ctx context.Context, at Place, dir bool) (bool, error)
+	// Open opens a container for reading.
+	Open(ctx context.Context, at Place, opts Options) (Container, error)
+	// Begin starts a change to a container, which it creates if there is none.
+	Begin(ctx context.Context, at Place, opts Options) (Tx, error)
+}
+
+// Place is where a container lies. A format reaches no store but this one.
+type Place struct {
+	Store storage.Store
+	Name  string
+}
+
+// Options are the caller's settings, as far as formats need them.
+type Options struct {
+	Key []byte    // for encryption; only an Encrypter is given one
+	At  time.Time // the time to read or write at; zero is now; only a Historian is given one
+
+	Overwrite    bool     // a Tx may replace the objects that it is asked to create
+	FillMissing  bool     // a missing virtual source reads as fill values, not as an error
+	ExternalDirs []string // folders, beyond the file's own, that raw external storage may lie in
+
+	// Cache is how many bytes of metadata an open container may keep.
+	Cache int64
+	// Each calls do for 0 to n-1 on the engine's workers, and returns the first error.
+	Each func(ctx context.Context, n int, do func(ctx context.Context, i int) error) error
+}
+
+// Encrypter is a Format that honours Options.Key.
+type Encrypter interface{ Encrypts() }
+
+// Historian is a Format that honours Options.At.
+type Historian interface{ KeepsHistory() }
+
+// Container is an open file or folder. Its objects work until it is closed.
+type Container interface {
+	// Lookup follows links to the object at path, or fails with ErrNoObject.
+	Lookup(ctx context.Context, path string) (Object, error)
+	Close() error
+}

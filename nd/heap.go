@@ -1,0 +1,46 @@
+package nd
+
+import (
+	"encoding/binary"
+	"sync"
+)
+
+// SpanSize is the size of a cell that varies in length. The cell holds two
+// little-endian uint64s: the offset of its value in a [Heap], and the value's
+// length in bytes. A cell of zeros is an empty value.
+const SpanSize = 16
+
+// Heap holds the values that span cells point to. A List's value is its
+// elements end to end, which may be spans of the same heap.
+//
+// Several goroutines may [Copy] into one heap at once. Nothing else may use it then.
+type Heap struct {
+	Bytes []byte
+	mu    sync.Mutex
+}
+
+// Get is the value that a cell points to. It shares the heap's memory.
+func (h *Heap) Get(cell []byte) []byte {
+	offset, n := GetSpan(cell)
+	if n == 0 {
+		return nil
+	}
+	return h.Bytes[offset : offset+n : offset+n]
+}
+
+// Put adds a copy of value to the heap, and points cell at it.
+func (h *Heap) Put(cell, value []byte) {
+	PutSpan(cell, len(h.Bytes), len(value))
+	h.Bytes = append(h.Bytes, value...)
+}
+
+// GetSpan decodes a span cell.
+func GetSpan(cell []byte) (offset, length int) {
+	return int(binary.LittleEndian.Uint64(cell)), int(binary.LittleEndian.Uint64(cell[8:]))
+}
+
+// PutSpan encodes a span cell.
+func PutSpan(cell []byte, offset, length int) {
+	binary.LittleEndian.PutUint64(cell, uint64(offset))
+	binary.LittleEndian.PutUint64(cell[8:], uint64(length))
+}
