@@ -1,0 +1,195 @@
+package nd
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// ErrConvert marks a value, or a whole type, that another type cannot hold.
+var ErrConvert = errors.New("cannot convert")
+
+func unfit(value any, to Type) error {
+	return fmt.Errorf("%w: %v does not fit in %v", ErrConvert, value, to)
+}
+
+// compile builds the kernel that converts cells of from into cells of to.
+func compile(to, from Type) (kernel, error) {
+	switch {
+	case sameBytes(to, from):
+		return mover(to.Size), nil
+	case from.Kind == Nullable || to.Kind == Nullable:
+		return compileNullable(to, from)
+	case to.IsNumber() && from.IsNumber() && labelsAgree(to, from):
+		return compileNumber(to, from), nil
+	case to.isTime() && from.Kind == to.Kind:
+		return compileTime(to, from)
+	case to.isTime() && from.isInteger() || to.isInteger() && from.isTime():
+		return compileNumber(to.ticks(), from.ticks()), nil
+	case to.isText() && from.isText():
+		return compileText(to, from), nil
+	case to.Kind == Record && from.Kind == Record:
+		return compileRecord(to, from)
+	case to.Kind == Vector && from.Kind == Vector && slices.Equal(to.Dims, from.Dims):
+		return compileVector(to, from)
+	case to.Kind == List && from.Kind == List:
+		return compileList(to, from)
+	}
+	return nil, fmt.Errorf("%w %v to %v", ErrConvert, from, to)
+}
+
+// sameBytes reports whether a cell of from is, as it stands, that value of to.
+func sameBytes(to, from Type) bool {
+	if to.Size != from.Size || to.HasSpans() {
+		return false
+	}
+	if to.isInteger() {
+		return to.Kind == from.Kind && to.swapped() == from.swapped() && labelsAgree(to, from)
+	}
+	raw := func(t Type) bool { return t.Kind == Bytes || t.Kind == Opaque }
+	return raw(to) && raw(from) || to.Equal(from)
+}
+
+// labelsAgree reports whether an enum's values keep their meaning in another type.
+func labelsAgree(to, from Type) bool {
+	if to.Labels == nil || slices.Equal(to.Labels, from.Labels) {
+		return true
+	}
+	known := make(map[Label]bool, len(to.Labels))
+	for _, l := range to.Labels {
+		known[l] = true
+	}
+	return !slices.ContainsFunc(from.Labels, func(l Label) bool { return !known[l] })
+}
+
+func (t Type) isInteger() bool { return t.Kind == Int || t.Kind == Uint }
+func (t Type) isTime() bool    { return t.Kind == Time || t.Kind == Duration }
+func (t Type) isText() bool {
+	return t.Kind == Bytes || t.Kind == Runes || t.Kind == String || t.Kind == JSON || t.Kind == Ref
+}
+
+// eachCell makes a kernel of a conversion of one cell.
+func eachCell(convert func(dst, src run) error) kernel {
+	return func(dst, src run, n int64) error {
+		for i := range n {
+			if err := convert(dst.skip(i), src.skip(i)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func compileRecord(to, from Type) (kernel, error) {
+	if len(to.Fields) != len(from.Fields) {
+		return nil, fmt.Errorf("%w %v to %v: their members differ", ErrConvert, from, to)
+	}
+	type member struct {
+		kernel   kernel
+		dst, src int
+	}
+	members := make([]member, len(to.Fields))
+	for i, f := range to.Fields {
+		g, ok := from.Fields[i], true
+		if g.Name != f.Name {
+			g, ok = from.Field(f.Name)
+		}
+		if !ok {
+			return nil, fmt.Errorf("%w %v to %v: it has no member %q", ErrConvert, from, to, f.Name)
+		}
+		k, err := compile(f.Type, g.Type)
+		if err != nil {
+			return nil, fmt.Errorf("member %q: %w", f.Name, err)
+		}
+		members[i] = member{k, f.Offset, g.Offset}
+	}
+	return func(dst, src run, n int64) error {
+		const batch = 256 // cells that stay in cache from one member to the next
+		for done := int64(0); done < n; done += batch {
+			for i, m := range members {
+				if err := m.kernel(dst.skip(done).shift(m.dst), src.skip(done).shift(m.src), min(batch, n-done)); err != nil {
+					return fmt.Errorf("member %q: %w", to.Fields[i].Name, err)
+				}
+			}
+		}
+		return nil
+	}, nil
+}
+
+func compileVector(to, from Type) (kernel, error) {
+	elem, err := compile(*to.Elem, *from.Elem)
+	cells := to.Dims.Cells()
+	return eachCell(func(dst, src run) error {
+		dst.step, src.step = int64(to.Elem.Size), int64(from.Elem.Size)
+		return elem(dst, src, cells)
+	}), err
+}
+
+func compileList(to, from Type) (kernel, error) {
+	elem, err := compile(*to.Elem, *from.Elem)
+	return eachCell(func(dst, src run) error {
+		in := src.heap.Get(src.bytes(SpanSize))
+		n := len(in) / max(from.Elem.Size, 1)
+		// The elements may add to the heap themselves, so they go there last.
+		out := make([]byte, n*to.Elem.Size)
+		if n > 0 {
+			d, s := run{out, 0, int64(to.Elem.Size), dst.heap}, run{in, 0, int64(from.Elem.Size), src.heap}
+			if err := elem(d, s, int64(n)); err != nil {
+				return err
+			}
+		}
+		dst.heap.Put(dst.bytes(SpanSize), out)
+		return nil
+	}), err
+}
+
+// present is the type of t's values, without the flag of a Nullable.
+func (t Type) present() Type {
+	if t.Kind == Nullable {
+		return *t.Elem
+	}
+	return t
+}
+
+func compileNullable(to, from Type) (kernel, error) {
+	toValue, fromValue := to.present(), from.present()
+	value, err := compile(toValue, fromValue)
+	return eachCell(func(dst, src run) error {
+		if from.Kind == Nullable && src.shift(fromValue.Size).bytes(1)[0] == 0 {
+			if to.Kind != Nullable {
+				return unfit("a null", to)
+			}
+			clear(dst.bytes(int64(to.Size)))
+			return nil
+		}
+		if to.Kind == Nullable {
+			dst.shift(toValue.Size).bytes(1)[0] = 1
+		}
+		return value(dst, src, 1)
+	}), err
+}
+
+// Lossless reports whether every value of from is exactly a value of to.
+func Lossless(from, to Type) bool {
+	if to.Native().Equal(from.Native()) {
+		return true
+	}
+	if !from.IsNumber() || !to.IsNumber() || !labelsAgree(to, from) {
+		return false
+	}
+	rank := [...]int{Bool: 0, Uint: 1, Int: 2, Float: 3, Complex: 4}
+	return rank[to.Kind] >= rank[from.Kind] && to.digits() >= from.digits()
+}
+
+// digits is the binary precision of a number type.
+func (t Type) digits() int {
+	switch t.Kind {
+	case Uint:
+		return 8 * t.Size
+	case Int:
+		return 8*t.Size - 1
+	case Float, Complex:
+		return [...]int{2: 11, 4: 24, 8: 53, 16: 64}[t.part().Size]
+	}
+	return 1
+}

@@ -1,0 +1,181 @@
+package nd
+
+import (
+	"math"
+	"math/bits"
+	"sync"
+)
+
+// dense converts adjacent numbers in the machine's byte order. It returns the
+// index of the first one that does not fit, or -1.
+type dense func(dst, src []byte) int
+
+// batchBytes is the size of the buffers that strided and swapped numbers pass
+// through; two of them stay in the first-level cache.
+const batchBytes = 8 << 10
+
+var batches = sync.Pool{New: func() any { return new([2][batchBytes]byte) }}
+
+// part is the type of each half of a complex number, and any other type itself.
+func (t Type) part() Type {
+	if t.Kind == Complex {
+		t.Kind, t.Size = Float, t.Size/2
+	}
+	return t
+}
+
+func compileNumber(to, from Type) kernel {
+	return throughBatches(to, from, denseNumber(to, from))
+}
+
+// throughBatches makes a kernel for any strides and byte orders out of convert.
+func throughBatches(to, from Type, convert dense) kernel {
+	toSize, fromSize := int64(to.Size), int64(from.Size)
+	checked := func(out, in []byte) error {
+		if bad := convert(out, in); bad >= 0 {
+			return unfit(Array{Type: from.Native()}.Value(in[bad*from.Size:]), to)
+		}
+		return nil
+	}
+	return func(dst, src run, n int64) error {
+		gather, scatter := src.step != fromSize || from.swapped(), dst.step != toSize
+		if !gather && !scatter && !to.swapped() {
+			return checked(dst.bytes(n*toSize), src.bytes(n*fromSize))
+		}
+		room := batches.Get().(*[2][batchBytes]byte)
+		defer batches.Put(room)
+		for n > 0 {
+			m := min(n, batchBytes/max(toSize, fromSize))
+			in, out := room[0][:m*fromSize], room[1][:m*toSize]
+			if gather {
+				move(run{data: in, step: fromSize}, src, m, fromSize)
+			} else {
+				in = src.bytes(m * fromSize)
+			}
+			if from.swapped() {
+				swap(in, from.part().Size)
+			}
+			if !scatter {
+				out = dst.bytes(m * toSize)
+			}
+			if err := checked(out, in); err != nil {
+				return err
+			}
+			if to.swapped() {
+				swap(out, to.part().Size)
+			}
+			if scatter {
+				move(dst, run{data: out, step: toSize}, m, toSize)
+			}
+			dst, src, n = dst.skip(m), src.skip(m), n-m
+		}
+		return nil
+	}
+}
+
+func denseNumber(to, from Type) dense {
+	switch {
+	case to.Kind == from.Kind && to.Size == from.Size:
+		return func(dst, src []byte) int { copy(dst, src); return -1 }
+	case to.Kind == Complex && from.Kind == Complex:
+		halves := denseNumber(to.part(), from.part())
+		return func(dst, src []byte) int { return halves(dst, src) >> 1 }
+	case to.Kind == Complex || from.Kind == Complex:
+		return realPart(to, from)
+	case to.Kind == Bool || from.Kind == Bool || isOddFloat(to) || isOddFloat(from):
+		return throughFloat64(to, from)
+	case to.Kind == Float && from.Kind == Float && to.Size == 4:
+		return narrowFloats
+	case to.Kind == Float && from.Kind == Float:
+		return func(dst, src []byte) int { widen(view[float64](dst), view[float32](src)); return -1 }
+	case to.Kind == Float && to.Size == 4 && from.Kind == Uint && from.Size == 2:
+		return func(dst, src []byte) int { floatCounts(view[float32](dst), view[uint16](src)); return -1 }
+	}
+	return [...]func(to, from Type) dense{
+		fromNumber[int8], fromNumber[int16], fromNumber[int32], fromNumber[int64],
+		fromNumber[uint8], fromNumber[uint16], fromNumber[uint32], fromNumber[uint64],
+		fromNumber[float32], fromNumber[float64],
+	}[machineIndex(from)](to, from)
+}
+
+type machineNumber interface {
+	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64
+}
+
+// machineIndex is t's place in the list of machineNumber.
+func machineIndex(t Type) int {
+	return [...]int{Int: 0, Uint: 4, Float: 6}[t.Kind] + bits.TrailingZeros(uint(t.Size))
+}
+
+func fromNumber[S machineNumber](to, from Type) dense {
+	return [...]func(to, from Type) dense{
+		between[int8, S], between[int16, S], between[int32, S], between[int64, S],
+		between[uint8, S], between[uint16, S], between[uint32, S], between[uint64, S],
+		between[float32, S], between[float64, S],
+	}[machineIndex(to)](to, from)
+}
+
+func between[D, S machineNumber](to, from Type) dense {
+	if to.Kind == Float || Lossless(from, to) {
+		return func(dst, src []byte) int {
+			in := view[S](src)
+			out := view[D](dst)[:len(in)]
+			for i, v := range in {
+				out[i] = D(v)
+			}
+			return -1
+		}
+	}
+	lo, hi := 0.0, math.Ldexp(1, to.digits())
+	if to.Kind == Int {
+		lo = -hi
+	}
+	floats := from.Kind == Float
+	return func(dst, src []byte) int {
+		in := view[S](src)
+		out := view[D](dst)[:len(in)]
+		for i, v := range in {
+			d := D(v)
+			if floats {
+				if whole := math.Trunc(float64(v)); !(whole >= lo && whole < hi) {
+					return i
+				}
+			} else if S(d) != v || (d < 0) != (v < 0) {
+				return i
+			}
+			out[i] = d
+		}
+		return -1
+	}
+}
+
+func narrowFloats(dst, src []byte) int {
+	out, in := view[float32](dst), view[float64](src)
+	if !narrow(out, in) {
+		return -1
+	}
+	for i, v := range in {
+		if math.IsInf(float64(out[i]), 0) && !math.IsInf(v, 0) {
+			return i
+		}
+	}
+	return -1
+}
+
+// realPart converts between real and complex numbers. An imaginary part other
+// than zero does not fit in a real number.
+func realPart(to, from Type) dense {
+	toPart, fromPart := to.part(), from.part()
+	convert, load := denseNumber(toPart, fromPart), loader(fromPart)
+	return func(dst, src []byte) int {
+		clear(dst)
+		for i := range len(src) / from.Size {
+			in := src[i*from.Size:][:from.Size]
+			if from.Kind == Complex && load(in[fromPart.Size:]) != 0 ||
+				convert(dst[i*to.Size:][:toPart.Size], in[:fromPart.Size]) >= 0 {
+				return i
+			}
+		}
+		return -1
+	}
+}

@@ -1,0 +1,64 @@
+package nd
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"unicode/utf8"
+)
+
+func compileText(to, from Type) kernel {
+	return eachCell(func(dst, src run) error {
+		text, ok := textOf(from, src.bytes(int64(from.Size)), src.heap)
+		out := dst.bytes(int64(to.Size))
+		switch {
+		case !ok:
+		case to.IsSpan():
+			dst.heap.Put(out, text)
+		case to.Kind == Bytes:
+			clear(out[copy(out, text):])
+			ok = len(text) <= len(out)
+		default:
+			ok = putRunes(out, text, to.order())
+		}
+		if !ok {
+			return unfit(fmt.Sprintf("%.60q", text), to)
+		}
+		return nil
+	})
+}
+
+func (t Type) order() binary.ByteOrder {
+	if t.BigEndian {
+		return binary.BigEndian
+	}
+	return binary.LittleEndian
+}
+
+// textOf is the text in a cell, without its padding; ok is false if it has
+// code points that UTF-8 cannot hold.
+func textOf(t Type, cell []byte, heap *Heap) (text []byte, ok bool) {
+	switch t.Kind {
+	case Bytes:
+		return bytes.TrimRight(cell[:t.Size], "\x00"), true
+	case Runes:
+		ok = true
+		for i := 0; i < t.Size; i += 4 {
+			r := rune(t.order().Uint32(cell[i:]))
+			text, ok = utf8.AppendRune(text, r), ok && utf8.ValidRune(r)
+		}
+		return bytes.TrimRight(text, "\x00"), ok
+	}
+	return heap.Get(cell), true
+}
+
+func putRunes(cell, text []byte, order binary.ByteOrder) bool {
+	if !utf8.Valid(text) || 4*utf8.RuneCount(text) > len(cell) {
+		return false
+	}
+	clear(cell)
+	for i, r := range bytes.Runes(text) {
+		order.PutUint32(cell[4*i:], uint32(r))
+	}
+	return true
+}

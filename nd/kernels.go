@@ -1,0 +1,53 @@
+package nd
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// The portable kernels. Each has a twin in kernels_amd64.s for whole vectors.
+
+// narrowGo rounds src into dst, and reports whether any result is infinite.
+func narrowGo(dst []float32, src []float64) (infinite bool) {
+	for i, v := range src {
+		dst[i] = float32(v)
+		infinite = infinite || math.Float32bits(dst[i])<<1 == 0xff<<24
+	}
+	return infinite
+}
+
+func widenGo(dst []float64, src []float32) {
+	for i, v := range src {
+		dst[i] = float64(v)
+	}
+}
+
+// floatCountsGo converts detector counts, the commonest integers to be read as floats.
+func floatCountsGo(dst []float32, src []uint16) {
+	for i, v := range src {
+		dst[i] = float32(v)
+	}
+}
+
+// swapGo reverses the bytes of each word of b.
+func swapGo(b []byte, size int) {
+	switch size {
+	case 2:
+		reverseEach(view[uint16](b), bits.ReverseBytes16)
+	case 4:
+		reverseEach(view[uint32](b), bits.ReverseBytes32)
+	case 8:
+		reverseEach(view[uint64](b), bits.ReverseBytes64)
+	default:
+		for word := range slices.Chunk(b, size) {
+			slices.Reverse(word)
+		}
+	}
+}
+
+func reverseEach[T any](words []T, reverse func(T) T) {
+	for i, w := range words {
+		words[i] = reverse(w)
+	}
+}

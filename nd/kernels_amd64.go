@@ -1,0 +1,59 @@
+//go:build !purego
+
+package nd
+
+import "golang.org/x/sys/cpu"
+
+// whole is how many of n values the vector kernels take, at lanes a step.
+func whole(n, lanes int) int {
+	if !cpu.X86.HasAVX2 {
+		return 0
+	}
+	return n - n%lanes
+}
+
+func narrow(dst []float32, src []float64) bool {
+	n := whole(len(src), 8)
+	infinite := n > 0 && narrowAVX2(dst[:n], src[:n])
+	return narrowGo(dst[n:], src[n:]) || infinite
+}
+
+func widen(dst []float64, src []float32) {
+	n := whole(len(src), 8)
+	if n > 0 {
+		widenAVX2(dst[:n], src[:n])
+	}
+	widenGo(dst[n:], src[n:])
+}
+
+func floatCounts(dst []float32, src []uint16) {
+	n := whole(len(src), 8)
+	if n > 0 {
+		floatCountsAVX2(dst[:n], src[:n])
+	}
+	floatCountsGo(dst[n:], src[n:])
+}
+
+func swap(b []byte, size int) {
+	n := whole(len(b), 32)
+	if n > 0 {
+		var order [16]byte
+		for i := range order {
+			order[i] = byte(i ^ (size - 1))
+		}
+		permuteAVX2(b[:n], &order)
+	}
+	swapGo(b[n:], size)
+}
+
+//go:noescape
+func narrowAVX2(dst []float32, src []float64) bool
+
+//go:noescape
+func widenAVX2(dst []float64, src []float32)
+
+//go:noescape
+func floatCountsAVX2(dst []float32, src []uint16)
+
+//go:noescape
+func permuteAVX2(b []byte, order *[16]byte)

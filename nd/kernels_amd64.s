@@ -1,0 +1,83 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// Every length here is a multiple of the loop's step, and not zero.
+
+// func narrowAVX2(dst []float32, src []float64) bool
+TEXT ·narrowAVX2(SB), NOSPLIT, $0-49
+	MOVQ     dst_base+0(FP), DI
+	MOVQ     src_base+24(FP), SI
+	MOVQ     src_len+32(FP), CX
+	VPCMPEQD Y2, Y2, Y2
+	VPSLLD   $24, Y2, Y2        // infinity without its sign, shifted left by one
+	VPXOR    Y3, Y3, Y3
+
+loop:
+	VCVTPD2PSY  (SI), X0
+	VCVTPD2PSY  32(SI), X1
+	VINSERTF128 $1, X1, Y0, Y0
+	VMOVUPS     Y0, (DI)
+	VPSLLD      $1, Y0, Y0
+	VPCMPEQD    Y2, Y0, Y0
+	VPOR        Y0, Y3, Y3
+	ADDQ        $64, SI
+	ADDQ        $32, DI
+	SUBQ        $8, CX
+	JNZ         loop
+	VPTEST      Y3, Y3
+	SETNE       ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func widenAVX2(dst []float64, src []float32)
+TEXT ·widenAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), DI
+	MOVQ src_base+24(FP), SI
+	MOVQ src_len+32(FP), CX
+
+loop:
+	VCVTPS2PD (SI), Y0
+	VCVTPS2PD 16(SI), Y1
+	VMOVUPD   Y0, (DI)
+	VMOVUPD   Y1, 32(DI)
+	ADDQ      $32, SI
+	ADDQ      $64, DI
+	SUBQ      $8, CX
+	JNZ       loop
+	VZEROUPPER
+	RET
+
+// func floatCountsAVX2(dst []float32, src []uint16)
+TEXT ·floatCountsAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), DI
+	MOVQ src_base+24(FP), SI
+	MOVQ src_len+32(FP), CX
+
+loop:
+	VPMOVZXWD (SI), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (DI)
+	ADDQ      $16, SI
+	ADDQ      $32, DI
+	SUBQ      $8, CX
+	JNZ       loop
+	VZEROUPPER
+	RET
+
+// func permuteAVX2(b []byte, order *[16]byte)
+TEXT ·permuteAVX2(SB), NOSPLIT, $0-32
+	MOVQ           b_base+0(FP), DI
+	MOVQ           b_len+8(FP), CX
+	MOVQ           order+24(FP), SI
+	VBROADCASTI128 (SI), Y1
+
+loop:
+	VMOVDQU (DI), Y0
+	VPSHUFB Y1, Y0, Y0
+	VMOVDQU Y0, (DI)
+	ADDQ    $32, DI
+	SUBQ    $32, CX
+	JNZ     loop
+	VZEROUPPER
+	RET
