@@ -2,14 +2,14 @@
 // encoded with, and a registry to which users can add their own.
 package codec
 
-import "errors"
+import "github.com/ndslab/ndslab/codec/internal/fault"
 
 // Errors that decoding can end in.
 var (
 	// ErrCorrupt marks bytes that the codec cannot have written, or a checksum that fails.
-	ErrCorrupt = errors.New("damaged data")
+	ErrCorrupt = fault.ErrCorrupt
 	// ErrTooLarge marks data that decodes to more than the buffer given for it.
-	ErrTooLarge = errors.New("data decodes to more than its stated size")
+	ErrTooLarge = fault.ErrTooLarge
 )
 
 // Codec is one reversible step, bound to its parameters. It is safe for

@@ -1,0 +1,33 @@
+package codec
+
+import (
+	"bytes"
+	stdbzip2 "compress/bzip2"
+	"errors"
+	"fmt"
+)
+
+// Bzip2 is a bzip2 stream. Level, from 1 to 9, is the block size in 100 kB; any other means 9.
+type Bzip2 struct{ Level int }
+
+func (c Bzip2) level() int {
+	if c.Level < 1 || c.Level > 9 {
+		return 9
+	}
+	return c.Level
+}
+
+func (c Bzip2) String() string { return fmt.Sprint("bzip2:", c.level()) }
+
+// Bound implements [Codec].
+func (Bzip2) Bound(n int) int { return n + n/4 + n/16 + 1024 }
+
+// Encode implements [Codec].
+func (c Bzip2) Encode(dst, src []byte) (int, error) {
+	return 0, errors.ErrUnsupported
+}
+
+// Decode implements [Codec].
+func (Bzip2) Decode(dst, src []byte) (int, error) {
+	return readAll("bzip2", dst, stdbzip2.NewReader(bytes.NewReader(src)))
+}
