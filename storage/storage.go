@@ -43,15 +43,19 @@ type Info struct {
 	Dir     bool
 	Size    int64
 	ModTime time.Time
+	// ID, if Stat gives one, is the same under every name of one file or folder.
+	ID string
 }
 
-// Traits are the costs of a store. The zero value suits a local disk.
+// Traits are the costs and the identity of a store. The zero value suits a local disk.
 type Traits struct {
 	// Requests is how many requests are worth having in flight, whatever the
 	// number of cores. It is 0 if a request costs no round trip.
 	Requests int
 	// Gap is how many unwanted bytes cost less to read than another request.
 	Gap int64
+	// Root is the same for stores in which a name means the same file, and holds no secret.
+	Root string
 }
 
 // Reader is an open file. ReadAt is safe for concurrent use.

@@ -1,0 +1,13 @@
+package vfs
+
+import "golang.org/x/sys/unix"
+
+func renameAs(from, to string, mode RenameMode) error {
+	flag := uint32(unix.RENAME_EXCL)
+	if mode == Exchange {
+		flag = unix.RENAME_SWAP
+	}
+	return unix.RenamexNp(from, to, flag)
+}
+
+func (osFile) StartSync() {}
