@@ -100,7 +100,7 @@ func (*memFile) StartSync() {}
 func (*memFile) Stamp() {}
 
 func (f *memFile) Adopt(old Stat) error {
-	return f.change(func(n *node) error { n.mode = old.Mode.Perm(); return nil })
+	return f.change(func(n *node) error { n.mode = n.mode.Type() | old.Mode.Perm(); return nil })
 }
 
 func (f *memFile) Lock(exclusive bool) error {
