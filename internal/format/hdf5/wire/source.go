@@ -1,0 +1,108 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ndslab/ndslab/internal/format"
+)
+
+const (
+	// MaxMetadata is the size of the largest single piece of metadata, such as an
+	// attribute or a heap of variable-length values.
+	MaxMetadata = 1 << 32
+	// pageSize is the unit in which small structures are read and cached. libhdf5
+	// packs them together, so the first page often holds all that opening needs.
+	pageSize = 8 << 10
+)
+
+// Source reads the metadata of one file. It is safe for concurrent use.
+type Source struct {
+	Sizes
+	Base int64 // the offset in the file of address 0
+	Size int64 // of the whole file
+
+	file  format.ReaderAt
+	cache *Cache
+}
+
+// NewSource reads a file of size bytes. [ReadSuperblock] sets its Sizes and Base.
+func NewSource(file format.ReaderAt, size int64, cache *Cache) *Source {
+	return &Source{Size: size, file: file, cache: cache}
+}
+
+// Locate is the offset in the file of the n bytes at addr, which must all exist.
+func (s *Source) Locate(what string, addr, n int64) (int64, error) {
+	if addr < 0 || n < 0 {
+		return 0, format.Corruptf("%s has no valid address and size", what)
+	}
+	if n > s.Size-s.Base-addr || addr > s.Size {
+		return 0, format.Corruptf("%s (%d bytes at address %d) passes the end of the file, which has %d bytes and may be truncated",
+			what, n, addr, s.Size)
+	}
+	return s.Base + addr, nil
+}
+
+// Read is the n bytes at addr. They may be shared, so nobody may change them.
+func (s *Source) Read(ctx context.Context, what string, addr, n int64) ([]byte, error) {
+	offset, err := s.Locate(what, addr, n)
+	if err != nil {
+		return nil, err
+	}
+	if n > MaxMetadata {
+		return nil, format.Markf(format.ErrLimit, "%s has %d bytes; the limit is %d", what, n, int64(MaxMetadata))
+	}
+	within := offset % pageSize
+	if within+n > pageSize {
+		return s.read(ctx, offset, n)
+	}
+	page, err := Cached(s, offset-within, func() (*[]byte, int, error) {
+		page, err := s.read(ctx, offset-within, min(pageSize, s.Size-(offset-within)))
+		return &page, len(page), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return (*page)[within : within+n : within+n], nil
+}
+
+func (s *Source) read(ctx context.Context, offset, n int64) ([]byte, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	data := make([]byte, n)
+	return data, s.file.ReadAt(ctx, data, offset)
+}
+
+// Open is a cursor over the n bytes at addr. If they cannot be read, it has failed.
+func (s *Source) Open(ctx context.Context, what string, addr, n int64) *Cursor {
+	data, err := s.Read(ctx, what, addr, n)
+	return &Cursor{Sizes: s.Sizes, data: data, what: what, err: err}
+}
+
+// Peek is [Source.Open] for a structure of at most n bytes, which may be the last in the file.
+func (s *Source) Peek(ctx context.Context, what string, addr, n int64) *Cursor {
+	return s.Open(ctx, what, addr, max(min(n, s.Size-s.Base-addr), 1))
+}
+
+// OpenSealed is [Source.Open] for n bytes that start with a signature, if one is
+// given, and are followed by their checksum. The cursor is past the signature.
+func (s *Source) OpenSealed(ctx context.Context, what, signature string, addr, n int64) *Cursor {
+	c := s.Open(ctx, what, addr, n+ChecksumSize)
+	c.Signature(signature)
+	if c.err == nil && (c.Len() < ChecksumSize || !Sealed(c.data)) {
+		c.Failf("its checksum fails")
+	}
+	if c.err == nil {
+		c.data = c.data[:n]
+	}
+	return c
+}
+
+// At adds a structure's address to an error.
+func At(addr int64, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w (at address %d)", err, addr)
+}
