@@ -16,7 +16,7 @@ import (
 type Planner interface {
 	// Chunk takes cells from a stored chunk.
 	Chunk(at, from nd.Selection, c *Chunk) error
-	// Fill repeats a scalar. One with no Type gives zeros.
+	// Fill takes cells from memory, broadcast to at's shape. A value with no Type gives zeros.
 	Fill(at nd.Selection, value nd.Array) error
 	// Include takes cells from another dataset, or from one member of its
 	// records. They are converted to the type of the dataset being planned.
@@ -45,6 +45,9 @@ type Chunk struct {
 	// It fills at least what want selects of cells, a view with the chunk's Shape
 	// and Type over memory laid out in Order, whose heap is empty. It keeps no part.
 	Assemble func(ctx context.Context, cells nd.Array, want nd.Selection, parts [][]byte) error
+	// Key is a comparable value that stands for the file and its version. It lets
+	// the engine cache chunks whose File is opened anew for each read.
+	Key any
 	// Tag is the format's own, for [Batch.Accepts].
 	Tag any
 }

@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"math/bits"
+	"sync"
+)
+
+// Buffers come in eight sizes between each power of two and the next, so that
+// one is at most an eighth larger than was asked and reserved for.
+const (
+	classBits      = 3
+	smallestBuffer = 1 << 9
+)
+
+var buffers [64 << classBits]sync.Pool
+
+// Buffer is pooled memory. B may hold anything at first.
+type Buffer struct {
+	B     []byte
+	class int
+}
+
+// NewBuffer takes n bytes from the pool. The caller has reserved them.
+func NewBuffer(n int64) *Buffer {
+	last := uint64(max(n, smallestBuffer) - 1)
+	shift := bits.Len64(last) - 1 - classBits
+	class := shift<<classBits + int(last>>shift)
+	b, ok := buffers[class].Get().(*Buffer)
+	if !ok {
+		b = &Buffer{B: make([]byte, (last>>shift+1)<<shift), class: class}
+	}
+	b.B = b.B[:n]
+	return b
+}
+
+// Free returns the buffer, which may be nil, to the pool.
+func (b *Buffer) Free() {
+	if b != nil {
+		buffers[b.class].Put(b)
+	}
+}
+
+// lease is buffers that are freed together.
+type lease []*Buffer
+
+func (l *lease) take(n int64) []byte {
+	b := NewBuffer(n)
+	*l = append(*l, b)
+	return b.B[:n:n]
+}
+
+func (l *lease) free() {
+	for _, b := range *l {
+		b.Free()
+	}
+	*l = nil
+}

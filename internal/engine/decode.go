@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ndslab/ndslab/codec"
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// place decodes a piece's fetched parts into the result, by the shortest way
+// that its codecs and its layout allow.
+func (r reading) place(ctx context.Context, pc *piece, parts [][]byte) error {
+	c := pc.chunk
+	if pc.window {
+		pc.value.Data = parts[0]
+		return pc.route.carry(pc.dst, pc.value)
+	}
+	if r.cache != nil && r.cache.wants(pc) {
+		return r.cache.load(pc, func(data []byte) (nd.Array, error) {
+			return r.decodeChunk(ctx, c, c.Shape.All(), parts, data)
+		})
+	}
+	var held lease
+	defer held.free()
+	size := c.Shape.Bytes(c.Type.Size)
+	if c.Assemble == nil {
+		chain := c.Parts[0].Codec
+		if blocks, ok := chain[0].(codec.BlockDecoder); ok {
+			inner, err := decodeInner(chain, parts[0], size, &held)
+			if err != nil {
+				return err
+			}
+			sink := newSink(pc)
+			defer sink.close()
+			return blocks.DecodeBlocks(sink, inner, int(size))
+		}
+		if c.Order == nil && slices.Equal(pc.dst.Shape, c.Shape) && pc.route.verbatim() {
+			if dst, ok := pc.dst.Bytes(); ok {
+				_, err := r.decodeChunk(ctx, c, pc.from, parts, dst)
+				return err
+			}
+		}
+	}
+	cells, err := r.decodeChunk(ctx, c, pc.from, parts, held.take(size))
+	if err != nil {
+		return err
+	}
+	return pc.route.carry(pc.dst, cells.Slice(pc.from))
+}
+
+// decodeChunk makes at least the wanted cells of a chunk in data, which has room for them all.
+func (r reading) decodeChunk(ctx context.Context, c *format.Chunk, want nd.Selection, parts [][]byte, data []byte) (nd.Array, error) {
+	var held lease
+	defer held.free()
+	cells := chunkCells(c, data)
+	if c.Assemble == nil {
+		return cells, decodeExact(c.Parts[0].Codec, data, parts[0], &held)
+	}
+	decoded := make([][]byte, len(parts))
+	for i, b := range c.Parts {
+		var err error
+		switch {
+		case len(b.Codec) == 0:
+			decoded[i] = parts[i]
+		case b.Size >= 0:
+			decoded[i] = held.take(b.Size)
+			err = decodeExact(b.Codec, decoded[i], parts[i], &held)
+		default:
+			decoded[i], err = r.decodeUnsized(b.Codec, parts[i], sizeGuess(b, c), &held)
+		}
+		if err != nil {
+			return cells, err
+		}
+	}
+	clear(data) // a span that Assemble leaves alone must not point anywhere
+	return cells, c.Assemble(ctx, cells, want, decoded)
+}
+
+// decodeInner undoes all of a chain but its first codec, given the size that it all decodes to.
+func decodeInner(chain codec.Chain, src []byte, size int64, held *lease) ([]byte, error) {
+	for i := len(chain) - 1; i > 0; i-- {
+		dst := held.take(bound(chain[:i], size))
+		n, err := chain[i].Decode(dst, src)
+		if err != nil {
+			return nil, err
+		}
+		src = dst[:n]
+	}
+	return src, nil
+}
+
+func decodeExact(chain codec.Chain, dst, src []byte, held *lease) error {
+	src, err := decodeInner(chain, src, int64(len(dst)), held)
+	if err != nil {
+		return err
+	}
+	n, err := chain[0].Decode(dst, src)
+	if err == nil && n != len(dst) {
+		return format.Corruptf("it decodes to %d bytes, not %d", n, len(dst))
+	}
+	return err
+}
+
+// decodeUnsized tries larger buffers until one is enough, as far as the budget allows.
+func (r reading) decodeUnsized(chain codec.Chain, src []byte, size int64, held *lease) ([]byte, error) {
+	for ; ; size *= 4 {
+		var attempt lease
+		inner, err := decodeInner(chain, src, size, &attempt)
+		if err == nil {
+			var n int
+			dst := attempt.take(size)
+			if n, err = chain[0].Decode(dst, inner); err == nil {
+				*held = append(*held, attempt...)
+				return dst[:n], nil
+			}
+		}
+		attempt.free()
+		if !errors.Is(err, codec.ErrTooLarge) {
+			return nil, err
+		}
+		if err := r.Fits(4 * size * int64(len(chain))); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// bound is the most that size bytes can encode to.
+func bound(chain codec.Chain, size int64) int64 {
+	for _, c := range chain {
+		size = int64(c.Bound(int(size)))
+	}
+	return size
+}
+
+// sizeGuess is what a blob decodes to, or a generous guess if only decoding can tell.
+func sizeGuess(b format.Blob, c *format.Chunk) int64 {
+	switch {
+	case c.Assemble == nil:
+		return c.Shape.Bytes(c.Type.Size)
+	case b.Size >= 0:
+		return b.Size
+	}
+	return max(8*b.Length, c.Shape.Bytes(nd.SpanSize), 4<<10)
+}
+
+// decodeMemory is the room that every stage of decoding a blob takes.
+func decodeMemory(b format.Blob, c *format.Chunk) int64 {
+	var total int64
+	size := saturate(sizeGuess(b, c), 0)
+	for i := range b.Codec {
+		total = saturate(total, max(bound(b.Codec[:i], size), size))
+	}
+	return total
+}

@@ -1,0 +1,104 @@
+// Package engine moves cells between memory and the formats: it plans, fetches,
+// decodes and places, and the reverse. It owns the one worker pool and the one
+// memory budget of each call.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/ndslab/ndslab/storage"
+)
+
+// Config is what a caller may set for a [Job].
+type Config struct {
+	Memory   int64          // bytes; 0 is DefaultMemory
+	Workers  int            // 0 or less is every core
+	Traits   storage.Traits // of the slowest store in use
+	Secret   bool           // the data is encrypted at rest, so scratch files must be too
+	Progress func(done, total int64)
+}
+
+// Job is the workers and the memory of one call. The Jobs derived from it share them.
+type Job struct {
+	*Budget
+	*pool
+	config   Config
+	cache    *cacheUser // nil if decoded chunks are not kept
+	progress *progress  // nil in the inner steps of a larger job
+}
+
+// pool counts workers. Goroutines are started on demand, so an idle Job has none.
+type pool struct {
+	workers int
+	idle    atomic.Int64 // how many more goroutines may start
+	// cores bounds decoding when there are more goroutines than workers, which
+	// is to keep requests in flight. It is nil otherwise.
+	cores chan struct{}
+}
+
+// NewJob starts a job. The calling goroutine is its first worker.
+func NewJob(c Config) *Job {
+	p := &pool{workers: c.Workers}
+	if p.workers <= 0 {
+		p.workers = runtime.GOMAXPROCS(0)
+	}
+	if c.Traits.Requests > p.workers {
+		p.cores = make(chan struct{}, p.workers)
+	}
+	p.idle.Store(int64(max(p.workers, c.Traits.Requests) - 1))
+	c.Memory = cmp.Or(c.Memory, DefaultMemory())
+	j := &Job{Budget: newBudget(c.Memory-MetadataShare(c.Memory), &meter{total: c.Memory}), pool: p, config: c}
+	if c.Progress != nil {
+		j.progress = &progress{report: c.Progress}
+	}
+	return j
+}
+
+// MetadataShare is the part of a budget that is left to the formats' caches.
+func MetadataShare(memory int64) int64 { return cmp.Or(memory, DefaultMemory()) / 16 }
+
+// Workers is how many tasks may compute at once.
+func (j *Job) Workers() int { return j.workers }
+
+// tasks is how many tasks may be under way at once, waiting for storage included.
+func (j *Job) tasks() int { return max(j.workers, j.config.Traits.Requests) }
+
+// Split sets n bytes apart. A task that holds memory while it starts other tasks
+// must take it from part, and give them rest, or they could wait for it for ever.
+// The caller reserves nothing from j itself while it uses the two.
+func (j *Job) Split(n int64) (part *Budget, rest *Job) {
+	other := *j
+	other.Budget = newBudget(j.limit-n, j.meter)
+	return newBudget(n, j.meter), &other
+}
+
+// Inner is j for the steps of a larger job, which reports progress itself.
+func (j *Job) Inner() *Job {
+	inner := *j
+	inner.progress = nil
+	return &inner
+}
+
+// Compute runs work that needs a core, as opposed to waiting for storage.
+func (j *Job) Compute(work func() error) error {
+	if j.cores != nil {
+		j.cores <- struct{}{}
+		defer func() { <-j.cores }()
+	}
+	return work()
+}
+
+// Each calls do for 0 to n-1, started in that order, and returns the first error.
+func (j *Job) Each(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	return j.Run(ctx, func(_ context.Context, g *Group) error {
+		for i := range n {
+			if err := g.Go(func(ctx context.Context) error { return do(ctx, i) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

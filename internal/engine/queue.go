@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/ndslab/ndslab/internal/format"
+)
+
+// queue gathers the pieces of one plan into tasks, and runs them.
+type queue struct {
+	reading
+	ctx      context.Context
+	group    *Group
+	cleanups []func()
+
+	pieces []piece
+	weight int64
+}
+
+// gap is how many unwanted bytes are cheaper to read than to skip. On a local
+// disk, a system call costs about as much as copying this many.
+func (r reading) gap() int64 { return max(r.config.Traits.Gap, 4<<10) }
+
+// fetchSize is the most that is worth fetching at once: locally what stays in
+// the cache of a core, and remotely what outweighs a round trip.
+func (r reading) fetchSize() int64 {
+	size := int64(256 << 10)
+	if r.config.Traits.Requests > 0 {
+		size = 2 << 20
+	}
+	return min(size, r.limit/4)
+}
+
+func (q *queue) add(pc piece) error {
+	const overhead = 1 << 10 // what handling a piece costs, in bytes decoded
+	remote := q.config.Traits.Requests > 0
+	// A remote task is one round of requests, so that the most are in flight.
+	if n := len(q.pieces); remote && n > 0 && !q.follows(&q.pieces[0], &q.pieces[n-1], &pc) {
+		if err := q.flush(); err != nil {
+			return err
+		}
+	}
+	q.pieces = append(q.pieces, pc)
+	q.weight += overhead + max(pc.memory, pc.dst.Shape.Bytes(pc.dst.Type.Size))
+	if remote && len(q.pieces) < maxMerged || !remote && q.weight < q.taskSize {
+		return nil
+	}
+	return q.flush()
+}
+
+func (q *queue) flush() error {
+	pieces, r := q.pieces, q.reading
+	if len(pieces) == 0 {
+		return nil
+	}
+	q.pieces, q.weight = nil, 0
+	return q.group.Go(func(ctx context.Context) error {
+		for len(pieces) > 0 {
+			n := r.mergeable(pieces)
+			if err := cmp.Or(r.run(ctx, pieces[:n]), context.Cause(ctx)); err != nil {
+				return err
+			}
+			pieces = pieces[n:]
+		}
+		return nil
+	})
+}
+
+// maxMerged bounds the pieces that share a fetch.
+const maxMerged = 1024
+
+// mergeable counts the leading pieces that can be fetched together. It is at least 1.
+func (r reading) mergeable(pieces []piece) int {
+	n := 1
+	for n < len(pieces) && r.follows(&pieces[0], &pieces[n-1], &pieces[n]) {
+		n++
+	}
+	return n
+}
+
+// follows reports whether next can join a fetch that runs from first to last.
+func (r reading) follows(first, last, next *piece) bool {
+	if len(first.blobs) == 0 || len(next.blobs) != len(first.blobs) || max(first.memory, next.memory) > r.limit/2 {
+		return false
+	}
+	var size int64
+	for i, b := range next.blobs {
+		gap := b.Offset - last.blobs[i].Offset - last.blobs[i].Length
+		if b.File != first.blobs[i].File || gap < 0 || gap > r.gap() {
+			return false
+		}
+		size += b.Offset + b.Length - first.blobs[i].Offset
+	}
+	return size <= r.fetchSize()
+}
+
+// run fetches pieces that are mergeable, and places them.
+func (r reading) run(ctx context.Context, pieces []piece) error {
+	var done int64
+	for i := range pieces {
+		done += pieces[i].dst.Shape.Bytes(pieces[i].dst.Type.Size)
+	}
+	defer r.Advance(done)
+	if r.cache != nil {
+		var err error
+		if pieces, err = r.cache.serve(pieces); err != nil || len(pieces) == 0 {
+			return err
+		}
+	}
+	first := &pieces[0]
+	switch {
+	case first.route == nil:
+		first.dst.Zero()
+		return nil
+	case first.chunk == nil:
+		return first.route.carry(first.dst, first.value)
+	case first.window && len(pieces) == 1:
+		if dst, ok := first.direct(first.dst, first.value); ok {
+			return first.fail(first.blobs[0].File.ReadAt(ctx, dst, first.blobs[0].Offset))
+		}
+	}
+	return r.fetch(ctx, pieces)
+}
+
+func (r reading) fetch(ctx context.Context, pieces []piece) error {
+	first, last := &pieces[0], &pieces[len(pieces)-1]
+	ranges := slices.Clone(first.blobs)
+	memory := slices.MaxFunc(pieces, func(a, b piece) int { return cmp.Compare(a.memory, b.memory) }).memory
+	for i, b := range last.blobs {
+		ranges[i].Length = b.Offset + b.Length - ranges[i].Offset
+		memory = saturate(memory, ranges[i].Length)
+	}
+	if err := r.Reserve(ctx, memory); err != nil {
+		return first.fail(err)
+	}
+	defer r.Release(memory)
+	var held lease
+	defer held.free()
+	fetched, err := readBlobs(ctx, ranges, &held)
+	if err != nil {
+		return first.fail(err)
+	}
+	return r.Compute(func() error {
+		parts := make([][]byte, len(ranges))
+		for i := range pieces {
+			pc := &pieces[i]
+			for k, b := range pc.blobs {
+				parts[k] = fetched[k][b.Offset-ranges[k].Offset:][:b.Length:b.Length]
+			}
+			if err := r.place(ctx, pc, parts); err != nil {
+				return pc.fail(err)
+			}
+		}
+		return nil
+	})
+}
+
+func readBlobs(ctx context.Context, blobs []format.Blob, held *lease) ([][]byte, error) {
+	data := make([][]byte, len(blobs))
+	for i, b := range blobs {
+		if b.Length == 0 {
+			continue
+		}
+		data[i] = held.take(b.Length)
+		if err := b.File.ReadAt(ctx, data[i], b.Offset); err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
+}
