@@ -47,14 +47,14 @@ func (j *journal) sync(n *node) {
 	delete(j.edits, n)
 }
 
-// syncDir stores every step that touches dir. A rename takes its other half along.
+// syncDir stores the steps in dir. A rename between folders belongs to the one that it moves to.
 func (j *journal) syncDir(dir *node) {
 	if j == nil {
 		return
 	}
 	var waiting [][]entry
 	for _, step := range j.steps {
-		if !slices.ContainsFunc(step, func(e entry) bool { return e.dir == dir }) {
+		if step[len(step)-1].dir != dir {
 			waiting = append(waiting, step)
 			continue
 		}
