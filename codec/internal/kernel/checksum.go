@@ -7,7 +7,7 @@ package kernel
 // Adler32 is the checksum of RFC 1950.
 func Adler32(b []byte) uint32 {
 	const modulus = 65521
-	const run = 4096 // the vector form's sums stay within 32 bits
+	const run = 1 << 16 // the vector form's sums stay within 32 bits
 	s1, s2 := uint64(1), uint64(0)
 	for len(b) > 0 {
 		n := min(len(b), run)

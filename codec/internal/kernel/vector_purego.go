@@ -1,3 +1,5 @@
+//go:build !amd64 || purego
+
 package kernel
 
 // With no vector forms, all the work is left to the portable ones.

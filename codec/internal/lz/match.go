@@ -27,6 +27,49 @@ func CopyMatch(b []byte, at, distance, length int) {
 	}
 }
 
+// Spill is how many bytes past their end fast copies may read and write.
+const Spill = 32
+
+// SpillMatch is a faster [CopyMatch] for when b has [Spill] bytes to spare.
+func SpillMatch(b []byte, at, distance, length int) {
+	switch from := at - distance; {
+	case length > 32:
+		CopyMatch(b, at, distance, length)
+	case distance >= 8:
+		for i := 0; i < length; i += 16 {
+			*(*[8]byte)(b[at+i:]) = [8]byte(b[from+i:])
+			*(*[8]byte)(b[at+i+8:]) = [8]byte(b[from+i+8:])
+		}
+	default:
+		to, src := b[at:at+length], b[from:from+length]
+		for i := range to {
+			to[i] = src[i]
+		}
+	}
+}
+
+// PatternTable lets assembly copy matches without branching on their distance.
+// It loads 16 bytes from the match's start and 16 from High bytes on, shuffles
+// each half by Index, and stores all 32, of which Step are right. Up to a distance
+// of 32, the same bytes are right again every Step. The last row serves all longer distances.
+type PatternTable [33]struct {
+	Index      [32]byte
+	Step, High byte
+	_          [30]byte
+}
+
+// Patterns is indexed by distance.
+var Patterns = func() (t PatternTable) {
+	for distance := 1; distance < len(t); distance++ {
+		row := &t[distance]
+		row.Step, row.High = byte(32-32%distance), byte((distance-1)&16)
+		for i := range row.Index {
+			row.Index[i] = byte(i % distance % 16)
+		}
+	}
+	return t
+}()
+
 // LZ4Size is the size that an LZ4 block decodes to, or -1 if it is damaged.
 // Decoders do not tell damage from a buffer that is too short; this does.
 func LZ4Size(src []byte) int {
