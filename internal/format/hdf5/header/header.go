@@ -155,7 +155,7 @@ func (h *Header) read(ctx context.Context, s *wire.Source) error {
 		c := s.Cursor("a header continuation", h.Messages[i].Data)
 		addr, n := c.Addr(), c.Size()
 		// Blocks never overlap, so together they cannot be larger than the file.
-		if size += min(n, s.Size); seen[addr] || size > 2*s.Size || len(h.Blocks) >= maxBlocks {
+		if size += min(n, s.Size()); seen[addr] || size > 2*s.Size() || len(h.Blocks) >= maxBlocks {
 			c.Failf("it leads back into its own header")
 		}
 		if c.Err() != nil {

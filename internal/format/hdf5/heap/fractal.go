@@ -254,3 +254,9 @@ func (h *Fractal) huge(ctx context.Context, c *wire.Cursor) ([]byte, error) {
 	}
 	return h.load(ctx, at, size)
 }
+
+// Sort puts IDs in the order in which their objects lie.
+func (h *Fractal) Sort(ids [][]byte) {
+	offset := func(id []byte) uint64 { return wire.Uint(id[min(1, len(id)):min(1+h.offsetWidth(), len(id))]) }
+	slices.SortFunc(ids, func(a, b []byte) int { return cmp.Compare(offset(a), offset(b)) })
+}

@@ -149,7 +149,7 @@ func openImplicit(s *wire.Source, l *message.Layout, count, size int64) (array, 
 	if l.Index == message.SingleChunk && count != 1 {
 		return nil, format.Corruptf("a dataset of %d chunks has the index of a single one", count)
 	}
-	if count > 1 && count > s.Size/size {
+	if count > 1 && count > s.Size()/size {
 		return nil, format.Corruptf("%d chunks of %d bytes do not fit the file, which may be truncated", count, size)
 	}
 	return x, nil

@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/ndslab/ndslab/internal/format"
 )
@@ -20,32 +21,44 @@ const (
 type Source struct {
 	Sizes
 	Base int64 // the offset in the file of address 0
-	Size int64 // of the whole file
+	// Restat, if set, gives the file's size now. A writer may have added to the
+	// file since it was opened, and pointed metadata at what it added.
+	Restat func(ctx context.Context) int64
 
+	size  atomic.Int64
 	file  format.ReaderAt
 	cache *Cache
 }
 
 // NewSource reads a file of size bytes. [ReadSuperblock] sets its Sizes and Base.
 func NewSource(file format.ReaderAt, size int64, cache *Cache) *Source {
-	return &Source{Size: size, file: file, cache: cache}
+	s := &Source{file: file, cache: cache}
+	s.size.Store(size)
+	return s
 }
 
+// Size is the length of the whole file, as last seen.
+func (s *Source) Size() int64 { return s.size.Load() }
+
 // Locate is the offset in the file of the n bytes at addr, which must all exist.
-func (s *Source) Locate(what string, addr, n int64) (int64, error) {
+func (s *Source) Locate(ctx context.Context, what string, addr, n int64) (int64, error) {
 	if addr < 0 || n < 0 {
 		return 0, format.Corruptf("%s has no valid address and size", what)
 	}
-	if n > s.Size-s.Base-addr || addr > s.Size {
+	within := func(size int64) bool { return addr <= size && n <= size-s.Base-addr }
+	if !within(s.Size()) && s.Restat != nil {
+		s.size.Store(max(s.Restat(ctx), s.Size()))
+	}
+	if !within(s.Size()) {
 		return 0, format.Corruptf("%s (%d bytes at address %d) passes the end of the file, which has %d bytes and may be truncated",
-			what, n, addr, s.Size)
+			what, n, addr, s.Size())
 	}
 	return s.Base + addr, nil
 }
 
 // Read is the n bytes at addr. They may be shared, so nobody may change them.
 func (s *Source) Read(ctx context.Context, what string, addr, n int64) ([]byte, error) {
-	offset, err := s.Locate(what, addr, n)
+	offset, err := s.Locate(ctx, what, addr, n)
 	if err != nil {
 		return nil, err
 	}
@@ -57,11 +70,14 @@ func (s *Source) Read(ctx context.Context, what string, addr, n int64) ([]byte, 
 		return s.read(ctx, offset, n)
 	}
 	page, err := Cached(s, offset-within, func() (*[]byte, int, error) {
-		page, err := s.read(ctx, offset-within, min(pageSize, s.Size-(offset-within)))
+		page, err := s.read(ctx, offset-within, min(pageSize, s.Size()-(offset-within)))
 		return &page, len(page), err
 	})
 	if err != nil {
 		return nil, err
+	}
+	if within+n > int64(len(*page)) { // the file has grown
+		return s.read(ctx, offset, n)
 	}
 	return (*page)[within : within+n : within+n], nil
 }
@@ -82,7 +98,10 @@ func (s *Source) Open(ctx context.Context, what string, addr, n int64) *Cursor {
 
 // Peek is [Source.Open] for a structure of at most n bytes, which may be the last in the file.
 func (s *Source) Peek(ctx context.Context, what string, addr, n int64) *Cursor {
-	return s.Open(ctx, what, addr, max(min(n, s.Size-s.Base-addr), 1))
+	if _, err := s.Locate(ctx, what, addr, n); err != nil {
+		n = max(s.Size()-s.Base-addr, 1)
+	}
+	return s.Open(ctx, what, addr, n)
 }
 
 // OpenSealed is [Source.Open] for n bytes that start with a signature, if one is

@@ -2,7 +2,7 @@ package wire
 
 import (
 	"context"
-	"errors"
+	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
 )
@@ -46,27 +46,34 @@ type Superblock struct {
 // maxSuperblock is more than the size of any superblock.
 const maxSuperblock = 320
 
-// ReadSuperblock finds the superblock, and sets the source's Base and Sizes from it.
-func ReadSuperblock(ctx context.Context, s *Source) (*Superblock, error) {
-	s.Base = 0
-	for at := int64(0); at+int64(len(Signature)) <= s.Size; at = max(2*at, 512) {
-		c := s.Peek(ctx, "the superblock", at, maxSuperblock)
-		if string(c.Bytes(len(Signature))) == Signature {
-			b := parseSuperblock(c)
-			s.Base, s.Sizes = at, b.Sizes
-			return b, c.Err()
-		}
-		if err := c.Err(); err != nil {
-			return nil, err
+// FindSuperblock gives the superblock's offset in the file, or fails with [ErrNotHDF5].
+// The source's Base must still be 0.
+func FindSuperblock(ctx context.Context, s *Source) (int64, error) {
+	for at := int64(0); at+int64(len(Signature)) <= s.Size(); at = max(2*at, 512) {
+		data, err := s.Read(ctx, "the superblock", at, int64(len(Signature)))
+		if err != nil || string(data) == Signature {
+			return at, err
 		}
 	}
-	return nil, ErrNotHDF5
+	return 0, ErrNotHDF5
+}
+
+// ReadSuperblock finds the superblock, and sets the source's Base and Sizes from it.
+func ReadSuperblock(ctx context.Context, s *Source) (_ *Superblock, err error) {
+	if s.Base, err = FindSuperblock(ctx, s); err != nil {
+		return nil, err
+	}
+	c := s.Peek(ctx, "the superblock", 0, maxSuperblock)
+	c.Skip(len(Signature))
+	b := parseSuperblock(c)
+	s.Sizes = b.Sizes
+	return b, c.Err()
 }
 
 func parseSuperblock(c *Cursor) *Superblock {
 	b := &Superblock{Version: c.U8(), LeafK: DefaultLeafK, GroupK: DefaultGroupK, ChunkK: DefaultChunkK, Driver: Undefined}
 	if b.Version > 3 {
-		c.Fail(format.Markf(errors.ErrUnsupported, "superblock version %d is newer than ndslab reads", b.Version))
+		c.Fail(format.Unsupportedf("superblock version %d is newer than ndslab reads", b.Version))
 	}
 	old := b.Version < 2
 	if old {
@@ -98,7 +105,7 @@ func parseSuperblock(c *Cursor) *Superblock {
 		b.RootAt, b.Root = c.Pos(), c.Addr()
 		c.Checksum()
 	}
-	b.Raw = c.Since(0)
+	b.Raw = slices.Clone(c.Since(0))
 	return b
 }
 

@@ -1,0 +1,224 @@
+package hdf5
+
+import (
+	"bytes"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/ndslab/ndslab/codec"
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/hdf5/filter"
+	"github.com/ndslab/ndslab/internal/format/hdf5/header"
+	"github.com/ndslab/ndslab/internal/format/hdf5/index"
+	"github.com/ndslab/ndslab/internal/format/hdf5/message"
+	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// dataset is a format.Dataset. It does not change once it is open.
+type dataset struct {
+	object
+	info     format.Info
+	stored   storedType
+	space    message.Dataspace
+	layout   message.Layout
+	pipeline message.Pipeline
+	fill     message.Fill
+
+	encoding encoding        // of chunks that skipped no filter
+	bytes    format.ReaderAt // what holds compact or external cells
+	virtual  *virtualLayout
+}
+
+// encoding is how some of a dataset's chunks are stored. A pointer to it is the Tag of a format.Chunk.
+type encoding struct {
+	dataset *dataset
+	mask    uint32 // a bit for each filter of the pipeline that they skipped
+	chain   codec.Chain
+}
+
+func (d *dataset) encodingFor(mask uint32) encoding {
+	return encoding{d, mask, filter.Chain(d.pipeline, mask, d.stored.Stored.Size)}
+}
+
+func (d *dataset) open(ctx context.Context, via *lineage) error {
+	if err := d.parse(ctx); err != nil {
+		return err
+	}
+	d.encoding = d.encodingFor(0)
+	d.info = format.Info{
+		Type: d.stored.Type, Shape: shapeOf(d.space), Null: d.space.Null,
+		Chunks: d.layout.Chunks, Codec: d.encoding.chain.Spec(),
+	}
+	d.info.Dims = d.labels(ctx)
+	if err := d.readFill(ctx); err != nil {
+		return err
+	}
+	switch l := &d.layout; {
+	case l.Class == message.Compact:
+		d.bytes = &format.Inline{Data: l.Data}
+	case l.Class == message.Virtual:
+		return d.openVirtual(ctx, via)
+	case l.Class == message.Chunked:
+		size := max(d.stored.Stored.Size, d.stored.Type.Size)
+		if len(l.Chunks) != len(d.space.Shape) || l.CellSize != int64(d.stored.Stored.Size) || l.Chunks.Bytes(size) == math.MaxInt64 {
+			return format.Corruptf("chunks of %v cells of %d bytes do not suit shape %v and cells of %d",
+				l.Chunks, l.CellSize, d.space.Shape, d.stored.Stored.Size)
+		}
+	case d.header.Find(header.ExternalFiles) != nil:
+		return d.openExternal(ctx)
+	}
+	return nil
+}
+
+func (d *dataset) parse(ctx context.Context) error {
+	sizes := d.file.source.Sizes
+	data, err := d.message(ctx, header.Dataspace)
+	if err == nil {
+		d.space, err = message.ParseDataspace(sizes, data)
+	}
+	if err == nil {
+		data, err = d.message(ctx, header.Layout)
+	}
+	if err == nil {
+		d.layout, err = message.ParseLayout(sizes, data)
+	}
+	if err != nil || d.layout.Class != message.Chunked {
+		return err
+	}
+	if data, err = d.message(ctx, header.Pipeline); data != nil {
+		d.pipeline, err = message.ParsePipeline(data)
+	}
+	return err
+}
+
+func (d *dataset) readFill(ctx context.Context) error {
+	kind, parse := header.Fill, message.ParseFill
+	if d.header.Find(kind) == nil {
+		kind, parse = header.OldFill, message.ParseOldFill
+	}
+	data, err := d.message(ctx, kind)
+	if data != nil {
+		d.fill, err = parse(data)
+	}
+	// libhdf5 does not use a value that is never to be written, and h5py then gives zeros.
+	const never = 1
+	if err != nil || len(d.fill.Value) == 0 || d.fill.WriteTime == never && d.layout.Class != message.Virtual {
+		return err
+	}
+	d.info.Fill, err = d.file.decode(ctx, d.stored, nil, d.fill.Value)
+	return err
+}
+
+// labels are the names of the axes, if the header itself gives each its own.
+func (d *dataset) labels(ctx context.Context) []string {
+	const name = "DIMENSION_LABELS"
+	for _, m := range d.header.Messages {
+		if m.Type != header.Attribute || m.Flags&header.Shared != 0 || !bytes.Contains(m.Data[:min(len(m.Data), 32)], []byte(name)) {
+			continue
+		}
+		a := attribute{file: d.file}
+		a.Attribute, a.err = message.ParseAttribute(m.Data)
+		attr := a.read(ctx)
+		if attr.Err != nil || attr.Name != name || attr.Value.Type.Kind != nd.String || a.space.Cells() != int64(len(d.space.Shape)) {
+			continue
+		}
+		var labels []string
+		for cell := range attr.Value.Cells() {
+			label := string(attr.Value.Heap.Get(cell))
+			if label == "" || slices.Contains(labels, label) {
+				return nil
+			}
+			labels = append(labels, label)
+		}
+		return labels
+	}
+	return nil
+}
+
+// Info implements format.Dataset.
+func (d *dataset) Info() *format.Info { return &d.info }
+
+// Plan implements format.Dataset.
+func (d *dataset) Plan(ctx context.Context, sel nd.Selection, p format.Planner) error {
+	switch {
+	case d.virtual != nil:
+		return d.virtual.plan(sel, p)
+	case d.bytes == nil && d.layout.Addr == wire.Undefined:
+		return p.Fill(sel.Shape().All(), d.info.Fill)
+	case d.layout.Class == message.Chunked:
+		return d.planChunks(ctx, sel, p)
+	}
+	return d.planRun(ctx, sel, p)
+}
+
+// assemble is the Assemble of a chunk whose cells are not plain.
+func (d *dataset) assemble(ctx context.Context, cells nd.Array, want nd.Selection, parts [][]byte) error {
+	return d.stored.Convert(d.file.cellReader(ctx), cells, want, parts[0])
+}
+
+// chunk starts a chunk of this dataset.
+func (d *dataset) chunk(origin []int64, shape nd.Shape, e *encoding) format.Chunk {
+	c := format.Chunk{Origin: origin, Shape: shape, Type: d.info.Type, Tag: e}
+	if !d.stored.Plain() {
+		c.Assemble = d.assemble
+	}
+	return c
+}
+
+// index opens the index of a chunked dataset that has an address.
+func (d *dataset) index(ctx context.Context) (index.Index, error) {
+	return index.Open(ctx, d.file.source, &d.layout, d.space)
+}
+
+// StoredSize implements format.Sizer. Like libhdf5's, it leaves out what variable-length cells point to.
+func (d *dataset) StoredSize(ctx context.Context) (total int64, err error) {
+	switch {
+	case d.virtual != nil || d.bytes == nil && d.layout.Addr == wire.Undefined:
+		return 0, nil
+	case d.layout.Class != message.Chunked:
+		return d.info.Shape.Bytes(d.stored.Stored.Size), nil
+	}
+	x, err := d.index(ctx)
+	if err != nil {
+		return 0, err
+	}
+	err = x.Walk(ctx, func(_ []int64, e index.Entry) error {
+		total += e.Size
+		return nil
+	})
+	return total, err
+}
+
+// Details implements format.Object.
+func (d *dataset) Details(ctx context.Context) ([]format.Detail, error) {
+	details := d.details()
+	add := func(name string, value any) { details = append(details, format.Detail{Name: name, Value: value}) }
+	add("stored type", d.stored.Stored.String())
+	if d.stored.committed != wire.Undefined {
+		if path, err := d.file.pathOf(ctx, d.stored.committed); err == nil && path != "" {
+			add("named type", path)
+		}
+	}
+	if limits := d.space.Limits(); !slices.Equal(limits, d.space.Shape) {
+		lengths := make([]any, len(limits))
+		for i, n := range limits {
+			if lengths[i] = n; n == wire.Unlimited {
+				lengths[i] = "unlimited"
+			}
+		}
+		add("maximum shape", lengths)
+	}
+	add("layout", d.layout.Class.String())
+	if d.layout.Class == message.Chunked {
+		add("chunk index", d.layout.Index.String())
+	}
+	if x, ok := d.bytes.(*externalFiles); ok {
+		add("external files", x.names())
+	}
+	if d.virtual != nil {
+		add("sources", d.virtual.names())
+	}
+	return details, ctx.Err()
+}
