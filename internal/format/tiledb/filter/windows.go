@@ -1,0 +1,196 @@
+package filter
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
+	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+)
+
+// windowing cuts elements of one type into windows of a number of bytes. A
+// window that ends within an element is stored as it is.
+type windowing struct {
+	t      datatype.Type
+	window int
+}
+
+// step is the size of a full window.
+func (w windowing) step() int { return max(w.window/w.t.Size(), 1) * w.t.Size() }
+
+func (w windowing) windows(data []byte) (count int, each iter.Seq[[]byte]) {
+	return (len(data) + w.step() - 1) / w.step(), slices.Chunk(data, w.step())
+}
+
+// grown is the most that n bytes come to with the metadata of their windows.
+func (w windowing) grown(n int) int { return n + n/w.step()*(w.t.Size()+5) + slack }
+
+// bitWidth stores each element less its window's least, in as few bytes as will do:
+//
+//	u32 decoded size, u32 windows, then for each: least element, u8 bits, u32 decoded size; earlier metadata
+type bitWidth windowing
+
+func (b bitWidth) bound(n int) int { return windowing(b).grown(n) }
+
+// narrow finds a window's least element, and the bytes that libtiledb gives its range.
+func (b bitWidth) narrow(window []byte) (least []byte, width int) {
+	size := b.t.Size()
+	if len(window)%size != 0 {
+		return make([]byte, size), size
+	}
+	least, most := window[:size], window[:size]
+	for v := range slices.Chunk(window, size) {
+		if b.t.Compare(v, least) < 0 {
+			least = v
+		} else if b.t.Compare(v, most) > 0 {
+			most = v
+		}
+	}
+	span := uint64(b.t.Int(most) - b.t.Int(least))
+	for width = 1; width < size; width *= 2 {
+		highest := uint64(1)<<(8*width) - 1
+		if b.t.IsSigned() {
+			highest /= 2
+		}
+		if span < highest {
+			break
+		}
+	}
+	return least, width
+}
+
+func (b bitWidth) encode(in chunk, room *room) (chunk, error) {
+	count, windows := windowing(b).windows(in.data)
+	size := b.t.Size()
+	meta, data := room.writer(8+count*(size+5)+len(in.meta)), room.writer(len(in.data))
+	meta.Len(4, len(in.data))
+	meta.Len(4, count)
+	for window := range windows {
+		least, width := b.narrow(window)
+		meta.Bytes(least)
+		meta.U8(uint8(8 * width))
+		meta.Len(4, len(window))
+		if width == size {
+			data.Bytes(window)
+			continue
+		}
+		for v := range slices.Chunk(window, size) {
+			data.Uint(width, wire.Uint(v)-wire.Uint(least))
+		}
+	}
+	meta.Bytes(in.meta)
+	return chunk{meta, data}, nil
+}
+
+func (b bitWidth) decode(in chunk, room *room) (chunk, error) {
+	r, data, size := wire.Reader{Rest: in.meta}, wire.Reader{Rest: in.data}, b.t.Size()
+	dst, err := room.output(uint64(r.U32()))
+	if err != nil {
+		return in, err
+	}
+	out := wire.Reader{Rest: dst}
+	for range r.Count(4, size+5) {
+		least, width, window := r.Uint(size), int(r.U8())/8, out.Bytes(uint64(r.U32()))
+		switch {
+		case width >= size || len(window)%size != 0:
+			copy(window, data.Bytes(uint64(len(window))))
+		case width == 0 || width&(width-1) != 0:
+			r.Failf("a window has values of %d bytes", width)
+		default:
+			src := data.Bytes(uint64(len(window) / size * width))
+			switch size {
+			case 2:
+				widen(wire.View[uint16](window), src, width, least, b.t.IsSigned())
+			case 4:
+				widen(wire.View[uint32](window), src, width, least, b.t.IsSigned())
+			default:
+				widen(wire.View[uint64](window), src, width, least, b.t.IsSigned())
+			}
+		}
+	}
+	return chunk{r.Rest, dst}, endWindows(&r, &data, &out)
+}
+
+func widen[T wire.Integer](out []T, src []byte, width int, least uint64, signed bool) {
+	switch {
+	case width == 1 && signed:
+		addTo(out, wire.View[int8](src), T(least))
+	case width == 1:
+		addTo(out, src, T(least))
+	case width == 2 && signed:
+		addTo(out, wire.View[int16](src), T(least))
+	case width == 2:
+		addTo(out, wire.View[uint16](src), T(least))
+	case signed:
+		addTo(out, wire.View[int32](src), T(least))
+	default:
+		addTo(out, wire.View[uint32](src), T(least))
+	}
+}
+
+func addTo[T, N wire.Integer](out []T, narrow []N, least T) {
+	for i, v := range narrow {
+		out[i] = least + T(v)
+	}
+}
+
+// endWindows fails unless the windows took all the data and filled the output.
+func endWindows(meta, data, out *wire.Reader) error {
+	if data.Err() != nil || out.Err() != nil || len(data.Rest)+len(out.Rest) > 0 {
+		meta.Failf("a chunk's windows do not add up to its size")
+	}
+	return meta.Err()
+}
+
+// positiveDelta stores each element less the one before, which is never greater:
+//
+//	u32 windows, then for each: first element, u32 size; earlier metadata
+type positiveDelta windowing
+
+func (p positiveDelta) bound(n int) int { return windowing(p).grown(n) }
+
+func (p positiveDelta) encode(in chunk, room *room) (chunk, error) {
+	count, windows := windowing(p).windows(in.data)
+	size := p.t.Size()
+	meta, data := room.writer(4+count*(size+4)+len(in.meta)), room.take(len(in.data))
+	meta.Len(4, count)
+	out := data
+	for window := range windows {
+		first := wire.Uint(window[:min(size, len(window))])
+		meta.Uint(size, first)
+		meta.Len(4, len(window))
+		if len(window)%size != 0 {
+			out = out[copy(out, window):]
+			continue
+		}
+		for at := size; at < len(window); at += size {
+			if before, v := window[at-size:at], window[at:at+size]; p.t.Compare(v, before) < 0 {
+				return in, fmt.Errorf("the positivedelta filter needs values that never fall, but %v follows %v",
+					p.t.Value(v), p.t.Value(before))
+			}
+		}
+		differences[size](out, window, first)
+		out = out[len(window):]
+	}
+	meta.Bytes(in.meta)
+	return chunk{meta, data}, nil
+}
+
+func (p positiveDelta) decode(in chunk, room *room) (chunk, error) {
+	r, data, size := wire.Reader{Rest: in.meta}, wire.Reader{Rest: in.data}, p.t.Size()
+	dst, err := room.output(uint64(len(in.data)))
+	if err != nil {
+		return in, err
+	}
+	out := wire.Reader{Rest: dst}
+	for range r.Count(4, size+4) {
+		first, n := r.Uint(size), uint64(r.U32())
+		if window, src := out.Bytes(n), data.Bytes(n); len(window)%size != 0 {
+			copy(window, src)
+		} else {
+			sums[size](window, src, first)
+		}
+	}
+	return chunk{r.Rest, dst}, endWindows(&r, &data, &out)
+}

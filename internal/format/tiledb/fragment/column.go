@@ -1,0 +1,130 @@
+package fragment
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ndslab/ndslab/codec"
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
+	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+)
+
+// Column is where the tiles of one slot lie.
+type Column struct {
+	fragment *Fragment
+	field    *field
+	dim      int // the dimension to take from zipped coordinates, or -1
+	files    []columnFile
+	sizes    []uint64 // of each tile's variable-length values, decoded
+}
+
+type columnFile struct {
+	kind    int
+	file    format.ReaderAt
+	size    uint64
+	offsets []uint64
+	chain   codec.Chain
+}
+
+// Column reads where a slot's tiles lie. It takes a DimSlot in every version.
+func (r *Reader) Column(ctx context.Context, slot int) (_ *Column, err error) {
+	c := &Column{fragment: r.Fragment, dim: -1}
+	if r.Version < 5 && slot > r.coordsSlot() {
+		c.dim, slot = slot-r.DimSlot(0), r.coordsSlot()
+	}
+	c.field = r.field(slot, r.source.Key)
+	if strings.Contains(c.field.stem, "..") && strings.ContainsAny(c.field.stem, `/\`) {
+		return nil, r.fail(format.Corruptf("the name of field %q leads out of the fragment", c.field.Name))
+	}
+	for kind, list := range [fileKinds]int{fixedOffsets, varyingOffsets, validityOffsets} {
+		if c.field.codecs[kind] == nil || kind == fixedFile && c.field.packed {
+			continue
+		}
+		if slot >= len(r.sizes[kind]) {
+			return nil, r.fail(format.Corruptf("version %d cannot store field %q", r.Version, c.field.Name))
+		}
+		file := columnFile{kind: kind, file: r.file(c.field.fileName(kind)), size: r.sizes[kind][slot], chain: c.field.chain(kind)}
+		if file.offsets, err = r.list(ctx, list, slot, false); err != nil {
+			return nil, r.fail(err)
+		}
+		c.files = append(c.files, file)
+	}
+	if c.field.Varies() {
+		c.sizes, err = r.list(ctx, varyingSizes, slot, false)
+	}
+	return c, r.fail(err)
+}
+
+// Field is the field as this fragment stores it.
+func (c *Column) Field() *schema.Field { return &c.field.Field }
+
+// Footprint is about the memory that the column keeps.
+func (c *Column) Footprint() int64 {
+	return 1024 + 8*int64(len(c.files)*c.fragment.Tiles()+len(c.sizes))
+}
+
+// Parts is the stored parts of a tile. A field of one size with no nulls has one,
+// which decodes to its cells, unless it is a dimension before version 5.
+func (c *Column) Parts(tile int) ([]format.Blob, error) {
+	cells := uint64(c.fragment.Cells(tile))
+	parts := make([]format.Blob, len(c.files))
+	for i, f := range c.files {
+		start, end := f.offsets[tile], f.size
+		if tile+1 < len(f.offsets) {
+			end = f.offsets[tile+1]
+		}
+		if start > end || end > f.size || f.size > 1<<62 {
+			return nil, c.fragment.fail(format.Corruptf("tile %d lies outside %s", tile, c.field.fileName(f.kind)))
+		}
+		size, chain := cells, f.chain
+		switch {
+		case f.kind == varyingFile && c.field.packed:
+			size, chain = product(cells, 8)+product(c.sizes[tile], 1), codec.Chain{c.field.codecs[f.kind].Packed(int(cells))}
+		case f.kind == varyingFile:
+			size = product(c.sizes[tile], 1)
+		case f.kind == fixedFile && c.field.Varies():
+			size = product(cells, 8)
+		case f.kind == fixedFile:
+			size = product(cells, uint64(c.field.CellSize()))
+		}
+		parts[i] = format.Blob{File: f.file, Offset: int64(start), Length: int64(end - start), Codec: chain, Size: int64(size)}
+	}
+	return parts, nil
+}
+
+// Join makes a tile's cells from its decoded parts, whose memory they may share.
+// It allocates at most 8 bytes a cell.
+func (c *Column) Join(tile int, parts [][]byte) (cells format.Column, err error) {
+	n := c.fragment.Cells(tile)
+	if c.field.Nullable {
+		cells.Valid = parts[len(parts)-1]
+	}
+	switch {
+	case c.dim >= 0:
+		cells.Size, cells.Data = c.field.Type.Size(), c.unzip(parts[0], n)
+	case c.field.packed:
+		cells.Data = parts[0][8*n:]
+		cells.Offsets, err = schema.CloseOffsets(parts[0][:8*n], len(cells.Data), c.field.Type)
+	case c.field.Varies():
+		cells.Data = parts[1]
+		cells.Offsets, err = schema.CloseOffsets(parts[0], len(cells.Data), c.field.Type)
+	default:
+		cells.Size, cells.Data = c.field.CellSize(), parts[0]
+	}
+	return cells, c.fragment.fail(err)
+}
+
+// unzip takes one dimension from a tile of all coordinates. They lie a dimension
+// after another, except in version 1 if they are not compressed.
+func (c *Column) unzip(coords []byte, n int) []byte {
+	size, rank := c.field.Type.Size(), int(c.field.Count)
+	if c.fragment.Version > 1 || c.field.Filters.Compresses() {
+		return coords[c.dim*n*size:][:n*size]
+	}
+	one := make(wire.Writer, 0, n*size)
+	for i := range n {
+		one.Bytes(coords[(i*rank+c.dim)*size:][:size])
+	}
+	return one
+}
