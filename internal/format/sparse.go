@@ -165,7 +165,8 @@ type SparseTx interface {
 	AppendSparse(ctx context.Context, a Sparse) (TileWriter, error)
 	// MergeSparse starts a fragment that replaces all of a's. Its tiles have the
 	// field Written and, if marked, Deleted, which accounts for all of a's deletes.
-	MergeSparse(ctx context.Context, a Sparse, marked bool) (TileWriter, error)
+	// now is the time at which a cell that is deleted by this change counts as deleted.
+	MergeSparse(ctx context.Context, a Sparse, marked bool) (w TileWriter, now uint64, err error)
 	// DeleteSparse removes the cells that fail keep, which has no IsNull or Within.
 	DeleteSparse(ctx context.Context, a Sparse, keep Cond) error
 }

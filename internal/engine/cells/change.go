@@ -1,0 +1,119 @@
+package cells
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/engine/column"
+	"github.com/ndslab/ndslab/internal/engine/order"
+	"github.com/ndslab/ndslab/internal/engine/where"
+	"github.com/ndslab/ndslab/internal/format"
+)
+
+// CopyTo writes the array's present cells as one fragment of an array with the same fields and order.
+func (a *Array) CopyTo(ctx context.Context, job *engine.Job, schema *format.Schema, w format.TileWriter) error {
+	return a.rewrite(ctx, job, schema, w, Query{Fields: AllFields(a.Schema), Order: order.Global(schema)})
+}
+
+func (a *Array) rewrite(ctx context.Context, job *engine.Job, schema *format.Schema, w format.TileWriter, q Query) error {
+	tileJob, readJob := split(job, job.Limit()/4)
+	t := tiler{job: tileJob.Inner(), schema: schema, to: w}
+	if err := t.write(ctx, func(ctx context.Context, emit Emit) error { return a.Query(ctx, readJob, q, emit) }); err != nil {
+		return err
+	}
+	return w.Finish(ctx, nil)
+}
+
+// Consolidate merges the array's fragments. Every version of a cell stays, with
+// its times, so the array reads as before at any time.
+func (a *Array) Consolidate(ctx context.Context, job *engine.Job, tx format.SparseTx) error {
+	if len(a.History.Fragments) < 2 {
+		return nil
+	}
+	return a.merge(ctx, job, tx, nil)
+}
+
+// merge is Consolidate. It also marks as deleted the cells that pass gone, unless that is nil.
+func (a *Array) merge(ctx context.Context, job *engine.Job, tx format.SparseTx, gone *where.Filter) error {
+	marked := gone != nil || len(a.History.Deletes) > 0 ||
+		slices.ContainsFunc(a.History.Fragments, func(f format.Fragment) bool { return f.Marked })
+	w, now, err := tx.MergeSparse(ctx, a.Sparse, marked)
+	if err != nil {
+		return err
+	}
+	q := Query{
+		Fields:  append(AllFields(a.Schema), format.Written),
+		Order:   order.Global(a.Schema).ThenNewest(len(a.Schema.Fields)),
+		history: true,
+	}
+	if marked {
+		q.Fields = append(q.Fields, format.Deleted)
+	}
+	if gone != nil {
+		q.deletes = []deletion{{format.Delete{Time: now}, where.Not(gone), true}}
+	}
+	return a.rewrite(ctx, job, a.Schema, w, q)
+}
+
+// Count counts the cells that q chooses, and decodes only what decides that.
+func (a *Array) Count(ctx context.Context, job *engine.Job, q Query) (n int64, err error) {
+	q.Fields, q.Order = []int{format.Written}, nil
+	err = a.Query(ctx, job, q, func(b column.Batch) error {
+		n += int64(b.Len())
+		return nil
+	})
+	return n, err
+}
+
+// Delete removes exactly the cells that a query with a parsed condition gives, and counts them.
+//
+// A stored delete says which cells to keep, and has no way to keep a null, or a
+// cell that is older than the field tested. If it would take such cells too, the
+// array is instead merged into one fragment, in which the matches are marked.
+func (a *Array) Delete(ctx context.Context, job *engine.Job, tx format.SparseTx, cond format.Cond) (int64, error) {
+	matches, err := a.Count(ctx, job, Query{Where: cond})
+	if err != nil || matches == 0 {
+		return 0, err
+	}
+	gone, keep := where.Compile(cond, a.Schema), a.storable(where.Negate(cond))
+	all := format.Delete{Time: math.MaxUint64}
+	others := deletion{all, where.Not(gone), true}
+	spared, err := a.Count(ctx, job, Query{deletes: []deletion{others}})
+	if err != nil {
+		return 0, err
+	}
+	kept, err := a.Count(ctx, job, Query{deletes: []deletion{{all, where.Compile(keep, a.Schema), false}}})
+	if err != nil {
+		return 0, err
+	}
+	if kept == spared {
+		return matches, tx.DeleteSparse(ctx, a.Sparse, keep)
+	}
+	return matches, a.merge(ctx, job, tx, gone)
+}
+
+// storable is as much of a condition as a stored delete can keep.
+func (a *Array) storable(keep format.Cond) format.Cond {
+	switch keep.Op {
+	case format.And, format.Or:
+		keep.Args = slices.Clone(keep.Args)
+		for i, arg := range keep.Args {
+			keep.Args[i] = a.storable(arg)
+		}
+	case format.IsNull:
+		keep.Op = format.In // of no values
+	case format.NotNull:
+		keep.Op = format.NotIn
+	case format.Less, format.LessEqual, format.Greater, format.GreaterEqual:
+		// A NaN failed the comparison before it was turned around, too.
+		if coding := column.CodingOf(a.Schema.Fields[keep.Field].Type); coding.Float() && keep.Field >= a.Schema.Rank {
+			_, infinity := coding.Limits()
+			quiet := infinity + (coding.Max()-infinity)/2 + 1
+			nans := column.Column{Size: coding.Size, Data: slices.Concat(coding.Cell(quiet), coding.Cell(quiet^coding.Max()))}
+			return where.Join(format.Or, keep, format.Cond{Op: format.In, Field: keep.Field, Values: nans})
+		}
+	}
+	return keep
+}

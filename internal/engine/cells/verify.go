@@ -1,0 +1,105 @@
+package cells
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/engine/column"
+	"github.com/ndslab/ndslab/internal/format"
+)
+
+// Verify decodes every tile, and checks its cells against the bounds and
+// statistics that queries trust. It reports each fault, with the cells that it covers.
+func (a *Array) Verify(ctx context.Context, job *engine.Job, report func(covers string, err error) error) error {
+	fields := AllFields(a.Schema)
+	s := newScan(a, Query{Fields: fields, history: true})
+	s.tested, fields = fields, append(fields, format.Written, format.Deleted)
+	fragments := s.liveFragments()
+	s.divide(job, fragments)
+	for _, f := range fragments {
+		opened := false
+		err := s.withOpen(ctx, []*fragment{f}, fields, func() error {
+			opened = true
+			return s.verifyTiles(ctx, f, fields, report)
+		})
+		if err != nil && !opened && isDamage(ctx, err) {
+			err = report(s.covers(f.Bounds, 0), err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isDamage(ctx context.Context, err error) bool {
+	return ctx.Err() == nil && !errors.Is(err, engine.ErrMemory)
+}
+
+func (s *scan) covers(bounds []column.Column, number int) string {
+	parts := make([]string, len(bounds))
+	for d, f := range s.Schema.Fields[:len(bounds)] {
+		parts[d] = fmt.Sprintf("%s=%s:%s", f.Name, show(&bounds[d], 2*number, f.Type), show(&bounds[d], 2*number+1, f.Type))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (s *scan) verifyTiles(ctx context.Context, f *fragment, fields []int, report func(string, error) error) error {
+	fields = slices.DeleteFunc(slices.Clone(fields), func(field int) bool { return !f.has(field) })
+	return s.job.InOrder(ctx, s.job.Budget, func(ctx context.Context, steps *engine.Ordered) error {
+		for i := range f.tiles {
+			t := &f.tiles[i]
+			size, err := s.sizeOf(t, fields)
+			if err != nil && !isDamage(ctx, err) {
+				return err
+			}
+			s.job.Expect(size.total)
+			add := steps.Add(size.largest+size.passing, func(ctx context.Context) (func() error, error) {
+				faults := []error{err}
+				for i := 0; i < len(fields) && err == nil; i++ {
+					faults = append(faults, s.verifyField(ctx, t, fields[i]))
+				}
+				return func() error {
+					s.job.Advance(size.total)
+					for _, fault := range faults {
+						if fault == nil {
+							continue
+						}
+						if err := report(s.covers(t.bounds, t.number), fault); err != nil {
+							return err
+						}
+					}
+					return nil
+				}, context.Cause(ctx)
+			})
+			if add != nil {
+				return add
+			}
+		}
+		return nil
+	})
+}
+
+func (s *scan) verifyField(ctx context.Context, t *tile, field int) error {
+	var held buffers
+	defer held.free()
+	col, err := s.decode(ctx, t, field, &held)
+	if err != nil || field < 0 {
+		return err
+	}
+	f, summary := &s.Schema.Fields[field], (&summaries{s, t}).Summary(field)
+	coding := column.CodingOf(f.Type)
+	for row := 0; summary.Known && row < col.Len(); row++ {
+		cell := col.Cell(row)
+		key := coding.Key(cell)
+		if !col.Null(row) && (key < summary.Lo || key > summary.Hi ||
+			coding.Size == 0 && (string(cell) < string(summary.LoText) || string(cell) > string(summary.HiText))) {
+			return t.fail(s.fieldName(field), format.Corruptf("cell %d is %s, outside the tile's stated bounds", row, show(&col, row, f.Type)))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package cells
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/engine/column"
+	"github.com/ndslab/ndslab/internal/engine/order"
+	"github.com/ndslab/ndslab/internal/engine/where"
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// RowError is a row of a table that cannot be written.
+type RowError struct {
+	Row int64 // from 0
+	Err error
+}
+
+func (e *RowError) Error() string { return fmt.Sprintf("row %d (counting from 0): %v", e.Row, e.Err) }
+func (e *RowError) Unwrap() error { return e.Err }
+
+// ErrDuplicate marks two cells in one place, where the array allows none.
+var ErrDuplicate = errors.New("duplicate coordinates")
+
+// Source gives cells to emit, with a column for each field.
+type Source = func(ctx context.Context, emit Emit) error
+
+// Write sorts the cells of a source, which it only borrows, puts them as tiles,
+// and counts them. The caller finishes w.
+func Write(ctx context.Context, job *engine.Job, schema *format.Schema, w format.TileWriter, source Source) (int64, error) {
+	tileJob, sortJob := split(job, job.Limit()/3)
+	sorter := order.NewSorter(sortJob, order.Global(schema))
+	defer sorter.Close()
+	sorter.Unit = schema.Capacity
+	var count int64
+	var numbers []uint64
+	err := source(ctx, func(b column.Batch) error {
+		if err := checkDomain(schema, b, count); err != nil {
+			return err
+		}
+		if !schema.Duplicates { // a duplicate shows only after the sort, and must be named by its row
+			numbers = column.Resize(numbers, b.Len())
+			for i := range numbers {
+				numbers[i] = uint64(count) + uint64(i)
+			}
+			b = append(slices.Clip(b), column.Column{Size: 8, Data: column.As[byte](numbers)})
+		}
+		count += int64(b.Len())
+		job.Expect(b[:len(schema.Fields)].Bytes())
+		return sorter.Add(ctx, b)
+	})
+	if err != nil {
+		return 0, err
+	}
+	t := tiler{job: tileJob, schema: schema, to: w, numbered: !schema.Duplicates}
+	return count, t.write(ctx, sorter.Drain)
+}
+
+func checkDomain(schema *format.Schema, b column.Batch, first int64) error {
+	all := column.Bitmap{}.Full(b.Len())
+	inside := slices.Clone(all)
+	for d, coding := range codings(schema) {
+		f := &schema.Fields[d]
+		if coding.Size == 0 {
+			continue
+		}
+		lo, hi := coding.Key(f.Domain.Cell(0)), coding.Key(f.Domain.Cell(1))
+		if coding.Float() && lo == coding.Zero() {
+			lo-- // -0
+		}
+		if coding.Between(inside, b[d].Data, lo, hi); slices.Equal(inside, all) {
+			continue
+		}
+		all.AndNot(inside)
+		row := int(all.Rows(nil)[0])
+		return &RowError{first + int64(row), format.Markf(nd.ErrIndex, "%q is %v, outside its domain of %v to %v", f.Name,
+			where.Value(b[d].Cell(row), f.Type), where.Value(f.Domain.Cell(0), f.Type), where.Value(f.Domain.Cell(1), f.Type))}
+	}
+	return nil
+}
+
+// Place writes a row's coordinates: (x=1, y="a").
+func Place(schema *format.Schema, b column.Batch, row int) string {
+	parts := make([]string, schema.Rank)
+	for d := range parts {
+		parts[d] = schema.Fields[d].Name + "=" + show(&b[d], row, schema.Fields[d].Type)
+	}
+	return "(" + strings.Join(parts, ", ") + ")"
+}
+
+func show(c *column.Column, row int, t nd.Type) string {
+	switch {
+	case c.Null(row):
+		return "null"
+	case t.Elem != nil && !where.IsText(t):
+		elements := column.Column{Size: t.Elem.Size, Data: c.Cell(row)}
+		parts := make([]string, min(elements.Len(), 16))
+		for i := range parts {
+			parts[i] = show(&elements, i, *t.Elem)
+		}
+		return "[" + strings.Join(parts, " ") + "]"
+	case column.CodingOf(t).Size == 0:
+		return fmt.Sprintf("%.80q", c.Cell(row))
+	case t.Kind == nd.Float && t.Size == 4:
+		return fmt.Sprint(float32(where.Value(c.Cell(row), t).(float64)))
+	}
+	return fmt.Sprint(where.Value(c.Cell(row), t))
+}
+
+// tiler cuts cells that are in global order into tiles, and encodes them on the workers.
+type tiler struct {
+	job      *engine.Job
+	schema   *format.Schema
+	to       format.TileWriter
+	numbered bool // the last column is the rows' numbers, and duplicates are an error
+
+	steps   *engine.Ordered
+	partial column.Batch // the start of a tile
+	last    column.Batch // the row before it
+}
+
+func (t *tiler) write(ctx context.Context, source Source) error {
+	return t.job.InOrder(ctx, t.job.Budget, func(ctx context.Context, steps *engine.Ordered) error {
+		t.steps = steps
+		if err := source(ctx, func(b column.Batch) error { return t.add(ctx, b) }); err != nil || t.partial == nil {
+			return err
+		}
+		return t.put(ctx, t.partial)
+	})
+}
+
+func (t *tiler) add(ctx context.Context, b column.Batch) error {
+	for capacity := t.schema.Capacity; b.Len() > 0; {
+		n := min(capacity-t.partial.Len(), b.Len())
+		tile := b.Slice(0, n)
+		if b = b.Slice(n, b.Len()); n < capacity {
+			if t.partial == nil {
+				t.partial = b.Like()
+			}
+			if err := t.job.Fits(tileCopies * (t.partial.Bytes() + tile.Bytes())); err != nil {
+				return fmt.Errorf("the first %d of a tile's %d cells: %w", t.partial.Len()+n, capacity, err)
+			}
+			if t.partial.Append(tile); t.partial.Len() < capacity {
+				continue
+			}
+			tile, t.partial = t.partial, nil
+		}
+		if err := t.put(ctx, tile); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tileCopies is the memory that a tile takes while it is encoded, in its own size.
+const tileCopies = 2
+
+func (t *tiler) put(ctx context.Context, tile column.Batch) error {
+	before := t.last
+	t.last = tile.Slice(tile.Len()-1, tile.Len())
+	return t.steps.Add(tileCopies*tile.Bytes(), func(context.Context) (func() error, error) {
+		if t.numbered {
+			if err := t.checkDistinct(before, tile); err != nil {
+				return func() error { return err }, nil // in its turn, so that it is the same one each time
+			}
+			tile = tile[:len(tile)-1]
+		}
+		payload, err := t.to.Split(tile)
+		if err != nil {
+			return nil, err
+		}
+		free, err := t.job.EncodeParts(payload.Parts)
+		return func() error {
+			defer free()
+			write, err := t.to.Put(payload)
+			if t.job.Advance(tile.Bytes()); err != nil {
+				return err
+			}
+			return write(ctx)
+		}, err
+	})
+}
+
+func (t *tiler) checkDistinct(before, tile column.Batch) error {
+	cs := codings(t.schema)
+	number := func(b column.Batch, row int) int64 { return column.As[int64](b[len(b)-1].Data)[row] }
+	for row, earlier := 0, 0; row < tile.Len(); before, earlier, row = tile, row, row+1 {
+		if before != nil && cs.Same(before, earlier, tile, row) {
+			return &RowError{number(tile, row), fmt.Errorf("%w: row %d is also at %s; remove one, or use an array that allows duplicates",
+				ErrDuplicate, number(before, earlier), Place(t.schema, tile, row))}
+		}
+	}
+	return nil
+}

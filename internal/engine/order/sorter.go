@@ -1,0 +1,186 @@
+package order
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/engine/column"
+)
+
+// Sorter puts any number of rows in order, within a budget. Rows that tie keep
+// the order of their adding. It is for one goroutine.
+type Sorter struct {
+	order  Order
+	job    *engine.Job
+	rows   *engine.Budget // for held, and for the runs' blocks while they are merged
+	pieces *engine.Budget // for sorted rows on their way out
+
+	held    column.Batch
+	room    int64 // the most that held and its sorting may take
+	taken   int64 // of rows
+	words   []byte
+	scratch *engine.Scratch
+	runs    []run
+	largest int64 // of the runs' blocks
+
+	// Unit, if set, is a number of rows that the batches from Drain should be multiples of.
+	Unit int
+	// Spilled counts the bytes written to scratch files.
+	Spilled int64
+}
+
+// NewSorter makes a sorter that has all of a job's budget. Close it.
+func NewSorter(job *engine.Job, o Order) *Sorter {
+	pieces, rest := job.Split(job.Limit() / 4)
+	return &Sorter{order: o, job: job, rows: rest.Budget, pieces: pieces, room: rest.Limit() * 7 / 8}
+}
+
+// Close frees the sorter's memory and scratch file.
+func (s *Sorter) Close() {
+	if s.scratch != nil {
+		s.scratch.Close()
+	}
+	s.rows.Release(s.taken)
+	s.taken, s.held, s.words, s.scratch = 0, nil, nil, nil
+}
+
+func cost(b column.Batch) int64 { return b.Bytes() + SortBytes*int64(b.Len()) }
+
+// account records that the sorter has come to hold n bytes.
+func (s *Sorter) account(n int64) {
+	if n = min(n, s.rows.Limit()) - s.taken; n > 0 && s.rows.TryReserve(n) {
+		s.taken += n
+	}
+}
+
+// Add copies rows.
+func (s *Sorter) Add(ctx context.Context, b column.Batch) error {
+	if s.held == nil {
+		s.held = b.Like()
+	}
+	for b.Len() > 0 {
+		free := s.room - cost(s.held)
+		n := b.Fit(int64(float64(free) * float64(b.Bytes()) / float64(cost(b))))
+		n = min(n, math.MaxInt32-s.held.Len())
+		if s.held.Len() > 0 && (n == 0 || cost(b.Slice(0, n)) > free+s.room/64) {
+			if err := s.spill(ctx); err != nil {
+				return err
+			}
+			continue
+		}
+		if err := s.hold(ctx, b.Slice(0, n)); err != nil {
+			return err
+		}
+		b = b.Slice(n, b.Len())
+	}
+	return nil
+}
+
+// hold appends rows to held, whose memory it grows fourfold at a time, as far as its room allows.
+func (s *Sorter) hold(ctx context.Context, b column.Batch) error {
+	need := cost(s.held) + cost(b)
+	s.account(need)
+	growth := 1.0
+	if s.held.Len() > 0 {
+		growth = max(min(4, float64(s.room)/float64(need)), 1.02)
+	}
+	add := func(_ context.Context, i int) error {
+		dst, src := &s.held[i], &b[i]
+		data := int(src.Bytes()) - 8*len(src.Offsets) - len(src.Valid)
+		dst.Data, dst.Offsets = grow(dst.Data, data, growth), grow(dst.Offsets, len(src.Offsets), growth)
+		column.Append(dst, src)
+		return nil
+	}
+	if b.Len() >= shareRows {
+		return s.job.Each(ctx, len(b), add)
+	}
+	for i := range b {
+		_ = add(ctx, i) // it cannot fail
+	}
+	return nil
+}
+
+func grow[T any](s []T, n int, growth float64) []T {
+	if len(s)+n <= cap(s) {
+		return s
+	}
+	return append(make([]T, 0, int(float64(len(s)+n)*growth)), s...)
+}
+
+// flush sorts the rows that are held, and emits them in pieces of about size bytes.
+func (s *Sorter) flush(ctx context.Context, size int64, emit func(column.Batch) error) error {
+	defer s.held.Reset()
+	n := s.held.Len()
+	if n == 0 {
+		return nil
+	}
+	s.words = column.Resize(s.words, n*SortBytes)
+	rows, err := s.order.Sort(ctx, s.job, s.held, s.words)
+	if err != nil {
+		return err
+	}
+	varying := slices.ContainsFunc(s.held, func(c column.Column) bool { return c.Size == 0 })
+	return s.job.InOrder(ctx, s.pieces, func(_ context.Context, steps *engine.Ordered) error {
+		for len(rows) > 0 {
+			count, bytes := 1, s.held.RowBytes(int(rows[0]))
+			if !varying {
+				count = int(min(max(size/bytes, 1), int64(len(rows))))
+				bytes *= int64(count)
+			}
+			for ; varying && count < len(rows); count++ {
+				next := s.held.RowBytes(int(rows[count]))
+				if bytes+next > size {
+					break
+				}
+				bytes += next
+			}
+			if s.Unit > 0 && count > s.Unit && count < len(rows) {
+				count -= count % s.Unit
+			}
+			picked := rows[:count]
+			rows = rows[count:]
+			err := steps.Add(bytes, func(context.Context) (func() error, error) {
+				piece := s.held.Like()
+				piece.Take(s.held, picked)
+				return func() error { return emit(piece) }, nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Drain emits all rows in order, in batches that are emit's to keep.
+func (s *Sorter) Drain(ctx context.Context, emit func(column.Batch) error) error {
+	size := min(s.pieces.Limit()/int64(s.job.Ahead()), 1<<20)
+	if len(s.runs) == 0 {
+		return s.flush(ctx, size, emit)
+	}
+	if err := s.spill(ctx); err != nil {
+		return err
+	}
+	if err := s.rows.Fits(4 * s.largest); err != nil {
+		return err
+	}
+	// From here on, half of the room is for the runs' blocks.
+	s.held, s.words, s.room = s.held.Like(), nil, s.room/2
+	for width := int(max(s.room/2/s.largest, 2)); len(s.runs) > width; {
+		runs := s.runs
+		s.runs = nil
+		for group := range slices.Chunk(runs, width) {
+			err := s.writeRun(func(size int64, emit func(column.Batch) error) error { return s.merge(ctx, group, size, emit) })
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return s.merge(ctx, s.runs, size, emit)
+}
+
+func (s *Sorter) spill(ctx context.Context) error {
+	return s.writeRun(func(size int64, emit func(column.Batch) error) error { return s.flush(ctx, size, emit) })
+}

@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/ndslab/ndslab/internal/format"
+)
+
+// Ordered runs steps on the workers, and finishes them one at a time, in the
+// order of their adding, on the goroutine that adds them. It works only a few
+// steps ahead, so a slow finish holds everything back.
+type Ordered struct {
+	group  *Group
+	budget *Budget
+	steps  []*step
+}
+
+type step struct {
+	memory int64
+	done   chan struct{}
+	finish func() error
+}
+
+// Ahead is how many steps an [Ordered] has under way at most.
+func (j *Job) Ahead() int { return 3 * j.tasks() }
+
+// InOrder calls produce to add steps, which take their memory from b, and finishes them all.
+func (j *Job) InOrder(ctx context.Context, b *Budget, produce func(context.Context, *Ordered) error) error {
+	o := &Ordered{budget: b}
+	defer func() {
+		for _, s := range o.steps {
+			b.Release(s.memory)
+		}
+	}()
+	return j.Run(ctx, func(ctx context.Context, g *Group) error {
+		o.group = g
+		if err := produce(ctx, o); err != nil {
+			return err
+		}
+		return o.Drain()
+	})
+}
+
+// Add starts a step, which keeps memory until the finish that work returned has run.
+func (o *Ordered) Add(memory int64, work func(context.Context) (finish func() error, err error)) error {
+	if err := o.budget.Fits(memory); err != nil {
+		return err
+	}
+	for len(o.steps) > 0 && (o.steps[0].ready() || len(o.steps) >= o.group.job.Ahead()) {
+		if err := o.finishOne(); err != nil {
+			return err
+		}
+	}
+	for !o.budget.TryReserve(memory) {
+		if err := o.finishOne(); err != nil {
+			return err
+		}
+	}
+	s := &step{memory: memory, done: make(chan struct{})}
+	o.steps = append(o.steps, s)
+	return o.group.Go(func(ctx context.Context) (err error) {
+		if s.finish, err = work(ctx); err == nil {
+			close(s.done)
+		}
+		return err
+	})
+}
+
+// Drain finishes every step that was added.
+func (o *Ordered) Drain() error {
+	for len(o.steps) > 0 {
+		if err := o.finishOne(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *step) ready() bool {
+	select {
+	case <-s.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (o *Ordered) finishOne() error {
+	s, g := o.steps[0], o.group
+	for !s.ready() && g.runOne() {
+	}
+	select {
+	case <-s.done:
+	case <-g.ctx.Done():
+	}
+	if err := context.Cause(g.ctx); err != nil {
+		return err
+	}
+	o.steps[0], o.steps = nil, o.steps[1:]
+	defer o.budget.Release(s.memory)
+	return s.finish()
+}
+
+// Load fetches and decodes a blob of known size, for which the caller has
+// reserved [LoadMemory] beside that size.
+func (j *Job) Load(ctx context.Context, b format.Blob) (*Buffer, error) {
+	stored := NewBuffer(b.Length)
+	if err := b.File.ReadAt(ctx, stored.B, b.Offset); err != nil || len(b.Codec) == 0 {
+		return stored, err
+	}
+	defer stored.Free()
+	var held lease
+	defer held.free()
+	decoded := NewBuffer(b.Size)
+	return decoded, j.Compute(func() error { return decodeExact(b.Codec, decoded.B, stored.B, &held) })
+}
+
+// LoadMemory is what [Job.Load] needs only while it runs.
+func LoadMemory(b format.Blob) int64 {
+	total := b.Length
+	for i := 1; i < len(b.Codec); i++ {
+		total += bound(b.Codec[:i], b.Size)
+	}
+	return total
+}
+
+// EncodeParts replaces the data of each part with its encoding. That lies in
+// pooled memory, about as much again as the parts took, until free is called.
+func (j *Job) EncodeParts(parts []format.Part) (free func(), err error) {
+	var held lease
+	err = j.Compute(func() error {
+		for i := range parts {
+			p := &parts[i]
+			for _, c := range p.Codec {
+				dst := held.take(int64(c.Bound(len(p.Data))))
+				n, err := c.Encode(dst, p.Data)
+				if err != nil {
+					return err
+				}
+				p.Data = dst[:n]
+			}
+		}
+		return nil
+	})
+	return held.free, err
+}
