@@ -36,7 +36,7 @@ func Local() *Disk { return local }
 // NewMemory makes an empty store in memory.
 func NewMemory() *Disk { return NewDisk(vfs.NewMem()) }
 
-// NewDisk makes a store on a simulated file system, for package storagetest.
+// NewDisk makes a store on another file system, for the sub-packages of this one.
 func NewDisk(files vfs.FS) *Disk {
 	return &Disk{fs: files, root: fmt.Sprint("memory:", disks.Add(1)), owed: map[string]int{}}
 }

@@ -88,7 +88,9 @@ func Redact(location string) string {
 	host := rest[:strings.IndexAny(rest+"/", "/?#")]
 	at := strings.LastIndex(host, "@")
 	if _, err := url.Parse("//" + host); at < 0 && err != nil {
-		at = strings.LastIndex(rest, "@")
+		if at = strings.LastIndex(rest, "@"); strings.Contains(rest[:at+1], "?") {
+			return prefix + "***" // what follows may be a query
+		}
 	}
 	if at >= 0 {
 		prefix, rest = prefix+"***@", rest[at+1:]

@@ -1,0 +1,83 @@
+//go:build servers
+
+// These tests need a real cluster: run them under interop/stores/servers.
+
+package hdfs_test
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/ndslab/ndslab/storage"
+	_ "github.com/ndslab/ndslab/storage/hdfs"
+	"github.com/ndslab/ndslab/storage/storagetest"
+)
+
+// block is the cluster's block size.
+const block = 1 << 20
+
+func open(t *testing.T, options map[string]string) (storage.Store, string) {
+	t.Helper()
+	if os.Getenv("NDSLAB_TEST_HDFS") == "" {
+		t.Fatal("run this under interop/stores/servers")
+	}
+	s, dir, err := storage.Open(t.Context(), os.Getenv("NDSLAB_TEST_HDFS")+"/"+rand.Text(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s, dir
+}
+
+func put(t *testing.T, s storage.Store, name string, data []byte) {
+	t.Helper()
+	if err := storage.WriteFile(t.Context(), s, name, data, storage.Condition{}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestServerConformance(t *testing.T) {
+	s, dir := open(t, nil)
+	storagetest.Run(t, storagetest.Subject{Store: s, Dir: dir, Large: 2 * block})
+}
+
+// The client's own ReadAt takes the second of these for the next bytes of the first.
+func TestServerLikeOffsetsInOtherBlocks(t *testing.T) {
+	s, name := open(t, nil)
+	data := storagetest.Noise(2*block + 100)
+	put(t, s, name, data)
+	r, err := s.Open(t.Context(), name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	for _, offset := range []int{block + 100, 200, 2 * block, 0, block - 50} {
+		got := make([]byte, 100)
+		if err := r.ReadAt(t.Context(), got, int64(offset)); err != nil || !bytes.HasPrefix(data[offset:], got) {
+			t.Errorf("wrong bytes at %d, %v", offset, err)
+		}
+	}
+}
+
+func TestServerDenial(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("HADOOP_CONF_DIR", dir)
+	conf := "<configuration><property><name>fs.permissions.umask-mode</name><value>077</value></property></configuration>"
+	if err := os.WriteFile(filepath.Join(dir, "core-site.xml"), []byte(conf), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	owner, private := open(t, map[string]string{"user": "owner"})
+	put(t, owner, private+"/f", []byte("x"))
+	other, _ := open(t, map[string]string{"user": "other"})
+	for _, name := range []string{"/f", "/missing"} {
+		_, err := storage.ReadFile(t.Context(), other, private+name, 10)
+		err = errors.Join(err, storage.WriteFile(t.Context(), other, private+name, nil, storage.Condition{}), other.Remove(t.Context(), private+name))
+		if !errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

@@ -1,0 +1,153 @@
+//go:build servers
+
+// These tests need a real server: run them under interop/stores/servers.
+
+package s3
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ndslab/ndslab/storage"
+	"github.com/ndslab/ndslab/storage/storagetest"
+)
+
+// large is two whole parts and a bit.
+const large = 2*minPart + 12345
+
+// behindProxy gives the server's store and a new folder in it.
+func behindProxy(t *testing.T, timeout string) (*store, string, *storagetest.Proxy) {
+	if os.Getenv("NDSLAB_TEST_S3") == "" {
+		t.Fatal("run this under interop/stores/servers")
+	}
+	proxy := storagetest.NewProxy(t, os.Getenv("AWS_ENDPOINT_URL"))
+	s, dir, err := storage.Open(t.Context(), os.Getenv("NDSLAB_TEST_S3")+"/"+rand.Text(), map[string]string{
+		"endpoint_url": proxy.URL, "attempts": "4", "timeout": timeout, "vfs.s3.multipart_part_size": fmt.Sprint(minPart),
+	})
+	check(t, err, nil)
+	return s.(*store), dir, proxy
+}
+
+func noUploads(t *testing.T, s *store) {
+	t.Helper()
+	out, err := send(t.Context(), s, s.client.ListMultipartUploads, &s3.ListMultipartUploadsInput{Bucket: &s.bucket})
+	check(t, err, nil)
+	for _, upload := range out.Uploads {
+		t.Errorf("an upload of %s was left", *upload.Key)
+	}
+}
+
+func TestServerConformance(t *testing.T) {
+	s, dir, _ := behindProxy(t, "30")
+	storagetest.Run(t, storagetest.Subject{Store: s, Dir: dir, Large: large})
+	noUploads(t, s)
+}
+
+// Amazon's S3 gets no precheck, so the conditions on the requests must be enough.
+func TestServerConditionsAlone(t *testing.T) {
+	s, dir, proxy := behindProxy(t, "30")
+	s.otherHost = ""
+	for _, size := range []int{10, large} {
+		name := fmt.Sprint(dir, "/", size)
+		proxy.Plan(nil)
+		check(t, storage.WriteFile(t.Context(), s, name, storagetest.Noise(size), storage.Condition{}), nil)
+		if want := map[int]int{10: 1, large: 5}[size]; proxy.Requests() != want {
+			t.Errorf("%d bytes took %d requests, want %d", size, proxy.Requests(), want)
+		}
+		check(t, storage.WriteFile(t.Context(), s, name, make([]byte, size), storage.Condition{}), fs.ErrExist)
+		check(t, storage.WriteFile(t.Context(), s, name, make([]byte, size), storage.Condition{Version: `"00"`}), storage.ErrChanged)
+	}
+	noUploads(t, s)
+}
+
+func TestServerTroubledReads(t *testing.T) {
+	s, dir, proxy := behindProxy(t, "0.5")
+	storagetest.RunTroubled(t, storagetest.Subject{Store: s, Dir: dir}, proxy)
+}
+
+// Each request of a write is spoiled in turn. Only a denial may fail it, and then nothing is left.
+func TestServerTroubledWrites(t *testing.T) {
+	s, dir, proxy := behindProxy(t, "30")
+	for _, data := range [][]byte{storagetest.Noise(10), storagetest.Noise(minPart + 1)} {
+		for _, trouble := range []storagetest.Trouble{storagetest.Busy, storagetest.Deny, storagetest.Lose, storagetest.CutBody} {
+			for spoil, struck := 1, true; struck; spoil++ {
+				// An upload whose number never arrived cannot be aborted, so that answer is spared.
+				proxy.Plan(func(n int, r *http.Request) storagetest.Trouble {
+					if n != spoil || r.URL.Query().Has("uploads") && trouble >= storagetest.Lose {
+						return storagetest.None
+					}
+					return trouble
+				})
+				name := dir + "/" + rand.Text()
+				failed := storage.WriteFile(t.Context(), s, name, data, storage.Condition{})
+				struck = proxy.Requests() >= spoil
+				proxy.Plan(nil)
+				got, err := storage.ReadFile(t.Context(), s, name, large)
+				if trouble == storagetest.Deny && struck {
+					check(t, failed, fs.ErrPermission)
+					check(t, err, fs.ErrNotExist)
+				} else if failed != nil || !bytes.Equal(got, data) {
+					t.Errorf("trouble %d at request %d: the write gave %v, and the read %d bytes, %v", trouble, spoil, failed, len(got), err)
+				}
+			}
+		}
+	}
+	noUploads(t, s)
+}
+
+func TestServerLongListing(t *testing.T) {
+	s, dir, _ := behindProxy(t, "30")
+	const files = 1010
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i := range files {
+		group.Go(func() error {
+			return storage.WriteFile(t.Context(), s, fmt.Sprintf("%s/%04d", dir, i), nil, storage.Condition{Overwrite: true})
+		})
+	}
+	check(t, group.Wait(), nil)
+	if infos, err := s.List(t.Context(), dir); len(infos) != files || infos[files-1].Name != "1009" {
+		t.Errorf("listed %d files, %v", len(infos), err)
+	}
+	check(t, s.Remove(t.Context(), dir), nil)
+	_, err := s.List(t.Context(), dir)
+	check(t, err, fs.ErrNotExist)
+}
+
+func TestServerAccess(t *testing.T) {
+	s, dir, _ := behindProxy(t, "30")
+	for _, name := range []string{"/private", "/public"} {
+		check(t, storage.WriteFile(t.Context(), s, dir+name, []byte("x"), storage.Condition{}), nil)
+	}
+	_, err := send(t.Context(), s, s.client.PutBucketPolicy, &s3.PutBucketPolicyInput{Bucket: &s.bucket, Policy: new(fmt.Sprintf(
+		`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":"*","Action":"s3:GetObject","Resource":"arn:aws:s3:::%s%s/public"}]}`,
+		s.bucket, dir))})
+	check(t, err, nil)
+	anonymous := map[string]string{"vfs.s3.no_sign_request": "true"}
+	check(t, reach(t, s.location(dir+"/public"), anonymous), nil)
+	for _, options := range []map[string]string{
+		anonymous,
+		{"aws_access_key_id": "SECRET1", "aws_secret_access_key": "SECRET2", "aws_session_token": "SECRET3"},
+		{"aws_access_key_id": os.Getenv("AWS_ACCESS_KEY_ID"), "aws_secret_access_key": "SECRET"},
+	} {
+		for _, name := range []string{"/private", "/missing"} {
+			err := reach(t, s.location(dir+name), options)
+			if !errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || strings.Contains(err.Error(), "SECRET") {
+				t.Errorf("%s: got %v", name, err)
+			}
+		}
+	}
+	if err := reach(t, "s3://no-such-bucket/a", nil); errors.Is(err, fs.ErrNotExist) || !strings.Contains(fmt.Sprint(err), "NoSuchBucket") {
+		t.Errorf("got %v", err)
+	}
+}
