@@ -24,17 +24,26 @@ var processLimit = sync.OnceValue(func() int64 {
 // DefaultMemory is the budget of a call that sets none.
 func DefaultMemory() int64 { return min(1<<30, processLimit()/4) }
 
-// Alloc makes an array of zeros for a caller's result. One that the machine
-// cannot hold is an [ErrMemory], where Go would end the process.
-func Alloc(t nd.Type, shape nd.Shape) (nd.Array, error) {
-	const large = 4 << 20
-	n := shape.Bytes(t.Size)
-	if n >= large && (n > processLimit() || !canMap(int(n))) {
-		return nd.Array{}, format.Markf(ErrMemory, "%v cells of %v take %s, more than this process can have; read a part at a time",
+// large is the size from which a result is worth asking the system about.
+const large = 4 << 20
+
+// CheckResult is an [ErrMemory] if this process cannot have an array so large.
+func CheckResult(t nd.Type, shape nd.Shape) error {
+	if n := shape.Bytes(t.Size); n >= large && (n > processLimit() || !canMap(int(n))) {
+		return format.Markf(ErrMemory, "%v cells of %v take %s, more than this process can have; read a part at a time",
 			shape, t, humanize.IBytes(uint64(n)))
 	}
+	return nil
+}
+
+// Alloc makes an array of zeros for a caller's result. It checks first, because
+// Go ends a process whose allocation fails.
+func Alloc(t nd.Type, shape nd.Shape) (nd.Array, error) {
+	if err := CheckResult(t, shape); err != nil {
+		return nd.Array{}, err
+	}
 	a := nd.New(t, shape)
-	if n >= large {
+	if len(a.Data) >= large {
 		adviseHugePages(a.Data)
 	}
 	return a, nil

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"sync"
 	"time"
 )
@@ -35,4 +36,17 @@ func (j *Job) Advance(n int64) {
 			p.report(p.done, p.total)
 		}
 	}
+}
+
+type progressKey struct{}
+
+// WithProgress carries a Config's Progress in a context.
+func WithProgress(ctx context.Context, report func(done, total int64)) context.Context {
+	return context.WithValue(ctx, progressKey{}, report)
+}
+
+// ProgressOf is what [WithProgress] put in ctx, or nil.
+func ProgressOf(ctx context.Context) func(done, total int64) {
+	report, _ := ctx.Value(progressKey{}).(func(done, total int64))
+	return report
 }

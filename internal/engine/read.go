@@ -158,9 +158,11 @@ func (p *planner) Fill(at nd.Selection, value nd.Array) error {
 	return nil
 }
 
+// maxDepth bounds how deep datasets include one another. Formats stop their own
+// cycles sooner, with a better message.
+const maxDepth = 128
+
 func (p *planner) Include(at, from nd.Selection, d format.Dataset, member string) error {
-	// Formats stop their own cycles sooner, with a better message.
-	const maxDepth = 128
 	if p.depth >= maxDepth {
 		return format.Markf(format.ErrLimit, "arrays include one another more than %d deep", maxDepth)
 	}
