@@ -28,14 +28,14 @@ func (j *Job) Copy(ctx context.Context, w format.ArrayWriter, src Source) error 
 	s := supply{fill: fill, reads: true, skipFill: layout.Skips}
 	// Salvage must decode to find the damage.
 	if from := src.Info(); src.Damaged == nil && src.Revise == nil && from.Type.Equal(info.Type) && slices.Equal(from.Chunks, nd.Shape(layout.Grid)) {
-		s.move = (&mover{from: src.Dataset, most: writeMemory(w)}).move
+		s.move = (&mover{from: src, most: writeMemory(w)}).move
 	}
 	return j.writeBox(ctx, w, info.Shape.Box(), s)
 }
 
 // mover finds chunks that can go from one array to another undecoded.
 type mover struct {
-	from format.Dataset
+	from Source
 	most int64 // the memory reserved for a chunk
 	// Asking costs a lookup, and is given up if the answer is nearly always no.
 	refused, accepted atomic.Int64
@@ -51,7 +51,7 @@ func (m *mover) move(ctx context.Context, b format.Batch, chunk nd.Box, held *le
 	case errors.Is(err, errNotOneChunk) || err == nil && p.chunk == nil:
 		return nil, nil
 	case err != nil:
-		return nil, err
+		return nil, m.from.blame(err)
 	}
 	var size int64
 	for _, part := range p.chunk.Parts {
@@ -69,7 +69,7 @@ func (m *mover) move(ctx context.Context, b format.Batch, chunk nd.Box, held *le
 	for _, d := range data {
 		payload.Parts = append(payload.Parts, format.Part{Data: d})
 	}
-	return payload, err
+	return payload, m.from.blame(err)
 }
 
 var errNotOneChunk = errors.New("not one whole chunk")

@@ -128,19 +128,6 @@ func LoadMemory(b format.Blob) int64 {
 // pooled memory, about as much again as the parts took, until free is called.
 func (j *Job) EncodeParts(parts []format.Part) (free func(), err error) {
 	var held lease
-	err = j.Compute(func() error {
-		for i := range parts {
-			p := &parts[i]
-			for _, c := range p.Codec {
-				dst := held.take(int64(c.Bound(len(p.Data))))
-				n, err := c.Encode(dst, p.Data)
-				if err != nil {
-					return err
-				}
-				p.Data = dst[:n]
-			}
-		}
-		return nil
-	})
-	return held.free, err
+	err = j.Compute(func() error { return encode(parts, &held) })
+	return func() { held.free() }, err
 }

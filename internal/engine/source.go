@@ -14,6 +14,8 @@ type Source struct {
 	// Damaged, if set, is told of each chunk that cannot be read, from many workers
 	// and perhaps more than once. The chunk then reads as the fill value.
 	Damaged func(cells nd.Box, err error)
+	// Blame, if set, marks an error as the source's, not the destination's.
+	Blame func(error) error
 	// Revise, if set, may change the cells of each box that is read.
 	Revise func(cells nd.Array) error
 }
@@ -31,10 +33,17 @@ func (s Source) read(ctx context.Context, j *Job, box nd.Box, dst nd.Array) erro
 			return fillWith(dst.Slice(part.Within(box.Lo)), s.Info().Fill)
 		})
 	}
-	if err != nil || s.Revise == nil {
+	if err == nil && s.Revise != nil {
+		err = s.Revise(dst)
+	}
+	return s.blame(err)
+}
+
+func (s Source) blame(err error) error {
+	if err == nil || s.Blame == nil {
 		return err
 	}
-	return s.Revise(dst)
+	return s.Blame(err)
 }
 
 // isolate reads a box, and if that fails, halves it until it has found each chunk

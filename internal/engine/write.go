@@ -136,21 +136,14 @@ func (b *batchWrite) prepare(ctx context.Context, out *outgoing) (err error) {
 		if out.payload, err = b.batch.Split(ctx, out.chunk, cells); err != nil {
 			return err
 		}
-		return encode(out.payload, &out.held)
+		return encode(out.payload.Parts, &out.held)
 	})
 }
 
-// Encode replaces the data of each part of p by its encoding, in pooled memory
-// that free returns. The caller has reserved twice the parts' size.
-func Encode(p *format.Payload) (free func(), err error) {
-	var held lease
-	err = encode(p, &held)
-	return held.free, err
-}
-
-func encode(p *format.Payload, held *lease) error {
-	for i := range p.Parts {
-		part := &p.Parts[i]
+// encode replaces the data of each part with its encoding.
+func encode(parts []format.Part, held *lease) error {
+	for i := range parts {
+		part := &parts[i]
 		var last *Buffer
 		for _, c := range part.Codec {
 			next := NewBuffer(int64(c.Bound(len(part.Data))))

@@ -1,0 +1,167 @@
+package ndslab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/locate"
+	"github.com/ndslab/ndslab/nd"
+	"github.com/ndslab/ndslab/storage"
+)
+
+// CopySpec says what to change in a copy. The zero value keeps all that the
+// destination's format can.
+type CopySpec struct {
+	// Spec applies to each array. In a tree, Type applies to the arrays of numbers,
+	// and Chunks, Shards, Origin and Dims to those with as many axes.
+	Spec
+	// Slice is the cells of one array to copy, as Python indexes: "0:10,::2,3".
+	Slice string
+	// Field is the one attribute, or member of records, to copy.
+	Field string
+	// NoAttrs leaves out the source's attributes.
+	NoAttrs bool
+	// Salvage puts the fill value in the place of damaged chunks, and leaves out
+	// objects and attributes that cannot be read. Copy returns them all.
+	Salvage bool
+	// Decrypt uses the key to read alone. Without it, a copy with a key is encrypted, or refused.
+	Decrypt bool
+}
+
+// Copy copies an array, or a group and all beneath it, to any format, within the
+// memory budget, whole or not at all. Chunks that need no change move undecoded.
+// What the destination cannot hold is refused before any cell is written.
+// Options.At is the time to read the source at.
+func Copy(ctx context.Context, src, dst string, spec CopySpec, opts *Options) (lost []Damage, err error) {
+	o, err := opts.settle()
+	if err != nil {
+		return nil, err
+	}
+	source, err := openEither(ctx, src, o)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	to := o
+	if to.At = (time.Time{}); spec.Decrypt {
+		to.Key = nil
+	}
+	target, err := locate.Destination(ctx, dst, to)
+	if err != nil {
+		return nil, err
+	}
+	if _, can := target.Format.(format.Encrypter); !can && to.Key != nil {
+		return nil, format.Unsupportedf("%s: %s cannot be encrypted; ask to decrypt (--decrypt) for a copy in the clear", target.File, target.Format.Name())
+	}
+	if err := refuseOwnSource(ctx, source.base().container.target, target, o); err != nil {
+		return nil, err
+	}
+	tx, err := begin(ctx, target, to)
+	if err != nil {
+		return nil, err
+	}
+	defer tx.Abort()
+	c := newCopier(tx, source, spec)
+	defer c.close()
+	if err := c.run(ctx, o.Job(ctx, source.base().container.target.Place.Store, target.Place.Store)); err != nil {
+		return nil, err
+	}
+	return c.losses(), tx.Commit(ctx)
+}
+
+// openEither opens one side of a job whose key may be meant for the other side.
+func openEither(ctx context.Context, location string, o locate.Options) (Object, error) {
+	t, err := locate.Find(ctx, location, o)
+	if err != nil {
+		return nil, err
+	}
+	obj, err := open(ctx, t, o)
+	if o.Key != nil && errors.Is(err, ErrKey) {
+		o.Key = nil
+		if plain, plainErr := open(ctx, t, o); plainErr == nil {
+			return plain, nil
+		}
+	}
+	return obj, err
+}
+
+// Select views what a field and Python indexes, either of which may be empty, pick
+// from an array. An integer index drops its axis. The view must be closed too.
+func (a *Array) Select(field, indexes string) (*Array, error) {
+	if field != "" {
+		member, err := a.Field(field)
+		if err != nil || indexes == "" {
+			return member, err
+		}
+		defer member.Close()
+		a = member
+	}
+	if indexes == "" {
+		return a.view(func() (format.Dataset, error) { return a.data, nil })
+	}
+	sel, single, err := nd.ParseSelection(indexes, a.Shape())
+	if err != nil {
+		return nil, a.fail(err)
+	}
+	return a.Slice(sel, single...)
+}
+
+// refuseOwnSource refuses a destination that is the source, or holds it, under any spelling.
+func refuseOwnSource(ctx context.Context, src, dst locate.Target, o locate.Options) error {
+	from, to := src.Place, dst.Place
+	within, err := storage.Within(ctx, from.Store, from.Name, to.Store, to.Name)
+	if err != nil || !within {
+		return err
+	}
+	same, err := storage.Within(ctx, to.Store, to.Name, from.Store, from.Name)
+	if err != nil {
+		return err
+	}
+	var replaced bool
+	if same {
+		replaced = holds(ctx, src, dst.Path, o)
+	} else if replaced, err = storage.Within(ctx, from.Store, from.Name, to.Store, to.Name+dst.Path); err != nil {
+		return err
+	}
+	if replaced {
+		return &Error{File: dst.File, Object: dst.Path, Err: fmt.Errorf("this is, or holds, the source %s; write to another name", src.File+strings.TrimSuffix(src.Path, "/"))}
+	}
+	return nil
+}
+
+// holds reports whether the object at a path of t's container is, or has beneath it, t's object.
+func holds(ctx context.Context, t locate.Target, outer string, o locate.Options) bool {
+	if _, ok := beneath(t.Path, outer); ok {
+		return true
+	}
+	inner, err := open(ctx, t, o)
+	if err != nil {
+		return false
+	}
+	defer inner.Close()
+	found, err := inner.base().container.lookup(ctx, outer)
+	if err != nil {
+		return false
+	}
+	defer found.Close()
+	id := inner.base().stored.ID()
+	if group, ok := found.(*Group); ok {
+		for e := range group.Walk(ctx) {
+			if e.Object != nil && e.Object.base().stored.ID() == id {
+				return true
+			}
+		}
+	}
+	return found.base().stored.ID() == id
+}
+
+// beneath is the rest of a path that is root or lies under it: "" or "/more".
+func beneath(name, root string) (rest string, ok bool) {
+	rest, ok = strings.CutPrefix(path.Clean(name), strings.TrimSuffix(root, "/"))
+	return strings.TrimSuffix(rest, "/"), ok && (rest == "" || rest[0] == '/')
+}

@@ -1,0 +1,33 @@
+package locate
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/hdf5"
+	"github.com/ndslab/ndslab/internal/format/npy"
+)
+
+// formats is every format. A new one needs only its line here.
+var formats = []format.Format{hdf5.Format{}, npy.Format{}}
+
+// extension is the format that a name's ending stands for, or nil.
+func extension(name string) format.Format {
+	ending := strings.ToLower(path.Ext(name))
+	for _, f := range formats {
+		if slices.Contains(f.Extensions(), ending) {
+			return f
+		}
+	}
+	return nil
+}
+
+func extensions() string {
+	var all []string
+	for _, f := range formats {
+		all = append(all, f.Extensions()...)
+	}
+	return strings.Join(all, " ")
+}

@@ -1,0 +1,82 @@
+package ndslab
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+func hasRefs(t nd.Type) bool { return t.Contains(func(t nd.Type) bool { return t.Kind == nd.Ref }) }
+
+// moveRefs points the references among copied cells at the copies of their targets.
+func (c *copier) moveRefs(ctx context.Context, cells nd.Array) error {
+	return changeRefs(cells, func(target string) (string, error) {
+		if rest, ok := beneath(target, c.source.Path()); ok {
+			return c.tx.path(rest), nil
+		}
+		// It may have another name, inside the tree.
+		if found, err := c.source.base().container.Lookup(ctx, target); err == nil && c.placed[found.ID()] != "" {
+			return c.placed[found.ID()], nil
+		}
+		return "", format.Unsupportedf("it refers to %s, which is not part of the copy", target)
+	})
+}
+
+// relativeRefs makes the references into a tree start at its root, so that two trees compare.
+func relativeRefs(cells nd.Array, root string) error {
+	return changeRefs(cells, func(target string) (string, error) {
+		if rest, ok := beneath(target, root); ok {
+			return path.Join("/", rest), nil
+		}
+		return target, nil
+	})
+}
+
+// changeRefs replaces the path of each reference among the cells that is not null.
+func changeRefs(cells nd.Array, change func(target string) (string, error)) error {
+	for cell := range cells.Cells() {
+		if err := changeRef(cells.Type, cell, cells.Heap, change); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func changeRef(t nd.Type, cell []byte, heap *nd.Heap, change func(string) (string, error)) error {
+	switch {
+	case !hasRefs(t):
+	case t.Kind == nd.Ref:
+		text := string(heap.Get(cell))
+		if !path.IsAbs(text) { // null, or into another file
+			return nil
+		}
+		target, _, _ := strings.Cut(text[1:], "//") // a region or an attribute may follow
+		target = "/" + target
+		changed, err := change(target)
+		if err == nil && changed != target {
+			heap.Put(cell, []byte(changed+text[len(target):]))
+		}
+		return err
+	case t.Kind == nd.Record:
+		for _, f := range t.Fields {
+			if err := changeRef(f.Type, cell[f.Offset:][:f.Type.Size], heap, change); err != nil {
+				return err
+			}
+		}
+	default:
+		items := cell
+		if t.Kind == nd.List { // a copy, as the heap may move while they change
+			items = append([]byte(nil), heap.Get(cell)...)
+			defer func() { copy(heap.Get(cell), items) }()
+		}
+		for at := 0; at+t.Elem.Size <= len(items); at += t.Elem.Size {
+			if err := changeRef(*t.Elem, items[at:][:t.Elem.Size], heap, change); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,235 @@
+package ndslab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/locate"
+	"github.com/ndslab/ndslab/internal/vfs"
+	"github.com/ndslab/ndslab/nd"
+	"github.com/ndslab/ndslab/storage"
+)
+
+// Fit is how a stack chooses the size of its images when none is given.
+type Fit uint8
+
+// The ways to choose a size.
+const (
+	FitExact Fit = iota // all files must have the size of the first readable one
+	FitFirst            // crop or pad to the first readable file's size
+	FitMax              // pad to the most rows and the most columns
+)
+
+// StackSpec says how to stack files.
+type StackSpec struct {
+	// Rows and Cols are the size that the last two axes are cropped or zero-padded
+	// to, about their centre. If they are 0, Fit chooses.
+	Rows, Cols int64
+	Fit        Fit
+	// Type is what values are converted to. With none it is the first readable
+	// file's, and a file that would lose precision is bad.
+	Type nd.Type
+	// SkipBad leaves zeros for a bad file, and reports it. Otherwise the first bad
+	// file in the list ends the job, with a [*BadFile].
+	SkipBad bool
+}
+
+// BadFile is a file that could not be stacked.
+type BadFile struct {
+	Index int // in the list, from 0
+	File  string
+	Err   error
+}
+
+func (b *BadFile) Error() string { return b.Err.Error() }
+func (b *BadFile) Unwrap() error { return b.Err }
+
+// StackReport is how a stack went.
+type StackReport struct {
+	Bad     []BadFile     // in the order of the list
+	Bytes   int64         // of the result
+	Elapsed time.Duration // since NewStack began
+}
+
+// Stack is one array made of the same dataset in many files: its shape is (files,
+// leading axes, rows, cols). Leading axes must agree, apart from those of length 1.
+// It keeps no file open.
+type Stack struct {
+	files   []string
+	dataset string
+	spec    StackSpec
+	options locate.Options
+	store   storage.Store // of the first readable file
+	started time.Time
+
+	slot nd.Shape // the result's shape for one file
+	cell nd.Type
+}
+
+// NewStack finds the shape and type of a stack, and reads as little as that takes.
+func NewStack(ctx context.Context, files []string, dataset string, spec StackSpec, opts *Options) (*Stack, error) {
+	s := &Stack{files: slices.Clone(files), dataset: dataset, spec: spec, started: time.Now()}
+	var err error
+	switch s.options, err = opts.settle(); {
+	case err != nil:
+		return nil, err
+	case len(files) == 0:
+		return nil, errors.New("there are no files to stack")
+	case spec.Rows < 0 || spec.Cols < 0 || (spec.Rows == 0) != (spec.Cols == 0):
+		return nil, fmt.Errorf("cannot stack to %d rows and %d columns", spec.Rows, spec.Cols)
+	}
+	if err := s.followFirst(ctx); err != nil {
+		return nil, err
+	}
+	if spec.Fit == FitMax && spec.Rows == 0 {
+		err = s.widen(ctx)
+	}
+	return s, err
+}
+
+// Shape is the shape of the result.
+func (s *Stack) Shape() nd.Shape { return append(nd.Shape{int64(len(s.files))}, s.slot...) }
+
+// Type is the type of the result.
+func (s *Stack) Type() nd.Type { return s.cell }
+
+// followFirst takes what the spec leaves open from the first readable file.
+func (s *Stack) followFirst(ctx context.Context) error {
+	var first error
+	for i := range s.files {
+		err := s.with(ctx, i, func(a *Array) error {
+			s.slot, s.cell, s.store = a.Shape(), s.spec.Type.Native(), a.container.target.Place.Store
+			if s.cell.Kind == nd.Invalid {
+				s.cell = a.Type()
+			}
+			if n := len(s.slot); s.spec.Rows > 0 {
+				s.slot[n-2], s.slot[n-1] = s.spec.Rows, s.spec.Cols
+			}
+			if _, err := nd.NewCopier(s.cell, a.Type()); err != nil || !s.spec.SkipBad {
+				return err
+			}
+			// A file whose cells are damaged must not set the shape for the others.
+			return a.job(ctx).Inner().Verify(ctx, a.data, func(_ nd.Box, err error) error { return err })
+		})
+		if err == nil || !s.skips(ctx, err) {
+			return err
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	if s.spec.Rows == 0 || s.spec.Type.Kind == nd.Invalid {
+		return fmt.Errorf("none of the %d files can be read; the first: %w", len(s.files), first)
+	}
+	s.slot, s.cell, s.store = nd.Shape{s.spec.Rows, s.spec.Cols}, s.spec.Type.Native(), storage.Local()
+	return nil
+}
+
+// widen grows the slot to the largest image. It passes over bad files, which are
+// reported, in order, when they are read.
+func (s *Stack) widen(ctx context.Context) error {
+	var mu sync.Mutex
+	n := len(s.slot)
+	rows, cols := s.slot[n-2], s.slot[n-1]
+	err := s.job(ctx).Each(ctx, len(s.files), func(ctx context.Context, i int) error {
+		err := s.with(ctx, i, func(a *Array) error {
+			if shape := a.Shape(); s.agrees(a) == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				rows, cols = max(rows, shape[len(shape)-2]), max(cols, shape[len(shape)-1])
+			}
+			return nil
+		})
+		if isFault(ctx, err) {
+			return nil
+		}
+		return err
+	})
+	s.slot[n-2], s.slot[n-1] = rows, cols
+	return err
+}
+
+// job has no more tasks than there is room for open files.
+func (s *Stack) job(ctx context.Context) *engine.Job {
+	o := s.options
+	o.Workers = min(o.Job(ctx).Workers(), max(vfs.OpenLimit()/8, 1))
+	return o.Job(ctx, s.store)
+}
+
+// with opens one file's dataset for the time of a call. Its error is a *BadFile.
+func (s *Stack) with(ctx context.Context, i int, use func(*Array) error) error {
+	err := func() error {
+		t, err := locate.Find(ctx, s.files[i], s.options)
+		if err != nil {
+			return err
+		}
+		t.Path = path.Join(t.Path, s.dataset)
+		a, err := as[*Array](open(ctx, t, s.options))
+		if err != nil {
+			return err
+		}
+		defer a.Close()
+		return a.use(func() error {
+			if shape := a.Shape(); len(shape) < 2 {
+				return fmt.Errorf("its shape is %v, and an image needs two axes or more", shape)
+			}
+			return use(a)
+		})
+	}()
+	if err != nil {
+		return &BadFile{Index: i, File: storage.Redact(s.files[i]), Err: err}
+	}
+	return nil
+}
+
+// isFault reports whether an error is the file's fault, and not the job's.
+func isFault(ctx context.Context, err error) bool {
+	return err != nil && ctx.Err() == nil && !errors.Is(err, ErrMemory) && !errors.Is(err, syscall.EMFILE)
+}
+
+func (s *Stack) skips(ctx context.Context, err error) bool { return s.spec.SkipBad && isFault(ctx, err) }
+
+// agrees checks a file's type and leading axes against the stack's.
+func (s *Stack) agrees(a *Array) error {
+	leading := func(shape nd.Shape) nd.Shape {
+		return slices.DeleteFunc(slices.Clone(shape[:len(shape)-2]), func(n int64) bool { return n == 1 })
+	}
+	if shape := a.Shape(); !slices.Equal(leading(shape), leading(s.slot)) {
+		return fmt.Errorf("its leading axes are %v, and the stack's are %v", shape[:len(shape)-2], s.slot[:len(s.slot)-2])
+	}
+	if s.spec.Type.Kind == nd.Invalid && !nd.Lossless(a.Type(), s.cell) {
+		return format.Markf(nd.ErrConvert, "its type is %v, which would lose precision as the stack's %v; choose a type (--dtype)", a.Type(), s.cell)
+	}
+	return nil
+}
+
+// crop views the cells of a file that the stack takes, with the box of the slot that they fill.
+func (s *Stack) crop(a *Array) (format.Dataset, nd.Box, error) {
+	shape, box := a.Shape(), s.slot.Box()
+	if err := s.agrees(a); err != nil {
+		return nil, box, err
+	}
+	n, m := len(shape), len(s.slot)
+	if s.spec.Rows == 0 && s.spec.Fit == FitExact && !slices.Equal(shape[n-2:], s.slot[m-2:]) {
+		return nil, box, fmt.Errorf("its image is %v, and the first file's is %v; choose a size to crop or pad to (--shape R,C, first or max)", shape[n-2:], s.slot[m-2:])
+	}
+	sel := shape.All()
+	for k := 1; k <= 2; k++ {
+		have, want := shape[n-k], s.slot[m-k]
+		kept := min(have, want)
+		sel[n-k] = nd.Range{Start: (have - kept) / 2, Count: kept, Step: 1}
+		box.Lo[m-k] = (want - kept) / 2
+		box.Hi[m-k] = box.Lo[m-k] + kept
+	}
+	cropped, err := engine.Slice(a.data, sel, nil)
+	return cropped, box, err
+}
+

@@ -1,0 +1,139 @@
+package ndslab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/locate"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// Save writes the stack as a new array, within the memory budget. With no chunks
+// given, a chunk lies within one file. It fails, and writes nothing, if every file is bad.
+func (s *Stack) Save(ctx context.Context, location string, spec Spec) (StackReport, error) {
+	// Half the budget is for reading, and half for writing.
+	reader, opts := *s, Options(s.options)
+	reader.options.Memory /= 2
+	opts.Memory, opts.At = opts.Memory/2, time.Time{}
+	var bad []BadFile
+	err := transact(ctx, location, &opts, func(tx *Tx) error {
+		for _, file := range s.files {
+			if err := s.spare(ctx, tx.target, file); err != nil {
+				return err
+			}
+		}
+		if spec.Type.Kind == nd.Invalid {
+			spec.Type = s.cell
+		}
+		if spec.Chunks == nil && tx.target.Format.Name() != "npy" && s.slot.Bytes(spec.Type.Size) >= 64<<10 {
+			spec.Chunks = append(nd.Shape{1}, nd.DefaultChunks(s.slot, spec.Type.Size)...)
+		}
+		w, err := tx.Create(ctx, "", s.Shape(), spec)
+		if err == nil {
+			bad, err = reader.writeTo(ctx, w)
+		}
+		if err == nil && len(bad) == len(s.files) {
+			err = fmt.Errorf("none of the %d files can be read; the first: %w", len(bad), &bad[0])
+		}
+		return err
+	})
+	return s.report(bad), err
+}
+
+// spare refuses a destination that would replace the dataset of one of the files.
+func (s *Stack) spare(ctx context.Context, dst locate.Target, file string) error {
+	if !s.options.Overwrite || !dst.Exists {
+		return nil
+	}
+	if src, err := locate.Find(ctx, file, s.options); err == nil { // else it is a bad file, reported as one
+		src.Path = path.Join(src.Path, s.dataset)
+		return refuseOwnSource(ctx, src, dst, s.options)
+	}
+	return nil
+}
+
+// writeTo reads as many files at a time as fit, and writes them.
+func (s *Stack) writeTo(ctx context.Context, w *Writer) (bad []BadFile, err error) {
+	j, quiet := s.job(ctx), WithProgress(ctx, nil)
+	j.Expect(s.Shape().Bytes(s.cell.Size))
+	slot, room := max(s.slot.Bytes(s.cell.Size), 1), min(j.Limit()/2, int64(j.Workers())*16<<20)
+	if slot > room {
+		return s.writeLarge(ctx, j, w)
+	}
+	sel := s.Shape().All()
+	batch := min(room/slot, sel[0].Count)
+	buffer, err := engine.Alloc(s.cell, append(nd.Shape{batch}, s.slot...))
+	if err != nil {
+		return nil, err
+	}
+	_, j = j.Split(batch * slot)
+	for first := int64(0); first < int64(len(s.files)); first += batch {
+		sel[0] = nd.Between(first, min(first+batch, int64(len(s.files))))
+		cells := nd.Wrap(s.cell, sel.Shape(), buffer.Data)
+		failed, err := s.readFiles(ctx, j, int(first), cells)
+		if bad = append(bad, failed...); err == nil {
+			err = w.Write(quiet, sel, cells)
+		}
+		if err != nil {
+			return bad, err
+		}
+	}
+	return bad, nil
+}
+
+// writeLarge streams files that are too large to hold, one after another.
+func (s *Stack) writeLarge(ctx context.Context, j *engine.Job, w *Writer) (bad []BadFile, err error) {
+	quiet := WithProgress(ctx, nil)
+	for i := range s.files {
+		var writeErr error
+		put := func(sel nd.Selection, cells nd.Array) error {
+			writeErr = w.Write(quiet, append(nd.Selection{nd.Between(int64(i), int64(i)+1)}, sel...), cells)
+			return writeErr
+		}
+		margins := []nd.Box{s.slot.Box()}
+		err := s.with(ctx, i, func(a *Array) error {
+			cropped, box, err := s.crop(a)
+			if err != nil {
+				return err
+			}
+			err = j.Stream(ctx, cropped, s.cell, func(part nd.Box, cells nd.Array) error {
+				return put(box.Selection().Then(alignAxes(part.Selection(), cropped.Info().Shape, box.Shape())), cells)
+			})
+			if err == nil {
+				margins = s.slot.Box().Subtract(box)
+			}
+			return err
+		})
+		if writeErr != nil || err != nil && !s.skips(ctx, err) {
+			return bad, cmp.Or(writeErr, err)
+		}
+		if failed := (*BadFile)(nil); errors.As(err, &failed) {
+			bad = append(bad, *failed)
+		}
+		for _, margin := range margins {
+			if err := put(margin.Selection(), nd.New(s.cell, nil)); err != nil {
+				return bad, err
+			}
+		}
+	}
+	return bad, nil
+}
+
+// alignAxes carries a selection over to a shape that differs by axes of length 1.
+func alignAxes(sel nd.Selection, from, to nd.Shape) nd.Selection {
+	aligned, next := to.All(), 0
+	for i, n := range to {
+		if n != 1 {
+			next += slices.IndexFunc(from[next:], func(n int64) bool { return n != 1 })
+			aligned[i] = sel[next]
+			next++
+		}
+	}
+	return aligned
+}
