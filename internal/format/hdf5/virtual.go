@@ -275,7 +275,7 @@ func (v *virtualLayout) sourceRegion(m *mapping, region virtual.Region, shape nd
 		from, err = from.Match(from, m.extent)
 	}
 	if err == nil && (from.Unlimited() >= 0 || from.Cells() != region.Cells()) {
-		err = fmt.Errorf("its shape %v does not give the %d cells that are mapped from it", shape, region.Cells())
+		err = format.Markf(format.ErrCorrupt, "its shape %v does not give the %d cells that are mapped from it", shape, region.Cells())
 	}
 	return from, err
 }
@@ -287,7 +287,7 @@ func (v *virtualLayout) include(p format.Planner, at, from nd.Selection, m *mapp
 		return p.Include(at, from, source, "")
 	}
 	if !v.file.container.opts.FillMissing {
-		return fmt.Errorf("virtual source %q has shape %v, which lacks some of %v; %s", m, shape, from, fillAdvice)
+		return format.Markf(format.ErrCorrupt, "virtual source %q has shape %v, which lacks some of %v; %s", m, shape, from, fillAdvice)
 	}
 	within, present, ok := from.Clip(shape.Box())
 	if !ok {
