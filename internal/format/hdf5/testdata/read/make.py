@@ -35,7 +35,9 @@ def counting(*shape, dtype="i2"):
 
 
 def expect(dataset):
-    dataset.attrs["expected"] = dataset[...].astype("f8")
+    file, name = dataset.file, dataset.name
+    dataset.id.close()  # or the values would come from the chunk cache, unfiltered
+    file[name].attrs["expected"] = file[name][...].astype("f8")
 
 
 def create(name, creation=None, low=h5f.LIBVER_EARLIEST):
