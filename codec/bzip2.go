@@ -5,10 +5,16 @@ import (
 	stdbzip2 "compress/bzip2"
 	"errors"
 	"fmt"
+	"io"
+
+	"github.com/ndslab/ndslab/codec/internal/bzip2"
+	"github.com/ndslab/ndslab/codec/internal/fault"
 )
 
 // Bzip2 is a bzip2 stream. Level, from 1 to 9, is the block size in 100 kB; any other means 9.
 type Bzip2 struct{ Level int }
+
+var bzip2Encoders pool[bzip2.Encoder]
 
 func (c Bzip2) level() int {
 	if c.Level < 1 || c.Level > 9 {
@@ -24,10 +30,28 @@ func (Bzip2) Bound(n int) int { return n + n/4 + n/16 + 1024 }
 
 // Encode implements [Codec].
 func (c Bzip2) Encode(dst, src []byte) (int, error) {
-	return 0, errors.ErrUnsupported
+	e := bzip2Encoders.get()
+	defer bzip2Encoders.put(e)
+	return store(dst, e.Append(dst[:0], src, c.level()))
 }
 
 // Decode implements [Codec].
 func (Bzip2) Decode(dst, src []byte) (int, error) {
-	return readAll("bzip2", dst, stdbzip2.NewReader(bytes.NewReader(src)))
+	r := stdbzip2.NewReader(bytes.NewReader(src))
+	for n := 0; ; {
+		// Read on when dst is full, since the checksums come at the end.
+		into := dst[n:]
+		if len(into) == 0 {
+			into = make([]byte, 1)
+		}
+		got, err := r.Read(into)
+		switch n += got; {
+		case n > len(dst):
+			return 0, ErrTooLarge
+		case errors.Is(err, io.EOF):
+			return n, nil
+		case err != nil:
+			return 0, fault.Corruptf("bzip2: %v", err)
+		}
+	}
 }

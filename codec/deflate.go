@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
-
 	"github.com/ndslab/ndslab/codec/internal/deflate"
 	"github.com/ndslab/ndslab/codec/internal/fault"
 	"github.com/ndslab/ndslab/codec/internal/kernel"
@@ -24,7 +21,10 @@ type Gzip struct{ Level int }
 // methodDeflate is the only method that either stream has.
 const methodDeflate = 8
 
-var inflaters pool[deflate.Decoder]
+var (
+	inflaters pool[deflate.Decoder]
+	deflaters pool[deflate.Encoder]
+)
 
 func deflateLevel(level int) int {
 	if level < 0 || level > 9 {
@@ -40,11 +40,19 @@ func (Zlib) Bound(n int) int { return n + n/8 + n/64 + 64 }
 
 // Encode implements [Codec].
 func (c Zlib) Encode(dst, src []byte) (int, error) {
-	b := bytes.NewBuffer(dst[:0])
-	w, _ := zlib.NewWriterLevel(b, deflateLevel(c.Level))
-	_, _ = w.Write(src)
-	err := w.Close()
-	return b.Len(), err
+	n := copy(dst, zlibHeader[:])
+	n += deflateInto(dst[n:], src, c.Level)
+	binary.BigEndian.PutUint32(dst[n:], kernel.Adler32(src))
+	return n + 4, nil
+}
+
+// zlibHeader has a window of 32 KiB and the default level, which no reader uses.
+var zlibHeader = [...]byte{0x70 | methodDeflate, 0x9c}
+
+func deflateInto(dst, src []byte, level int) int {
+	e := deflaters.get()
+	defer deflaters.put(e)
+	return e.Encode(dst, src, deflateLevel(level))
 }
 
 // Decode implements [Codec].
@@ -80,11 +88,10 @@ func (Gzip) Bound(n int) int { return Zlib{}.Bound(n) + 512 }
 
 // Encode implements [Codec].
 func (c Gzip) Encode(dst, src []byte) (int, error) {
-	b := bytes.NewBuffer(dst[:0])
-	w, _ := gzip.NewWriterLevel(b, deflateLevel(c.Level))
-	_, _ = w.Write(src)
-	err := w.Close()
-	return b.Len(), err
+	n := copy(dst, gzipHeader[:])
+	n += deflateInto(dst[n:], src, c.Level)
+	trailer := gzipTrailer(src)
+	return n + copy(dst[n:], trailer[:]), nil
 }
 
 // Decode implements [Codec].

@@ -1,15 +1,12 @@
 package codec
 
 import (
-	"errors"
 	"fmt"
 
-	"github.com/klauspost/compress/zstd"
-
-	"github.com/ndslab/ndslab/codec/internal/fault"
+	"github.com/ndslab/ndslab/codec/internal/zstd"
 )
 
-// Zstd is Zstandard frames (RFC 8878). Level is libzstd's, where 0 means 3.
+// Zstd is Zstandard frames (RFC 8878). Level is on libzstd's scale, where 0 means 3.
 // Checksum adds one when encoding; one that is there is always verified.
 type Zstd struct {
 	Level    int
@@ -17,8 +14,8 @@ type Zstd struct {
 }
 
 var (
-	zstdDecoders pool[struct{ *zstd.Decoder }]
-	zstdEncoders pool[struct{ *zstd.Encoder }]
+	zstdDecoders pool[zstd.Decoder]
+	zstdEncoders pool[zstd.Encoder]
 )
 
 func (c Zstd) String() string { return fmt.Sprint("zstd:", c.Level) }
@@ -27,37 +24,15 @@ func (c Zstd) String() string { return fmt.Sprint("zstd:", c.Level) }
 func (Zstd) Bound(n int) int { return n + n/128 + 128 }
 
 // Encode implements [Codec].
-func (c Zstd) Encode(dst, src []byte) (n int, err error) {
+func (c Zstd) Encode(dst, src []byte) (int, error) {
 	e := zstdEncoders.get()
 	defer zstdEncoders.put(e)
-	if e.Encoder == nil {
-		e.Encoder, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true), zstd.WithEncoderCRC(false))
-		if err != nil {
-			return 0, err
-		}
-	}
-	if c.Checksum {
-		w, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
-		return copy(dst, w.EncodeAll(src, nil)), nil
-	}
-	return len(e.EncodeAll(src, dst[:0])), nil
+	return e.Encode(dst, src, c.Level, c.Checksum), nil
 }
 
 // Decode implements [Codec].
-func (Zstd) Decode(dst, src []byte) (n int, err error) {
+func (Zstd) Decode(dst, src []byte) (int, error) {
 	d := zstdDecoders.get()
 	defer zstdDecoders.put(d)
-	if d.Decoder == nil {
-		d.Decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
-		if err != nil {
-			return 0, err
-		}
-	}
-	out, err := d.DecodeAll(src, dst[:0:len(dst)])
-	if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
-		return 0, ErrTooLarge
-	} else if err != nil {
-		return 0, fault.Corruptf("zstd: %v", err)
-	}
-	return len(out), nil
+	return d.Decode(dst, src)
 }

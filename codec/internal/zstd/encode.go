@@ -1,0 +1,91 @@
+package zstd
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/ndslab/ndslab/codec/internal/lz"
+)
+
+// Encoder holds the tables of a block. Its zero value is ready for use.
+type Encoder struct {
+	parser lz.Parser
+	literalEncoder
+	sequenceEncoder
+	body []byte
+}
+
+// window is the greatest distance that we use. Every decoder accepts it.
+const window = 4 << 20
+
+// depths is how hard each level searches. Higher levels are as the last.
+var depths = [...]int{5: 2, 6: 4, 7: 8, 8: 12, 9: 16, 10: 24, 11: 32, 12: 48, 13: 64, 14: 96, 15: 128, 16: 256}
+
+// Encode writes src to dst as one frame that states its size, and returns the
+// length used. Beyond the length of src, dst needs a byte for each KiB, and 32 more.
+func (e *Encoder) Encode(dst, src []byte, level int, checksum bool) int {
+	out := appendFrameHeader(dst[:0], len(src), checksum)
+	o := lz.Options{Window: window, MaxBlock: maxBlock, MinMatch: 5, Repeats: true, Depth: depths[min(max(level, 0), len(depths)-1)]}
+	if level >= 9 {
+		o.MinMatch = 4
+	}
+	e.recent = initialOffsets
+	e.parser.Parse(src, o, func(b *lz.Block) { out = e.appendBlock(out, b) })
+	if checksum {
+		out = binary.LittleEndian.AppendUint32(out, uint32(xxhash.Sum64(src)))
+	}
+	return len(out)
+}
+
+func appendNumber(out []byte, v uint64, length int) []byte {
+	var word [8]byte
+	putWord(word[:], v)
+	return append(out, word[:length]...)
+}
+
+func appendFrameHeader(out []byte, size int, checksum bool) []byte {
+	var flags, sizeLog byte
+	stated := uint64(size)
+	switch {
+	case stated >= 1<<32:
+		sizeLog = 3
+	case size >= 1<<16+256:
+		sizeLog = 2
+	case size >= 256:
+		sizeLog, stated = 1, stated-256
+	}
+	if flags = sizeLog << 6; checksum {
+		flags |= flagChecksum
+	}
+	out = binary.LittleEndian.AppendUint32(out, frameMagic)
+	if size <= window {
+		out = append(out, flags|flagSingleSegment)
+	} else {
+		out = append(out, flags, byte(bits.TrailingZeros(window)-10)<<3)
+	}
+	return appendNumber(out, stated, 1<<sizeLog)
+}
+
+// worthCoding says whether coding n bytes as coded saves enough to pay for decoding.
+func worthCoding(coded, n int) bool { return coded+n/64+2 < n }
+
+func (e *Encoder) appendBlock(out []byte, b *lz.Block) []byte {
+	// A literal takes at most 11 bits, and a sequence 12 bytes.
+	room := 2*len(b.Literals) + 12*len(b.Sequences) + 1024
+	e.body = slices.Grow(e.body[:0], room)[:room]
+	recent := e.recent
+	n := e.writeLiterals(e.body, b.Literals, b.Counts())
+	n += e.writeSequences(e.body[n:], b.Sequences)
+	kind, body := typeCompressed, e.body[:n]
+	if !worthCoding(n, len(b.Data)) {
+		kind, body, e.recent = typeRaw, b.Data, recent
+	}
+	header := len(body)<<3 | kind<<1
+	if b.Last {
+		header |= 1
+	}
+	return append(appendNumber(out, uint64(header), 3), body...)
+}

@@ -1,0 +1,29 @@
+//go:build !purego
+
+package zstd
+
+import (
+	"github.com/ndslab/ndslab/codec/internal/kernel"
+	"github.com/ndslab/ndslab/codec/internal/lz"
+)
+
+// fast decodes and copies sequences for as long as they are valid and far from
+// the ends of the buffers, but never the last. It reports whether it stopped
+// between decoding one and copying it.
+func (s *sequences) fast() bool {
+	return kernel.Vector && s.left > 1 && s.position>>3+8 <= len(s.stream) && sequencesVector(s, &lz.Patterns)
+}
+
+func (t *codeTable) rounds(dst, src []byte, stride, rounds int, positions *[4]int) {
+	if !kernel.Vector {
+		t.roundsPortable(dst, src, stride, rounds, positions)
+		return
+	}
+	roundsVector(t, &dst[0], &src[0], stride, rounds, positions)
+}
+
+//go:noescape
+func sequencesVector(s *sequences, patterns *lz.PatternTable) bool
+
+//go:noescape
+func roundsVector(t *codeTable, dst, src *byte, stride, rounds int, positions *[4]int)

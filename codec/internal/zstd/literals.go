@@ -1,0 +1,222 @@
+package zstd
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/ndslab/ndslab/codec/internal/lz"
+)
+
+// literalDecoder reads the first section of a block.
+type literalDecoder struct {
+	hasCode bool
+	code    codeTable
+	weights stateTable
+	buffer  []byte
+}
+
+// codeTable maps a stream's next bits to a literal (high byte) and its length (low byte).
+type codeTable [1 << maxCodeBits]uint16
+
+var errLiterals = corrupt("invalid literals")
+
+// readLiterals returns the literals, how many bytes can be read where they start,
+// and the rest of the block. The header has 2 bits of type, 1 or 2 that give its
+// own format, the decoded size and, for Huffman codes, the encoded size.
+func (d *literalDecoder) readLiterals(src []byte) (literals []byte, readable int, rest []byte, err error) {
+	header := littleEndian(src)
+	kind, format := header&3, header>>2&3
+	var length, size, stored int
+	switch {
+	case kind >= typeCompressed:
+		width := [4]uint8{10, 10, 14, 18}[format]
+		length, size, stored = int(4+2*width)/8, low(header>>4, width), low(header>>(4+width), width)
+	case format&1 == 0:
+		length, size = 1, low(header>>3, 5)
+	default:
+		length = int(format+3) / 2
+		size = low(header>>4, uint8(8*length-4))
+	}
+	if kind == typeRaw {
+		stored = size
+	} else if kind == typeRun {
+		stored = 1
+	}
+	if size > maxBlock || length+stored > len(src) {
+		return nil, 0, nil, errLiterals
+	}
+	body, rest := src[length:length+stored], src[length+stored:]
+	if kind == typeRaw {
+		return body, len(src) - length, rest, nil
+	}
+	if len(d.buffer) < size+lz.Spill {
+		d.buffer = make([]byte, min(2*size, maxBlock)+lz.Spill)
+	}
+	literals = d.buffer[:size]
+	if kind == typeRun {
+		fill(literals, body[0])
+		return literals, len(d.buffer), rest, nil
+	}
+	if kind == typeCompressed {
+		body, d.hasCode = d.readCode(body)
+	}
+	if !d.hasCode || !d.code.decode(literals, body, format != 0) {
+		return nil, 0, nil, errLiterals
+	}
+	return literals, len(d.buffer), rest, nil
+}
+
+// readCode reads the weights of all literals but the last. A first byte below 128
+// is the length of their coded form; any other is 127 more than their number, and
+// they take 4 bits each.
+func (d *literalDecoder) readCode(src []byte) (rest []byte, ok bool) {
+	if len(src) == 0 {
+		return nil, false
+	}
+	var weights [256]uint8
+	n, length := int(src[0])-127, int(src[0])
+	if n > 0 {
+		length = (n + 1) / 2
+	}
+	body, rest, err := cut(src[1:], length)
+	if err != nil {
+		return nil, false
+	}
+	for i := range n {
+		weights[i] = body[i/2] >> (4 - i%2*4) & 15
+	}
+	if n <= 0 {
+		n = d.readWeights(weights[:255], body)
+	}
+	return rest, d.code.build(weights[:n+1])
+}
+
+// readWeights decodes with two states in turn until the stream runs out. It
+// returns the number of weights, or 0.
+func (d *literalDecoder) readWeights(weights, src []byte) int {
+	log, length := d.weights.read(weightAlphabet, src)
+	stream := src[length:]
+	position := streamEnd(stream) - 2*log
+	if length == 0 || position < 0 {
+		return 0
+	}
+	word := bitsAt(stream, position)
+	this, other := &d.weights[low(word>>log, uint8(log))], &d.weights[low(word, uint8(log))]
+	for n := range len(weights) - 1 {
+		weights[n] = uint8(this.base)
+		if position -= int(this.bits); position < 0 {
+			weights[n+1] = uint8(other.base)
+			return n + 2
+		}
+		this, other = other, &d.weights[int(this.next)+low(bitsAt(stream, position), this.bits)]
+	}
+	return 0
+}
+
+// build fills the table, after choosing the last weight so that the code is
+// complete. A literal of weight w has 1<<w>>1 parts of the table, lightest first.
+func (t *codeTable) build(weights []uint8) bool {
+	var count [16]int
+	total := 0
+	for _, w := range weights[:len(weights)-1] {
+		count[w&15]++
+		total += 1 << (w & 15) >> 1
+	}
+	log := bits.Len(uint(total))
+	missing := uint(1<<log - total)
+	if total == 0 || log > maxCodeBits || missing&(missing-1) != 0 {
+		return false
+	}
+	weights[len(weights)-1] = uint8(bits.Len(missing))
+	count[bits.Len(missing)]++
+	var next [16]int
+	for w := 1; w < log; w++ {
+		next[w+1] = next[w] + count[w]<<(w-1+maxCodeBits-log)
+	}
+	for literal, w := range weights {
+		if w == 0 {
+			continue
+		}
+		length := log + 1 - int(w)
+		entry, run := uint16(literal<<8|length), t[next[w&15]:][:len(t)>>(length&15)]
+		next[w&15] += len(run)
+		for ; len(run) >= 4; run = run[4:] {
+			run[0], run[1], run[2], run[3] = entry, entry, entry, entry
+		}
+		for i := range run {
+			run[i] = entry
+		}
+	}
+	return count[1] >= 2
+}
+
+// perRound is the literals that a stream gives for one load of its bits.
+const perRound = 56 / maxCodeBits
+
+// decode fills dst from one stream, or from four that follow the lengths of the
+// first three (u16 each) and make a quarter of dst each, rounded up.
+func (t *codeTable) decode(dst, src []byte, four bool) bool {
+	if !four {
+		return streamEnd(src) >= 0 && t.finish(dst, src, streamEnd(src)) == 0
+	}
+	quarter := (len(dst) + 3) / 4
+	if len(src) < 6 || 3*quarter > len(dst) {
+		return false
+	}
+	var starts, positions [4]int
+	for i, start := 0, 6; i < 4; i++ {
+		end := len(src)
+		if i < 3 {
+			end = start + int(binary.LittleEndian.Uint16(src[2*i:]))
+		}
+		if end > len(src) || streamEnd(src[start:end]) < 0 {
+			return false
+		}
+		starts[i], positions[i], start = 8*start, streamEnd(src[:end]), end
+	}
+	// A damaged stream may run into the one before, which the last check finds.
+	done := 0
+	for {
+		nearest := min(positions[0], positions[1], positions[2], positions[3])
+		rounds := min((len(dst)-3*quarter-done)/perRound, nearest/56)
+		if rounds == 0 {
+			break
+		}
+		t.rounds(dst[done:], src, quarter, rounds, &positions)
+		done += rounds * perRound
+	}
+	for i, position := range positions {
+		if t.finish(dst[i*quarter+done:min((i+1)*quarter, len(dst))], src, position) != starts[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// finish fills dst from one stream, and returns its position.
+func (t *codeTable) finish(dst, src []byte, position int) int {
+	for i := range dst {
+		entry := t[bitsAt(src, position-maxCodeBits)&(1<<maxCodeBits-1)]
+		dst[i] = byte(entry >> 8)
+		position -= int(entry & 0xff)
+	}
+	return position
+}
+
+// roundsPortable decodes from four streams into places that are stride apart.
+// Each stream has 56 bits of src before it for each round.
+func (t *codeTable) roundsPortable(dst, src []byte, stride, rounds int, positions *[4]int) {
+	for at := 0; at < rounds*perRound; at += perRound {
+		for i, position := range positions {
+			// The 1 at the bottom marks how far the word has moved.
+			word := binary.LittleEndian.Uint64(src[position>>3-7:])<<(8-position&7) | 1
+			out := (*[perRound]byte)(dst[i*stride+at:])
+			for j := range out {
+				entry := t[word>>(64-maxCodeBits)]
+				out[j] = byte(entry >> 8)
+				word <<= entry & 63
+			}
+			positions[i] -= bits.TrailingZeros64(word)
+		}
+	}
+}

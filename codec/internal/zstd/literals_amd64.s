@@ -1,0 +1,46 @@
+//go:build !purego
+
+#include "textflag.h"
+#include "go_asm.h"
+
+// LOAD puts a stream's next bits at the top of word, and a 1 at the bottom.
+#define LOAD(position, word) \
+	MOVQ position, word; SHRQ $3, word; MOVL position, AX; NOTL AX; ANDL $7, AX; INCL AX; \
+	SHLXQ AX, -7(BP)(word*1), word; ORQ $1, word
+
+#define LITERAL(word, to) \
+	MOVQ word, AX; SHRQ $(64-const_maxCodeBits), AX; MOVWLZX (SI)(AX*2), AX; SHLXQ AX, word, word; MOVB AH, to
+
+#define LITERALS(i) \
+	LITERAL(R12, i(DI)); LITERAL(R13, i(DI)(BX*1)); LITERAL(R14, i(DI)(BX*2)); LITERAL(R15, i(DI)(DX*1))
+
+#define USED(position, word) TZCNTQ word, word; SUBQ word, position
+
+// func roundsVector(t *codeTable, dst, src *byte, stride, rounds int, positions *[4]int)
+TEXT ·roundsVector(SB), NOSPLIT, $8-48
+	MOVQ t+0(FP), SI
+	MOVQ dst+8(FP), DI
+	MOVQ src+16(FP), BP
+	MOVQ stride+24(FP), BX
+	LEAQ (BX)(BX*2), DX
+	MOVQ rounds+32(FP), CX
+	MOVQ positions+40(FP), AX
+	MOVQ 0(AX), R8
+	MOVQ 8(AX), R9
+	MOVQ 16(AX), R10
+	MOVQ 24(AX), R11
+	PCALIGN $32
+
+loop:
+	LOAD(R8, R12); LOAD(R9, R13); LOAD(R10, R14); LOAD(R11, R15)
+	LITERALS(0); LITERALS(1); LITERALS(2); LITERALS(3); LITERALS(4)
+	USED(R8, R12); USED(R9, R13); USED(R10, R14); USED(R11, R15)
+	ADDQ $const_perRound, DI
+	DECQ CX
+	JNZ  loop
+	MOVQ positions+40(FP), AX
+	MOVQ R8, 0(AX)
+	MOVQ R9, 8(AX)
+	MOVQ R10, 16(AX)
+	MOVQ R11, 24(AX)
+	RET

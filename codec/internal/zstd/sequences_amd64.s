@@ -1,0 +1,199 @@
+//go:build !purego
+
+#include "textflag.h"
+#include "go_asm.h"
+
+#define S        R8
+#define LIT      R9  // the three states
+#define OFF      R10
+#define MATCH    R11
+#define POSITION R12
+#define OFFSET   R13 // recent[0]
+#define LITLEN   R14
+#define MATCHLEN R15
+#define FROM     SI  // the next literal
+#define OUT      DI
+
+#define LIT_STATE(field)   (sequences_tables+const_literalsField*(8<<const_maxTableLog)+field)(S)(LIT*8)
+#define OFF_STATE(field)   (sequences_tables+const_offsetField*(8<<const_maxTableLog)+field)(S)(OFF*8)
+#define MATCH_STATE(field) (sequences_tables+const_matchField*(8<<const_maxTableLog)+field)(S)(MATCH*8)
+
+// WORD_AT loads the stream's bits from a position on, and uses DX.
+#define WORD_AT(position, to) \
+	MOVQ position, to; SHRQ $3, to; MOVL position, DX; ANDL $7, DX; SHRXQ DX, (BP)(to*1), to
+
+// ADVANCE moves a state on by the low bits of AX, and drops them.
+#define ADVANCE(bits, next, state) \
+	MOVBLZX bits, CX; MOVWLZX next, state; BZHIL CX, AX, DX; SHRXQ CX, AX, AX; ADDL DX, state
+
+// func sequencesVector(s *sequences, patterns *lz.PatternTable) bool
+TEXT ·sequencesVector(SB), NOSPLIT, $16-17
+	MOVQ s+0(FP), S
+	MOVQ sequences_states+8*const_literalsField(S), LIT
+	MOVQ sequences_states+8*const_offsetField(S), OFF
+	MOVQ sequences_states+8*const_matchField(S), MATCH
+	MOVQ sequences_stream(S), BP
+	MOVQ sequences_position(S), POSITION
+	MOVQ sequences_recent(S), OFFSET
+	MOVQ sequences_literals(S), FROM
+	MOVQ sequences_spillTo(S), AX
+	ADDQ FROM, AX
+	MOVQ AX, lastFrom-8(SP)
+	ADDQ sequences_used(S), FROM
+	MOVQ sequences_dst(S), OUT
+	MOVQ sequences_dst+8(S), AX
+	LEAQ -32(OUT)(AX*1), AX
+	MOVQ AX, lastOut-16(SP)
+	ADDQ sequences_out(S), OUT
+	MOVB $0, ret+16(FP)
+	PCALIGN $32
+
+loop:
+	// The low 16 bits of a state are its two counts, so one sum adds both.
+	MOVL    LIT_STATE(0), AX
+	ADDL    OFF_STATE(0), AX
+	ADDL    MATCH_STATE(0), AX
+	MOVBLZX AH, DX
+	MOVBLZX AL, AX
+	MOVQ    POSITION, BX
+	SUBQ    DX, BX
+	SUBQ    AX, BX
+	JS      stop
+	MOVQ    BX, POSITION
+	MOVBLZX LIT_STATE(state_extra), CX
+	ADDL    CX, AX
+	ADDQ    POSITION, AX               // where the match's extra bits start
+	WORD_AT(AX, BX)
+	WORD_AT(POSITION, AX)
+
+	// The match length, and the offset's value in BX.
+	MOVBLZX MATCH_STATE(state_extra), CX
+	BZHIL   CX, BX, MATCHLEN
+	ADDL    MATCH_STATE(state_base), MATCHLEN
+	SHRXQ   CX, BX, BX
+	MOVBLZX OFF_STATE(state_extra), CX
+	BZHIL   CX, BX, BX
+	ADDL    OFF_STATE(state_base), BX
+
+	ADVANCE(OFF_STATE(state_bits), OFF_STATE(state_next), OFF)
+	ADVANCE(MATCH_STATE(state_bits), MATCH_STATE(state_next), MATCH)
+	MOVQ  LIT_STATE(0), LITLEN
+	ADVANCE(LIT_STATE(state_bits), LIT_STATE(state_next), LIT)
+	RORXL $8, LITLEN, CX
+	SHRQ  $32, LITLEN
+	BZHIL CX, AX, AX
+	ADDL  AX, LITLEN
+	DECQ  sequences_left(S)
+
+	// Choose the offset without branches, as sequences.next does.
+	LEAQ    -3(BX), AX
+	LEAQ    -1(OFFSET), CX
+	CMPL    BX, $3
+	CMOVQLS CX, AX
+	CMPL    LITLEN, $1
+	ADCQ    $0, BX                     // the choice: above 3, AX is the offset
+	MOVQ    sequences_recent+8(S), CX
+	MOVQ    sequences_recent+16(S), DX
+	CMPQ    BX, $3
+	CMOVQEQ DX, AX
+	CMOVQCC CX, DX
+	MOVQ    DX, sequences_recent+16(S)
+	CMPQ    BX, $2
+	CMOVQEQ CX, AX
+	CMOVQCC OFFSET, CX
+	CMOVQCC AX, OFFSET
+	MOVQ    CX, sequences_recent+8(S)
+
+	// AX: the end of the literals. BX: the match's place. CX: its end.
+	LEAQ (FROM)(LITLEN*1), AX
+	CMPQ AX, lastFrom-8(SP)
+	JG   decoded
+	LEAQ (OUT)(LITLEN*1), BX
+	LEAQ (BX)(MATCHLEN*1), CX
+	CMPQ CX, lastOut-16(SP)
+	JG   decoded
+	MOVQ BX, DX
+	SUBQ sequences_dst(S), DX
+	DECQ OFFSET
+	CMPQ OFFSET, DX
+	LEAQ 1(OFFSET), OFFSET
+	JAE  decoded
+
+	VMOVDQU (FROM), Y0
+	VMOVDQU Y0, (OUT)
+	CMPL    LITLEN, $32
+	JA      moreLiterals
+
+match:
+	// The first store is the same for any offset: see lz.PatternTable.
+	MOVQ        AX, FROM
+	MOVQ        CX, OUT
+	MOVQ        BX, AX
+	SUBQ        OFFSET, AX
+	MOVL        $32, DX
+	CMPQ        OFFSET, DX
+	CMOVLLT     OFFSET, DX
+	SHLL        $6, DX
+	ADDQ        patterns+8(FP), DX
+	MOVBLZX     33(DX), CX
+	VMOVDQU     (AX), X0
+	VINSERTI128 $1, (AX)(CX*1), Y0, Y0
+	VPSHUFB     (DX), Y0, Y0
+	VMOVDQU     Y0, (BX)
+	MOVBLZX     32(DX), CX
+	CMPL        MATCHLEN, CX
+	JA          moreMatch
+
+next:
+	CMPQ sequences_left(S), $1
+	JA   loop
+	JMP  stop
+
+moreLiterals:
+	ADDQ    $32, FROM
+	ADDQ    $32, OUT
+	VMOVDQU (FROM), Y0
+	VMOVDQU Y0, (OUT)
+	SUBL    $32, LITLEN
+	CMPL    LITLEN, $32
+	JA      moreLiterals
+	JMP     match
+
+moreMatch:
+	ADDQ CX, BX
+	CMPQ OFFSET, $32
+	JA   far
+
+repeat:
+	VMOVDQU Y0, (BX)
+	ADDQ    CX, BX
+	CMPQ    BX, OUT
+	JB      repeat
+	JMP     next
+
+far:
+	ADDQ    $32, AX
+	VMOVDQU (AX), Y0
+	VMOVDQU Y0, (BX)
+	ADDQ    $32, BX
+	CMPQ    BX, OUT
+	JB      far
+	JMP     next
+
+decoded:
+	MOVQ LITLEN, sequences_literalLen(S)
+	MOVQ MATCHLEN, sequences_matchLen(S)
+	MOVB $1, ret+16(FP)
+
+stop:
+	MOVQ LIT, sequences_states+8*const_literalsField(S)
+	MOVQ OFF, sequences_states+8*const_offsetField(S)
+	MOVQ MATCH, sequences_states+8*const_matchField(S)
+	MOVQ POSITION, sequences_position(S)
+	MOVQ OFFSET, sequences_recent(S)
+	SUBQ sequences_literals(S), FROM
+	MOVQ FROM, sequences_used(S)
+	SUBQ sequences_dst(S), OUT
+	MOVQ OUT, sequences_out(S)
+	VZEROUPPER
+	RET

@@ -1,0 +1,84 @@
+package zstd
+
+import (
+	"math/bits"
+	"sync"
+)
+
+// state is one of a finite-state entropy decoder. It stands for a value of base
+// plus extra bits from the stream, and leads to state next plus more bits.
+type state struct {
+	bits, extra uint8
+	next        uint16
+	base        uint32
+}
+
+type stateTable [1 << maxTableLog]state
+
+var predefinedStates = sync.OnceValue(func() *[3]stateTable {
+	tables := new([3]stateTable)
+	for field, a := range alphabets {
+		tables[field].build(a, a.predefined)
+	}
+	return tables
+})
+
+func (t *stateTable) build(a *alphabet, d distribution) {
+	var symbols [1 << maxTableLog]uint8
+	d.spread(&symbols)
+	// Until a symbol's states are all made, next counts from its share to twice that.
+	var model [64]state
+	for symbol, share := range d.shares {
+		model[symbol] = state{extra: a.extra[symbol], base: a.base[symbol], next: uint16(max(share, 1))}
+	}
+	size := uint32(1) << d.log
+	for i, symbol := range symbols[:size] {
+		m := &model[symbol&63]
+		rank := uint32(m.next)
+		m.next++
+		n := d.log + 1 - bits.Len32(rank|1)
+		t[i] = state{uint8(n), m.extra, uint16(rank<<(n&31) - size), m.base}
+	}
+}
+
+// read builds the table that src describes. It returns the table's log and the
+// description's length, which is 0 if that is invalid.
+//
+// The description is 4 bits of log-5, then each symbol's share plus one, in as few
+// bits as the remaining states allow. A share of 0 is followed by counts of 2
+// bits for more such symbols, until one is below 3.
+func (t *stateTable) read(a *alphabet, src []byte) (log, length int) {
+	var shares [maxSymbols]int16
+	log = 5 + low(bitsAt(src, 0), 4)
+	if log > a.maxLog {
+		return 0, 0
+	}
+	at, symbol := 4, 0
+	for left := 1 << log; left > 0; {
+		if symbol >= len(a.extra) {
+			return 0, 0
+		}
+		n := uint8(bits.Len(uint(left + 1)))
+		short, word := 1<<n-1-(left+1), bitsAt(src, at) // values below short take a bit less
+		v := low(word, n)
+		if low(word, n-1) < short {
+			n--
+			v = low(word, n)
+		} else if v >= 1<<(n-1) {
+			v -= short
+		}
+		at += int(n)
+		shares[symbol] = int16(v - 1)
+		left -= max(v-1, 1-v)
+		symbol++
+		for more := v == 1; more && symbol < maxSymbols; at += 2 {
+			zeros := low(bitsAt(src, at), 2)
+			symbol, more = symbol+zeros, zeros == 3
+		}
+	}
+	if length = (at + 7) / 8; length > len(src) {
+		return 0, 0
+	}
+	t.build(a, distribution{log, shares[:symbol]})
+	return log, length
+}
