@@ -18,6 +18,9 @@ const genericHeader = 34
 // MaxGeneric is the most bytes that one generic tile may hold.
 const MaxGeneric = 1 << 30
 
+// ErrInTheClear is the format.ErrKey of a key for what is not encrypted.
+var ErrInTheClear = format.Markf(format.ErrKey, "a key was given, but it is not encrypted")
+
 // Seal makes a generic tile of the given format version. The key may be nil.
 func Seal(content []byte, version uint32, key *Key) ([]byte, error) {
 	if len(content) > MaxGeneric {
@@ -69,9 +72,9 @@ func Unseal(b []byte, key *Key) ([]byte, error) {
 	case cell == 0 || cell > MaxGeneric:
 		return nil, format.Corruptf("a metadata tile has cells of %d bytes", cell)
 	case encrypted && key == nil:
-		return nil, format.Markf(format.ErrKey, "the array is encrypted; give its key")
+		return nil, format.Markf(format.ErrKey, "it is encrypted; give its key")
 	case !encrypted && key != nil:
-		return nil, format.Markf(format.ErrKey, "a key was given, but the array is not encrypted")
+		return nil, ErrInTheClear
 	}
 	c, room := p.Bind(t, int(cell), version, key), rooms.Get().(*room)
 	defer room.release()

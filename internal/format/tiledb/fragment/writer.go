@@ -24,6 +24,7 @@ type Writer struct {
 	dir       string
 	name      Name
 	slots     []*slotWriter // nil for those that store nothing
+	files     []storage.Writer
 	tiles     int
 	lastCells int
 	bounds    [][]schema.Range // of each sparse tile
@@ -66,7 +67,7 @@ func Create(ctx context.Context, source *Source, dir string, name Name, layout L
 				w.Abort()
 				return nil, err
 			}
-			s.files[kind] = file
+			s.files[kind], w.files = file, append(w.files, file)
 		}
 	}
 	return w, nil
@@ -74,6 +75,9 @@ func Create(ctx context.Context, source *Source, dir string, name Name, layout L
 
 // Name is the fragment's name.
 func (w *Writer) Name() Name { return w.name }
+
+// Files counts the files of the finished fragment.
+func (w *Writer) Files() int { return len(w.files) + 1 }
 
 // Tiles counts the tiles that were put.
 func (w *Writer) Tiles() int { return w.tiles }
@@ -210,17 +214,11 @@ func (w *Writer) Finish(ctx context.Context, domain []schema.Range,
 	if err != nil {
 		return nil, err
 	}
-	var files []storage.Writer
-	for _, s := range w.slots {
-		if s != nil {
-			files = append(files, slices.DeleteFunc(slices.Clone(s.files[:]), func(f storage.Writer) bool { return f == nil })...)
-		}
-	}
-	err = each(ctx, len(files)+1, func(ctx context.Context, i int) error {
-		if i == len(files) {
+	err = each(ctx, w.Files(), func(ctx context.Context, i int) error {
+		if i == len(w.files) {
 			return storage.WriteFile(ctx, w.source.Store, w.dir+"/"+MetadataFile, metadata, storage.Condition{})
 		}
-		return files[i].Commit(ctx, storage.Condition{})
+		return w.files[i].Commit(ctx, storage.Condition{})
 	})
 	if err != nil {
 		return nil, err
@@ -232,12 +230,8 @@ func (w *Writer) Finish(ctx context.Context, domain []schema.Range,
 
 // Abort discards the files that Finish has not made durable.
 func (w *Writer) Abort() {
-	for _, s := range w.slots {
-		for kind := 0; s != nil && kind < fileKinds; kind++ {
-			if s.files[kind] != nil {
-				s.files[kind].Abort()
-			}
-		}
+	for _, file := range w.files {
+		file.Abort()
 	}
 }
 

@@ -2,6 +2,7 @@
 package schema
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
@@ -118,4 +119,14 @@ func (s *Schema) Clone() *Schema {
 // Attr is the index of the attribute of this name, or -1.
 func (s *Schema) Attr(name string) int {
 	return slices.IndexFunc(s.Attrs, func(f Field) bool { return f.Name == name })
+}
+
+// Akin reports whether fragments of s can be read under t: evolution changes
+// attributes, and how far dimensions reach, but never where cells lie.
+func (s *Schema) Akin(t *Schema) bool {
+	return s == t || s.Sparse == t.Sparse && s.TileOrder == t.TileOrder && s.CellOrder == t.CellOrder &&
+		slices.EqualFunc(s.Dims, t.Dims, func(a, b Field) bool {
+			return a.Type == b.Type && a.Count == b.Count && bytes.Equal(a.Domain.Lo, b.Domain.Lo) &&
+				bytes.Equal(a.Extent, b.Extent) && (a.Extent != nil || bytes.Equal(a.Domain.Hi, b.Domain.Hi))
+		})
 }
