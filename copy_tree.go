@@ -203,7 +203,9 @@ func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied)
 	}
 	src := engine.Source{Dataset: from.data, Blame: from.fail}
 	if c.spec.Salvage {
-		src.Damaged = func(cells nd.Box, err error) { _ = c.lose(ctx, Damage{Path: from.path, Cells: cells, Err: from.fail(err)}) }
+		src.Damaged = func(cells nd.Box, err error) {
+			_ = c.lose(ctx, Damage{Path: from.path, Cells: cells, Err: from.fail(err)})
+		}
 	}
 	if hasRefs(info.Type) {
 		src.Revise = func(cells nd.Array) error { return c.moveRefs(ctx, cells) }

@@ -32,7 +32,9 @@ type Link struct {
 	File   string // the container that an external link names
 }
 
-func publicLink(l format.Link) Link { return Link{Name: l.Name, Kind: l.Kind, Target: l.Target, File: l.File} }
+func publicLink(l format.Link) Link {
+	return Link{Name: l.Name, Kind: l.Kind, Target: l.Target, File: l.File}
+}
 
 // Links lists the members, without opening them.
 func (g *Group) Links(ctx context.Context) ([]Link, error) {

@@ -72,7 +72,7 @@ func open(ctx context.Context, t locate.Target, o locate.Options) (Object, error
 	obj, err := c.lookup(ctx, t.Path)
 	_ = c.release() // it was only read
 	if errors.Is(err, ErrNoObject) {
-		if deeper, deeperErr := t.Deeper(ctx, o); deeperErr == nil {
+		if deeper, deeperErr := t.Deeper(ctx); deeperErr == nil {
 			return open(ctx, deeper, o)
 		}
 	}
@@ -156,4 +156,3 @@ func (c *container) wrap(found format.Object, path string) (Object, error) {
 	c.users.Add(1)
 	return obj, nil
 }
-

@@ -195,7 +195,9 @@ func isFault(ctx context.Context, err error) bool {
 	return err != nil && ctx.Err() == nil && !errors.Is(err, ErrMemory) && !errors.Is(err, syscall.EMFILE)
 }
 
-func (s *Stack) skips(ctx context.Context, err error) bool { return s.spec.SkipBad && isFault(ctx, err) }
+func (s *Stack) skips(ctx context.Context, err error) bool {
+	return s.spec.SkipBad && isFault(ctx, err)
+}
 
 // agrees checks a file's type and leading axes against the stack's.
 func (s *Stack) agrees(a *Array) error {
@@ -232,4 +234,3 @@ func (s *Stack) crop(a *Array) (format.Dataset, nd.Box, error) {
 	cropped, err := engine.Slice(a.data, sel, nil)
 	return cropped, box, err
 }
-

@@ -85,4 +85,3 @@ func (s *Stack) readFiles(ctx context.Context, j *engine.Job, first int, dst nd.
 	slices.SortFunc(bad, func(a, b BadFile) int { return a.Index - b.Index })
 	return bad, err
 }
-

@@ -126,7 +126,9 @@ func (w *Writer) job(ctx context.Context, cells nd.Array) *engine.Job {
 }
 
 // SetAttrs adds attributes to the array, replacing those of the same names.
-func (w *Writer) SetAttrs(ctx context.Context, attrs []Attr) error { return w.tx.setAttrs(ctx, w.path, attrs) }
+func (w *Writer) SetAttrs(ctx context.Context, attrs []Attr) error {
+	return w.tx.setAttrs(ctx, w.path, attrs)
+}
 
 // Commit commits the Writer's Tx.
 func (w *Writer) Commit(ctx context.Context) error { return w.tx.Commit(ctx) }

@@ -153,7 +153,9 @@ func present(a nd.Array) nd.Array {
 	return a
 }
 
-func scalar(a nd.Array, cell []byte) nd.Array { return nd.Array{Type: a.Type, Data: cell, Heap: a.Heap} }
+func scalar(a nd.Array, cell []byte) nd.Array {
+	return nd.Array{Type: a.Type, Data: cell, Heap: a.Heap}
+}
 
 // number compares exactly, which for 64-bit integers and extended floats a float64 cannot.
 func (tol Tolerance) number(a, b nd.Array, p, q []byte) bool {

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ndslab/ndslab"
+)
+
+func init() { verbs = append(verbs, copyVerb) }
+
+func copyVerb() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "copy SRC DST",
+		Short: "Convert, rechunk or recompress an array or a whole tree",
+		Long: `Convert, rechunk or recompress an array or a whole tree, whole or not at all.
+Attributes, links, chunks and codec are kept unless told otherwise. In a tree, --dtype
+applies to arrays of numbers, and --chunks to arrays with as many axes.`,
+		Example: `  ndslab copy run.h5 run.zarr
+  ndslab copy run.h5/frames series.h5/frames --chunks 4096,8,8 --codec shuffle,zstd:3
+  ndslab copy damaged.h5 rescued.h5 --salvage`,
+		Args: takes(2),
+	}
+	var spec ndslab.CopySpec
+	var cells selection
+	specFlags(cmd, &spec.Spec)
+	cells.flags(cmd)
+	cmd.Flags().BoolVar(&spec.NoAttrs, "no-attrs", false, "leave out the attributes")
+	cmd.Flags().BoolVar(&spec.Salvage, "salvage", false, "fill damaged chunks, leave out what cannot be read, list both, and exit 1")
+	cmd.Flags().BoolVar(&spec.Decrypt, "decrypt", false, "use the key only to read, and write in the clear")
+
+	return verb(cmd, reports|writes|creates, func(ctx context.Context, c *call) error {
+		spec.Slice, spec.Field = cells.slice, cells.field
+		lost, err := ndslab.Copy(ctx, c.args[0], c.args[1], spec, &c.opts)
+		if err != nil {
+			return err
+		}
+		if err = reportDamage(c, lost); errors.Is(err, errFound) {
+			warn(errors.New("the copy is written, but for " + count(len(lost), "damaged part") + ": chunks are filled, and the others left out"))
+		}
+		return err
+	})
+}

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// call is one run of a verb: its arguments, and the flags that verbs share.
+type call struct {
+	args []string
+	opts ndslab.Options
+	json bool
+	bar  progressBar
+}
+
+// What a verb does, beyond reading, which decides the shared flags that it has.
+type traits uint8
+
+const (
+	reports traits = 1 << iota // --json
+	writes                     // --overwrite
+	creates                    // --to
+)
+
+// verb gives a command the shared flags, progress and completion, and makes run its action.
+func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error) *cobra.Command {
+	c, f := new(call), cmd.Flags()
+	f.SortFlags = false
+	if has&reports != 0 {
+		f.BoolVar(&c.json, "json", false, "write the result as JSON")
+	}
+	if has&writes != 0 {
+		f.BoolVar(&c.opts.Overwrite, "overwrite", false, "replace the destination if it exists")
+	}
+	if has&creates != 0 {
+		f.StringVar(&c.opts.Format, "to", "", "the `format` of a new container: hdf5, tiledb, zarr or npy (default: by its extension)")
+	}
+	f.Func("memory", "the memory budget, a `size` such as 512MiB (default 1GiB)", into(&c.opts.Memory, parseSize))
+	f.IntVar(&c.opts.Workers, "workers", 0, "use at most `n` cores (default: all)")
+	f.Func("at", "see TileDB arrays as they were at this `time`: milliseconds, or 2025-06-30T12:00:00Z", into(&c.opts.At, parseTime))
+	f.Func("key-file", "the `file` that holds a TileDB key (default: $NDSLAB_KEY)", into(&c.opts.Key, readKey))
+	f.StringToStringVar(&c.opts.StorageOptions, "storage", nil, "a remote store's `name=value` setting")
+	f.Lookup("storage").DefValue = ""
+	f.BoolVar(&c.opts.FillMissing, "fill-missing", false, "read missing sources of HDF5 virtual datasets as fill values")
+	f.StringArrayVar(&c.opts.ExternalDirs, "external-dir", nil, "allow HDF5 raw external storage beneath this `folder` too")
+
+	cmd.ValidArgsFunction = completeLocation
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if c.opts.StorageOptions["key"] != "" || c.opts.StorageOptions["sm.encryption_key"] != "" {
+			return errors.New("others can read a command line; give the key by --key-file or NDSLAB_KEY")
+		}
+		if key := os.Getenv("NDSLAB_KEY"); key != "" && c.opts.Key == nil {
+			c.opts.Key = []byte(key)
+		}
+		// Garbage must not pile up beyond the budget. The rest is for the runtime itself.
+		debug.SetMemoryLimit(cmp.Or(c.opts.Memory, engine.DefaultMemory()) + 24<<20)
+		c.args = args
+		defer c.bar.clear()
+		return run(c.bar.attach(cmd.Context()), c)
+	}
+	return cmd
+}
+
+// into makes a flag's action of a parser.
+func into[T any](value *T, parse func(string) (T, error)) func(string) error {
+	return func(text string) (err error) {
+		*value, err = parse(text)
+		return err
+	}
+}
+
+func parseSize(text string) (int64, error) {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n == 0 || n > math.MaxInt64/2 {
+		return 0, errors.New("write a size like 512MiB or 4GiB")
+	}
+	return int64(n), nil
+}
+
+// parseTime reads milliseconds since 1970, or an ISO 8601 time, which is local unless it has a zone.
+func parseTime(text string) (time.Time, error) {
+	if ms, err := strconv.ParseInt(text, 10, 64); err == nil && ms >= 0 {
+		return time.UnixMilli(ms), nil
+	}
+	for _, between := range []string{"T", " "} {
+		for _, clock := range []string{"", between + "15:04", between + "15:04:05"} {
+			for _, zone := range []string{"", "Z07:00", "Z0700"} {
+				if t, err := time.ParseInLocation(time.DateOnly+clock+zone, text, time.Local); err == nil {
+					return t, nil
+				}
+			}
+		}
+	}
+	return time.Time{}, errors.New("write milliseconds since 1970, or a time like 2025-06-30T12:00:00Z")
+}
+
+// readKey drops the line ending that an editor puts after a key, but no byte of the key itself.
+func readKey(file string) ([]byte, error) {
+	const length = 32
+	key, err := os.ReadFile(file)
+	if len(key) > length && len(bytes.Trim(key[length:], "\r\n")) == 0 {
+		key = key[:length]
+	}
+	return key, err
+}
+
+// selection is the flags that pick cells from an array.
+type selection struct{ slice, field string }
+
+func (s *selection) flags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.slice, "slice", "", "the cells to take, as Python `indexes`: 0:10,::2")
+	cmd.Flags().StringVar(&s.field, "field", "", "the one attribute or record member to take, by `name`")
+}
+
+func (s *selection) open(ctx context.Context, c *call) (*ndslab.Array, error) {
+	whole, err := ndslab.OpenArray(ctx, c.args[0], &c.opts)
+	if err != nil {
+		return nil, err
+	}
+	defer whole.Close()
+	return whole.Select(s.field, s.slice)
+}
+
+// specFlags adds the flags that say how to store an array.
+func specFlags(cmd *cobra.Command, spec *ndslab.Spec) {
+	f := cmd.Flags()
+	f.Func("dtype", "convert values to this `type`, such as float32 or complex64", into(&spec.Type, nd.ParseType))
+	f.Func("chunks", "the `shape` of a chunk, such as 1,256,256", into(&spec.Chunks, nd.ParseShape))
+	f.Func("shards", "the `shape` of a Zarr shard", into(&spec.Shards, nd.ParseShape))
+	f.StringVar(&spec.Codec, "codec", "", "the `chain` to encode with, such as shuffle,gzip:4 or zstd:3 or none")
+	f.StringToStringVar(&spec.Settings, "set", nil, "a `name=value` setting of the destination's format")
+	f.Lookup("set").DefValue = ""
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+
+// count writes a number of things: "1 file", "1,200 files".
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(humanize.Comma(int64(n)), " ", noun)
+}

@@ -1,0 +1,189 @@
+// Package render turns cells into text, JSON and CSV. Text from a file stays text
+// in each: it cannot drive a terminal, or run as a formula.
+package render
+
+import (
+	"encoding/hex"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/ndslab/ndslab/nd"
+)
+
+// Safe escapes what a terminal would act on, and bytes that are not UTF-8.
+func Safe(text string) string {
+	acts := func(r rune) bool {
+		return r == utf8.RuneError || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+	}
+	if !strings.ContainsFunc(text, acts) {
+		return text
+	}
+	var safe strings.Builder
+	for len(text) > 0 {
+		r, n := utf8.DecodeRuneInString(text)
+		if char := text[:n]; acts(r) {
+			safe.WriteString(strings.Trim(strconv.Quote(char), `"`))
+		} else {
+			safe.WriteString(char)
+		}
+		text = text[n:]
+	}
+	return safe.String()
+}
+
+// Guard keeps a spreadsheet from running a text cell as a formula.
+func Guard(text string) string {
+	if start := strings.TrimLeft(text, " "); start != "" && strings.ContainsRune("=+-@\t\r\n", rune(start[0])) {
+		return "'" + text
+	}
+	return text
+}
+
+// Text adds one cell of a to b, for people: enums by their labels, and text in quotes.
+func Text(b []byte, a nd.Array, cell []byte) []byte {
+	switch t := a.Type; t.Kind {
+	case nd.Record:
+		b = append(b, '{')
+		for i, f := range t.Fields {
+			if i > 0 {
+				b = append(b, ", "...)
+			}
+			b = Text(append(append(b, Safe(f.Name)...), ": "...), a.Member(f), cell[f.Offset:])
+		}
+		return append(b, '}')
+	case nd.Nullable:
+		if cell[t.Size-1] != 0 {
+			return Text(b, a.Member(nd.Field{Type: *t.Elem}), cell)
+		}
+	}
+	switch v := a.Value(cell).(type) {
+	case string:
+		if a.Type.Kind == nd.JSON {
+			return append(b, Safe(v)...)
+		}
+		return strconv.AppendQuote(b, v)
+	case nd.Array:
+		return Nested(b, v, ", ", Text)
+	case int64:
+		return appendLabel(b, a.Type, v, v)
+	case uint64:
+		return appendLabel(b, a.Type, int64(v), v)
+	default:
+		return appendPlain(b, v)
+	}
+}
+
+func appendLabel(b []byte, t nd.Type, bits int64, value any) []byte {
+	for _, l := range t.Labels {
+		if l.Value == bits {
+			return append(b, Safe(l.Name)...)
+		}
+	}
+	return appendPlain(b, value)
+}
+
+// appendPlain adds a value that has no parts, with the fewest digits that read back the same.
+func appendPlain(b []byte, value any) []byte {
+	switch v := value.(type) {
+	case nil:
+		return append(b, "null"...)
+	case int64:
+		return strconv.AppendInt(b, v, 10)
+	case uint64:
+		return strconv.AppendUint(b, v, 10)
+	case float32:
+		return appendFloat(b, float64(v), 32)
+	case float64:
+		return appendFloat(b, v, 64)
+	case complex64:
+		return appendComplex(b, complex128(v), 32)
+	case complex128:
+		return appendComplex(b, v, 64)
+	case []byte:
+		return hex.AppendEncode(append(b, "0x"...), v)
+	}
+	return fmt.Append(b, value)
+}
+
+func appendFloat(b []byte, v float64, bits int) []byte {
+	switch size := math.Abs(v); {
+	case math.IsNaN(v):
+		return append(b, "nan"...)
+	case math.IsInf(v, 1):
+		return append(b, "inf"...)
+	case math.IsInf(v, -1):
+		return append(b, "-inf"...)
+	case size != 0 && (size < 1e-4 || size >= 1e16):
+		return strconv.AppendFloat(b, v, 'e', -1, bits)
+	}
+	return strconv.AppendFloat(b, v, 'f', -1, bits)
+}
+
+func appendComplex(b []byte, v complex128, bits int) []byte {
+	b = appendFloat(b, real(v), bits)
+	if !math.Signbit(imag(v)) || math.IsNaN(imag(v)) {
+		b = append(b, '+')
+	}
+	return append(appendFloat(b, imag(v), bits), 'j')
+}
+
+// Cell adds one cell of an array to a buffer.
+type Cell func(b []byte, a nd.Array, cell []byte) []byte
+
+// Nested adds all of a, as lists within lists.
+func Nested(b []byte, a nd.Array, separator string, one Cell) []byte {
+	n := NewNest(a.Shape, separator)
+	for cell := range a.Cells() {
+		b = one(n.Next(b), a, cell)
+	}
+	return n.End(b)
+}
+
+// Nest writes the brackets and separators around the cells of a shape, as they come.
+type Nest struct {
+	shape     nd.Shape
+	separator string
+	index     []int64 // nil before the first cell
+}
+
+// NewNest starts at the first cell.
+func NewNest(shape nd.Shape, separator string) *Nest {
+	return &Nest{shape: shape, separator: separator}
+}
+
+// step moves to the next cell, and returns how many axes begin anew there.
+func (n *Nest) step() (begun int, first bool) {
+	if n.index == nil {
+		n.index = make([]int64, len(n.shape))
+		return len(n.shape), true
+	}
+	for i := len(n.shape) - 1; i >= 0; i-- {
+		if n.index[i]++; n.index[i] < n.shape[i] {
+			break
+		}
+		n.index[i] = 0
+		begun++
+	}
+	return begun, false
+}
+
+// Next adds what comes before the next cell.
+func (n *Nest) Next(b []byte) []byte {
+	begun, first := n.step()
+	if !first {
+		b = append(append(b, strings.Repeat("]", begun)...), n.separator...)
+	}
+	return append(b, strings.Repeat("[", begun)...)
+}
+
+// End adds what comes after the last cell. An array with none is one empty list.
+func (n *Nest) End(b []byte) []byte {
+	if n.index == nil {
+		return append(b, "[]"...)
+	}
+	return append(b, strings.Repeat("]", len(n.shape))...)
+}
