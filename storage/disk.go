@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/ndslab/ndslab/internal/vfs"
 )
@@ -72,8 +73,8 @@ func (d *Disk) List(ctx context.Context, dir string) ([]Info, error) {
 	}
 	infos := make([]Info, len(entries))
 	for i, e := range entries {
-		infos[i] = Info{Name: e.Name, Dir: e.Type.IsDir()}
-		if e.Type&fs.ModeSymlink != 0 {
+		infos[i] = Info{Name: e.Name, Dir: e.Type.IsDir(), Link: e.Type&fs.ModeSymlink != 0}
+		if infos[i].Link {
 			target, err := d.fs.Stat(dir + "/" + e.Name)
 			infos[i].Dir = err == nil && target.Mode.IsDir()
 		}
@@ -164,20 +165,28 @@ func (d *Disk) Remove(_ context.Context, name string) error {
 		return ignoreMissing(err)
 	}
 	if stat.Mode.IsDir() {
-		// Even a temporary folder moves, lest its writer publish what is left of it.
-		hidden := TempName(name)
-		if err := d.fs.Rename(name, hidden, vfs.Replace); err != nil {
+		if name, err = d.hide(name); err != nil {
 			return ignoreMissing(err)
 		}
-		if err := d.fs.SyncDir(parent(name)); err != nil {
-			return err
-		}
-		name = hidden
 	}
 	if err := d.removeTree(name, stat.Mode.IsDir()); err != nil {
 		return err
 	}
 	return ignoreMissing(d.fs.SyncDir(parent(name)))
+}
+
+// hide gives a folder a new temporary name. Even one that has such a name
+// moves, lest its writer publish what is left of it.
+func (d *Disk) hide(name string) (string, error) {
+	hidden := TempName(name)
+	err := d.fs.Rename(name, hidden, vfs.Replace)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return name, nil // a new name may need room, which only the removal can make
+	}
+	if err != nil {
+		return "", err
+	}
+	return hidden, d.fs.SyncDir(parent(name))
 }
 
 func (d *Disk) removeTree(name string, dir bool) error {

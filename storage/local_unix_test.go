@@ -8,9 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -134,5 +137,55 @@ func TestReadAtDoesNotAllocate(t *testing.T) {
 	defer r.Close()
 	if n := testing.AllocsPerRun(100, func() { err = r.ReadAt(t.Context(), p, 0) }); n != 0 || err != nil {
 		t.Errorf("%v allocations, %v", n, err)
+	}
+}
+
+func TestVacuum(t *testing.T) {
+	dir, err := local.Resolve(t.Context(), t.TempDir())
+	check(t, err, nil)
+	t.Chdir(dir)
+	temp := storage.TempName
+	old := []string{temp(dir + "/a.zarr"), temp("a.zarr/c/0"), temp("a.zarr/sub")}
+	busy, fresh := temp("a.zarr/busy"), temp("a.zarr/c/1")
+	kept := []string{"a.zarr/c/0", temp("b.zarr"), temp("outside/x"), busy + "/deep/new", fresh}
+	for _, name := range append([]string{old[0], old[1], old[2] + "/x"}, kept...) {
+		check(t, storage.WriteFile(t.Context(), local, name, nil, overwrite), nil)
+	}
+	check(t, os.Symlink("../outside", "a.zarr/link"), nil)
+	check(t, filepath.WalkDir(".", func(name string, _ fs.DirEntry, err error) error {
+		if name == fresh || name == busy+"/deep/new" {
+			return err
+		}
+		return os.Chtimes(name, time.Time{}, time.Now().Add(-2*time.Hour))
+	}), nil)
+	removed, err := storage.Vacuum(t.Context(), local, "a.zarr", time.Now().Add(-time.Hour))
+	if slices.Sort(old); !slices.Equal(slices.Sorted(slices.Values(removed)), old) || err != nil {
+		t.Errorf("removed %q, %v; want %q", removed, err, old)
+	}
+	for _, name := range kept {
+		_, err := os.Stat(name)
+		check(t, err, nil)
+	}
+
+	// A write that was killed before its folders were made.
+	w, err := local.Create(t.Context(), "new/deep/c.h5")
+	check(t, err, nil)
+	defer w.Abort()
+	if removed, err := storage.Vacuum(t.Context(), local, "new/deep/c.h5", time.Now().Add(time.Hour)); len(removed) != 1 {
+		t.Errorf("removed %q, %v", removed, err)
+	}
+}
+
+func BenchmarkWriteFile(b *testing.B) {
+	name, block := b.TempDir()+"/f", storagetest.Noise(1<<20)
+	const blocks = 128
+	b.SetBytes(blocks << 20)
+	for b.Loop() {
+		w, err := local.Create(b.Context(), name)
+		check(b, err, nil)
+		for i := range int64(blocks) {
+			check(b, w.WriteAt(b.Context(), block, i<<20), nil)
+		}
+		check(b, w.Commit(b.Context(), overwrite), nil)
 	}
 }

@@ -28,7 +28,7 @@ func TestLazyKeepsFewFilesOpen(t *testing.T) {
 			p := []byte{0}
 			for i, r := range readers {
 				if err := r.ReadAt(t.Context(), p, 0); err != nil || p[0] != byte(i) || counter.Open() > most+2*workers {
-					return fmt.Errorf("file %d gave %v and %v, with %d open", i, p, err, counter.Open())
+					return fmt.Errorf("file %d gave %v and %w, with %d open", i, p, err, counter.Open())
 				}
 			}
 			return nil
@@ -71,7 +71,7 @@ func TestReadAheadGivesTheFile(t *testing.T) {
 					offset := random.IntN(len(data) + 1)
 					p := make([]byte, min(random.IntN(1<<random.IntN(18)), len(data)-offset))
 					if err := r.ReadAt(t.Context(), p, int64(offset)); err != nil || !bytes.HasPrefix(data[offset:], p) {
-						return fmt.Errorf("limit %d: %d wrong bytes at %d, %v", limit, len(p), offset, err)
+						return fmt.Errorf("limit %d: %d wrong bytes at %d, %w", limit, len(p), offset, err)
 					}
 				}
 				return nil

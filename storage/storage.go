@@ -43,6 +43,8 @@ type Info struct {
 	Dir     bool
 	Size    int64
 	ModTime time.Time
+	// Link is set by List for a symbolic link, whose Dir is that of its target.
+	Link bool
 	// ID, if Stat gives one, is the same under every name of one file or folder.
 	ID string
 }
@@ -134,4 +136,11 @@ type Resolver interface {
 	// Resolve is the absolute name that name leads to, with every symbolic
 	// link followed. Its last parts need not exist.
 	Resolve(ctx context.Context, name string) (string, error)
+}
+
+// Uploader is a store that keeps unfinished files out of sight.
+type Uploader interface {
+	// AbortUploads discards those at or beneath name that were last written
+	// before the given time, and returns their names.
+	AbortUploads(ctx context.Context, name string, before time.Time) ([]string, error)
 }

@@ -14,6 +14,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/errgroup"
@@ -103,6 +104,25 @@ func TestServerTroubledWrites(t *testing.T) {
 		}
 	}
 	noUploads(t, s)
+}
+
+func TestServerVacuum(t *testing.T) {
+	s, dir, _ := behindProxy(t, "30")
+	w, err := s.Create(t.Context(), dir+"/a.h5")
+	check(t, err, nil)
+	check(t, w.WriteAt(t.Context(), make([]byte, large), 0), nil)
+	w.(*writer).parts.early.Wait()
+	for _, c := range []struct {
+		name string
+		age  time.Duration
+		want int
+	}{{"/a.h5", time.Hour, 0}, {"/a", -time.Hour, 0}, {"/a.h5", -time.Hour, 1}} {
+		if got, err := storage.Vacuum(t.Context(), s, dir+c.name, time.Now().Add(-c.age)); len(got) != c.want || err != nil {
+			t.Errorf("%v: removed %q, %v", c, got, err)
+		}
+	}
+	noUploads(t, s)
+	check(t, w.Commit(t.Context(), storage.Condition{}), errNoUpload)
 }
 
 func TestServerLongListing(t *testing.T) {

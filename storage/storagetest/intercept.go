@@ -5,6 +5,7 @@ package storagetest
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/ndslab/ndslab/storage"
 )
@@ -39,7 +40,8 @@ func (r remote) Create(ctx context.Context, name string) (storage.Writer, error)
 	return struct{ storage.Writer }{w}, nil
 }
 
-// wrapper has every optional method. Only those that its store has are shown.
+// wrapper has every optional method. Only those that its store has are shown,
+// and AbortUploads, which is harmless where there are none.
 type wrapper struct {
 	storage.Store
 	before func(Call) error
@@ -49,7 +51,10 @@ type wrapper struct {
 
 func dress(w *wrapper) storage.Store {
 	type (
-		s = storage.Store
+		s = interface {
+			storage.Store
+			storage.Uploader
+		}
 		n = storage.Renamer
 		e = storage.Editor
 		r = storage.Resolver
@@ -120,6 +125,13 @@ func (w *wrapper) Resolve(ctx context.Context, name string) (string, error) {
 
 func (w *wrapper) Remove(ctx context.Context, name string) error {
 	return w.do("Remove", name, func() error { return w.Store.Remove(ctx, name) })
+}
+
+func (w *wrapper) AbortUploads(ctx context.Context, name string, before time.Time) (names []string, err error) {
+	if u, ok := w.Store.(storage.Uploader); ok {
+		err = w.do("AbortUploads", name, func() error { names, err = u.AbortUploads(ctx, name, before); return err })
+	}
+	return names, err
 }
 
 func (w *wrapper) MakeDir(ctx context.Context, name string) error {
