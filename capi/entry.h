@@ -1,0 +1,38 @@
+/* The way from a public function into Go. This header is not installed. */
+#ifndef NDSLAB_ENTRY_H
+#define NDSLAB_ENTRY_H
+
+#include <stdlib.h>
+
+#include "ndslab.h"
+
+/* What the library keeps for each thread that calls it. */
+typedef struct {
+    ndslab_poll poll;
+    void *user;
+    char message[4096];
+} caller;
+
+caller *this_caller(void);
+int refuse_if_forked(void);
+int run_poll(caller *c, int64_t done, int64_t total);
+
+/* Defines the public function ndslab_NAME, which calls the exported Go function
+ * go_NAME with the caller and then the arguments. After a fork Go's threads are
+ * gone and a call into it may hang, so that test has to be made in C. */
+#define ENTRY(name, parameters, ...)                                         \
+    int ndslab_##name parameters {                                           \
+        if (refuse_if_forked()) return NDSLAB_FORKED;                        \
+        return go_##name(this_caller(), __VA_ARGS__);                        \
+    }
+
+/* cgo cannot spell const, so exported Go functions take these. */
+typedef const char const_char;
+typedef const char *const const_string;
+typedef const int64_t const_int64;
+typedef const ndslab_range const_range;
+typedef const ndslab_data const_data;
+typedef const ndslab_attr const_attr;
+typedef const ndslab_extras const_extras;
+
+#endif

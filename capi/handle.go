@@ -1,0 +1,119 @@
+package main
+
+// #include "entry.h"
+import "C"
+
+import (
+	"context"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+// held is what a handle stands for.
+type held struct {
+	value  any  // closed with the handle if it is an io.Closer
+	remote bool // its calls wait for a network, so none is brief
+	users  atomic.Int64
+
+	describe sync.Once
+	typeText *C.char // lent to callers by ndslab_get_info
+}
+
+// Handles are numbers that are never used again, so a stale one is an error and
+// not a crash. They start from the process ID, which keeps a parent's handles
+// from meaning something else to a fresh copy of the library in its child.
+var handles = struct {
+	sync.RWMutex
+	open map[C.ndslab_handle]*held
+	last C.ndslab_handle
+}{open: map[C.ndslab_handle]*held{}, last: C.ndslab_handle(os.Getpid()) << 40}
+
+var errClosed = invalidf("the object is closed")
+
+// publish stores a new handle for value in out.
+func publish(out *C.ndslab_handle, value any, remote bool) error {
+	h := &held{value: value, remote: remote}
+	h.users.Store(1)
+	if out == nil {
+		_ = h.release()
+		return invalidf("the pointer for the new handle is NULL")
+	}
+	handles.Lock()
+	defer handles.Unlock()
+	handles.last++
+	handles.open[handles.last] = h
+	*out = handles.last
+	return nil
+}
+
+// acquire keeps a handle's value open until release. It is nil for a closed handle.
+func acquire(id C.ndslab_handle) *held {
+	handles.RLock()
+	defer handles.RUnlock()
+	h := handles.open[id]
+	if h != nil {
+		h.users.Add(1)
+	}
+	return h
+}
+
+func (h *held) release() error {
+	if h.users.Add(-1) > 0 {
+		return nil
+	}
+	C.free(unsafe.Pointer(h.typeText))
+	if closer, ok := h.value.(io.Closer); ok {
+		return closer.Close()
+	}
+	return nil
+}
+
+// using calls use with the value of a handle, which must be a T.
+func using[T any](c *C.caller, id C.ndslab_handle, use func(h *held, value T) C.int) C.int {
+	h := acquire(id)
+	if h == nil {
+		return status(c, errClosed)
+	}
+	// A failure to close has no caller left to hear it: ndslab_close has returned.
+	defer protect(context.Background(), func(context.Context) error { return h.release() }) //nolint:errcheck
+	value, ok := h.value.(T)
+	if !ok {
+		return status(c, invalidf("the handle is of the wrong kind for this call"))
+	}
+	return use(h, value)
+}
+
+// watchedOn does [watched] work on the value of a handle.
+func watchedOn[T any](c *C.caller, id C.ndslab_handle, do func(ctx context.Context, value T) error) C.int {
+	return using(c, id, func(_ *held, value T) C.int {
+		return watched(c, func(ctx context.Context) error { return do(ctx, value) })
+	})
+}
+
+// run does work on h's value, as [brief] work if it is small and the value is local.
+func (h *held) run(c *C.caller, small bool, do work) C.int {
+	if small && !h.remote {
+		return brief(c, do)
+	}
+	return watched(c, do)
+}
+
+//export go_close
+func go_close(c *C.caller, id C.ndslab_handle) C.int {
+	return direct(c, func(context.Context) error {
+		handles.Lock()
+		h := handles.open[id]
+		delete(handles.open, id)
+		handles.Unlock()
+		switch {
+		case id == 0:
+			return nil
+		case h == nil:
+			return errClosed
+		}
+		return h.release()
+	})
+}

@@ -1,0 +1,158 @@
+package main
+
+// #include "entry.h"
+import "C"
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/nd"
+)
+
+//export go_open
+func go_open(c *C.caller, location, options *C.const_char, out *C.ndslab_handle) C.int {
+	loc := goString(location)
+	return withOptions(c, options, func(ctx context.Context, o *common) error {
+		object, err := ndslab.Open(ctx, loc, o.options())
+		if err != nil {
+			return err
+		}
+		return publish(out, object, strings.Contains(loc, "://"))
+	})
+}
+
+//export go_open_member
+func go_open_member(c *C.caller, id C.ndslab_handle, path *C.const_char, out *C.ndslab_handle) C.int {
+	return using(c, id, func(h *held, g *ndslab.Group) C.int {
+		return h.run(c, true, func(ctx context.Context) error {
+			member, err := g.Open(ctx, goString(path))
+			if err != nil {
+				return err
+			}
+			return publish(out, member, h.remote)
+		})
+	})
+}
+
+//export go_open_field
+func go_open_field(c *C.caller, id C.ndslab_handle, name *C.const_char, out *C.ndslab_handle) C.int {
+	return using(c, id, func(h *held, a *ndslab.Array) C.int {
+		return direct(c, func(context.Context) error {
+			field, err := a.Field(goString(name))
+			if err != nil {
+				return err
+			}
+			return publish(out, field, h.remote)
+		})
+	})
+}
+
+func kindOf(value any) C.int {
+	switch value.(type) {
+	case *ndslab.Array:
+		return C.NDSLAB_ARRAY
+	case *ndslab.Group:
+		return C.NDSLAB_GROUP
+	case *ndslab.NamedType:
+		return C.NDSLAB_TYPE
+	case *ndslab.Sparse:
+		return C.NDSLAB_SPARSE
+	case stack:
+		return C.NDSLAB_STACK
+	case *writer:
+		return C.NDSLAB_WRITER
+	}
+	return 0
+}
+
+//export go_get_info
+func go_get_info(c *C.caller, id C.ndslab_handle, info *C.ndslab_info) C.int {
+	return using(c, id, func(h *held, value any) C.int {
+		return direct(c, func(context.Context) error {
+			if info == nil {
+				return invalidf("the pointer for the info is NULL")
+			}
+			*info = C.ndslab_info{kind: kindOf(value)}
+			if typed, ok := value.(interface{ Type() nd.Type }); ok {
+				t := typed.Type()
+				h.describe.Do(func() { h.typeText = C.CString(formatType(t)) })
+				info._type, info.cell_size = h.typeText, C.int64_t(t.Size)
+			}
+			if shaped, ok := value.(interface{ Shape() nd.Shape }); ok {
+				for i, length := range shaped.Shape() {
+					info.shape[i], info.rank = C.int64_t(length), C.int(i+1)
+				}
+			}
+			return nil
+		})
+	})
+}
+
+//export go_describe
+func go_describe(c *C.caller, id C.ndslab_handle, topic *C.const_char, out *C.ndslab_bytes) C.int {
+	name := goString(topic)
+	return using(c, id, func(h *held, object ndslab.Object) C.int {
+		return h.run(c, name == "layout", func(ctx context.Context) error {
+			answer, err := describe(ctx, object, name)
+			if err != nil {
+				return err
+			}
+			return giveJSON(out, answer)
+		})
+	})
+}
+
+func describe(ctx context.Context, object ndslab.Object, topic string) (any, error) {
+	array, _ := object.(*ndslab.Array)
+	group, _ := object.(*ndslab.Group)
+	switch {
+	case topic == "layout":
+		return layout(object), nil
+	case topic == "details":
+		details, err := object.Details(ctx)
+		byName := map[string]any{}
+		for _, d := range details {
+			byName[d.Name] = d.Value
+		}
+		return byName, err
+	case topic == "links" && group != nil:
+		links, err := group.Links(ctx)
+		return wireLinks(links), err
+	case topic == "stored_size" && array != nil:
+		return array.StoredSize(ctx)
+	case topic == "version" && array != nil:
+		version, err := array.Version(ctx)
+		return text(version), err
+	}
+	return nil, invalidf("%s has no topic %q", object, topic)
+}
+
+func layout(object ndslab.Object) map[string]any {
+	m := map[string]any{"location": text(object.String()), "format": object.Format()}
+	if a, ok := object.(*ndslab.Array); ok {
+		m["chunks"], m["shards"], m["codec"] = a.Chunks(), a.Shards(), text(a.Codec())
+		m["origin"], m["dims"], m["null"] = a.Origin(), recast[text](a.Dims()), a.Null()
+		m["stored_type"] = wireType{a.StoredType()}
+	}
+	return m
+}
+
+// linkKinds names the kinds of link, in the order of their values.
+var linkKinds = []string{"hard", "soft", "external"}
+
+type wireLink struct {
+	Name   text   `json:"name"`
+	Kind   string `json:"kind"`
+	Target text   `json:"target,omitempty"`
+	File   text   `json:"file,omitempty"`
+}
+
+func wireLinks(links []ndslab.Link) []wireLink {
+	wire := make([]wireLink, len(links))
+	for i, l := range links {
+		wire[i] = wireLink{text(l.Name), linkKinds[l.Kind], text(l.Target), text(l.File)}
+	}
+	return wire
+}

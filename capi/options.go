@@ -1,0 +1,116 @@
+package main
+
+// #include "entry.h"
+import "C"
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/ndslab/ndslab"
+)
+
+// common is the options that every call on a location takes. A call with more
+// embeds it in a struct of its own.
+type common struct {
+	Memory         byteCount         `json:"memory"`
+	Workers        uint16            `json:"workers"`
+	Key            hexKey            `json:"key_hex"`
+	At             *int64            `json:"at"` // milliseconds since 1970
+	Overwrite      bool              `json:"overwrite"`
+	Format         string            `json:"format"`
+	StorageOptions map[string]string `json:"storage_options"`
+	FillMissing    bool              `json:"fill_missing"`
+	ExternalDirs   []text            `json:"external_dirs"`
+}
+
+func (o *common) options() *ndslab.Options {
+	var at time.Time
+	if o.At != nil {
+		at = time.UnixMilli(*o.At)
+	}
+	return &ndslab.Options{
+		Memory: int64(o.Memory), Workers: int(o.Workers), Key: o.Key, At: at,
+		Overwrite: o.Overwrite, Format: o.Format, StorageOptions: o.StorageOptions,
+		FillMissing: o.FillMissing, ExternalDirs: recast[string](o.ExternalDirs),
+	}
+}
+
+// parseOptions reads a caller's options. It refuses names that T lacks.
+func parseOptions[T any](options *C.const_char) (o T, err error) {
+	s := goString(options)
+	if s == "" {
+		return o, nil
+	}
+	err = decodeJSON([]byte(s), &o)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		// Its message would quote the text, which may hold a key.
+		return o, invalidf("bad options: not JSON at byte %d", syntax.Offset)
+	}
+	if err != nil {
+		return o, invalidf("bad options: %w", err)
+	}
+	return o, nil
+}
+
+// withOptions does [watched] work with a caller's options.
+func withOptions[T any](c *C.caller, options *C.const_char, do func(ctx context.Context, o *T) error) C.int {
+	return watched(c, func(ctx context.Context) error {
+		o, err := parseOptions[T](options)
+		if err != nil {
+			return err
+		}
+		return do(ctx, &o)
+	})
+}
+
+func decodeJSON(data []byte, into any) error {
+	d := json.NewDecoder(bytes.NewReader(data))
+	d.DisallowUnknownFields()
+	if err := d.Decode(into); err != nil {
+		return err
+	}
+	if _, err := d.Token(); err != io.EOF {
+		return errors.New("text follows the JSON object")
+	}
+	return nil
+}
+
+// giveJSON hands the caller value as JSON, unless out is NULL.
+func giveJSON(out *C.ndslab_bytes, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return giveBytes(out, data)
+}
+
+// byteCount is a number, or text such as "512MiB".
+type byteCount int64
+
+func (b *byteCount) UnmarshalJSON(data []byte) error {
+	n, err := humanize.ParseBytes(string(bytes.Trim(data, `"`)))
+	if err != nil || n > math.MaxInt64 {
+		return fmt.Errorf(`memory is %s: give bytes, or a size such as "512MiB"`, data)
+	}
+	*b = byteCount(n)
+	return nil
+}
+
+type hexKey []byte
+
+func (k *hexKey) UnmarshalJSON(data []byte) (err error) {
+	if *k, err = hex.DecodeString(string(bytes.Trim(data, `"`))); err != nil || len(*k) == 0 {
+		return errors.New("the key is empty, or key_hex is not hexadecimal")
+	}
+	return nil
+}

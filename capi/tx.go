@@ -1,0 +1,92 @@
+package main
+
+// #include "entry.h"
+import "C"
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ndslab/ndslab"
+)
+
+// transaction is the value of a transaction's handle.
+type transaction struct{ *ndslab.Tx }
+
+func (tx transaction) Close() error {
+	tx.Abort()
+	return nil
+}
+
+//export go_begin
+func go_begin(c *C.caller, location, options *C.const_char, out *C.ndslab_handle) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *common) error {
+		tx, err := ndslab.Begin(ctx, goString(location), o.options())
+		if err != nil {
+			return err
+		}
+		return publish(out, transaction{tx}, false)
+	})
+}
+
+//export go_tx_group
+func go_tx_group(c *C.caller, id C.ndslab_handle, path *C.const_char) C.int {
+	return watchedOn(c, id, func(ctx context.Context, tx transaction) error { return tx.Group(ctx, goString(path)) })
+}
+
+//export go_tx_save
+func go_tx_save(c *C.caller, id C.ndslab_handle, path *C.const_char, data *C.const_data, extras *C.const_extras,
+	options *C.const_char,
+) C.int {
+	return using(c, id, func(_ *held, tx transaction) C.int {
+		return withOptions(c, options, func(ctx context.Context, o *layoutOptions) error {
+			cells, spec, err := o.toSave(data, extras)
+			if err != nil {
+				return err
+			}
+			return tx.Save(ctx, goString(path), cells, spec)
+		})
+	})
+}
+
+//export go_tx_create
+func go_tx_create(c *C.caller, id C.ndslab_handle, path *C.const_char, rank C.int, lengths *C.const_int64,
+	extras *C.const_extras, options *C.const_char, out *C.ndslab_handle,
+) C.int {
+	return using(c, id, func(_ *held, tx transaction) C.int {
+		return withOptions(c, options, func(ctx context.Context, o *layoutOptions) error {
+			shape, spec, err := o.toCreate(rank, lengths, extras)
+			if err != nil {
+				return err
+			}
+			w, err := tx.Create(ctx, goString(path), shape, spec)
+			if err != nil {
+				return err
+			}
+			return publish(out, &writer{Writer: w, part: true}, false)
+		})
+	})
+}
+
+//export go_tx_link
+func go_tx_link(c *C.caller, id C.ndslab_handle, path, kind, target, file *C.const_char) C.int {
+	return watchedOn(c, id, func(ctx context.Context, tx transaction) error {
+		index := slices.Index(linkKinds, goString(kind))
+		link := ndslab.Link{Name: goString(path), Kind: ndslab.LinkKind(index), Target: goString(target), File: goString(file)}
+		if index < 0 || (link.Kind == ndslab.ExternalLink) != (link.File != "") {
+			return invalidf(`a link is "hard" or "soft" with no file, or "external" with one`)
+		}
+		return tx.Link(ctx, link)
+	})
+}
+
+//export go_tx_set_attrs
+func go_tx_set_attrs(c *C.caller, id C.ndslab_handle, path *C.const_char, given *C.const_attr, count C.size_t) C.int {
+	return watchedOn(c, id, func(ctx context.Context, tx transaction) error {
+		attrs, err := goAttrs(given, count)
+		if err != nil {
+			return err
+		}
+		return tx.SetAttrs(ctx, goString(path), attrs)
+	})
+}

@@ -1,0 +1,174 @@
+package main
+
+// #include "entry.h"
+import "C"
+
+import (
+	"context"
+
+	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// layoutOptions is the options that describe a new array.
+type layoutOptions struct {
+	Type     wireType          `json:"type"`
+	Chunks   nd.Shape          `json:"chunks"`
+	Shards   nd.Shape          `json:"shards"`
+	Codec    string            `json:"codec"`
+	Origin   []int64           `json:"origin"`
+	Dims     []text            `json:"dims"`
+	Settings map[string]string `json:"settings"`
+}
+
+type newArrayOptions struct {
+	common
+	layoutOptions
+}
+
+func (o *layoutOptions) spec(extras *C.const_extras) (spec ndslab.Spec, err error) {
+	spec = ndslab.Spec{
+		Type: o.Type.Type, Chunks: o.Chunks, Shards: o.Shards, Codec: o.Codec,
+		Origin: o.Origin, Dims: recast[string](o.Dims), Settings: o.Settings,
+	}
+	if extras == nil {
+		return spec, nil
+	}
+	if extras.fill != nil {
+		if spec.Fill, err = goArray(extras.fill); err != nil {
+			return spec, err
+		}
+	}
+	spec.Attrs, err = goAttrs((*C.const_attr)(extras.attrs), extras.attr_count)
+	return spec, err
+}
+
+// toSave reads the arguments of the functions that save an array.
+func (o *layoutOptions) toSave(data *C.const_data, extras *C.const_extras) (nd.Array, ndslab.Spec, error) {
+	cells, err := goArray((*C.ndslab_data)(data))
+	if err != nil {
+		return cells, ndslab.Spec{}, err
+	}
+	spec, err := o.spec(extras)
+	return cells, spec, err
+}
+
+// toCreate reads the arguments of the functions that create an array.
+func (o *layoutOptions) toCreate(rank C.int, lengths *C.const_int64, extras *C.const_extras) (nd.Shape, ndslab.Spec, error) {
+	shape, err := goShape(rank, lengths)
+	if err != nil {
+		return nil, ndslab.Spec{}, err
+	}
+	spec, err := o.spec(extras)
+	return shape, spec, err
+}
+
+// writer is the value of a writer's handle. One that is part of a transaction
+// leaves it to that to commit or abort.
+type writer struct {
+	*ndslab.Writer
+	part bool
+}
+
+func (w *writer) Commit(ctx context.Context) error {
+	if w.part {
+		return nil
+	}
+	return w.Writer.Commit(ctx)
+}
+
+func (w *writer) Close() error {
+	if !w.part {
+		w.Abort()
+	}
+	return nil
+}
+
+//export go_save
+func go_save(c *C.caller, location *C.const_char, data *C.const_data, extras *C.const_extras, options *C.const_char) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *newArrayOptions) error {
+		cells, spec, err := o.toSave(data, extras)
+		if err != nil {
+			return err
+		}
+		return ndslab.Save(ctx, goString(location), cells, spec, o.options())
+	})
+}
+
+//export go_create
+func go_create(c *C.caller, location *C.const_char, rank C.int, lengths *C.const_int64, extras *C.const_extras,
+	options *C.const_char, out *C.ndslab_handle,
+) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *newArrayOptions) error {
+		shape, spec, err := o.toCreate(rank, lengths, extras)
+		if err != nil {
+			return err
+		}
+		w, err := ndslab.Create(ctx, goString(location), shape, spec, o.options())
+		if err != nil {
+			return err
+		}
+		return publish(out, &writer{Writer: w}, false)
+	})
+}
+
+//export go_edit
+func go_edit(c *C.caller, location, options *C.const_char, out *C.ndslab_handle) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *common) error {
+		w, err := ndslab.Edit(ctx, goString(location), o.options())
+		if err != nil {
+			return err
+		}
+		return publish(out, &writer{Writer: w}, false)
+	})
+}
+
+//export go_write
+func go_write(c *C.caller, id C.ndslab_handle, ranges *C.const_range, data *C.const_data) C.int {
+	return watchedOn(c, id, func(ctx context.Context, w *writer) error {
+		cells, err := goArray((*C.ndslab_data)(data))
+		if err != nil {
+			return err
+		}
+		return w.Write(ctx, goSelection(ranges, w.Shape()), cells)
+	})
+}
+
+//export go_append
+func go_append(c *C.caller, id C.ndslab_handle, data *C.const_data) C.int {
+	return watchedOn(c, id, func(ctx context.Context, w *writer) error {
+		rows, err := goArray((*C.ndslab_data)(data))
+		if err != nil {
+			return err
+		}
+		return w.Append(ctx, rows)
+	})
+}
+
+//export go_write_attrs
+func go_write_attrs(c *C.caller, id C.ndslab_handle, given *C.const_attr, count C.size_t) C.int {
+	return watchedOn(c, id, func(ctx context.Context, w *writer) error {
+		attrs, err := goAttrs(given, count)
+		if err != nil {
+			return err
+		}
+		return w.SetAttrs(ctx, attrs)
+	})
+}
+
+//export go_commit
+func go_commit(c *C.caller, id C.ndslab_handle) C.int {
+	type committer interface{ Commit(context.Context) error }
+	return watchedOn(c, id, func(ctx context.Context, change committer) error { return change.Commit(ctx) })
+}
+
+//export go_set_attrs
+func go_set_attrs(c *C.caller, location *C.const_char, given *C.const_attr, count C.size_t, options *C.const_char) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *common) error {
+		attrs, err := goAttrs(given, count)
+		if err != nil {
+			return err
+		}
+		return ndslab.SetAttrs(ctx, goString(location), attrs, o.options())
+	})
+}

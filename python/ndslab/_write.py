@@ -1,0 +1,222 @@
+"""Writing arrays and attributes."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64
+from typing import Any, NoReturn, Self, Unpack
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _library
+from ._abi import Function, Handle, info, reporting
+from ._attrs import Attr, AttrList
+from ._data import Data, to_cells
+from ._index import Selection
+from ._infer import type_of_dtype
+from ._options import Location, WriteOptions, encode_options, lengths, location_bytes
+from ._progress import Progress
+from ._spec import Extras, LayoutOptions, Lengths, data_for, take_layout, values_for
+from ._types import Cells, Type, parse
+from .errors import ForkError, InvalidError
+
+# The parameters that describe a new array, after those that say where it goes.
+SAVE = (POINTER(Data), POINTER(Extras), c_char_p)
+CREATE = (c_int, POINTER(c_int64), POINTER(Extras), c_char_p, POINTER(Handle))
+
+_save = Function("ndslab_save", c_char_p, *SAVE)
+_create = Function("ndslab_create", c_char_p, *CREATE)
+_edit = Function("ndslab_edit", c_char_p, c_char_p, POINTER(Handle))
+_write = Function("ndslab_write", c_uint64, c_char_p, POINTER(Data))
+_append = Function("ndslab_append", c_uint64, POINTER(Data))
+_write_attrs = Function("ndslab_write_attrs", c_uint64, POINTER(Attr), c_size_t)
+_commit = Function("ndslab_commit", c_uint64)
+_set_attrs = Function("ndslab_set_attrs", c_char_p, POINTER(Attr), c_size_t, c_char_p)
+
+
+class Change:
+    """A change that readers see only once it commits, which a clean exit from `with` does."""
+
+    def __init__(self, function: Function, *args: object) -> None:
+        self._handle = Handle()
+        function(*args, self._handle)
+
+    def _live(self) -> Handle:
+        if self._handle.generation != _library.generation:
+            raise ForkError(f"a {type(self).__name__} belongs to the process that made it: make another in this one")
+        if not self._handle.value:
+            raise InvalidError(f"the {type(self).__name__} has already been committed or aborted")
+        return self._handle
+
+    def commit(self) -> None:
+        """Makes the change durable and visible, and ends it."""
+        handle = self._live()
+        try:
+            _commit(handle)
+        finally:
+            handle.close()
+
+    def abort(self) -> None:
+        """Discards the change. After a commit it does nothing."""
+        self._handle.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if error is None and self._handle.value:
+            self.commit()
+        self.abort()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} cannot be pickled: write from many processes with ndslab.dask.store")
+
+
+class Writer(Change):
+    """An array being written. Assign to an index of it, as to a NumPy array."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        found = info(self._live())
+        return tuple(found.shape[: found.rank])
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._type().dtype
+
+    def _type(self) -> Type:
+        return parse(info(self._live()).type)
+
+    def __setitem__(self, index: object, value: object) -> None:
+        selection = Selection(index, self.shape)
+        values, type = values_for(value, self._type())
+        raw, heap = to_cells(values, type)
+        for cells in _parts(selection, raw, type.raw.shape):
+            _write(self._live(), selection.packed(), Data.of(cells, heap, type))
+
+    def append(self, rows: object) -> None:
+        """Adds rows at the end of the first axis."""
+        _append(self._live(), data_for(rows, self._type()))
+
+    def set_attrs(self, attrs: Mapping[str, object]) -> None:
+        """Adds attributes, replacing those of the same names."""
+        listed = AttrList(attrs)
+        _write_attrs(self._live(), listed.array, listed.count)
+
+    def __repr__(self) -> str:
+        if not self._handle.value or self._handle.generation != _library.generation:
+            return "<ndslab.Writer, ended>"
+        return f"<ndslab.Writer shape={self.shape} dtype={self.dtype}>"
+
+
+def _parts(selection: Selection, raw: Cells, block: tuple[int, ...]) -> Iterator[Cells]:
+    """Yields the cells for each run of a selection, with the selection's ranges set to that run."""
+    ranges, picks = selection.ranges, selection.picks
+    shape = (*(selection.shape if picks is None else selection.numpy_shape()), *block)
+    while raw.ndim > len(shape) and raw.shape[0] == 1:
+        raw = raw[0, ...]
+    try:
+        raw = np.broadcast_to(raw, shape)
+    except ValueError:
+        raise InvalidError(f"data of shape {raw.shape} does not fit a selection of shape {shape}") from None
+    counts = ranges[1::3]
+    if picks is None:
+        yield raw.reshape((*counts, *block))
+        return
+    axis = selection.axis
+    counts[axis] = len(picks)
+    raw = selection.from_numpy_order(raw).reshape((*counts, *block))
+    edges = [0, *(np.flatnonzero(np.diff(picks) != 1) + 1).tolist(), len(picks)] if len(picks) else []
+    for start, stop in itertools.pairwise(edges):
+        ranges[3 * axis : 3 * axis + 2] = int(picks[start]), stop - start
+        yield raw[(slice(None),) * axis + (slice(start, stop),)]
+
+
+def save_args(
+    data: object,
+    chunks: Lengths | None,
+    codec: str | None,
+    attrs: Mapping[str, object] | None,
+    dtype: DTypeLike | None,
+    fill: object,
+    keywords: dict[str, Any],
+) -> tuple[object, ...]:
+    """The arguments for `SAVE`."""
+    stored = None if dtype is None else type_of_dtype(dtype, np.ma.isMaskedArray(data))
+    cells = data_for(data, stored)
+    layout = take_layout(keywords, cells.rank, chunks, codec)
+    options = encode_options(keywords, **layout, type=stored and stored.wire)
+    return cells, Extras(stored or parse(cells.type), fill, attrs), options
+
+
+def create_args(
+    shape: Lengths,
+    stored: Type,
+    chunks: Lengths | None,
+    codec: str | None,
+    attrs: Mapping[str, object] | None,
+    fill: object,
+    keywords: dict[str, Any],
+) -> tuple[object, ...]:
+    """The arguments for `CREATE`, but for the handle."""
+    axes = lengths(shape)
+    if not all(0 <= length < 2**63 for length in axes):
+        raise InvalidError(f"shape {tuple(axes)} has a length that is negative or too large")
+    layout = take_layout(keywords, len(axes), chunks, codec)
+    options = encode_options(keywords, **layout, type=stored.wire)
+    return len(axes), (c_int64 * len(axes))(*axes), Extras(stored, fill, attrs), options
+
+
+def save(
+    loc: Location,
+    data: object,
+    chunks: Lengths | None = None,
+    codec: str | None = None,
+    attrs: Mapping[str, object] | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    fill: object = None,
+    progress: Progress = None,
+    **options: Unpack[LayoutOptions],
+) -> None:
+    """Writes `data` as a new array, whole or not at all.
+
+    The extension chooses the format of a new container: "run.h5/temp", "run.zarr",
+    "cells.tdb". `codec` is a chain such as "shuffle,zstd:3". `dtype` is the type to
+    store, if not the data's own. Nothing is replaced without `overwrite=True`.
+    """
+    with reporting(progress):
+        _save(location_bytes(loc), *save_args(data, chunks, codec, attrs, dtype, fill, dict(options)))
+
+
+def create(
+    loc: Location,
+    shape: Lengths,
+    dtype: DTypeLike,
+    chunks: Lengths | None = None,
+    codec: str | None = None,
+    *,
+    attrs: Mapping[str, object] | None = None,
+    fill: object = None,
+    nullable: bool = False,
+    **options: Unpack[LayoutOptions],
+) -> Writer:
+    """Starts a new array, to be written in parts within the memory budget.
+
+    Use it in `with`: the array appears on a clean exit, and not at all otherwise.
+    """
+    args = create_args(shape, type_of_dtype(dtype, nullable), chunks, codec, attrs, fill, dict(options))
+    return Writer(_create, location_bytes(loc), *args)
+
+
+def edit(loc: Location, **options: Unpack[WriteOptions]) -> Writer:
+    """Starts a change to an existing array. Use it in `with`, which commits on a clean exit."""
+    return Writer(_edit, location_bytes(loc), encode_options(options))
+
+
+def set_attrs(loc: Location, attrs: Mapping[str, object], **options: Unpack[WriteOptions]) -> None:
+    """Adds attributes to an existing object, replacing those of the same names."""
+    listed = AttrList(attrs)
+    _set_attrs(location_bytes(loc), listed.array, listed.count, encode_options(options))
