@@ -241,9 +241,10 @@ int ndslab_tx_link(ndslab_handle tx, const char *path, const char *kind, const c
                    const char *file);
 int ndslab_tx_set_attrs(ndslab_handle tx, const char *path, const ndslab_attr *attrs, size_t count);
 
-/* Whole arrays and trees. Each report is JSON, and may be NULL. */
+/* Whole arrays and trees. Each report is a JSON array. */
 
-/* Options: those of ndslab_save, and "slice" ("0:10,::2"), "field", "salvage". */
+/* Options: those of ndslab_save, and "slice" ("0:10,::2"), "field", "salvage",
+ * "decrypt". The report lists what "salvage" lost, and may be NULL without it. */
 int ndslab_copy(const char *source, const char *destination, const char *options,
                 ndslab_bytes *report);
 

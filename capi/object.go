@@ -59,7 +59,7 @@ func kindOf(value any) C.int {
 		return C.NDSLAB_TYPE
 	case *ndslab.Sparse:
 		return C.NDSLAB_SPARSE
-	case stack:
+	case *ndslab.Stack:
 		return C.NDSLAB_STACK
 	case *writer:
 		return C.NDSLAB_WRITER

@@ -20,8 +20,7 @@ from ._object import Object
 from ._open import open
 from ._sparse import SparseArray
 from ._stack import Stack, stack
-
-# from ._tools import CopyReport, Damage, Difference, consolidate, copy, diff, vacuum, verify
+from ._tools import Damage, Difference, consolidate, copy, diff, vacuum, verify
 from ._transaction import Transaction, transaction
 from ._write import Writer, create, edit, save, set_attrs
 from .errors import Error
@@ -31,7 +30,6 @@ __version__ = "0.1.0"
 __all__ = [
     "Array",
     "Attributes",
-    "CopyReport",
     "Damage",
     "Difference",
     "Error",

@@ -84,7 +84,7 @@ def test_collected_objects_leave_no_file_open():
         (lambda: ndslab.open("a.h5\0.txt"), ValueError, "NUL"),
         (lambda: ndslab.open("a.h5", memory="lots"), ValueError, "512MiB"),
         (lambda: ndslab.open("a.h5", workers=-1), ValueError, "workers"),
-        (lambda: ndslab.open("a.h5/huge")[:], MemoryError, "memory"),
+        (lambda: ndslab.open("a.h5/huge")[:], MemoryError, "more than"),
         (lambda: ndslab.open("a.h5/g/x").read(dtype="S1"), ValueError, "float64"),
         (lambda: ndslab.save("a.h5/g/x", [1]), FileExistsError, "overwrite"),
     ],

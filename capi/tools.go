@@ -1,0 +1,99 @@
+package main
+
+// #include "entry.h"
+import "C"
+
+import (
+	"context"
+
+	"github.com/ndslab/ndslab"
+)
+
+type copyOptions struct {
+	newArrayOptions
+	Slice   string `json:"slice"`
+	Field   text   `json:"field"`
+	Salvage bool   `json:"salvage"`
+	Decrypt bool   `json:"decrypt"`
+}
+
+type wireDamage struct {
+	Path   text    `json:"path"`
+	Start  []int64 `json:"start"`
+	Stop   []int64 `json:"stop"`
+	Reason string  `json:"reason"`
+}
+
+func giveDamage(out *C.ndslab_bytes, damage []ndslab.Damage) error {
+	wire := make([]wireDamage, len(damage))
+	for i, d := range damage {
+		wire[i] = wireDamage{text(d.Path), d.Cells.Lo, d.Cells.Hi, d.Err.Error()}
+	}
+	return giveJSON(out, wire)
+}
+
+//export go_copy
+func go_copy(c *C.caller, source, destination, options *C.const_char, report *C.ndslab_bytes) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *copyOptions) error {
+		spec, err := o.spec(nil)
+		if err != nil {
+			return err
+		}
+		if o.Salvage && report == nil {
+			return invalidf("salvage needs a report, to list what is lost")
+		}
+		changes := ndslab.CopySpec{Spec: spec, Slice: o.Slice, Field: string(o.Field), Salvage: o.Salvage, Decrypt: o.Decrypt}
+		lost, err := ndslab.Copy(ctx, goString(source), goString(destination), changes, o.options())
+		if err != nil {
+			return err
+		}
+		return giveDamage(report, lost)
+	})
+}
+
+type diffOptions struct {
+	common
+	Relative float64 `json:"rtol"`
+	Absolute float64 `json:"atol"`
+}
+
+type wireDifference struct {
+	Path text   `json:"path"`
+	What string `json:"what"`
+}
+
+var errNoReport = invalidf("the pointer for the report is NULL")
+
+//export go_diff
+func go_diff(c *C.caller, a, b, options *C.const_char, report *C.ndslab_bytes) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *diffOptions) error {
+		if report == nil {
+			return errNoReport
+		}
+		found, tolerance := []wireDifference{}, ndslab.Tolerance{Relative: o.Relative, Absolute: o.Absolute}
+		for d, err := range ndslab.Diff(ctx, goString(a), goString(b), tolerance, o.options()) {
+			if err != nil {
+				return err
+			}
+			found = append(found, wireDifference{text(d.Path), d.What})
+		}
+		return giveJSON(report, found)
+	})
+}
+
+//export go_verify
+func go_verify(c *C.caller, location, options *C.const_char, report *C.ndslab_bytes) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *common) error {
+		if report == nil {
+			return errNoReport
+		}
+		var found []ndslab.Damage
+		for d, err := range ndslab.Verify(ctx, goString(location), o.options()) {
+			if err != nil {
+				return err
+			}
+			found = append(found, d)
+		}
+		return giveDamage(report, found)
+	})
+}

@@ -1,0 +1,127 @@
+"""Jobs on whole arrays and trees."""
+
+from __future__ import annotations
+
+import datetime
+import operator
+from collections.abc import Sequence
+from ctypes import POINTER, c_char_p
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ._abi import Bytes, Function, ask, reporting
+from ._infer import type_of_dtype
+from ._options import Location, Options, encode_options, location_bytes
+from ._progress import Progress
+from ._spec import LayoutOptions, take_layout
+from .errors import BadIndexError
+
+_copy = Function("ndslab_copy", c_char_p, c_char_p, c_char_p, POINTER(Bytes))
+_diff = Function("ndslab_diff", c_char_p, c_char_p, c_char_p, POINTER(Bytes))
+_verify = Function("ndslab_verify", c_char_p, c_char_p, POINTER(Bytes))
+_consolidate = Function("ndslab_consolidate", c_char_p, c_char_p)
+_vacuum = Function("ndslab_vacuum", c_char_p, c_char_p, POINTER(Bytes))
+
+
+class Damage(NamedTuple):
+    """Something that cannot be read. `cells` indexes a damaged chunk, and is None for other damage."""
+
+    path: str
+    cells: tuple[slice, ...] | None
+    reason: str
+
+
+class Difference(NamedTuple):
+    """One way in which two objects differ. `path` starts at the locations compared."""
+
+    path: str
+    what: str
+
+
+def _damage(report: list[dict[str, Any]]) -> list[Damage]:
+    return [
+        Damage(d["path"], None if d["start"] is None else tuple(map(slice, d["start"], d["stop"])), d["reason"])
+        for d in report
+    ]
+
+
+def _index_text(part: Any) -> str:
+    if isinstance(part, slice):
+        return ":".join("" if end is None else _index_text(end) for end in (part.start, part.stop, part.step))
+    if part is Ellipsis:
+        return "..."
+    if not isinstance(part, int | np.integer) or isinstance(part, bool):
+        raise BadIndexError(f"a copy's index is made of integers, slices and ..., not {type(part).__name__}")
+    return str(operator.index(part))
+
+
+def copy(
+    src: Location,
+    dst: Location,
+    chunks: Sequence[int] | None = None,
+    codec: str | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    index: object = (),
+    field: str | None = None,
+    salvage: bool = False,
+    decrypt: bool = False,
+    progress: Progress = None,
+    **options: Unpack[LayoutOptions],
+) -> list[Damage]:
+    """Copies an array, or a group and all beneath it, to any format, whole or not at all.
+
+    Chunks and codec stay as they are unless given. `index` and `field` choose part
+    of one array. `salvage` fills or leaves out what is damaged, and returns it. With
+    a `key` the copy is encrypted too, unless `decrypt` is set.
+    """
+    keywords = dict(options)
+    layout = take_layout(keywords, 1, chunks, codec)
+    encoded = encode_options(
+        keywords,
+        **layout,
+        type=None if dtype is None else type_of_dtype(dtype).wire,
+        slice=",".join(map(_index_text, index if isinstance(index, tuple) else (index,))),
+        field=field,
+        salvage=bool(salvage),
+        decrypt=bool(decrypt),
+    )
+    with reporting(progress):
+        return _damage(ask(_copy, location_bytes(src), location_bytes(dst), encoded))
+
+
+def diff(
+    a: Location, b: Location, rtol: float = 0, atol: float = 0, *, progress: Progress = None, **options: Unpack[Options]
+) -> list[Difference]:
+    """Lists how two arrays or trees of any formats differ: in members, shapes, attributes and values.
+
+    Numbers are equal if `abs(a - b) <= atol + rtol * abs(b)`, and NaN equals NaN.
+    """
+    encoded = encode_options(options, rtol=float(rtol), atol=float(atol))
+    with reporting(progress):
+        return [Difference(**found) for found in ask(_diff, location_bytes(a), location_bytes(b), encoded)]
+
+
+def verify(loc: Location, *, progress: Progress = None, **options: Unpack[Options]) -> list[Damage]:
+    """Decodes an object and all beneath it, checks every checksum, and lists what is damaged."""
+    with reporting(progress):
+        return _damage(ask(_verify, location_bytes(loc), encode_options(options)))
+
+
+def consolidate(loc: Location, *, progress: Progress = None, **options: Unpack[Options]) -> None:
+    """Merges a TileDB array's fragments. `vacuum` then removes the old ones."""
+    with reporting(progress):
+        _consolidate(location_bytes(loc), encode_options(options))
+
+
+def vacuum(
+    loc: Location, older_than: datetime.timedelta | float = datetime.timedelta(days=7), **options: Unpack[Options]
+) -> list[str]:
+    """Removes merged fragments, and what unfinished writes left more than `older_than` (or seconds) ago.
+
+    It returns the names of what it removed.
+    """
+    seconds = older_than.total_seconds() if isinstance(older_than, datetime.timedelta) else float(older_than)
+    return list(ask(_vacuum, location_bytes(loc), encode_options(options, older_than=seconds)))
