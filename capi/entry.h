@@ -13,17 +13,17 @@ typedef struct {
     char message[4096];
 } caller;
 
-caller *this_caller(void);
-int refuse_if_forked(void);
+int find_caller(caller **c);
 int run_poll(caller *c, int64_t done, int64_t total);
 
 /* Defines the public function ndslab_NAME, which calls the exported Go function
  * go_NAME with the caller and then the arguments. After a fork Go's threads are
  * gone and a call into it may hang, so that test has to be made in C. */
-#define ENTRY(name, parameters, ...)                                         \
-    int ndslab_##name parameters {                                           \
-        if (refuse_if_forked()) return NDSLAB_FORKED;                        \
-        return go_##name(this_caller(), __VA_ARGS__);                        \
+#define ENTRY(name, parameters, ...)                                     \
+    int ndslab_##name parameters {                                       \
+        caller *caller_;                                                 \
+        int refusal = find_caller(&caller_);                             \
+        return refusal ? refusal : go_##name(caller_, __VA_ARGS__);      \
     }
 
 /* cgo cannot spell const, so exported Go functions take these. */

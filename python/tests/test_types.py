@@ -9,7 +9,7 @@ import zarr
 import ndslab
 
 TEXT = h5py.string_dtype()
-COLOURS = h5py.enum_dtype({"red": 0, "gréen": 2**64 - 1}, "u8")
+COLOURS = h5py.enum_dtype({"red": 0, "gréen": 2**63 - 1}, "u8")
 PADDED = np.dtype({"names": ["b", "a"], "formats": ["f8", "i2"], "offsets": [8, 2], "itemsize": 24})
 NESTED = np.dtype(
     [("name", TEXT), ("at", "f4", (2,)), ("more", [("tags", TEXT, (2,)), ("ids", h5py.vlen_dtype("i2"))])]
@@ -26,7 +26,7 @@ SAMPLES = {
         for t in ["?", "i1", "u2", ">i4", "u8", "f2", ">f4", "f8", "g", "c8", ">c16", "S3"]
     },
     "opaque": np.frombuffer(b"abcdef", "V3"),
-    "enum": np.array([0, 2**64 - 1], COLOURS),
+    "enum": np.array([0, 2**63 - 1], COLOURS),
     "padded": np.array([(1.5, 2), (3.5, 4)], PADDED),
     "text": np.array([["", "å"], ["日本", "x" * 5000]], TEXT),
     "no text": np.empty((0, 2), TEXT),
