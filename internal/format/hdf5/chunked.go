@@ -3,6 +3,7 @@ package hdf5
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/index"
@@ -18,11 +19,11 @@ type chunkPlan struct {
 	planner  format.Planner
 	find     index.Finder
 	sel      nd.Selection
+	part     nd.Selection // of the result, which this plan covers
 	size     int64        // of a decoded chunk
 	position []int64      // of the chunk in hand
 	at       nd.Selection // its place in the result
 	masked   *encoding    // the last one that skipped a filter
-	visits   int
 }
 
 func (d *dataset) planChunks(ctx context.Context, sel nd.Selection, p format.Planner) error {
@@ -30,15 +31,51 @@ func (d *dataset) planChunks(ctx context.Context, sel nd.Selection, p format.Pla
 	if err != nil {
 		return err
 	}
-	c := &chunkPlan{
-		dataset: d, ctx: ctx, planner: p, find: x.Finder(), sel: sel, size: d.layout.Chunks.Bytes(d.stored.Stored.Size),
-		position: make([]int64, len(sel)), at: make(nd.Selection, len(sel)),
+	c := chunkPlan{dataset: d, sel: sel, part: sel.Shape().All(), size: d.layout.Chunks.Bytes(d.stored.Stored.Size)}
+	// Many chunks are planned in parts at once, which shares out the work. On a remote
+	// store it also fetches index nodes together: a part is about a leaf, or one request.
+	most := int64(1 << 13)
+	if requests := int64(d.file.container.store.Traits().Requests); requests > 0 {
+		most = max(32, (2<<20)/c.size, c.touched().Cells()/(4*requests))
 	}
-	stored, err := c.along(0)
-	if stored || err != nil {
-		return err
+	return c.run(ctx, x, p, most)
+}
+
+// touched counts the chunks that the part touches along each axis.
+func (c *chunkPlan) touched() nd.Shape {
+	counts := make(nd.Shape, len(c.sel))
+	for i, r := range c.sel.Then(c.part) {
+		counts[i] = min(r.Last()/c.layout.Chunks[i]-r.Start/c.layout.Chunks[i]+1, r.Count)
 	}
-	return p.Fill(sel.Shape().All(), d.info.Fill)
+	return counts
+}
+
+// run plans the part, in parts of its own if it touches more than most chunks.
+func (c chunkPlan) run(ctx context.Context, x index.Index, p format.Planner, most int64) error {
+	touched := c.touched()
+	if touched.Cells() <= most {
+		c.ctx, c.planner, c.find = ctx, p, x.Finder()
+		c.position, c.at = make([]int64, len(c.sel)), make(nd.Selection, len(c.sel))
+		if stored, err := c.along(0); stored || err != nil {
+			return err
+		}
+		return p.Fill(c.part, c.info.Fill)
+	}
+	axis := slices.IndexFunc(touched, func(n int64) bool { return n > 1 })
+	whole, r, length := c.part[axis], c.sel[axis], c.layout.Chunks[axis]
+	chunks := max(most/touched[axis+1:].Cells(), 1) // along the axis, in each part
+	for next, end := whole.Start, whole.Start+whole.Count; next < end; {
+		cell := r.Start + next*r.Step
+		reach := nd.Shape{chunks, max(length, r.Step)}.Cells() - cell%length
+		part := c
+		part.part = slices.Clone(c.part)
+		part.part[axis] = nd.Between(next, next+min((reach-1)/r.Step+1, end-next))
+		if err := p.Later(func(ctx context.Context, p format.Planner) error { return part.run(ctx, x, p, most) }); err != nil {
+			return err
+		}
+		next += part.part[axis].Count
+	}
+	return nil
 }
 
 // along plans the chunks that share the position in hand before an axis. If none
@@ -48,10 +85,11 @@ func (c *chunkPlan) along(axis int) (stored bool, err error) {
 		return c.one()
 	}
 	r, length := c.sel[axis], c.layout.Chunks[axis]
-	var planned int64 // how much of r lies before the gap in hand
-	for next := int64(0); next < r.Count; {
+	first, end := c.part[axis].Start, c.part[axis].Start+c.part[axis].Count
+	planned := first // where the gap in hand starts
+	for next := first; next < end; {
 		cell := r.Start + next*r.Step
-		count := min((length-1-cell%length)/r.Step+1, r.Count-next)
+		count := min((length-1-cell%length)/r.Step+1, end-next)
 		c.position[axis], c.at[axis] = cell/length, nd.Range{Start: next, Count: count, Step: 1}
 		found, err := c.along(axis + 1)
 		if found && err == nil {
@@ -63,17 +101,17 @@ func (c *chunkPlan) along(axis int) (stored bool, err error) {
 		}
 		next += count
 	}
-	if planned == 0 {
+	if planned == first {
 		return false, nil
 	}
-	return true, c.fillGap(axis, planned, r.Count)
+	return true, c.fillGap(axis, planned, end)
 }
 
 func (c *chunkPlan) fillGap(axis int, start, stop int64) error {
 	if start == stop {
 		return nil
 	}
-	at := c.sel.Shape().All()
+	at := slices.Clone(c.part)
 	copy(at, c.at[:axis])
 	at[axis] = nd.Between(start, stop)
 	return c.planner.Fill(at, c.info.Fill)
@@ -81,9 +119,6 @@ func (c *chunkPlan) fillGap(axis int, start, stop int64) error {
 
 // one plans the chunk in hand, if it is stored.
 func (c *chunkPlan) one() (stored bool, err error) {
-	if c.visits++; c.visits%(1<<16) == 0 && c.ctx.Err() != nil {
-		return false, c.ctx.Err()
-	}
 	e, err := c.find(c.ctx, c.position)
 	if err != nil || e.Addr == wire.Undefined {
 		return false, err

@@ -9,7 +9,7 @@ import (
 	"github.com/ndslab/ndslab/nd"
 )
 
-// slabBytes is how much of a run is converted at a time, if its cells are not plain.
+// slabBytes is the most of a run that is converted at a time, if its cells are not plain.
 // It stays in a core's cache, and is little to read for a few cells.
 const slabBytes = 128 << 10
 
@@ -36,8 +36,8 @@ func (d *dataset) planRun(ctx context.Context, sel nd.Selection, p format.Planne
 		c.Parts = []format.Blob{run}
 		return p.Chunk(sel.Shape().All(), sel, &c)
 	}
-	strides := shape.Strides(size)
-	for slab := range nd.Slabs(shape, max(slabBytes/int64(size), 1)).Touched(sel) {
+	strides, cells := shape.Strides(size), min(slabBytes, d.file.container.opts.Cache/8)/int64(max(size, d.info.Type.Size))
+	for slab := range nd.Slabs(shape, cells).Touched(sel) {
 		slab = slab.Intersect(shape.Box())
 		c := d.chunk(slab.Lo, slab.Shape(), &d.encoding)
 		part := format.Blob{File: run.File, Offset: run.Offset, Length: c.Shape.Bytes(size), Size: c.Shape.Bytes(size)}

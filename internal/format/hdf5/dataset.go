@@ -51,7 +51,9 @@ func (d *dataset) open(ctx context.Context, via *lineage) error {
 		Type: d.stored.Type, Shape: shapeOf(d.space), Null: d.space.Null,
 		Chunks: d.layout.Chunks, Codec: d.encoding.chain.Spec(),
 	}
-	d.info.Dims = d.labels(ctx)
+	if err := d.readLabels(ctx); err != nil {
+		return err
+	}
 	if err := d.readFill(ctx); err != nil {
 		return err
 	}
@@ -111,8 +113,8 @@ func (d *dataset) readFill(ctx context.Context) error {
 	return err
 }
 
-// labels are the names of the axes, if the header itself gives each its own.
-func (d *dataset) labels(ctx context.Context) []string {
+// readLabels names the axes, if the header itself gives each a name of its own.
+func (d *dataset) readLabels(ctx context.Context) error {
 	const name = "DIMENSION_LABELS"
 	for _, m := range d.header.Messages {
 		if m.Type != header.Attribute || m.Flags&header.Shared != 0 || !bytes.Contains(m.Data[:min(len(m.Data), 32)], []byte(name)) {
@@ -121,6 +123,9 @@ func (d *dataset) labels(ctx context.Context) []string {
 		a := attribute{file: d.file}
 		a.Attribute, a.err = message.ParseAttribute(m.Data)
 		attr := a.read(ctx)
+		if attr.Err != nil && !isDamage(attr.Err) {
+			return attr.Err
+		}
 		if attr.Err != nil || attr.Name != name || attr.Value.Type.Kind != nd.String || a.space.Cells() != int64(len(d.space.Shape)) {
 			continue
 		}
@@ -132,7 +137,7 @@ func (d *dataset) labels(ctx context.Context) []string {
 			}
 			labels = append(labels, label)
 		}
-		return labels
+		d.info.Dims = labels
 	}
 	return nil
 }

@@ -54,6 +54,10 @@ func (f *file) header(ctx context.Context, addr int64) (*header.Header, error) {
 		if err != nil {
 			return nil, 0, err
 		}
+		// A walk meets most headers once, and keeping them would push out the pages that hold the next.
+		if h.Size() < 4<<10 && h.Find(header.Layout) != nil {
+			return h, wire.Fleeting, nil
+		}
 		return h, h.Size(), nil
 	})
 }

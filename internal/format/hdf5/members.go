@@ -189,7 +189,7 @@ func (s *symbolLinks) find(ctx context.Context, name string) (*message.Link, err
 		return string(other) >= name
 	}
 	leaf, i, err := s.tree.Finder().Find(ctx, func(key []byte) bool { return notBefore(int64(wire.Uint(key))) })
-	if err = cmp.Or(err, damage); err != nil || leaf == nil {
+	if err = cmp.Or(err, damage); err != nil || i < 0 {
 		return nil, err
 	}
 	symbols, err := btree.ReadSymbols(ctx, s.tree.Source, leaf.Child(i))

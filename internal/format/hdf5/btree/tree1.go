@@ -123,7 +123,7 @@ type Finder1 struct {
 func (t *Tree1) Finder() *Finder1 { return &Finder1{tree: t} }
 
 // Find descends to the last child whose left key is not beyond what is sought.
-// It gives the leaf and the child's index, or a nil leaf if there is no such child.
+// It gives the leaf and the child's index, which is -1 if there is no such child.
 func (f *Finder1) Find(ctx context.Context, beyond func(key []byte) bool) (*Node1, int, error) {
 	var parent *Node1
 	for addr, depth := f.tree.Root, 0; ; depth++ {
@@ -136,13 +136,10 @@ func (f *Finder1) Find(ctx context.Context, beyond func(key []byte) bool) (*Node
 		}
 		n := f.path[depth]
 		i := sort.Search(n.Count, func(i int) bool { return beyond(n.Key(i)) }) - 1
-		if i < 0 {
-			return nil, 0, nil
-		}
-		if n.Level == 0 {
+		if n.Level == 0 || n.Count == 0 {
 			return n, i, nil
 		}
-		addr, parent = n.Child(i), n
+		addr, parent = n.Child(max(i, 0)), n
 	}
 }
 

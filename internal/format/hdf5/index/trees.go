@@ -77,18 +77,40 @@ func (x *tree1) Finder() Finder {
 	beyond := func(key []byte) bool { return compare(key[keyCorner:], corner) > 0 }
 	var leaf *btree.Node1
 	var i int
-	holds := func() bool { return leaf != nil && i < leaf.Count && compare(leaf.Key(i)[keyCorner:], corner) == 0 }
+	holds := func() bool {
+		return leaf != nil && i >= 0 && i < leaf.Count && compare(leaf.Key(i)[keyCorner:], corner) == 0
+	}
 	return func(ctx context.Context, position []int64) (_ Entry, err error) {
 		for axis, p := range position {
 			corner[axis] = p * x.chunks[axis]
 		}
 		if i++; !holds() { // most searches are for the chunk after the last
-			if leaf, i, err = finder.Find(ctx, beyond); !holds() {
+			if leaf, i, err = finder.Find(ctx, beyond); err != nil {
 				return absent, err
+			}
+			if !holds() {
+				return absent, x.confirmAbsent(ctx, leaf, corner)
 			}
 		}
 		return entry1(leaf, i), nil
 	}
+}
+
+// confirmAbsent checks that a search for a chunk ended in the right leaf. Damage
+// to the keys above would otherwise hide the chunks of its neighbour.
+func (x *tree1) confirmAbsent(ctx context.Context, leaf *btree.Node1, corner []int64) error {
+	astray := leaf.Left != wire.Undefined && compare(leaf.Key(0)[keyCorner:], corner) > 0
+	if leaf.Right != wire.Undefined && compare(leaf.Key(leaf.Count)[keyCorner:], corner) <= 0 {
+		right, err := x.Node(ctx, leaf.Right, nil)
+		if err != nil {
+			return err
+		}
+		astray = compare(right.Key(0)[keyCorner:], corner) <= 0
+	}
+	if astray {
+		return wire.At(leaf.Addr, format.Corruptf("the keys of a chunk index disagree about cell %v", corner))
+	}
+	return nil
 }
 
 func (x *tree1) Walk(ctx context.Context, visit Visitor) error {

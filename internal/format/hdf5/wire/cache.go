@@ -26,6 +26,9 @@ type cacheEntry struct {
 // entryCost is roughly what an entry takes beside its value's bytes.
 const entryCost = 192
 
+// Fleeting is the size to give for a structure that is not worth keeping.
+const Fleeting = -1
+
 // NewCache makes a cache of at most limit bytes.
 func NewCache(limit int64) *Cache { return &Cache{limit: limit} }
 
@@ -59,7 +62,7 @@ func (c *Cache) add(key cacheKey, e cacheEntry) {
 }
 
 // Cached is the structure at addr, from the cache or else from load, which also
-// gives its size in memory. Nobody may change the structure.
+// gives its size in memory, or [Fleeting]. Nobody may change the structure.
 func Cached[T any](s *Source, addr int64, load func() (*T, int, error)) (*T, error) {
 	key := cacheKey{s, addr, (*T)(nil)}
 	if v, ok := s.cache.get(key).(*T); ok {
@@ -69,6 +72,8 @@ func Cached[T any](s *Source, addr int64, load func() (*T, int, error)) (*T, err
 	if err != nil {
 		return nil, err
 	}
-	s.cache.put(key, v, size)
+	if size != Fleeting {
+		s.cache.put(key, v, size)
+	}
 	return v, nil
 }

@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -56,8 +57,17 @@ func (s *Source) Locate(ctx context.Context, what string, addr, n int64) (int64,
 	return s.Base + addr, nil
 }
 
-// Read is the n bytes at addr. They may be shared, so nobody may change them.
+// Read is a copy of the n bytes at addr.
 func (s *Source) Read(ctx context.Context, what string, addr, n int64) ([]byte, error) {
+	data, err := s.view(ctx, what, addr, n)
+	if n <= pageSize { // a small structure that is kept must not keep its page alive
+		data = slices.Clone(data)
+	}
+	return data, err
+}
+
+// view is the n bytes at addr, which may lie in a cached page.
+func (s *Source) view(ctx context.Context, what string, addr, n int64) ([]byte, error) {
 	offset, err := s.Locate(ctx, what, addr, n)
 	if err != nil {
 		return nil, err
@@ -90,9 +100,10 @@ func (s *Source) read(ctx context.Context, offset, n int64) ([]byte, error) {
 	return data, s.file.ReadAt(ctx, data, offset)
 }
 
-// Open is a cursor over the n bytes at addr. If they cannot be read, it has failed.
+// Open is a cursor over the n bytes at addr. If they cannot be read, it has
+// failed. Its bytes are shared, and are for use at once.
 func (s *Source) Open(ctx context.Context, what string, addr, n int64) *Cursor {
-	data, err := s.Read(ctx, what, addr, n)
+	data, err := s.view(ctx, what, addr, n)
 	return &Cursor{Sizes: s.Sizes, data: data, what: what, err: err}
 }
 
@@ -105,9 +116,11 @@ func (s *Source) Peek(ctx context.Context, what string, addr, n int64) *Cursor {
 }
 
 // OpenSealed is [Source.Open] for n bytes that start with a signature, if one is
-// given, and are followed by their checksum. The cursor is past the signature.
+// given, and are followed by their checksum. The cursor is past the signature,
+// and its bytes may be kept.
 func (s *Source) OpenSealed(ctx context.Context, what, signature string, addr, n int64) *Cursor {
-	c := s.Open(ctx, what, addr, n+ChecksumSize)
+	data, err := s.Read(ctx, what, addr, n+ChecksumSize)
+	c := &Cursor{Sizes: s.Sizes, data: data, what: what, err: err}
 	c.Signature(signature)
 	if c.err == nil && (c.Len() < ChecksumSize || !Sealed(c.data)) {
 		c.Failf("its checksum fails")
