@@ -18,6 +18,7 @@ type Visit func(i int, box nd.Box, cells []nd.Array) error
 // EachBlock reads datasets of one shape, each as the type given for it, in
 // blocks that suit the first. It visits them on many workers at once.
 func (j *Job) EachBlock(ctx context.Context, sources []Source, types []nd.Type, visit Visit) error {
+	j.foresee(sources[0].Dataset)
 	g := grainOf(sources[0].Dataset)
 	if g.shape.Cells() == 0 {
 		return nil

@@ -27,6 +27,7 @@ type Budget struct {
 type meter struct {
 	total      int64
 	used, peak atomic.Int64
+	foreseen   atomic.Int64 // a budget that later steps are expected to need
 }
 
 func newBudget(limit int64, m *meter) *Budget {
@@ -72,9 +73,21 @@ func (b *Budget) Fits(n int64) error {
 		return nil
 	}
 	// Parts are fractions of the whole, so the whole must grow as the part must.
-	enough := math.Ceil(float64(n) / float64(max(b.limit, 1)) * float64(b.meter.total) * 1.01 / (1 << 20))
+	enough := float64(n) / float64(max(b.limit, 1)) * float64(b.meter.total) * 1.01
+	enough = math.Ceil(max(enough, float64(b.meter.foreseen.Load())) / (1 << 20))
 	return format.Markf(ErrMemory, "one step needs %s, too much for a memory budget of %s; a budget of %.0fMiB would do",
 		humanize.IBytes(uint64(n)), humanize.IBytes(uint64(b.meter.total)), enough)
+}
+
+// foresee notes that chunks of d will pass through a job that splits its budget,
+// so that a refusal at an early step suggests enough for the later ones too.
+func (b *Budget) foresee(d format.Dataset) {
+	const smallestPart = 4 // of the whole, that reading or writing is ever left
+	if info := Base(d).Info(); info.Chunks != nil {
+		buffers := max(int64(len(info.Codec)), 2) + 1
+		size := saturate(footprint(info.Type, info.Chunks), 0)
+		b.meter.foreseen.Store(max(b.meter.foreseen.Load(), smallestPart*buffers*size))
+	}
 }
 
 func (m *meter) add(n int64) {

@@ -16,6 +16,7 @@ func (j *Job) Copy(ctx context.Context, w format.ArrayWriter, src Source) error 
 	if info.Shape.Cells() == 0 {
 		return nil
 	}
+	j.foresee(w)
 	outer := layout.Grid
 	if info.Shards != nil {
 		outer = nd.Grid(info.Shards)

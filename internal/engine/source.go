@@ -104,6 +104,7 @@ func (j *Job) Verify(ctx context.Context, d format.Dataset, damaged func(cells n
 // again for each box: by a cache if that fits, and else by sorting all cells
 // through a scratch file. The boxes must be read with the Job that it returns.
 func (j *Job) regrid(ctx context.Context, s Source, t nd.Type, grid, outer nd.Grid) (_ filler, rest *Job, done func(), err error) {
+	j.foresee(s.Dataset)
 	g := grainOf(s.Dataset)
 	times, _ := g.cost(grid)
 	_, live := g.cost(outer)
