@@ -47,6 +47,9 @@ func Copy(ctx context.Context, src, dst string, spec CopySpec, opts *Options) (l
 		return nil, err
 	}
 	defer source.Close()
+	if err := refuseReshaping(source, spec); err != nil {
+		return nil, err
+	}
 	to := o
 	if to.At = (time.Time{}); spec.Decrypt {
 		to.Key = nil

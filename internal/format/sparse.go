@@ -45,6 +45,7 @@ type Field struct {
 	Enum     *Enum      // if the cells are indexes into a list of values
 	Codec    codec.Spec // nil lets the format choose
 	Domain   Column     // of a dimension that is not text: its lowest and highest coordinate
+	Current  Column     // the part of Domain that may be written to for now, if not all
 	Extent   Column     // of a dimension cut into space tiles: their length
 }
 
@@ -90,7 +91,8 @@ type Fragment struct {
 	Timed       bool     // it has the field Written, and may hold several versions of a cell
 	Marked      bool     // it has the field Deleted
 	Bounds      []Column // for each dimension, the lowest and highest coordinate
-	Tiles       int      // how many it has; 0 if only Open can tell
+	Tiles       int
+	Cells       int64
 	Open        func(ctx context.Context) (Tiles, error)
 }
 
@@ -155,25 +157,36 @@ const (
 	NotNull
 )
 
-// SparseTx is a [Tx] that can change sparse arrays. In each call that takes
-// one, the Sparse came from the same format's Open.
+// SparseTx is a [Tx] that can change sparse arrays.
 type SparseTx interface {
 	// CreateSparse makes an array, and starts its first fragment. like is the
 	// array that it copies, or nil.
 	CreateSparse(ctx context.Context, path string, s *Schema, like Sparse) (TileWriter, error)
-	// AppendSparse starts a fragment that is newer than all of a's.
-	AppendSparse(ctx context.Context, a Sparse) (TileWriter, error)
-	// MergeSparse starts a fragment that replaces all of a's. Its tiles have the
-	// field Written and, if marked, Deleted, which accounts for all of a's deletes.
-	// now is the time at which a cell that is deleted by this change counts as deleted.
-	MergeSparse(ctx context.Context, a Sparse, marked bool) (w TileWriter, now uint64, err error)
-	// DeleteSparse removes the cells that fail keep, which has no IsNull or Within.
-	DeleteSparse(ctx context.Context, a Sparse, keep Cond) error
+	// EditSparse opens an existing array, with all that was ever written to it, for one change.
+	EditSparse(ctx context.Context, path string) (SparseEditor, error)
+}
+
+// SparseEditor is a sparse array that is about to change.
+type SparseEditor interface {
+	Sparse
+	// Time is when the change counts as made.
+	Time() uint64
+	// Append starts a fragment.
+	Append() TileWriter
+	// Merge starts a fragment that replaces all others. Its tiles have the field
+	// Written and, if marked, Deleted, which accounts for all of the array's deletes.
+	Merge(marked bool) TileWriter
+	// Delete removes the cells that fail keep, which has no IsNull, NotNull or Within.
+	// It fails with errors.ErrUnsupported, and changes nothing, if it cannot store that.
+	Delete(keep Cond) error
 }
 
 // TileWriter writes one fragment, as a [Batch] writes a box. The engine calls
 // Split on many workers, encodes the parts, and calls Put in global order.
 type TileWriter interface {
+	// Start comes first. Since the writer was made, s may have come to have longer
+	// Enums, and if the array is new, more fields that are Nullable.
+	Start(ctx context.Context, s *Schema) error
 	// Split turns a tile into parts to encode, which may share its memory. There
 	// is a Column for each field, and then for Written and Deleted if it has them.
 	// Every tile but the last is full.
@@ -181,6 +194,5 @@ type TileWriter interface {
 	// Put finds the place for an encoded tile, and returns the function that writes it.
 	Put(p *Payload) (write func(ctx context.Context) error, err error)
 	// Finish ends the fragment, after every write. One with no tiles is left out.
-	// enums, if not nil, gives for each field the Enum that replaces its own: a longer one.
-	Finish(ctx context.Context, enums []*Enum) error
+	Finish(ctx context.Context) error
 }

@@ -2,6 +2,7 @@ package cells
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -20,29 +21,38 @@ func (a *Array) CopyTo(ctx context.Context, job *engine.Job, schema *format.Sche
 func (a *Array) rewrite(ctx context.Context, job *engine.Job, schema *format.Schema, w format.TileWriter, q Query) error {
 	tileJob, readJob := split(job, job.Limit()/4)
 	t := tiler{job: tileJob.Inner(), schema: schema, to: w}
-	if err := t.write(ctx, func(ctx context.Context, emit Emit) error { return a.Query(ctx, readJob, q, emit) }); err != nil {
-		return err
+	return t.write(ctx, func(ctx context.Context, emit Emit) error { return a.Query(ctx, readJob, q, emit) })
+}
+
+// Editor is an array that is about to change.
+type Editor struct {
+	*Array
+	To format.SparseEditor
+}
+
+// Edit opens the array at a path for one change.
+func Edit(ctx context.Context, tx format.SparseTx, path string) (*Editor, error) {
+	e, err := tx.EditSparse(ctx, path)
+	if err != nil {
+		return nil, err
 	}
-	return w.Finish(ctx, nil)
+	a, err := Open(ctx, e)
+	return &Editor{a, e}, err
 }
 
 // Consolidate merges the array's fragments. Every version of a cell stays, with
 // its times, so the array reads as before at any time.
-func (a *Array) Consolidate(ctx context.Context, job *engine.Job, tx format.SparseTx) error {
+func (a *Editor) Consolidate(ctx context.Context, job *engine.Job) error {
 	if len(a.History.Fragments) < 2 {
 		return nil
 	}
-	return a.merge(ctx, job, tx, nil)
+	return a.merge(ctx, job, nil)
 }
 
 // merge is Consolidate. It also marks as deleted the cells that pass gone, unless that is nil.
-func (a *Array) merge(ctx context.Context, job *engine.Job, tx format.SparseTx, gone *where.Filter) error {
+func (a *Editor) merge(ctx context.Context, job *engine.Job, gone *where.Filter) error {
 	marked := gone != nil || len(a.History.Deletes) > 0 ||
 		slices.ContainsFunc(a.History.Fragments, func(f format.Fragment) bool { return f.Marked })
-	w, now, err := tx.MergeSparse(ctx, a.Sparse, marked)
-	if err != nil {
-		return err
-	}
 	q := Query{
 		Fields:  append(AllFields(a.Schema), format.Written),
 		Order:   order.Global(a.Schema).ThenNewest(len(a.Schema.Fields)),
@@ -52,9 +62,9 @@ func (a *Array) merge(ctx context.Context, job *engine.Job, tx format.SparseTx, 
 		q.Fields = append(q.Fields, format.Deleted)
 	}
 	if gone != nil {
-		q.deletes = []deletion{{format.Delete{Time: now}, where.Not(gone), true}}
+		q.deletes = []deletion{{format.Delete{Time: a.To.Time()}, where.Not(gone), true}}
 	}
-	return a.rewrite(ctx, job, a.Schema, w, q)
+	return a.rewrite(ctx, job, a.Schema, a.To.Merge(marked), q)
 }
 
 // Count counts the cells that q chooses, and decodes only what decides that.
@@ -72,26 +82,38 @@ func (a *Array) Count(ctx context.Context, job *engine.Job, q Query) (n int64, e
 // A stored delete says which cells to keep, and has no way to keep a null, or a
 // cell that is older than the field tested. If it would take such cells too, the
 // array is instead merged into one fragment, in which the matches are marked.
-func (a *Array) Delete(ctx context.Context, job *engine.Job, tx format.SparseTx, cond format.Cond) (int64, error) {
-	matches, err := a.Count(ctx, job, Query{Where: cond})
+func (a *Editor) Delete(ctx context.Context, job *engine.Job, cond format.Cond) (int64, error) {
+	then := a.asOf(a.To.Time())
+	matches, err := then.Count(ctx, job, Query{Where: cond})
 	if err != nil || matches == 0 {
 		return 0, err
 	}
 	gone, keep := where.Compile(cond, a.Schema), a.storable(where.Negate(cond))
 	all := format.Delete{Time: math.MaxUint64}
 	others := deletion{all, where.Not(gone), true}
-	spared, err := a.Count(ctx, job, Query{deletes: []deletion{others}})
+	spared, err := then.Count(ctx, job, Query{deletes: []deletion{others}})
 	if err != nil {
 		return 0, err
 	}
-	kept, err := a.Count(ctx, job, Query{deletes: []deletion{{all, where.Compile(keep, a.Schema), false}}})
+	kept, err := then.Count(ctx, job, Query{deletes: []deletion{{all, where.Compile(keep, a.Schema), false}}})
 	if err != nil {
 		return 0, err
 	}
 	if kept == spared {
-		return matches, tx.DeleteSparse(ctx, a.Sparse, keep)
+		if err := a.To.Delete(keep); !errors.Is(err, errors.ErrUnsupported) {
+			return matches, err
+		}
 	}
-	return matches, a.merge(ctx, job, tx, gone)
+	return matches, a.merge(ctx, job, gone)
+}
+
+// asOf is the array as it was at a time.
+func (a *Array) asOf(time uint64) *Array {
+	return &Array{a.Sparse, a.Schema, &format.History{
+		Fragments: slices.DeleteFunc(slices.Clone(a.History.Fragments), func(f format.Fragment) bool { return f.First > time }),
+		Deletes:   slices.DeleteFunc(slices.Clone(a.History.Deletes), func(d format.Delete) bool { return d.Time > time }),
+		Now:       time,
+	}}
 }
 
 // storable is as much of a condition as a stored delete can keep.

@@ -2,12 +2,12 @@ package cells
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 
+	"github.com/ndslab/ndslab/internal/compare"
 	"github.com/ndslab/ndslab/internal/engine"
 	"github.com/ndslab/ndslab/internal/engine/column"
 	"github.com/ndslab/ndslab/internal/engine/order"
@@ -22,12 +22,20 @@ type side struct {
 	stream *Stream
 	batch  column.Batch // nil at the end
 	row    int
+	second bool
 }
+
+// SecondError is a failure to read the second array of a comparison.
+type SecondError struct{ Err error }
+
+func (e *SecondError) Error() string { return e.Err.Error() }
 
 func (s *side) advance() (err error) {
 	if s.row++; s.row >= s.batch.Len() {
 		s.row = 0
-		s.batch, err = s.stream.Next()
+		if s.batch, err = s.stream.Next(); err != nil && s.second {
+			err = &SecondError{err}
+		}
 	}
 	return err
 }
@@ -57,9 +65,9 @@ func (t *tally) add(describe func() string) {
 	}
 }
 
-// Diff describes each way in which two arrays' cells differ. Numbers that are
-// not the same count as equal if near says so. How the cells are stored does not matter.
-func Diff(ctx context.Context, job *engine.Job, a, b *Array, near func(x, y float64) bool) ([]string, error) {
+// Diff describes each way in which two arrays' cells differ. Attributes compare
+// by value, whatever their types, and how the cells are stored does not matter.
+func Diff(ctx context.Context, job *engine.Job, a, b *Array, tol compare.Tolerance) ([]string, error) {
 	fields, differences := pairFields(a.Schema, b.Schema)
 	if fields[0] == nil {
 		return differences, nil
@@ -69,9 +77,10 @@ func Diff(ctx context.Context, job *engine.Job, a, b *Array, near func(x, y floa
 	defer sides[0].stream.Close()
 	defer sides[1].stream.Close()
 	x, y, cs := sides[0], sides[1], codings(a.Schema)
+	y.second = true
 	var only [2]tally
 	unequal := make([]tally, len(fields[0]))
-	for err := errors.Join(x.advance(), y.advance()); x.batch != nil || y.batch != nil || err != nil; {
+	for err := cmp.Or(x.advance(), y.advance()); x.batch != nil || y.batch != nil || err != nil; {
 		if err != nil {
 			return nil, err
 		}
@@ -82,11 +91,11 @@ func Diff(ctx context.Context, job *engine.Job, a, b *Array, near func(x, y floa
 			continue
 		}
 		for i := len(cs); i < len(unequal); i++ {
-			if u, v := x.value(i), y.value(i); !u.equal(v, near) {
+			if u, v := x.value(i), y.value(i); !u.equal(v, tol) {
 				unequal[i].add(func() string { return fmt.Sprintf("%s: %v and %v", Place(x.schema, x.batch, x.row), u, v) })
 			}
 		}
-		err = errors.Join(x.advance(), y.advance())
+		err = cmp.Or(x.advance(), y.advance())
 	}
 	for i, which := range []string{"first", "second"} {
 		if t := only[i]; t.count > 0 {
@@ -142,7 +151,7 @@ func pairFields(a, b *format.Schema) (fields [2][]int, differences []string) {
 		switch j, err := where.Find(b.Fields, f.Name); {
 		case err != nil:
 			differences = append(differences, fmt.Sprintf("%q is only in the first", f.Name))
-		case describe(f) != describe(b.Fields[j]):
+		case !alike(valueType(&f), valueType(&b.Fields[j])):
 			differences = append(differences, fmt.Sprintf("%s and %v", describe(f), valueType(&b.Fields[j])))
 		default:
 			fields[0], fields[1] = append(fields[0], i), append(fields[1], j)
@@ -174,30 +183,31 @@ func (s *side) value(i int) value {
 	return v
 }
 
-func (v value) String() string { return show(v.column, v.row, *v.t) }
+func (v value) String() string { return where.Show(v.column, v.row, *v.t) }
 
-func (v value) equal(w value, near func(x, y float64) bool) bool {
+func (v value) equal(w value, tol compare.Tolerance) bool {
 	if v.column.Null(v.row) || w.column.Null(w.row) {
 		return v.column.Null(v.row) == w.column.Null(w.row)
 	}
 	a, b := v.column.Cell(v.row), w.column.Cell(w.row)
-	if bytes.Equal(a, b) {
+	if where.IsText(*v.t) || where.IsText(*w.t) {
+		return bytes.Equal(a, b)
+	}
+	s, t := elementOf(v.t), elementOf(w.t)
+	if s.Kind == t.Kind && s.Size == t.Size && bytes.Equal(a, b) {
 		return true
 	}
-	element := v.t
-	if element.Elem != nil {
-		element = element.Elem
+	shape := nd.Shape{int64(len(a) / s.Size)}
+	return len(a)/s.Size == len(b)/t.Size && compare.Cells(nd.Wrap(*s, shape, a), nd.Wrap(*t, shape, b), tol).Count == 0
+}
+
+func elementOf(t *nd.Type) *nd.Type { return cmp.Or(t.Elem, t) }
+
+// alike reports whether values of two types can be compared.
+func alike(s, t *nd.Type) bool {
+	if where.IsText(*s) || where.IsText(*t) {
+		return where.IsText(*s) == where.IsText(*t)
 	}
-	coding := column.CodingOf(*element)
-	if coding.Size == 0 || len(a) != len(b) {
-		return false
-	}
-	for n := coding.Size; len(a) > 0; a, b = a[n:], b[n:] {
-		x, y := coding.Number(coding.Key(a[:n])), coding.Number(coding.Key(b[:n]))
-		// Large integers that differ may round to one float64.
-		if !coding.Equal(a[:n], b[:n]) && !(math.IsNaN(x) && math.IsNaN(y)) && (!near(x, y) || x == y && !near(x, x*(1+0x1p-52))) {
-			return false
-		}
-	}
-	return true
+	s, t = elementOf(s), elementOf(t)
+	return s.IsNumber() && t.IsNumber() || s.Equal(*t)
 }

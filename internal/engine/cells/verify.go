@@ -9,6 +9,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/engine"
 	"github.com/ndslab/ndslab/internal/engine/column"
+	"github.com/ndslab/ndslab/internal/engine/where"
 	"github.com/ndslab/ndslab/internal/format"
 )
 
@@ -43,7 +44,7 @@ func isDamage(ctx context.Context, err error) bool {
 func (s *scan) covers(bounds []column.Column, number int) string {
 	parts := make([]string, len(bounds))
 	for d, f := range s.Schema.Fields[:len(bounds)] {
-		parts[d] = fmt.Sprintf("%s=%s:%s", f.Name, show(&bounds[d], 2*number, f.Type), show(&bounds[d], 2*number+1, f.Type))
+		parts[d] = fmt.Sprintf("%s=%s:%s", f.Name, where.Show(&bounds[d], 2*number, f.Type), where.Show(&bounds[d], 2*number+1, f.Type))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -98,7 +99,7 @@ func (s *scan) verifyField(ctx context.Context, t *tile, field int) error {
 		key := coding.Key(cell)
 		if !col.Null(row) && (key < summary.Lo || key > summary.Hi ||
 			coding.Size == 0 && (string(cell) < string(summary.LoText) || string(cell) > string(summary.HiText))) {
-			return t.fail(s.fieldName(field), format.Corruptf("cell %d is %s, outside the tile's stated bounds", row, show(&col, row, f.Type)))
+			return t.fail(s.fieldName(field), format.Corruptf("cell %d is %s, outside the tile's stated bounds", row, where.Show(&col, row, f.Type)))
 		}
 	}
 	return nil

@@ -30,8 +30,8 @@ var ErrDuplicate = errors.New("duplicate coordinates")
 // Source gives cells to emit, with a column for each field.
 type Source = func(ctx context.Context, emit Emit) error
 
-// Write sorts the cells of a source, which it only borrows, puts them as tiles,
-// and counts them. The caller finishes w.
+// Write sorts the cells of a source, which it only borrows, writes them as a
+// fragment, and counts them. The source may change the schema as w allows.
 func Write(ctx context.Context, job *engine.Job, schema *format.Schema, w format.TileWriter, source Source) (int64, error) {
 	tileJob, sortJob := split(job, job.Limit()/3)
 	sorter := order.NewSorter(sortJob, order.Global(schema))
@@ -62,54 +62,40 @@ func Write(ctx context.Context, job *engine.Job, schema *format.Schema, w format
 }
 
 func checkDomain(schema *format.Schema, b column.Batch, first int64) error {
-	all := column.Bitmap{}.Full(b.Len())
-	inside := slices.Clone(all)
-	for d, coding := range codings(schema) {
-		f := &schema.Fields[d]
-		if coding.Size == 0 {
+	for d, f := range schema.Fields[:schema.Rank] {
+		domain, name := f.Domain, "domain"
+		if f.Current.Len() > 0 {
+			domain, name = f.Current, "current domain"
+		}
+		if domain.Len() == 0 {
 			continue
 		}
-		lo, hi := coding.Key(f.Domain.Cell(0)), coding.Key(f.Domain.Cell(1))
-		if coding.Float() && lo == coding.Zero() {
-			lo-- // -0
+		inside := where.Compile(format.Cond{Op: format.Within, Field: d, Values: domain}, schema)
+		outside := column.Bitmap{}.Full(b.Len())
+		if err := where.Not(inside).Apply(outside, given(b), new(where.Scratch)); err != nil {
+			return err
 		}
-		if coding.Between(inside, b[d].Data, lo, hi); slices.Equal(inside, all) {
-			continue
+		if rows := outside.Rows(nil); len(rows) > 0 {
+			return &RowError{first + int64(rows[0]), format.Markf(nd.ErrIndex, "%q is %s, outside its %s of %s to %s",
+				f.Name, where.Show(&b[d], int(rows[0]), f.Type), name, where.Show(&domain, 0, f.Type), where.Show(&domain, 1, f.Type))}
 		}
-		all.AndNot(inside)
-		row := int(all.Rows(nil)[0])
-		return &RowError{first + int64(row), format.Markf(nd.ErrIndex, "%q is %v, outside its domain of %v to %v", f.Name,
-			where.Value(b[d].Cell(row), f.Type), where.Value(f.Domain.Cell(0), f.Type), where.Value(f.Domain.Cell(1), f.Type))}
 	}
 	return nil
 }
+
+// given is cells in memory, of which nothing is known.
+type given column.Batch
+
+func (given) Summary(int) where.Summary                  { return where.Summary{Present: where.Some} }
+func (g given) Column(field int) (*column.Column, error) { return &g[field], nil }
 
 // Place writes a row's coordinates: (x=1, y="a").
 func Place(schema *format.Schema, b column.Batch, row int) string {
 	parts := make([]string, schema.Rank)
 	for d := range parts {
-		parts[d] = schema.Fields[d].Name + "=" + show(&b[d], row, schema.Fields[d].Type)
+		parts[d] = schema.Fields[d].Name + "=" + where.Show(&b[d], row, schema.Fields[d].Type)
 	}
 	return "(" + strings.Join(parts, ", ") + ")"
-}
-
-func show(c *column.Column, row int, t nd.Type) string {
-	switch {
-	case c.Null(row):
-		return "null"
-	case t.Elem != nil && !where.IsText(t):
-		elements := column.Column{Size: t.Elem.Size, Data: c.Cell(row)}
-		parts := make([]string, min(elements.Len(), 16))
-		for i := range parts {
-			parts[i] = show(&elements, i, *t.Elem)
-		}
-		return "[" + strings.Join(parts, " ") + "]"
-	case column.CodingOf(t).Size == 0:
-		return fmt.Sprintf("%.80q", c.Cell(row))
-	case t.Kind == nd.Float && t.Size == 4:
-		return fmt.Sprint(float32(where.Value(c.Cell(row), t).(float64)))
-	}
-	return fmt.Sprint(where.Value(c.Cell(row), t))
 }
 
 // tiler cuts cells that are in global order into tiles, and encodes them on the workers.
@@ -125,13 +111,20 @@ type tiler struct {
 }
 
 func (t *tiler) write(ctx context.Context, source Source) error {
-	return t.job.InOrder(ctx, t.job.Budget, func(ctx context.Context, steps *engine.Ordered) error {
+	if err := t.to.Start(ctx, t.schema); err != nil {
+		return err
+	}
+	err := t.job.InOrder(ctx, t.job.Budget, func(ctx context.Context, steps *engine.Ordered) error {
 		t.steps = steps
 		if err := source(ctx, func(b column.Batch) error { return t.add(ctx, b) }); err != nil || t.partial == nil {
 			return err
 		}
 		return t.put(ctx, t.partial)
 	})
+	if err != nil {
+		return err
+	}
+	return t.to.Finish(ctx)
 }
 
 func (t *tiler) add(ctx context.Context, b column.Batch) error {

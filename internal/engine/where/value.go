@@ -176,6 +176,26 @@ func Value(cell []byte, t nd.Type) any {
 	}
 }
 
+// Show writes a cell for a message.
+func Show(c *column.Column, row int, t nd.Type) string {
+	switch {
+	case c.Null(row):
+		return "null"
+	case t.Elem != nil && !IsText(t):
+		elements := column.Column{Size: t.Elem.Size, Data: c.Cell(row)}
+		parts := make([]string, min(elements.Len(), 16))
+		for i := range parts {
+			parts[i] = Show(&elements, i, *t.Elem)
+		}
+		return "[" + strings.Join(parts, " ") + "]"
+	case column.CodingOf(t).Size == 0:
+		return fmt.Sprintf("%.80q", c.Cell(row))
+	case t.Kind == nd.Float && t.Size == 4:
+		return fmt.Sprint(float32(Value(c.Cell(row), t).(float64)))
+	}
+	return fmt.Sprint(Value(c.Cell(row), t))
+}
+
 // compare makes the condition that a field compares with a value. A value that
 // no cell can hold is not rounded: k >= 1.5 becomes k > 1.
 func (p *parser) compare(field int, op format.Op, v any) (format.Cond, error) {
