@@ -24,6 +24,11 @@ func (f *files) Create(name string, perm fs.FileMode) (vfs.File, error) {
 	if err != nil {
 		return nil, f.failed("create", name, err)
 	}
+	if _, err := f.plain("create", name); err != nil {
+		_ = out.Close()
+		_ = f.Remove(name)
+		return nil, err
+	}
 	return &draft{file: file{f, name}, out: out}, nil
 }
 

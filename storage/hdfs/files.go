@@ -2,6 +2,7 @@ package hdfs
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path"
@@ -69,6 +70,18 @@ func (f *files) Stat(name string) (vfs.Stat, error) {
 	info, err := f.client.Stat(name)
 	if err != nil {
 		return vfs.Stat{}, f.failed("stat", name, err)
+	}
+	return describe(info), nil
+}
+
+// plain describes a file, unless it is erasure-coded: the client would take its stripes for whole blocks.
+func (f *files) plain(op, name string) (vfs.Stat, error) {
+	info, err := f.client.Stat(name)
+	if err == nil && !info.IsDir() && info.Sys().(*hdfs.FileStatus).GetEcPolicy() != nil {
+		err = fmt.Errorf("%w: it is erasure-coded; use a folder that is replicated", errors.ErrUnsupported)
+	}
+	if err != nil {
+		return vfs.Stat{}, f.failed(op, name, err)
 	}
 	return describe(info), nil
 }

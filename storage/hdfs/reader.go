@@ -21,7 +21,7 @@ type reader struct {
 }
 
 func (f *files) Open(name string, _ bool) (vfs.File, error) {
-	stat, err := f.Stat(name)
+	stat, err := f.plain("open", name)
 	if err != nil {
 		return nil, err
 	}

@@ -63,6 +63,16 @@ func TestServerLikeOffsetsInOtherBlocks(t *testing.T) {
 	}
 }
 
+func TestServerRefusesErasureCoding(t *testing.T) {
+	s, _ := open(t, nil)
+	_, opened := s.Open(t.Context(), "/erasure-coded/empty")
+	_, created := s.Create(t.Context(), "/erasure-coded/new")
+	left, _ := s.List(t.Context(), "/erasure-coded")
+	if !errors.Is(opened, errors.ErrUnsupported) || !errors.Is(created, errors.ErrUnsupported) || len(left) != 1 {
+		t.Errorf("got %v and %v, and %v is left", opened, created, left)
+	}
+}
+
 func TestServerDenial(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("HADOOP_CONF_DIR", dir)

@@ -14,7 +14,13 @@ public class MiniCluster {
     MiniDFSCluster cluster = new MiniDFSCluster.Builder(conf, new File(args[0], "dfs")).build();
     cluster.waitActive();
     // The tests are not the superuser, whom HDFS spares its permission checks.
-    cluster.getFileSystem().setPermission(new Path("/"), new FsPermission("777"));
+    var files = cluster.getFileSystem();
+    files.setPermission(new Path("/"), new FsPermission("777"));
+    Path striped = new Path("/erasure-coded");
+    files.mkdirs(striped);
+    files.setPermission(striped, new FsPermission("777"));
+    files.setErasureCodingPolicy(striped, "RS-6-3-1024k");
+    files.create(new Path(striped, "empty")).close();
     Files.writeString(new File(args[0], "port").toPath(), cluster.getNameNodePort() + "\n");
     Thread.currentThread().join();
   }
