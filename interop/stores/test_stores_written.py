@@ -1,0 +1,199 @@
+"""Every format on S3 and HDFS. The peers' files get there, and ours get back, through other clients."""
+
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
+import h5py
+import numpy as np
+import pyarrow as pa
+import pytest
+import tensorstore
+import tiledb
+import zarr
+from numpy.testing import assert_array_equal
+
+import ndslab
+
+CELLS = np.random.default_rng(1).normal(size=(6, 40, 50)).astype("float32")
+CHUNKS = (3, 20, 50)
+NAMES = ["a.h5/entry/data", "a.zarr", "a.tdb"]
+
+
+def peer_read(root, name):
+    if ".h5" in name:
+        with h5py.File(root / "a.h5") as f:
+            return f["entry/data"][...]
+    if name.endswith(".zarr"):
+        return zarr.open_array(root / name)[...]
+    with tiledb.open(str(root / name)) as a:
+        return a[...]
+
+
+def peer_write(root, name, cells):
+    if ".h5" in name:
+        with h5py.File(root / "a.h5", "w") as f:
+            f.create_dataset("entry/data", data=cells, chunks=CHUNKS, compression="gzip")
+    elif name.endswith(".zarr"):
+        zarr.create_array(root / name, data=cells, chunks=CHUNKS, shards=(3, 40, 50))
+    else:
+        tiledb.from_numpy(str(root / name), cells, tile=CHUNKS).close()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_peers_read_what_we_wrote(folder, name, tmp_path):
+    location, options = f"{folder.url}/{name}", {"storage_options": folder.options}
+    ndslab.save(location, CELLS, chunks=CHUNKS, attrs={"units": "K"}, **options)
+    with pytest.raises(FileExistsError if ".h5" not in name else (FileExistsError, NotImplementedError)):
+        ndslab.save(location, CELLS + 1, **options)
+    assert ndslab.open(location, **options).attrs["units"] == "K"
+    folder.download(tmp_path)
+    assert_array_equal(peer_read(tmp_path, name), CELLS)
+    assert not [file for file in folder.files() if "ndslab-tmp" in file]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_we_read_what_peers_wrote(folder, name, tmp_path):
+    peer_write(tmp_path, name, CELLS)
+    folder.upload(tmp_path)
+    a = ndslab.open(f"{folder.url}/{name}", storage_options=folder.options)
+    assert_array_equal(a[...], CELLS)
+    assert_array_equal(a[4, 25:, ::7], CELLS[4, 25:, ::7])
+    with pytest.raises(FileNotFoundError):
+        ndslab.open(f"{folder.url}/no{name}", storage_options=folder.options)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_edit(folder, name, tmp_path):
+    location, options, want = f"{folder.url}/{name}", {"storage_options": folder.options}, CELLS.copy()
+    ndslab.save(location, CELLS, chunks=CHUNKS, **options)
+    if ".h5" in name:
+        with pytest.raises(NotImplementedError, match="in place"), ndslab.edit(location, **options) as w:
+            w[2:4, 5] = 7
+    else:
+        with ndslab.edit(location, **options) as w:
+            w[2:4, 5] = want[2:4, 5] = 7
+    if ".tdb" in name:
+        ndslab.consolidate(location, **options)
+        ndslab.vacuum(location, **options)
+    folder.download(tmp_path)
+    assert_array_equal(peer_read(tmp_path, name), want)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_failed_write_leaves_nothing(folder, name):
+    location, options = f"{folder.url}/{name}", {"storage_options": folder.options}
+    ndslab.save(f"{folder.url}/other.npy", CELLS, **options)
+    with pytest.raises(ZeroDivisionError), ndslab.create(location, CELLS.shape, "f4", chunks=CHUNKS, **options) as w:
+        w[:3] = CELLS[:3]
+        raise ZeroDivisionError
+    assert folder.files() == ["other.npy"]
+
+
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_folder_is_not_replaced_unsafely(folder, name):
+    location, options = f"{folder.url}/{name}", {"storage_options": folder.options}
+    ndslab.save(location, CELLS, **options)
+    before = folder.files()
+    with pytest.raises(NotImplementedError):
+        ndslab.save(location, np.arange(3), overwrite=True, **options)
+    assert folder.files() == before
+    assert_array_equal(ndslab.open(location, **options)[...], CELLS)
+
+
+def test_hdf5_file_of_many_parts(folder, tmp_path):
+    cells = np.random.default_rng(2).integers(0, 2**32, size=(20, 1 << 18), dtype="uint32")
+    ndslab.save(f"{folder.url}/{NAMES[0]}", cells, codec="gzip:1", storage_options=folder.options)
+    folder.download(tmp_path)
+    assert_array_equal(peer_read(tmp_path, NAMES[0]), cells)
+    assert_array_equal(ndslab.open(f"{folder.url}/{NAMES[0]}", storage_options=folder.options)[...], cells)
+
+
+def test_command_copies_between_stores(cli, servers, s3, hdfs, tmp_path):
+    peer_write(tmp_path, NAMES[0], CELLS)
+    hops = [tmp_path / NAMES[0], f"{s3.url}/a.zarr", f"{hdfs.url}/a.tdb", f"{s3.url}/b.h5/x", tmp_path / "a.zarr"]
+    for source, target in itertools.pairwise(hops):
+        cli("copy", source, target, env=servers)
+    assert_array_equal(peer_read(tmp_path, "a.zarr"), CELLS)
+    cli("diff", hops[1], hops[2], env=servers)
+    assert cli("copy", hops[1], f"{hops[1]}/", "--overwrite", env=servers, status=None).returncode != 0
+    cli("verify", hops[1], env=servers)
+
+
+def test_libtiledb_on_s3(s3):
+    context, options = tiledb.Ctx(s3.options), {"storage_options": s3.options}
+    ours, theirs, want = f"{s3.url}/ours.tdb", f"{s3.url}/theirs.tdb", CELLS.copy()
+    ndslab.save(ours, CELLS, chunks=CHUNKS, **options)
+    tiledb.from_numpy(theirs, CELLS, ctx=context).close()
+    want[0], want[1] = 1, 2
+    for location in (ours, theirs):
+        with tiledb.open(location, "w", ctx=context) as a:
+            a[0:1] = want[0:1]
+        with ndslab.edit(location, **options) as w:
+            w[1] = want[1]
+        with tiledb.open(location, ctx=context) as a:
+            assert_array_equal(a[...], want)
+        # Every setting that libtiledb has, with its default.
+        assert_array_equal(ndslab.open(location, storage_options=context.config().dict())[...], want)
+
+
+def test_libtiledb_sparse_on_s3(s3):
+    context, location = tiledb.Ctx(s3.options), f"{s3.url}/points.tdb"
+    ndslab.ingest(pa.table({"x": [1, 5, 9], "v": [1.5, 2.5, 3.5]}), location, dims=["x"], storage_options=s3.options)
+    with tiledb.open(location, "w", ctx=context) as a:
+        a[[7]] = {"v": [9.0]}
+    with tiledb.open(location, ctx=context) as a:
+        assert list(a[:]["v"]) == [1.5, 2.5, 9.0, 3.5]
+    found = ndslab.query(location, where="v > 2", order="global", storage_options=s3.options).read_all()
+    assert found.to_pydict() == {"x": [5, 7, 9], "v": [2.5, 9.0, 3.5]}
+
+
+def test_tensorstore_on_s3(s3, servers, monkeypatch):
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, servers[name])
+    bucket, path = s3.path.split("/")
+    store = {"driver": "s3", "bucket": bucket, "path": f"{path}/a.zarr/", "aws_credentials": {"type": "environment"}}
+    store |= {"endpoint": servers["AWS_ENDPOINT_URL"], "aws_region": servers["AWS_REGION"]}
+    ndslab.save(f"{s3.url}/a.zarr", CELLS, chunks=CHUNKS, shards=CELLS.shape, storage_options=s3.options)
+    a = tensorstore.open({"driver": "zarr3", "kvstore": store}).result()
+    assert_array_equal(a.read().result(), CELLS)
+    a[2].write(0).result()
+    assert_array_equal(ndslab.open(f"{s3.url}/a.zarr", storage_options=s3.options)[1:3], [CELLS[1], 0 * CELLS[2]])
+
+
+def test_writers_share_a_shard(folder):
+    location, options = f"{folder.url}/a.zarr", {"storage_options": folder.options}
+    ndslab.save(location, np.zeros((6, 4), "int32"), chunks=(1, 4), shards=(6, 4), **options)
+
+    def write(row):
+        with ndslab.edit(location, **options) as w:
+            w[row] = row + 1
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(write, range(6)))
+    assert list(ndslab.open(location, **options)[:, 0]) == [1, 2, 3, 4, 5, 6]
+
+
+def test_replaced_file_is_never_a_mixture(folder):
+    cells, options = np.arange(1 << 20), {"storage_options": folder.options}
+    ndslab.save(f"{folder.url}/a.npy", cells, **options)
+    a = ndslab.open(f"{folder.url}/a.npy", **options)
+    ndslab.save(f"{folder.url}/a.npy", -cells, overwrite=True, **options)
+    with pytest.raises(ndslab.errors.ChangedError):
+        a[-10:]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_wrong_credentials_stay_secret(cli, servers, s3, name):
+    location = f"{s3.url}/{name}"
+    ndslab.save(location, CELLS, storage_options=s3.options)
+    a = ndslab.open(location, storage_options=s3.options)
+    assert servers["AWS_SECRET_ACCESS_KEY"] not in repr(a) + a.location
+    wrong = {"AWS_ACCESS_KEY_ID": "SECRET1", "AWS_SECRET_ACCESS_KEY": "SECRET2", "AWS_SESSION_TOKEN": "SECRET3"}
+    with pytest.raises(PermissionError) as caught:
+        ndslab.open(location, storage_options=s3.options | {f"vfs.s3.{k.lower()}": v for k, v in wrong.items()})
+    messages = [
+        str(caught.value),
+        cli("info", location, env=servers | wrong, status=None).stderr,
+        cli("info", location.replace("//", "//SECRET1:SECRET/2@"), env=servers, status=None).stderr,
+    ]
+    assert all(text and "SECRET" not in text for text in messages), messages
