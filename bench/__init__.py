@@ -1,0 +1,1 @@
+"""Times ndslab beside its peers. Run `python -m bench --help` from the project's root."""

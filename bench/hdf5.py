@@ -1,0 +1,112 @@
+"""Reading, stacking and writing HDF5, against h5py."""
+
+import mmap
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import h5py
+import hdf5plugin
+import numpy as np
+
+import ndslab
+
+from . import data
+from .data import Cells
+from .race import Race, same_cells, size_remark, workload
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def forked(shape: tuple[int, ...], dtype: str, fill: Callable[[Cells, int, int], None]) -> Cells:
+    """The usual way round libhdf5's lock: a process for each core fills its rows of shared memory."""
+    cells = np.frombuffer(mmap.mmap(-1, int(np.prod(shape)) * np.dtype(dtype).itemsize), dtype).reshape(shape)
+    children = []
+    for core in range(CORES):
+        if (pid := os.fork()) == 0:
+            try:
+                fill(cells, shape[0] * core // CORES, shape[0] * (core + 1) // CORES)
+            finally:
+                os._exit(0)
+        children.append(pid)
+    for pid in children:
+        os.waitpid(pid, 0)
+    return cells
+
+
+def h5py_read(path: Path) -> Cells:
+    with h5py.File(path) as file:
+        cells: Cells = file["data"][...]
+        return cells
+
+
+def read(location: Path | str) -> Cells:
+    return np.asarray(ndslab.open(location))
+
+
+def read_race(path: Path) -> Race:
+    with h5py.File(path) as file:
+        shape, dtype = file["data"].shape, file["data"].dtype
+
+    def fill(cells: Cells, start: int, stop: int) -> None:
+        with h5py.File(path) as file:
+            file["data"].read_direct(cells, np.s_[start:stop], np.s_[start:stop])
+
+    peers = {"h5py": lambda: h5py_read(path), "h5py forked": lambda: forked(shape, dtype, fill)}
+    return Race(lambda: read(path / "data"), peers)
+
+
+@workload("hdf5-gzip", "Read *field*, `shuffle,gzip:4`", 3, 5)
+def hdf5_gzip(work: Path) -> Race:
+    return read_race(data.field_gzip(work))
+
+
+@workload("hdf5-bitshuffle", "Read *counts*, a frame a chunk, `bitshuffle,lz4`", 1.5, 3)
+def hdf5_bitshuffle(work: Path) -> Race:
+    options = {"chunks": (1, 512, 1024), **hdf5plugin.Bitshuffle()}
+    return read_race(data.kept(work / "counts.h5", lambda path: data.write_hdf5(path, data.counts(), **options)))
+
+
+@workload("hdf5-plain", "Read *field*, contiguous", 1.3, 1.6)
+def hdf5_plain(work: Path) -> Race:
+    return read_race(data.kept(work / "field-plain.h5", lambda path: data.write_hdf5(path, data.field(work))))
+
+
+def stack_race(files: list[Path]) -> Race:
+    shape = (len(files), 512, 512)
+
+    def fill(cells: Cells, start: int, stop: int) -> None:
+        for i in range(start, stop):
+            with h5py.File(files[i]) as file:
+                image = file[data.SCAN_PATH]
+                top, left = ((n - 512) // 2 for n in image.shape)
+                cells[i] = image[top : top + 512, left : left + 512]
+
+    def alone() -> Cells:
+        cells = np.empty(shape, "c8")
+        fill(cells, 0, len(files))
+        return cells
+
+    peers = {"h5py": alone, "h5py forked": lambda: forked(shape, "c8", fill)}
+    return Race(lambda: ndslab.stack(files, data.SCAN_PATH, (512, 512), "c8").data, peers)
+
+
+@workload("stack-plain", "Stack 128 complex128 *scans*, contiguous, to 512×512 complex64", 1.8, 3)
+def stack_plain(work: Path) -> Race:
+    return stack_race(data.scans(work, "scans-plain", 128, "c16", compressed=False))
+
+
+@workload("stack-gzip", "Stack 64 complex64 *scans*, `shuffle,gzip:4`, to 512×512", 3, 5)
+def stack_gzip(work: Path) -> Race:
+    return stack_race(data.scans(work, "scans-gzip", 64, "c8", compressed=True))
+
+
+@workload("hdf5-write", "Write *field*, `shuffle,gzip:4`", 6, 12)
+def hdf5_write(work: Path) -> Race:
+    cells, ours, theirs = data.field(work), work / "ours.h5", work / "theirs.h5"
+    return Race(
+        lambda: ndslab.save(ours / "data", cells, chunks=data.FIELD_CHUNKS, codec="shuffle,gzip:4"),
+        {"h5py": lambda: data.write_hdf5(theirs, cells, chunks=data.FIELD_CHUNKS, **data.GZIP)},
+        check=lambda *_: same_cells(h5py_read(ours), cells) + size_remark(ours, theirs),
+        outputs=(ours, theirs),
+    )
