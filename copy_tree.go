@@ -183,7 +183,7 @@ func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied)
 	}
 	defer from.Close() // whole keeps the container open
 	info := from.data.Info()
-	spec, err := c.specFor(info, whole == c.source).resolve(info.Shape)
+	spec, err := c.specFor(info, whole == c.source).resolve(info.Shape, c.tx.options.Memory)
 	if err != nil {
 		return err
 	}

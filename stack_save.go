@@ -31,9 +31,7 @@ func (s *Stack) Save(ctx context.Context, location string, spec Spec) (StackRepo
 		if spec.Type.Kind == nd.Invalid {
 			spec.Type = s.cell
 		}
-		if spec.Chunks == nil && tx.target.Format.Name() != "npy" && s.slot.Bytes(spec.Type.Size) >= 64<<10 {
-			spec.Chunks = append(nd.Shape{1}, nd.DefaultChunks(s.slot, spec.Type.Size)...)
-		}
+		spec.byRow = true
 		w, err := tx.Create(ctx, "", s.Shape(), spec)
 		if err == nil {
 			bad, err = reader.writeTo(ctx, w)

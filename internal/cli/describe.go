@@ -48,8 +48,6 @@ func summarize(ctx context.Context, obj ndslab.Object) summary {
 	return s
 }
 
-func summarizeSparse(context.Context, *ndslab.Sparse, *summary) error { return nil }
-
 // extent is an array's shape, for people.
 func (s summary) extent() string {
 	if s.Null {

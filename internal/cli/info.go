@@ -36,6 +36,8 @@ type description struct {
 	Origin      []int64                  `json:"origin,omitempty"`
 	Fill        json.RawMessage          `json:"fill,omitempty"`
 	StoredBytes *int64                   `json:"stored_bytes,omitempty"`
+	Cells       *int64                   `json:"cells,omitempty"`
+	Columns     []column                 `json:"columns,omitempty"`
 	Members     *int                     `json:"members,omitempty"`
 	Details     map[string]any           `json:"details"`
 	Attrs       map[text]json.RawMessage `json:"attrs"`
@@ -89,6 +91,7 @@ func describe(ctx context.Context, obj ndslab.Object) *description {
 		d.array(obj)
 		d.stored(obj.StoredSize(ctx))
 	case *ndslab.Sparse:
+		d.sparse(ctx, obj)
 		d.stored(obj.StoredSize(ctx))
 	case *ndslab.NamedType:
 		d.line("type", d.Type)

@@ -93,8 +93,10 @@ func (s summary) columns(name string) []string {
 		return []string{name, "-> " + string(s.File) + ":" + string(s.Target)}
 	case s.Target != "":
 		return []string{name, "-> " + string(s.Target)}
-	case s.Kind == "type" || s.Kind == "sparse":
-		return []string{name, shorten(s.Kind+" "+string(s.Type), 80)}
+	case s.Kind == "type":
+		return []string{name, shorten("type "+string(s.Type), 80)}
+	case s.Kind == "sparse":
+		return []string{name, shorten(fmt.Sprintf("sparse %s %s", s.Dims, s.Type), 80)}
 	case s.Kind != "array":
 		return []string{name}
 	}

@@ -44,6 +44,9 @@ type Spec struct {
 	// format keeps Like's chunks and codec where it can, and if Like is one of its
 	// own, also the details that Info has no words for.
 	Like Dataset
+	// Suggested is the chunks to use if the format needs some, and has none asked
+	// for or to keep. They are near 1 MiB, or less under a small memory budget.
+	Suggested nd.Shape
 	// Settings are choices particular to one format, by name, such as a Zarr
 	// version or a TileDB cell order. A format refuses those that it does not know.
 	Settings map[string]string
