@@ -14,14 +14,14 @@ import (
 
 // Begin implements [format.Format].
 func (Format) Begin(_ context.Context, at format.Place, opts format.Options) (format.Tx, error) {
-	return &tx{at: at, overwrite: opts.Overwrite}, nil
+	return &tx{at: at, opts: opts}, nil
 }
 
 // tx writes one new file, which the store publishes whole.
 type tx struct {
-	at        format.Place
-	overwrite bool
-	array     *writer
+	at    format.Place
+	opts  format.Options
+	array *writer
 }
 
 func cannotHold(what string, args ...any) error {
@@ -74,11 +74,11 @@ func (t *tx) CreateArray(ctx context.Context, name string, spec format.Spec) (fo
 	if err := checkSpec(spec); err != nil {
 		return nil, err
 	}
-	w, err := newWriter(spec.Info)
+	w, err := newWriter(spec.Info, t.opts.Cache)
 	if err != nil {
 		return nil, err
 	}
-	if !t.overwrite { // Commit decides; this spares the work
+	if !t.opts.Overwrite { // Commit decides; this spares the work
 		if _, err := t.at.Store.Stat(ctx, t.at.Name); err == nil {
 			return nil, fs.ErrExist
 		} else if !errors.Is(err, fs.ErrNotExist) {
@@ -99,7 +99,7 @@ func (t *tx) Commit(ctx context.Context) error {
 	if err := t.array.complete(ctx); err != nil {
 		return err
 	}
-	return t.array.file.Commit(ctx, storage.Condition{Overwrite: t.overwrite})
+	return t.array.file.Commit(ctx, storage.Condition{Overwrite: t.opts.Overwrite})
 }
 
 func (t *tx) Abort() {

@@ -14,8 +14,8 @@ import (
 	"github.com/ndslab/ndslab/storage"
 )
 
-// slabSize makes writes long enough to be cheap, and fits the smallest budget.
-const slabSize = 256 << 10
+// slabSize makes writes long enough to be cheap.
+const slabSize = 1 << 20
 
 // writer takes an array in slabs. Those never put get the fill value at the end.
 type writer struct {
@@ -30,7 +30,7 @@ type writer struct {
 	written map[int64]bool // slabs, by offset
 }
 
-func newWriter(info format.Info) (*writer, error) {
+func newWriter(info format.Info, room int64) (*writer, error) {
 	t := StoredType(info.Type)
 	header, err := Header(t, info.Shape)
 	if err != nil {
@@ -48,7 +48,7 @@ func newWriter(info format.Info) (*writer, error) {
 	}
 	return &writer{
 		info:  format.Info{Type: t, Shape: slices.Clone(info.Shape), Fill: fill, Codec: codec.Spec{}},
-		grid:  nd.Slabs(endless, int64(slabSize/t.Size)),
+		grid:  nd.Slabs(endless, min(slabSize, room)/int64(t.Size)),
 		start: int64(len(header)), fill: fill.Data, written: map[int64]bool{},
 	}, checkSize(t, info.Shape)
 }

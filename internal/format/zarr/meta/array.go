@@ -1,0 +1,131 @@
+package meta
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/ndslab/ndslab/codec"
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// maxCodecs is far more than any array has.
+const maxCodecs = 32
+
+// Array is what an array's documents say.
+type Array struct {
+	Version int
+	Info    format.Info
+	Files   nd.Grid    // cuts the array into files: shards, or else chunks
+	Shards  []Sharding // outermost first
+	Order   []int      // of the axes within a chunk; nil is C order
+	Chain   codec.Chain
+	NoFill  bool // fill_value is null
+
+	KeyPrefix string // "c" or nothing
+	Separator string
+}
+
+// Array reads the documents of a node that is an array.
+func (n *Node) Array() (*Array, error) {
+	a := &Array{Version: n.Version()}
+	if !n.Doc.Get("shape", &a.Info.Shape) {
+		return nil, format.Corruptf("%s has no shape", n.File)
+	} else if err := a.Info.Shape.Check(); err != nil {
+		return nil, format.Corruptf("%w", err)
+	}
+	parse := a.parse3
+	if a.Version == 2 {
+		parse = a.parse2
+	}
+	err := parse(n)
+	if err == nil {
+		err = checkCell(a.Info.Type)
+	}
+	if err == nil {
+		a.Info.Fill, err = parseFill(n.Doc.values["fill_value"], a.Info.Type)
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.NoFill = isNull(n.Doc.values["fill_value"])
+	a.Info.Codec = a.Chain.Spec()
+	a.Info.Chunks = nd.Shape(a.Files)
+	if len(a.Shards) > 0 {
+		a.Info.Shards, a.Info.Chunks = a.Info.Chunks, nd.Shape(a.Shards[len(a.Shards)-1].Grid)
+	}
+	if a.Info.Chunks.Bytes(a.Info.Type.Size) > 1<<48 {
+		return nil, format.Markf(format.ErrLimit, "chunks of shape %v are too large", a.Info.Chunks)
+	}
+	if len(a.Info.Shape) == 0 {
+		a.Info.Shape, a.Info.Chunks, a.Info.Shards = nil, nil, nil
+	}
+	if slices.IsSorted(a.Order) {
+		a.Order = nil
+	}
+	a.applyHints(hintsOf(n.Attrs))
+	return a, nil
+}
+
+func (a *Array) applyHints(h hints) {
+	if h.Type != nil {
+		if t, ok := h.Type.parse(0); ok && t.Size == a.Info.Type.Size {
+			if plain, err := plainType(t, a.Version); err == nil && plain.Equal(a.Info.Type) {
+				a.Info.Type, a.Info.Fill.Type = t, t
+			}
+		}
+	}
+	if len(h.Origin) == len(a.Info.Shape) {
+		a.Info.Origin = h.Origin
+	}
+	a.Info.Null = h.Null && slices.Equal(a.Info.Shape, nd.Shape{0})
+}
+
+// grid reads the shape of chunks.
+func (a *Array) grid(doc Object, name string) (g nd.Grid, err error) {
+	if !doc.Get(name, &g) || len(g) != len(a.Info.Shape) {
+		return nil, format.Corruptf("%s does not give a length for each of %d axes", name, len(a.Info.Shape))
+	}
+	for i, d := range g {
+		if d == 0 && a.Info.Shape[i] == 0 { // as zarr-python writes for an empty axis
+			g[i] = 1
+		} else if d < 1 {
+			return nil, format.Corruptf("%s has a length of %d", name, d)
+		}
+	}
+	return g, nil
+}
+
+func (a *Array) addCodec(e extension) error {
+	c, err := parseCodec(e, a.Info.Type)
+	if c != nil {
+		a.Chain = append(a.Chain, c)
+	}
+	if len(a.Chain) > maxCodecs {
+		return format.Markf(format.ErrLimit, "the array has more than %d codecs", maxCodecs)
+	}
+	return err
+}
+
+func (a *Array) setKeys(prefix, separator string) error {
+	if separator != "." && separator != "/" {
+		return format.Corruptf("chunk keys have the separator %.10q", separator)
+	}
+	a.KeyPrefix, a.Separator = prefix, separator
+	return nil
+}
+
+// Key names the file whose first cell is at corner.
+func (a *Array) Key(corner []int64) string {
+	key := []byte(a.KeyPrefix)
+	for i, at := range corner {
+		if len(key) > 0 {
+			key = append(key, a.Separator...)
+		}
+		key = strconv.AppendInt(key, at/a.Files[i], 10)
+	}
+	if len(key) == 0 {
+		return "0"
+	}
+	return string(key)
+}

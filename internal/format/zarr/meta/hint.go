@@ -1,0 +1,140 @@
+package meta
+
+import (
+	"encoding/json"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// hintsAttr holds what Zarr has no words for. Its value is JSON within a string,
+// because xarray cannot write an attribute that is an object to netCDF.
+//
+// Other programs change arrays and attributes without knowing of it, so a hint
+// that no longer fits what it describes is ignored.
+const hintsAttr = "_ndslab"
+
+type hints struct {
+	Type   *notation           `json:"type,omitempty"` // of an array's cells; on a group, it makes a named type
+	Null   bool                `json:"null,omitempty"`
+	Origin []int64             `json:"origin,omitempty"`
+	Attrs  map[string]attrHint `json:"attrs,omitempty"`
+}
+
+type attrHint struct {
+	Type   notation        `json:"type"`
+	Shape  nd.Shape        `json:"shape,omitempty"`
+	Null   bool            `json:"null,omitempty"`
+	Latin1 bool            `json:"latin1,omitempty"` // each character of its text stands for one byte
+	Value  json.RawMessage `json:"value,omitempty"`  // set if other readers are better off without the attribute
+}
+
+func hintsOf(attrs Object) (h hints) {
+	var text string
+	if !attrs.Get(hintsAttr, &text) || unmarshal([]byte(text), &h) != nil {
+		return hints{}
+	}
+	return h
+}
+
+func (h hints) addTo(attrs Object) Object {
+	attrs = attrs.Without(hintsAttr)
+	if text := string(marshal(h)); text != "{}" {
+		attrs.Set(hintsAttr, text)
+	}
+	return attrs
+}
+
+// notation writes any nd.Type, without its padding.
+type notation struct {
+	Name   string     `json:"name,omitempty"` // of a record's member
+	Is     string     `json:"is"`             // a NumPy type, or one of kindWords
+	ASCII  bool       `json:"ascii,omitempty"`
+	Labels []nd.Label `json:"labels,omitempty"`
+	Dims   nd.Shape   `json:"dims,omitempty"`
+	Of     []notation `json:"of,omitempty"` // the members, or the one element
+}
+
+var kindWords = map[nd.Kind]string{
+	nd.String: "str", nd.JSON: "json", nd.Ref: "ref",
+	nd.List: "list", nd.Vector: "vector", nd.Nullable: "nullable", nd.Record: "record",
+}
+
+func notationOf(t nd.Type) (notation, error) {
+	n := notation{Is: kindWords[t.Kind], ASCII: t.ASCII, Labels: t.Labels, Dims: t.Dims}
+	members := t.Fields
+	if t.Elem != nil {
+		members = []nd.Field{{Type: *t.Elem}}
+	}
+	if slices.ContainsFunc(t.Labels, func(l nd.Label) bool { return !utf8.ValidString(l.Name) }) ||
+		slices.ContainsFunc(members, func(f nd.Field) bool { return !utf8.ValidString(f.Name) }) {
+		return n, format.Unsupportedf("Zarr cannot hold type %q, in which a name is not UTF-8", t)
+	}
+	for _, f := range members {
+		member, err := notationOf(f.Type)
+		if err != nil {
+			return n, err
+		}
+		member.Name = f.Name
+		n.Of = append(n.Of, member)
+	}
+	if n.Is == "" {
+		descr, err := t.Descr()
+		if err != nil {
+			return n, format.Unsupportedf("Zarr cannot hold type %v", t)
+		}
+		n.Is = descr.(string)
+	}
+	return n, nil
+}
+
+// parse gives the type; ok is false if the notation is malformed or too large.
+func (n notation) parse(depth int) (t nd.Type, ok bool) {
+	members := make([]nd.Field, len(n.Of))
+	for i, m := range n.Of {
+		members[i].Name = m.Name
+		if members[i].Type, ok = m.parse(depth + 1); !ok {
+			return t, false
+		}
+	}
+	var err error
+	switch one := len(members) == 1; {
+	case n.Is == "str":
+		t = nd.Text
+	case n.Is == "json":
+		t = nd.JSONText
+	case n.Is == "ref":
+		t = nd.Reference
+	case n.Is == "record":
+		t, err = recordOf(members)
+	case n.Is == "list" && one:
+		t = nd.ListOf(members[0].Type)
+	case n.Is == "nullable" && one:
+		t = nd.NullableOf(members[0].Type)
+	case n.Is == "vector" && one && len(n.Dims) > 0 && n.Dims.Check() == nil && n.Dims.Cells() <= maxCell:
+		t = nd.VectorOf(members[0].Type, n.Dims...)
+	default:
+		t, err = nd.ParseDescr(n.Is)
+	}
+	t.ASCII = n.ASCII && (t.Kind == nd.String || t.Kind == nd.Bytes)
+	if t.Kind == nd.Int || t.Kind == nd.Uint {
+		t.Labels = n.Labels
+	}
+	return t, err == nil && depth <= maxNesting && t.Size > 0 && t.Size <= maxCell
+}
+
+// NamedTypeAttrs are the attributes that make an empty group stand for a named type.
+func NamedTypeAttrs(t nd.Type) (Object, error) {
+	n, err := notationOf(t)
+	return hints{Type: &n}.addTo(Object{}), err
+}
+
+// NamedType is the type that a group stands for, if it does.
+func (n *Node) NamedType() (t nd.Type, ok bool) {
+	if h := hintsOf(n.Attrs); h.Type != nil {
+		return h.Type.parse(0)
+	}
+	return t, false
+}

@@ -1,0 +1,216 @@
+package zarr
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"math"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/ndslab/ndslab/codec"
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// writer writes the chunks of one array.
+//
+// A new array is not yet visible, so each of its files is stored as soon as it
+// has all its chunks. An edit keeps its chunks in the Tx's spool, and Commit
+// merges them with the files as they then are.
+type writer struct {
+	*array
+	tx    *tx
+	fresh bool
+	old   nd.Shape // before any Grow
+
+	mu      sync.Mutex
+	targets map[string]*target // by key
+}
+
+func newWriter(t *tx, a *array, fresh bool) *writer {
+	return &writer{array: a, tx: t, fresh: fresh, old: a.meta.Info.Shape, targets: map[string]*target{}}
+}
+
+func (w *writer) grid() nd.Grid { return nd.Grid(w.meta.Info.Chunks) }
+
+func (w *writer) Layout() format.Layout {
+	return format.Layout{Grid: w.grid(), Skips: w.fresh && !w.meta.NoFill}
+}
+
+func (w *writer) Grow(_ context.Context, rows int64) error {
+	shape := slices.Clone(w.meta.Info.Shape)
+	if len(shape) == 0 || rows < 0 || rows > math.MaxInt64-shape[0] || w.meta.Info.Null {
+		return format.Unsupportedf("an array of shape %v cannot grow by %d rows", shape, rows)
+	}
+	shape[0] += rows
+	w.meta.Info.Shape = shape
+	return nil
+}
+
+func (w *writer) grown() bool { return !slices.Equal(w.old, w.meta.Info.Shape) }
+
+// target finds or adds the file that holds a cell, and waits if that is being stored.
+func (w *writer) target(cell []int64) (*target, error) {
+	key := w.meta.Key(cell)
+	w.mu.Lock()
+	t := w.targets[key]
+	if t == nil {
+		t = &target{box: w.meta.Files.Chunk(w.meta.Files.Index(cell))}
+		w.targets[key] = t
+	}
+	w.mu.Unlock()
+	t.storing.Wait()
+	return t, t.failure
+}
+
+// slot is a chunk's place among those of its file.
+func (w *writer) slot(chunk nd.Box) int {
+	if len(w.meta.Shards) == 0 {
+		return 0
+	}
+	return w.meta.Shards[0].Slot(chunk.Lo)
+}
+
+func (w *writer) Plan(_ context.Context, sel nd.Selection, p format.Planner) error {
+	for chunk := range w.grid().Touched(sel) {
+		err := p.Later(func(ctx context.Context, p format.Planner) error {
+			in, err := w.locate(ctx, chunk, p.Cleanup)
+			if err != nil {
+				return err
+			}
+			return w.planBox(ctx, in, chunk, len(w.meta.Shards), sel, p)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// locate finds the latest bytes of a chunk. They can be read until cleanup's argument is called.
+func (w *writer) locate(ctx context.Context, chunk nd.Box, cleanup func(func())) (extent, error) {
+	t, err := w.target(chunk.Lo)
+	if err != nil {
+		return extent{}, err
+	}
+	t.mu.Lock()
+	in, put := t.chunks[w.slot(chunk)]
+	t.mu.Unlock()
+	if put || w.fresh && !t.stored {
+		return in, nil
+	}
+	file, err := w.openBase(ctx, t)
+	if err != nil {
+		return extent{}, err
+	}
+	cleanup(file.close)
+	if in, err = file.find(w.slot(chunk)); err == nil && !w.fresh {
+		err = t.remember(ctx, chunk, w.slot(chunk), in)
+	}
+	return in, err
+}
+
+func (w *writer) Begin(_ context.Context, box nd.Box) (format.Batch, error) {
+	return batch{w, box}, nil
+}
+
+type batch struct {
+	*writer
+	box nd.Box
+}
+
+// Chunks goes file by file, so that few are open at once.
+func (b batch) Chunks() iter.Seq[nd.Box] {
+	return func(yield func(nd.Box) bool) {
+		for file := range b.meta.Files.Touched(b.box.Selection()) {
+			for chunk := range b.grid().Touched(file.Intersect(b.box).Selection()) {
+				if !yield(chunk) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (b batch) Accepts(c *format.Chunk) bool {
+	m := b.meta
+	if len(c.Parts) != 1 || c.Assemble != nil && c.Tag != any(spanLayout{}) {
+		return false
+	}
+	part := c.Parts[0]
+	return c.Type.Equal(m.Info.Type) && slices.Equal(c.Order, m.Order) && (len(part.Codec) > 0 || part.Length == part.Size) &&
+		slices.EqualFunc(part.Codec, m.Chain, func(a, b codec.Codec) bool { return reflect.DeepEqual(a, b) })
+}
+
+func (b batch) Split(_ context.Context, _ nd.Box, cells nd.Array) (_ *format.Payload, err error) {
+	if b.meta.Order != nil {
+		cells = cells.Transpose(b.meta.Order)
+	}
+	data, adjacent := cells.Bytes()
+	if cells.Type.HasSpans() {
+		data, err = joinSpans(cells)
+	} else if !adjacent {
+		cells, err = cells.Convert(cells.Type)
+		data = cells.Data
+	}
+	return &format.Payload{Parts: []format.Part{{Data: data, Codec: b.meta.Chain}}}, err
+}
+
+func (b batch) Put(chunk nd.Box, p *format.Payload) (func(context.Context) error, error) {
+	t, err := b.target(chunk.Lo)
+	if err != nil {
+		return nil, err
+	}
+	if t.unwritten.Load() == 0 { // this is the batch's first chunk for the file
+		t.unwritten.Store(b.chunksIn(t.box.Intersect(b.box)))
+		b.chooseDraft(t)
+	}
+	var out *output
+	var place extent
+	if p != nil {
+		out = cmp.Or(t.draft, b.tx.spool(b.dir))
+		place = out.reserve(int64(len(p.Parts[0].Data)))
+	}
+	return func(ctx context.Context) error {
+		if err := b.watchEdge(ctx, chunk); err != nil {
+			return err
+		}
+		if p != nil {
+			if err := out.WriteAt(ctx, p.Parts[0].Data, place.offset); err != nil {
+				return err
+			}
+		}
+		t.put(b.slot(chunk), place)
+		if t.unwritten.Add(-1) == 0 && b.fresh && b.complete(t) {
+			return b.storeNew(ctx, t)
+		}
+		return nil
+	}, nil
+}
+
+func (batch) Finish(context.Context) error { return nil }
+
+// chunksIn counts the chunks of a box that starts where one does.
+func (w *writer) chunksIn(box nd.Box) int64 { return w.grid().Counts(box.Shape()).Cells() }
+
+// complete reports whether no more chunks are expected for a file.
+func (w *writer) complete(t *target) bool {
+	expected := w.meta.Info.Shape.Box()
+	if w.grown() { // more rows may follow
+		expected.Hi[0] = math.MaxInt64
+	}
+	return int64(len(t.chunks)) >= w.chunksIn(t.box.Intersect(expected))
+}
+
+// chooseDraft lets the chunks of a new file go straight to their places, unless
+// too many files would have to stay open.
+func (b batch) chooseDraft(t *target) {
+	whole := b.box.Covers(t.box.Intersect(b.meta.Info.Shape.Box())) && !b.grown()
+	if !b.fresh || t.draft != nil || len(t.chunks) > 0 || !whole && b.tx.drafts.Load() >= int64(fileShare()) {
+		return
+	}
+	b.tx.drafts.Add(1)
+	t.draft = b.newOutput(t)
+}
