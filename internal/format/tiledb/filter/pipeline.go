@@ -5,6 +5,7 @@ package filter
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
@@ -186,12 +187,7 @@ func (p Pipeline) Packs(t datatype.Type, version uint32) bool {
 
 // Compresses reports whether any filter is a compressor.
 func (p Pipeline) Compresses() bool {
-	for _, f := range p.Filters {
-		if compressors[f.Kind] != 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.Filters, func(f Filter) bool { return compressors[f.Kind] != 0 })
 }
 
 // Check reports a pipeline that libtiledb would not take for cells of type t.
@@ -223,4 +219,9 @@ func (p Pipeline) Check(t datatype.Type, varying bool) error {
 		t = f.output(t)
 	}
 	return nil
+}
+
+// Picky reports whether a filter refuses or rounds some values.
+func (p Pipeline) Picky() bool {
+	return slices.ContainsFunc(p.Filters, func(f Filter) bool { return f.Kind == FloatScale || f.Kind == PositiveDelta })
 }

@@ -43,11 +43,8 @@ type Part struct {
 	foreign  bool // another process wrote it, and may offer it again
 }
 
-// NewArray starts an array in dir. It takes s, names its files, and lists in it the enumerations.
-func NewArray(e *Env, dir string, s *schema.Schema, enums []*schema.Enumeration) (*Change, error) {
-	if err := s.Check(); err != nil {
-		return nil, err
-	}
+// NewArray starts an array in dir. It takes s, which has passed its Check, names its files, and lists in it the enumerations.
+func NewArray(e *Env, dir string, s *schema.Schema, enums []*schema.Enumeration) *Change {
 	c := newChange(newArray(e, dir), e.after(nil))
 	s.Version, s.Enums = schema.Written, nil
 	c.fresh, c.Base.Schema = true, s
@@ -55,7 +52,7 @@ func NewArray(e *Env, dir string, s *schema.Schema, enums []*schema.Enumeration)
 	for _, enum := range enums {
 		c.Base.enums.Store(enum.Name, enum)
 	}
-	return c, nil
+	return c
 }
 
 func newChange(a *Array, time uint64) *Change {
@@ -71,9 +68,6 @@ func (a *Array) Change() (*Change, error) {
 	}
 	return newChange(a, a.Env.after(append(a.commits.names(), a.schemaNames...))), nil
 }
-
-// Fresh reports whether the array is new.
-func (c *Change) Fresh() bool { return c.fresh }
 
 // adopt makes s the schema, with these enumerations added or in place of those of their names.
 func (c *Change) adopt(s *schema.Schema, enums []*schema.Enumeration, file string) {

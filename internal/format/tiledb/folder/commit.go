@@ -36,9 +36,6 @@ func (c *Change) Commit(ctx context.Context) error {
 	return nil
 }
 
-// Reopen lets Abort undo a new array's Commit, after all.
-func (c *Change) Reopen() { c.done = false }
-
 func (c *Change) write(ctx context.Context, name string, data []byte) error {
 	c.undo = append(c.undo, c.Base.Dir+"/"+name)
 	return c.Base.Env.write(ctx, c.Base.Dir+"/"+name, data)
@@ -173,16 +170,22 @@ func (c *Change) writeVacuums(ctx context.Context) error {
 	return nil
 }
 
-// ClearUnfinished removes from dir, which is neither an array nor a group, what
-// an unfinished attempt to make it one left that would count once it is.
-func (e *Env) ClearUnfinished(ctx context.Context, dir string) error {
+// Withdraw removes an unfinished array or group that was built in place: first
+// what makes it one, and last the claim that marks it as unfinished.
+func (e *Env) Withdraw(ctx context.Context, dir, claim string) {
 	entries, err := e.list(ctx, dir)
-	for _, entry := range entries {
-		if err == nil && (entry.Name == commitsDir || entry.Name == metadataDir) {
-			err = e.Store.Remove(ctx, dir+"/"+entry.Name)
+	if err != nil || !slices.ContainsFunc(entries, func(entry storage.Info) bool { return dir+"/"+entry.Name == claim }) {
+		return
+	}
+	for _, first := range []bool{true, false} {
+		for _, entry := range entries {
+			name, mark := dir+"/"+entry.Name, entry.Name == schemaDir || entry.Name == groupDir || entry.Name == groupFile
+			if mark == first && name != claim && e.Store.Remove(ctx, name) != nil {
+				return
+			}
 		}
 	}
-	return err
+	_ = e.Store.Remove(ctx, dir)
 }
 
 // IsOwn reports whether an entry of an array's or a group's folder is TileDB's own, not a member.

@@ -163,8 +163,12 @@ func within(name string, err error) error {
 	return fmt.Errorf("%s/%s: %w", path.Base(path.Dir(name)), path.Base(name), err)
 }
 
+// write makes a file whose name says what it holds. If it is there already, an earlier attempt wrote the same.
 func (e *Env) write(ctx context.Context, name string, data []byte) error {
-	return storage.WriteFile(ctx, e.Store, name, data, storage.Condition{})
+	if err := storage.WriteFile(ctx, e.Store, name, data, storage.Condition{}); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 // lines reads the names that a .vac or .ign file lists, without their folders.

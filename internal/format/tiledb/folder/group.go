@@ -94,22 +94,44 @@ func (e *Env) CreateGroup(ctx context.Context, dir string, members []Member) err
 	return e.write(ctx, dir+"/"+groupFile, nil)
 }
 
-// GroupKey is the key of the group in dir: e's, or nil if what it holds is in the
-// clear. blank says that it holds no members and no metadata, so that either would do.
-func (e *Env) GroupKey(ctx context.Context, dir string) (key *filter.Key, blank bool, err error) {
+// ErrBlank says that a group holds no members and no metadata, so that it has no key yet.
+var ErrBlank = errors.New("the group is blank")
+
+// GroupKey is the key of the group in dir: e's, or nil if what it holds is in the clear.
+func (e *Env) GroupKey(ctx context.Context, dir string) (*filter.Key, error) {
 	for _, sub := range []string{groupDir, metadataDir} {
 		log, err := e.openLog(ctx, dir+"/"+sub)
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		if len(log.names) > 0 {
 			if _, err = e.unseal(ctx, log.dir+"/"+log.names[0].Text, e.Key); errors.Is(err, filter.ErrInTheClear) {
-				return nil, false, nil
+				return nil, nil
 			}
-			return e.Key, false, err
+			return e.Key, err
 		}
 	}
-	return nil, true, nil
+	return nil, ErrBlank
+}
+
+// CheckKey fails unless e's key, or its lack of one, is that of the object in dir.
+func (e *Env) CheckKey(ctx context.Context, dir string, kind Kind) error {
+	if kind == IsGroup {
+		switch key, err := e.GroupKey(ctx, dir); {
+		case errors.Is(err, ErrBlank):
+			return nil
+		case err == nil && key != e.Key:
+			return filter.ErrInTheClear
+		default:
+			return err
+		}
+	}
+	a := newArray(e, dir)
+	schemas, err := e.listNamed(ctx, dir+"/"+schemaDir)
+	if a.schemaNames = schemas[""]; err == nil {
+		_, err = a.loadSchema(ctx, a.schemaFiles()[0])
+	}
+	return err
 }
 
 // AddMembers adds to the group in dir, or replaces its members of the same names.

@@ -14,6 +14,7 @@ import (
 type Column struct {
 	fragment *Fragment
 	field    *field
+	slot     int
 	dim      int // the dimension to take from zipped coordinates, or -1
 	files    []columnFile
 	sizes    []uint64 // of each tile's variable-length values, decoded
@@ -29,7 +30,7 @@ type columnFile struct {
 
 // Column reads where a slot's tiles lie. It takes a DimSlot in every version.
 func (r *Reader) Column(ctx context.Context, slot int) (_ *Column, err error) {
-	c := &Column{fragment: r.Fragment, dim: -1}
+	c := &Column{fragment: r.Fragment, slot: slot, dim: -1}
 	if r.Version < 5 && slot > r.coordsSlot() {
 		c.dim, slot = slot-r.DimSlot(0), r.coordsSlot()
 	}
@@ -55,6 +56,9 @@ func (r *Reader) Column(ctx context.Context, slot int) (_ *Column, err error) {
 	}
 	return c, r.fail(err)
 }
+
+// Slot is the column's slot.
+func (c *Column) Slot() int { return c.slot }
 
 // Field is the field as this fragment stores it.
 func (c *Column) Field() *schema.Field { return &c.field.Field }

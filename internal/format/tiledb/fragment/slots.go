@@ -53,8 +53,11 @@ func (l Layout) Slots() int {
 // Attr is the slot of an attribute of a later schema; ok is false if the fragment
 // lacks it, so that it reads as its fill value.
 func (l Layout) Attr(attr *schema.Field) (slot int, ok bool) {
-	slot = l.Schema.Attr(attr.Name)
-	return slot, slot >= 0 && l.Schema.Attrs[slot].Varies() == attr.Varies()
+	if slot = l.Schema.Attr(attr.Name); slot < 0 {
+		return 0, false
+	}
+	own := &l.Schema.Attrs[slot] // it may have been dropped, and its name given to another
+	return slot, own.Type == attr.Type && own.Count == attr.Count && own.Nullable == attr.Nullable
 }
 
 // The files of a slot.

@@ -1,0 +1,125 @@
+package tiledb
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
+	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// dense is a dense array, or one member of its cells.
+type dense struct {
+	*array
+	*geometry
+	*mapping
+	info        *format.Info
+	description description
+	layers      []layer // oldest first
+	noFill      error   // why cells that were never written cannot be read
+}
+
+// layer is a fragment, and the box that it covers.
+type layer struct {
+	*fragment.Fragment
+	box nd.Box
+}
+
+// An array with no axes has one dimension, of one cell and one of these names.
+const (
+	scalarDim = "__scalar"
+	nullDim   = "__null"
+)
+
+func defaultDim(axis int) string { return "__dim_" + strconv.Itoa(axis) }
+
+func openDense(ctx context.Context, a *array) (*dense, error) {
+	d, err := readDescription(ctx, a.Metadata)
+	if err != nil {
+		return nil, err
+	}
+	return newDense(ctx, a, d)
+}
+
+func newDense(ctx context.Context, a *array, description description) (_ *dense, err error) {
+	d := &dense{array: a, description: description, layers: make([]layer, len(a.Fragments))}
+	if d.geometry, err = newGeometry(a.Schema); err != nil {
+		return nil, err
+	}
+	for i, f := range a.Fragments {
+		if !f.Dense {
+			return nil, format.Unsupportedf("fragment %s holds sparse cells in a dense array, which TileDB dropped in 2.5; "+
+				"consolidate the array with an older TileDB", f.Name.Text)
+		}
+		box, err := d.box(f.Domain)
+		if err != nil {
+			return nil, err
+		}
+		d.layers[i] = layer{f, box}
+		d.reach(box)
+	}
+	m, err := mapCells(ctx, a.Schema.Attrs, description, a.Enumeration)
+	if err != nil {
+		return nil, err
+	}
+	return d.through(m), nil
+}
+
+// through is d, read through another mapping.
+func (d *dense) through(m *mapping) *dense {
+	view := *d
+	view.mapping = m
+	view.describe()
+	return &view
+}
+
+// describe sets the Info.
+func (d *dense) describe() {
+	info := &format.Info{Type: d.cell, Shape: d.bounds.Shape(), Chunks: nd.Shape(d.grid), Codec: d.columns[0].attr.Filters.Spec()}
+	info.Fill, d.noFill = d.fill()
+	named := false
+	for i := range d.dims {
+		dim := &d.dims[i]
+		info.Origin = append(info.Origin, dim.Type.Int(dim.Coord(uint64(d.bounds.Lo[i]))))
+		info.Dims = append(info.Dims, dim.Name)
+		named = named || dim.Name != defaultDim(i) && dim.Name != ""
+	}
+	if len(d.description.Dims) == len(d.dims) {
+		info.Dims = d.description.Dims
+	} else if !named {
+		info.Dims = nil
+	}
+	if !slices.ContainsFunc(info.Origin, func(coord int64) bool { return coord != 0 }) {
+		info.Origin = nil
+	}
+	if name := d.dims[0].Name; slices.Equal(info.Shape, nd.Shape{1}) && (name == scalarDim || name == nullDim) {
+		info.Shape, info.Chunks, info.Origin, info.Dims = nil, nil, nil, nil
+		if info.Null = name == nullDim; info.Null {
+			info.Shape = nd.Shape{0}
+		}
+	}
+	d.info = info
+}
+
+func (d *dense) Info() *format.Info { return d.info }
+
+// Column implements format.Columnar.
+func (d *dense) Column(name string) (format.Dataset, error) {
+	m, ok := d.member(name)
+	if !ok {
+		return nil, format.Markf(format.ErrNoObject, "no attribute %q", name)
+	}
+	return d.through(m), nil
+}
+
+// attrs is copies of the attributes that d reads.
+func (d *dense) attrs() []schema.Field {
+	attrs := make([]schema.Field, len(d.columns))
+	for i, c := range d.columns {
+		attrs[i] = *c.attr
+	}
+	return attrs
+}

@@ -1,0 +1,139 @@
+// Package tiledb reads and writes TileDB's arrays and groups, versions 1 to 23.
+// Its sub-packages hold the structures on disk; here they meet the format contract.
+package tiledb
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"math"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
+)
+
+// Format is TileDB.
+type Format struct{}
+
+// Name implements format.Format.
+func (Format) Name() string { return "tiledb" }
+
+// Extensions implements format.Format.
+func (Format) Extensions() []string { return []string{".tdb", ".tiledb"} }
+
+// Encrypts implements format.Encrypter.
+func (Format) Encrypts() {}
+
+// KeepsHistory implements format.Historian.
+func (Format) KeepsHistory() {}
+
+// Detect implements format.Format.
+func (Format) Detect(ctx context.Context, at format.Place, dir bool) (bool, error) {
+	if !dir {
+		return false, nil
+	}
+	kind, err := folder.Detect(ctx, at.Store, at.Name)
+	return kind != folder.Neither, err
+}
+
+// Open implements format.Format.
+func (Format) Open(_ context.Context, at format.Place, opts format.Options) (format.Container, error) {
+	return newContainer(at, opts)
+}
+
+// container is a folder that is an array or a group, and all beneath it.
+type container struct {
+	env  *folder.Env
+	root string
+
+	mu      sync.Mutex
+	readers map[*fragment.Fragment]*fragment.Reader
+	tiles   *simplelru.LRU[tilesKey, *tiles]
+	spare   int64 // how many more bytes tiles may hold
+}
+
+func newContainer(at format.Place, opts format.Options) (*container, error) {
+	env, err := folder.NewEnv(at.Store, opts)
+	if err != nil {
+		return nil, err
+	}
+	c := &container{env: env, root: strings.TrimSuffix(at.Name, "/"), spare: opts.Cache,
+		readers: map[*fragment.Fragment]*fragment.Reader{}}
+	c.tiles, err = simplelru.NewLRU(math.MaxInt, func(_ tilesKey, t *tiles) { c.spare += t.footprint })
+	return c, err
+}
+
+// Lookup implements format.Container.
+func (c *container) Lookup(ctx context.Context, path string) (format.Object, error) {
+	dir, kind, err := c.find(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return c.open(ctx, dir, kind)
+}
+
+var errNoObject = format.Markf(format.ErrNoObject, "no such array or group")
+
+// find follows a path through groups to a folder.
+func (c *container) find(ctx context.Context, path string) (dir string, kind folder.Kind, err error) {
+	dir = c.root
+	if kind, err = folder.Detect(ctx, c.env.Store, dir); err == nil && kind == folder.Neither {
+		err = format.Markf(fs.ErrNotExist, "no such array or group")
+	}
+	for name := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' }) {
+		if err != nil {
+			break
+		}
+		if kind != folder.IsGroup {
+			return "", kind, errNoObject
+		}
+		var g *group
+		if g, err = c.openGroup(ctx, dir); err == nil {
+			dir, kind, err = g.child(ctx, name)
+		}
+	}
+	return dir, kind, err
+}
+
+func (c *container) open(ctx context.Context, dir string, kind folder.Kind) (format.Object, error) {
+	if kind == folder.IsGroup {
+		g, err := c.openGroup(ctx, dir)
+		if err != nil {
+			return nil, err
+		}
+		return g.classify(ctx)
+	}
+	a, err := c.openArray(ctx, dir)
+	switch {
+	case err != nil:
+		return nil, err
+	case a.Schema.Sparse:
+		return openSparse(a)
+	}
+	return openDense(ctx, a)
+}
+
+// reader is the one reader of a fragment, which the container closes.
+func (c *container) reader(f *fragment.Fragment) *fragment.Reader {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.readers[f] == nil {
+		c.readers[f] = f.Open()
+	}
+	return c.readers[f]
+}
+
+// Close implements format.Container.
+func (c *container) Close() (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range c.readers {
+		err = errors.Join(err, r.Close())
+	}
+	return err
+}
