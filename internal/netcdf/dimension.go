@@ -1,0 +1,104 @@
+package netcdf
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// scalesOf gives the path of the scale of each axis of the variable at a path, or "".
+func (v *view) scalesOf(ctx context.Context, a attrs, at string, rank int) ([]string, error) {
+	scales := make([]string, rank)
+	lists, err := a.get(scalesAttr)
+	if err != nil {
+		return nil, fmt.Errorf("attribute %s: %w", scalesAttr, err)
+	}
+	if lists.Type.Kind == nd.List && lists.Type.Elem.Kind == nd.Ref && slices.Equal(lists.Shape, nd.Shape{int64(rank)}) {
+		for axis, cell := range slices.Collect(lists.Cells()) {
+			if refs, _ := nd.Values[string](lists.Value(cell).(nd.Array)); len(refs) > 0 && path.IsAbs(refs[len(refs)-1]) {
+				scales[axis] = refs[len(refs)-1]
+			}
+		}
+	}
+	if !a.isScale() || rank == 0 {
+		return scales, nil
+	}
+	// HDF5 attaches no scales to a scale, so coordinates of several axes give numbers.
+	scales[0] = at
+	ids := values[int64](a, coordinatesAttr)
+	for axis := 1; err == nil && axis < min(rank, len(ids)); axis++ {
+		scales[axis], err = v.scaleNumbered(ctx, path.Dir(at), ids[axis])
+	}
+	return scales, err
+}
+
+// scaleNumbered searches a group, and then those above it.
+func (v *view) scaleNumbered(ctx context.Context, at string, id int64) (string, error) {
+	found, err := v.Container.Lookup(ctx, at)
+	g, ok := found.(format.Group)
+	if !ok {
+		return "", err
+	}
+	links, err := g.Links(ctx)
+	for _, link := range links {
+		if member, unreadable := g.Open(ctx, link); unreadable == nil {
+			if a, _ := attrsOf(ctx, member); a.isScale() && slices.Equal(values[int64](a, idAttr), []int64{id}) {
+				return path.Join(at, link.Name), nil
+			}
+		}
+	}
+	if err != nil || at == "/" {
+		return "", err
+	}
+	return v.scaleNumbered(ctx, path.Dir(at), id)
+}
+
+// length is that of the longest variable along a dimension. They differ only if
+// it is unlimited, since each variable grows when it is written.
+func (v *view) length(ctx context.Context, scale string) (int64, error) {
+	if known, ok := v.lengths.Load(scale); ok {
+		return known.(int64), nil
+	}
+	found, longest, err := v.extent(ctx, scale, 0)
+	if found == nil {
+		return 0, err
+	}
+	a, err := attrsOf(ctx, found)
+	if err != nil {
+		return 0, err
+	}
+	users, err := a.get(usersAttr)
+	if err != nil {
+		return 0, fmt.Errorf("attribute %s of %s: %w", usersAttr, scale, err)
+	}
+	if members := users.Type.Fields; len(members) == 2 {
+		paths, _ := nd.Values[string](users.Member(members[0]))
+		axes, _ := nd.Values[int64](users.Member(members[1]))
+		for i := range min(len(paths), len(axes)) {
+			// A damaged variable fails when it is opened itself, and must not hide its neighbours.
+			_, n, err := v.extent(ctx, paths[i], axes[i])
+			if err != nil && !errors.Is(err, format.ErrCorrupt) && !errors.Is(err, errors.ErrUnsupported) {
+				return 0, err
+			}
+			longest = max(longest, n)
+		}
+	}
+	v.lengths.Store(scale, longest)
+	return longest, nil
+}
+
+// extent is a dataset and its length along an axis, or nil if there is no such thing.
+func (v *view) extent(ctx context.Context, at string, axis int64) (format.Dataset, int64, error) {
+	found, err := v.Container.Lookup(ctx, at)
+	if d, ok := found.(format.Dataset); ok && err == nil && axis >= 0 && axis < int64(len(d.Info().Shape)) {
+		return d, d.Info().Shape[axis], nil
+	} else if errors.Is(err, format.ErrNoObject) {
+		err = nil
+	}
+	return nil, 0, err
+}

@@ -1,0 +1,115 @@
+package netcdf
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// variable is a dataset with named axes, as long as its dimensions are.
+type variable struct {
+	format.Dataset
+	info    format.Info
+	attrs   attrs
+	padding nd.Array // the cells beyond the stored ones
+}
+
+func (v *view) variable(ctx context.Context, d format.Dataset, at string) (format.Object, error) {
+	a, err := attrsOf(ctx, d)
+	if err != nil {
+		return nil, err
+	} else if a.isBareDimension() {
+		return nil, format.Markf(format.ErrNoObject, "this is a netCDF dimension, and has no values")
+	}
+	info := *d.Info()
+	scales, err := v.scalesOf(ctx, a, at, len(info.Shape))
+	if err != nil {
+		return nil, err
+	}
+	info.Shape, info.Dims = slices.Clone(info.Shape), make([]string, len(scales))
+	copy(info.Dims, d.Info().Dims)
+	for axis, scale := range scales {
+		if scale != "" {
+			n, err := v.length(ctx, scale)
+			if err != nil {
+				return nil, err
+			}
+			info.Dims[axis], info.Shape[axis] = path.Base(scale), max(info.Shape[axis], n)
+		} else if info.Dims[axis] == "" {
+			info.Dims[axis] = phonyName(info.Shape, axis)
+		}
+	}
+	return &variable{Dataset: d, info: info, attrs: a, padding: padding(&info, a)}, nil
+}
+
+// phonyName names an axis that has no scale, so that axes of one name have one length.
+func phonyName(shape nd.Shape, axis int) string {
+	if slices.Contains(shape[:axis], shape[axis]) {
+		return fmt.Sprintf("phony_dim_%d_%d", shape[axis], axis)
+	}
+	return fmt.Sprintf("phony_dim_%d", shape[axis])
+}
+
+// defaultFills are netCDF's own, for a variable that has none.
+var defaultFills = []nd.Array{
+	nd.Scalar[int8](-127), nd.Scalar[int16](-32767), nd.Scalar[int32](-2147483647), nd.Scalar[int64](-9223372036854775806),
+	nd.Scalar[uint8](255), nd.Scalar[uint16](65535), nd.Scalar[uint32](4294967295), nd.Scalar[uint64](18446744073709551614),
+	nd.Scalar[float32](9.9692099683868690e+36), nd.Scalar(9.9692099683868690e+36),
+}
+
+func padding(info *format.Info, a attrs) nd.Array {
+	if value, err := a.get(fillAttr); err == nil {
+		if value, single := value.Refit(nil); single {
+			if fill, err := value.Convert(info.Type); err == nil {
+				return fill
+			}
+		}
+	}
+	for _, fill := range defaultFills {
+		if info.Fill.Type.Kind == nd.Invalid && fill.Type.Equal(info.Type.Native()) {
+			return fill
+		}
+	}
+	return info.Fill
+}
+
+func (v *variable) Info() *format.Info { return &v.info }
+
+func (v *variable) Attrs(context.Context) ([]format.Attr, error) { return v.attrs.shown(), nil }
+
+func (v *variable) Plan(_ context.Context, sel nd.Selection, p format.Planner) error {
+	stored := v.Dataset.Info().Shape.Box()
+	if at, from, ok := sel.Clip(stored); ok {
+		if err := p.Include(at, from, v.Dataset, ""); err != nil {
+			return err
+		}
+	}
+	for _, beyond := range v.info.Shape.Box().Subtract(stored) {
+		if at, _, ok := sel.Clip(beyond); ok {
+			if err := p.Fill(at, v.padding); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// StoredSize implements [format.Sizer]; it is -1 if the format cannot tell.
+func (v *variable) StoredSize(ctx context.Context) (int64, error) {
+	if sizer, ok := v.Dataset.(format.Sizer); ok {
+		return sizer.StoredSize(ctx)
+	}
+	return -1, nil
+}
+
+// Version implements [format.Versioned]; it is empty if the format cannot tell.
+func (v *variable) Version(ctx context.Context) (string, error) {
+	if versioned, ok := v.Dataset.(format.Versioned); ok {
+		return versioned.Version(ctx)
+	}
+	return "", nil
+}
