@@ -96,7 +96,7 @@ type Fragment struct {
 	Open        func(ctx context.Context) (Tiles, error)
 }
 
-// Tiles is an open fragment. It reads metadata when first asked for it.
+// Tiles is an open fragment. It reads metadata when asked for it, and its errors name the fragment.
 type Tiles interface {
 	// Bounds is, for each dimension, the lowest and highest coordinate of each tile in turn.
 	Bounds(ctx context.Context) ([]Column, error)

@@ -72,12 +72,7 @@ func (s *scan) withOpen(ctx context.Context, fragments []*fragment, fields []int
 		}
 		s.index.Release(size)
 	}()
-	err := s.job.Each(ctx, len(fragments), func(ctx context.Context, i int) error {
-		if err := s.open(ctx, fragments[i], fields); err != nil {
-			return fmt.Errorf("fragment %s: %w", fragments[i].Name, err)
-		}
-		return nil
-	})
+	err := s.job.Each(ctx, len(fragments), func(ctx context.Context, i int) error { return s.open(ctx, fragments[i], fields) })
 	if err != nil {
 		return err
 	}
