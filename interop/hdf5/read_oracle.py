@@ -3,6 +3,7 @@
 import collections
 import math
 import re
+import traceback
 
 import h5py
 import hdf5plugin  # noqa: F401 - it adds its filters to h5py
@@ -91,6 +92,13 @@ def selected_in(space, shape):
     return list(np.ndindex(shape)) if kind == h5py.h5s.SEL_ALL else []
 
 
+def read_attribute(owner, name):
+    element = h5py.check_vlen_dtype(owner.attrs.get_id(name).dtype)
+    if isinstance(element, np.dtype) and h5py.check_ref_dtype(element) is h5py.RegionReference:
+        raise TypeError("h5py crashes on sequences of region references")
+    return owner.attrs[name]
+
+
 class Comparison:
     """Goes through a file. `counts` says what agreed, and `faults` what did not, by path."""
 
@@ -109,20 +117,19 @@ class Comparison:
             compare(theirs)
             self.counts[what] += 1
         except (AssertionError, ndslab.Error) as error:
-            self.faults[where] = f"{type(error).__name__}: {error}"[:400]
+            self.faults[where] = f"{traceback.extract_tb(error.__traceback__)[-1].line}: {error}"[:500]
 
     def _object(self, where, mine, theirs):
         if theirs in self._seen:
             return
         self._seen.add(theirs)
         attrs, file = mine.attrs, theirs.file
-        # h5py goes by the order of creation only where it has an index too.
-        assert sorted(map(as_bytes, attrs)) == sorted(map(as_bytes, theirs.attrs))
+        assert [*map(as_bytes, attrs)] == [*map(as_bytes, theirs.attrs)]
         for name in attrs:
             self._check(
                 f"{where}@{name}",
                 "attributes",
-                lambda name=name: theirs.attrs[as_bytes(name)],
+                lambda name=name: read_attribute(theirs, as_bytes(name)),
                 lambda value, name=name: assert_same(attrs[name], value, file),
             )
         if isinstance(theirs, h5py.Group):

@@ -14,8 +14,25 @@ import ndslab
 
 FIXTURES = Path(__file__).parents[2] / "internal/format/hdf5/testdata/read"
 
-# What h5py reads and ndslab refuses: for each file, words that every refusal in it has, and how many there are.
-EXCEPTIONS = {}
+# Where ndslab and h5py differ: for each file, words that each difference in it has, and how many there are.
+EXCEPTIONS = {
+    # Filters that are not built in are errors that name them.
+    "hdf5-plugins/h5ex_d_zfp.h5": ("(zfp)", 1),
+    "hdf5plugin/fcidecomp.h5": ("(fcidecomp)", 2),
+    "hdf5plugin/sperr.h5": ("(sperr)", 1),
+    "hdf5plugin/sz3.h5": ("(sz", 10),
+    "hdf5plugin/zfp_050.h5": ("(zfp)", 1),
+    "hdf5plugin/zfp_052.h5": ("(zfp)", 1),
+    "hdf5plugin/zfp_054.h5": ("(zfp)", 1),
+    "hdfgroup/h5ex_d_blosc2.h5": ("(blosc2)", 1),
+    "hdfgroup/h5ex_d_zfp.h5": ("(zfp)", 1),
+    "pytables/b2nd-no-chunkshape.h5": ("(blosc2)", 1),
+    # A missing virtual source is an error, where h5py gives fill values.
+    "nexus-nexgen/xrc_209_master.h5": ("xrc_209_000001.h5", 1),
+    # h5py does not swap the bytes of big-endian sequences; see test_what_h5py_cannot_check.
+    "pyfive/attr_datatypes.hdf5": ("[1 2] != ", 1),
+    "pytables/vlunicode_endian.h5": ("108] != ", 1),
+}
 
 
 def test_corpus(corpus):
@@ -29,7 +46,27 @@ def test_corpus(corpus):
             faults[name] = comparison.faults
     print(dict(counts))
     assert faults == {}
-    assert counts["datasets"] > 4000
+    assert counts["datasets"] > 5000
+
+
+@pytest.mark.parametrize(
+    ("location", "attribute", "first"),
+    [
+        ("pyfive/attr_datatypes.hdf5", "vlen_uint64", [1, 2]),
+        ("pytables/vlunicode_endian.h5/vlunicode_big", None, [*map(ord, "para\u0140lel")]),
+        ("hdfgroup/h5repack_attr_refs.h5/group_main/dset_main", "Vlen_REGREF", ["/Dset1//(0,1)(2,3)(3,4)(4,5)"]),
+        ("hdfgroup/tvms.h5/Array", None, [0, 1, 2, 3, 4, 5]),
+        ("hdfgroup/trefer_reg.h5/Dataset1", None, "/Dataset2//[2:8,2:8]"),
+        ("hdfgroup/trefer_ext2.h5/Dataset3", None, '"trefer_ext1.h5":/Group1/Dataset1//@Attr1'),
+    ],
+)
+def test_what_h5py_cannot_check(corpus, location, attribute, first):
+    found = ndslab.open(corpus / "hdf5" / location)
+    assert np.asarray((found.attrs[attribute] if attribute else found)[0]).tolist() == first
+
+
+def test_missing_source_on_request(corpus):
+    assert Comparison(corpus / "hdf5/nexus-nexgen/xrc_209_master.h5", fill_missing=True).faults == {}
 
 
 @pytest.mark.parametrize("name", ["old", "new", "v2", "types"])
@@ -77,14 +114,12 @@ def test_large_group(tmp_path, version):
     names = [f"{i * 7919 % 5003}{'x' * 200}" for i in range(5000)] + ["y" * 9000]
     with h5py.File(tmp_path / "group.h5", "w", libver=(version, "latest")) as f:
         for name in names:
-            f[name] = h5py.SoftLink("/" + name[:4])
-        f["0xxx"] = 5
+            f[name] = h5py.SoftLink("/data")
+        f["data"] = 5
     group = ndslab.open(tmp_path / "group.h5")
-    assert {name: link.target for name, link in group.links.items()} == {"0xxx": None} | {n: "/" + n[:4] for n in names}
-    assert group[names[0]][()] == 5
+    assert list(group) == sorted([*names, "data"])
     for name in names[1::250] + names[-1:]:
-        with pytest.raises(KeyError, match=f'to "/{name[:4]}"'):
-            group[name]
+        assert group[name][()] == 5
 
 
 @pytest.mark.parametrize("version", ["earliest", "latest"])

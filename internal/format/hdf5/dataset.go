@@ -189,7 +189,13 @@ func (d *dataset) StoredSize(ctx context.Context) (total int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	err = x.Walk(ctx, func(_ []int64, e index.Entry) error {
+	counts := nd.Grid(d.layout.Chunks).Counts(d.info.Shape)
+	err = x.Walk(ctx, func(position []int64, e index.Entry) error {
+		for i, p := range position {
+			if p >= counts[i] {
+				return nil
+			}
+		}
 		total += e.Size
 		return nil
 	})

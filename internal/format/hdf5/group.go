@@ -152,7 +152,7 @@ func (r *resolver) follow(ctx context.Context, from object, l *message.Link) (o 
 		return object{}, format.Unsupportedf("link %q is of kind %d, which only the program that wrote it can follow", l.Name, l.Kind)
 	}
 	if err != nil && (first || r.links <= maxLinks) { // a cycle is named once
-		err = fmt.Errorf("link %q to %q: %w", l.Name, l.Target, err)
+		err = fmt.Errorf("link %.200q to %.200q: %w", l.Name, l.Target, err)
 	}
 	return o, err
 }

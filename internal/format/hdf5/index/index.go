@@ -32,7 +32,8 @@ type Visitor func(position []int64, e Entry) error
 // Index is the chunks of one dataset. It is safe for concurrent use.
 type Index interface {
 	Finder() Finder
-	// Walk visits every stored chunk, in the index's own order.
+	// Walk visits every stored chunk, in the index's own order. An implicit
+	// index has all those of the maximum shape.
 	Walk(ctx context.Context, visit Visitor) error
 }
 
