@@ -151,7 +151,8 @@ class Comparison:
 
     def _dataset(self, where, mine, theirs):
         assert mine.null == (theirs.shape is None)
-        assert mine.stored_size == theirs.id.get_storage_size()
+        # libhdf5 does not count what an implicit index sets aside for growth.
+        assert mine.stored_size == theirs.id.get_storage_size() or mine.details["chunk index"] == "implicit"
         indexes = [...]
         if math.prod(theirs.shape or ()) > LARGEST:
             side = int((LARGEST / 8) ** (1 / theirs.ndim))

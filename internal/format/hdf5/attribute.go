@@ -10,6 +10,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/btree"
+	"github.com/ndslab/ndslab/internal/format/hdf5/datatype"
 	"github.com/ndslab/ndslab/internal/format/hdf5/header"
 	"github.com/ndslab/ndslab/internal/format/hdf5/message"
 	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
@@ -24,6 +25,7 @@ type attribute struct {
 	order  uint32 // of creation, if the object tracks that
 	stored storedType
 	space  message.Dataspace
+	cells  *datatype.Reader // shared by an object's attributes, which have one allowance
 	err    error
 }
 
@@ -44,8 +46,10 @@ func (o object) Attrs(ctx context.Context) ([]format.Attr, error) {
 // attributes lists the attribute messages. Their types and spaces are parsed by [attribute.read].
 func (o object) attributes(ctx context.Context) ([]*attribute, error) {
 	var list []*attribute
-	add := func(data []byte, order uint32, err error) {
-		a := &attribute{file: o.file, raw: data, err: err}
+	var allowance wire.Allowance
+	cells := o.file.cellReader(ctx)
+	add := func(data []byte, order uint32, err error) error {
+		a := &attribute{file: o.file, raw: data, cells: cells, err: err}
 		if err == nil {
 			a.Attribute, a.err = message.ParseAttribute(data)
 		}
@@ -56,11 +60,14 @@ func (o object) attributes(ctx context.Context) ([]*attribute, error) {
 			a.order = order
 		}
 		list = append(list, a)
+		return allowance.Take(o.file.source, "the attributes", len(data))
 	}
 	for _, m := range o.header.Messages {
 		if m.Type == header.Attribute {
 			data, _, err := o.file.unshare(ctx, m.Type, m.Data, m.Flags&header.Shared != 0)
-			add(data, uint32(m.Order), err)
+			if err := add(data, uint32(m.Order), err); err != nil {
+				return nil, err
+			}
 		}
 	}
 	err := o.denseAttributes(ctx, add)
@@ -70,7 +77,7 @@ func (o object) attributes(ctx context.Context) ([]*attribute, error) {
 	return list, err
 }
 
-func (o object) denseAttributes(ctx context.Context, add func(data []byte, order uint32, err error)) error {
+func (o object) denseAttributes(ctx context.Context, add func(data []byte, order uint32, err error) error) error {
 	m := o.header.Find(header.AttributeInfo)
 	if m == nil {
 		return nil
@@ -92,8 +99,7 @@ func (o object) denseAttributes(ctx context.Context, add func(data []byte, order
 		} else {
 			data, err = d.heap.Get(ctx, record[:idSize])
 		}
-		add(data, binary.LittleEndian.Uint32(record[idSize+1:]), err)
-		return nil
+		return add(data, binary.LittleEndian.Uint32(record[idSize+1:]), err)
 	})
 }
 
@@ -118,7 +124,7 @@ func (a *attribute) value(ctx context.Context) (_ nd.Array, err error) {
 	if a.space, err = message.ParseDataspace(f.source.Sizes, space); err != nil {
 		return nd.Array{}, err
 	}
-	return f.decode(ctx, a.stored, shapeOf(a.space), a.Data)
+	return decodeCells(a.cells, a.stored, shapeOf(a.space), a.Data)
 }
 
 // shapeOf gives a null space the shape (0,).

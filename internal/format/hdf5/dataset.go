@@ -109,7 +109,7 @@ func (d *dataset) readFill(ctx context.Context) error {
 	if err != nil || len(d.fill.Value) == 0 || d.fill.WriteTime == never && d.layout.Class != message.Virtual {
 		return err
 	}
-	d.info.Fill, err = d.file.decode(ctx, d.stored, nil, d.fill.Value)
+	d.info.Fill, err = decodeCells(d.file.cellReader(ctx), d.stored, nil, d.fill.Value)
 	return err
 }
 
@@ -120,7 +120,7 @@ func (d *dataset) readLabels(ctx context.Context) error {
 		if m.Type != header.Attribute || m.Flags&header.Shared != 0 || !bytes.Contains(m.Data[:min(len(m.Data), 32)], []byte(name)) {
 			continue
 		}
-		a := attribute{file: d.file}
+		a := attribute{file: d.file, cells: d.file.cellReader(ctx)}
 		a.Attribute, a.err = message.ParseAttribute(m.Data)
 		attr := a.read(ctx)
 		if attr.Err != nil && !isDamage(attr.Err) {
@@ -189,13 +189,7 @@ func (d *dataset) StoredSize(ctx context.Context) (total int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	counts := nd.Grid(d.layout.Chunks).Counts(d.info.Shape)
-	err = x.Walk(ctx, func(position []int64, e index.Entry) error {
-		for i, p := range position {
-			if p >= counts[i] {
-				return nil
-			}
-		}
+	err = x.Walk(ctx, func(_ []int64, e index.Entry) error {
 		total += e.Size
 		return nil
 	})

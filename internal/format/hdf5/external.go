@@ -40,9 +40,10 @@ func (d *dataset) openExternal(ctx context.Context) error {
 		return err
 	}
 	x := &externalFiles{file: d.file}
+	var allowance wire.Allowance
 	for _, slot := range list.Slots {
 		name, err := names.Name(ctx, slot.Name)
-		if err != nil {
+		if err = cmp.Or(err, allowance.Take(s, "the names of external files", len(name))); err != nil {
 			return err
 		}
 		if slot.Size == wire.Unlimited || slot.Size > math.MaxInt64-slot.Offset {

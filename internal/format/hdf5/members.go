@@ -38,7 +38,11 @@ func (o object) linkStore(ctx context.Context) (linkStore, error) {
 		return compactLinks(o), err
 	}
 	dense, err := o.file.openDense(ctx, info, btree.LinksByName, linkHashSize+1)
-	return denseLinks{dense, s.Sizes}, err
+	return denseLinks{dense, s}, err
+}
+
+func allowLink(a *wire.Allowance, s *wire.Source, l *message.Link) error {
+	return a.Take(s, "the links of a group", len(l.Name)+len(l.Target)+len(l.File))
 }
 
 // compactLinks are messages in the group's own header.
@@ -91,7 +95,7 @@ func (f *file) openDense(ctx context.Context, info message.Dense, kind uint8, re
 // denseLinks has records of a hash and a heap ID.
 type denseLinks struct {
 	dense
-	sizes wire.Sizes
+	source *wire.Source
 }
 
 const linkHashSize = 4
@@ -101,7 +105,7 @@ func (d denseLinks) link(ctx context.Context, id []byte) (message.Link, error) {
 	if err != nil {
 		return message.Link{}, err
 	}
-	return message.ParseLink(d.sizes, data)
+	return message.ParseLink(d.source.Sizes, data)
 }
 
 func (d denseLinks) all(ctx context.Context) ([]message.Link, error) {
@@ -113,8 +117,11 @@ func (d denseLinks) all(ctx context.Context) ([]message.Link, error) {
 	// Hashes are in no order of place. In the heap's order each block is read once, however small the cache.
 	d.heap.Sort(ids)
 	links := make([]message.Link, len(ids))
+	var allowance wire.Allowance
 	for i := 0; i < len(ids) && err == nil; i++ {
-		links[i], err = d.link(ctx, ids[i])
+		if links[i], err = d.link(ctx, ids[i]); err == nil {
+			err = allowLink(&allowance, d.source, &links[i])
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -159,6 +166,7 @@ func (s *symbolLinks) link(ctx context.Context, symbol wire.Symbol) (message.Lin
 }
 
 func (s *symbolLinks) all(ctx context.Context) (links []message.Link, err error) {
+	var allowance wire.Allowance
 	err = s.tree.Walk(ctx, func(leaf *btree.Node1) error {
 		for i := range leaf.Count {
 			symbols, err := btree.ReadSymbols(ctx, s.tree.Source, leaf.Child(i))
@@ -167,7 +175,7 @@ func (s *symbolLinks) all(ctx context.Context) (links []message.Link, err error)
 			}
 			for _, symbol := range symbols {
 				l, err := s.link(ctx, symbol)
-				if err != nil {
+				if err = cmp.Or(err, allowLink(&allowance, s.tree.Source, &l)); err != nil {
 					return err
 				}
 				if len(links) > 0 && links[len(links)-1].Name >= l.Name {

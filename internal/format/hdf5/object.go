@@ -114,8 +114,8 @@ func (f *file) cellReader(ctx context.Context) *datatype.Reader {
 	return &datatype.Reader{Context: ctx, Source: f.source, Reference: f.reference}
 }
 
-// decode makes an array of its own from stored cells.
-func (f *file) decode(ctx context.Context, t storedType, shape nd.Shape, stored []byte) (nd.Array, error) {
+// decodeCells makes an array of its own from stored cells.
+func decodeCells(r *datatype.Reader, t storedType, shape nd.Shape, stored []byte) (nd.Array, error) {
 	if need := shape.Bytes(t.Stored.Size); need > int64(len(stored)) {
 		return nd.Array{}, format.Corruptf("%d bytes do not hold %v cells of %d bytes", len(stored), shape, t.Stored.Size)
 	}
@@ -124,7 +124,7 @@ func (f *file) decode(ctx context.Context, t storedType, shape nd.Shape, stored 
 		copy(a.Data, stored)
 		return a, nil
 	}
-	return a, t.Convert(f.cellReader(ctx), a, shape.All(), stored)
+	return a, t.Convert(r, a, shape.All(), stored)
 }
 
 // namedType is a committed datatype.

@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,9 +29,10 @@ const (
 // cut to the sources as they were when it was opened.
 type virtualLayout struct {
 	*dataset
-	lineage  lineage
-	mappings []mapping
-	regions  []virtual.Region // where each mapping lies in the dataset
+	lineage   lineage
+	mappings  []mapping
+	regions   []virtual.Region // where each mapping lies in the dataset
+	allowance wire.Allowance
 }
 
 type mapping struct {
@@ -102,16 +104,13 @@ func (v *virtualLayout) bind(ctx context.Context, stored []message.Mapping) erro
 		if err != nil {
 			return err
 		}
-		axis := region.Unlimited()
-		if axis < 0 {
-			v.add(numbered(m, 0), region)
-			continue
-		}
-		open[axis] = true
-		if numbered(m, 0).String() != numbered(m, 1).String() {
-			err = v.addNumbered(ctx, m, region)
-		} else {
-			err = v.addGrowing(ctx, numbered(m, 0), region)
+		switch first, axis := numbered(m, 0), region.Unlimited(); {
+		case axis < 0:
+			err = v.add(first, region)
+		case first.String() != numbered(m, 1).String():
+			open[axis], err = true, v.addNumbered(ctx, m, region)
+		default:
+			open[axis], err = true, v.addGrowing(ctx, first, region)
 		}
 		if err != nil {
 			return err
@@ -129,8 +128,9 @@ func (v *virtualLayout) bind(ctx context.Context, stored []message.Mapping) erro
 	return nil
 }
 
-func (v *virtualLayout) add(m *mapping, region virtual.Region) {
+func (v *virtualLayout) add(m *mapping, region virtual.Region) error {
 	v.mappings, v.regions = append(v.mappings, *m), append(v.regions, region)
+	return v.allowance.Take(v.file.source, "the names of virtual sources", len(m.file)+len(m.path))
 }
 
 // numbered is a mapping with %b in its names replaced by a block's number.
@@ -154,10 +154,9 @@ func (v *virtualLayout) addNumbered(ctx context.Context, stored message.Mapping,
 			return err
 		}
 		one, err := region.Block(block)
-		if err != nil {
+		if err = cmp.Or(err, v.add(m, one)); err != nil {
 			return err
 		}
-		v.add(m, one)
 	}
 	return format.Markf(format.ErrLimit, "a virtual dataset has more than %d sources", maxMappings)
 }
@@ -173,8 +172,7 @@ func (v *virtualLayout) addGrowing(ctx context.Context, m *mapping, region virtu
 	if err == nil {
 		region, err = region.Match(from, m.extent)
 	}
-	v.add(m, region)
-	return err
+	return cmp.Or(err, v.add(m, region))
 }
 
 func isMissing(err error) bool {

@@ -22,7 +22,7 @@ type Reader struct {
 
 	heap       *nd.Heap
 	collection *heap.Collection // the last one used
-	taken      int64
+	allowance  wire.Allowance
 }
 
 // cells is a run of cells, stride bytes apart.
@@ -143,15 +143,8 @@ func (r *Reader) Object(id []byte) (_ []byte, err error) {
 	return r.collection.Object(binary.LittleEndian.Uint32(id[n:]))
 }
 
-// slack is how far the values of one run may pass four times the size of their
-// file. Only cells that share a value can, and a damaged file could make them fill any memory.
-const slack = 256 << 20
-
 func (r *Reader) take(n int) error {
-	if r.taken += int64(n); r.taken > slack && r.taken-slack > 4*r.Source.Size() {
-		return format.Markf(format.ErrLimit, "the variable-length values of one chunk or attribute take far more than their whole file")
-	}
-	return nil
+	return r.allowance.Take(r.Source, "variable-length values", n)
 }
 
 // value reads the elements of a variable-length cell: their count (4), then a heap ID.
@@ -193,7 +186,7 @@ func (r *Reader) reserve(t *Type, src cells, n int) {
 	for i := 0; i < n && t.Size >= 4; i++ {
 		total += int64(binary.LittleEndian.Uint32(src.at(i)))
 	}
-	r.heap.Bytes = slices.Grow(r.heap.Bytes, int(min(total, r.Source.Size(), slack)))
+	r.heap.Bytes = slices.Grow(r.heap.Bytes, int(min(total, r.Source.Size(), 64<<20)))
 }
 
 func lists(t *Type, base Mapping) step {

@@ -54,7 +54,7 @@ func Open(ctx context.Context, s *wire.Source, l *message.Layout, space message.
 		return nil, format.Corruptf("a %v index does not suit a maximum shape of %v", l.Index, space.Limits())
 	}
 	entries := entryFormat{offsetSize: s.Offset, plainSize: size}
-	x := &linear{order: order}
+	x := &linear{order: order, source: s}
 	switch l.Index {
 	case message.FixedArray:
 		x.array, err = readFixed(ctx, s, l.Addr, entries)

@@ -26,8 +26,9 @@ func rest(n int64) run { return run{first: n, end: math.MaxInt64} }
 
 // linear finds positions in an array.
 type linear struct {
-	array array
-	order *Order
+	array  array
+	order  *Order
+	source *wire.Source
 }
 
 func (x *linear) Finder() Finder {
@@ -48,8 +49,14 @@ func (x *linear) Finder() Finder {
 
 func (x *linear) Walk(ctx context.Context, visit Visitor) error {
 	position := make([]int64, len(x.order.axes))
-	for n := int64(0); n < math.MaxInt64; {
+	for n, steps := int64(0), int64(0); n < math.MaxInt64; steps++ {
 		r, err := x.array.run(ctx, n)
+		if r.at != nil {
+			steps += r.end - r.first
+		}
+		if steps/8 > x.source.Size() { // each entry or gap takes at least a bit of the file
+			return format.Corruptf("a chunk index has one block in several places")
+		}
 		for ; err == nil && r.at != nil && n < r.end; n++ {
 			if e := r.at(n - r.first); e.Addr != wire.Undefined {
 				x.order.Position(position, n)
