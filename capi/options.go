@@ -64,6 +64,7 @@ func parseOptions[T any](options *C.const_char) (o T, err error) {
 
 // withOptions does [watched] work with a caller's options.
 func withOptions[T any](c *C.caller, options *C.const_char, do func(ctx context.Context, o *T) error) C.int {
+	followEnvironment()
 	return watched(c, func(ctx context.Context) error {
 		o, err := parseOptions[T](options)
 		if err != nil {

@@ -51,7 +51,7 @@ fails(@() ndslab_stack(0, 'half', '/object', 'a.h5'), 'ndslab:usage', 'precision
 fails(@() ndslab_stack(0, 'single', [4 0], '/object', 'a.h5'), 'ndslab:usage', 'size');
 fails(@() ndslab_stack(0, 'single', [4 NaN], '/object', 'a.h5'), 'ndslab:usage', 'size');
 fails(@() ndslab_stack(0, 'single', '/object', {'a.h5', 3}), 'ndslab:usage', 'text');
-fails(@() ndslab_stack(0, 'single', [1e7 1e7], '/object', 'a.h5'), 'ndslab:memory', '');
+fails(@() ndslab_stack(0, 'single', [1e7 1e7], '/object', 'a.h5'), 'ndslab:memory', 'more than');
 
 % One array
 assert(ndslab_read('modes.h5/object'), ramp(6, 4, 2));

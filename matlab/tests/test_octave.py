@@ -10,9 +10,9 @@ import pytest
 HERE = Path(__file__).parent
 
 
-def octave(folder, script):
+def octave(folder, script, timeout):
     command = ["octave-cli", "--norc", "--no-history", "--quiet", "--path", HERE.parent, "--eval", script]
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=280, check=False)
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=timeout, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
@@ -34,5 +34,5 @@ def test_mex(tmp_path, layout):
         f["enum"] = np.array([1], h5py.enum_dtype({"on": 1}, "i1"))
         f["record"] = np.zeros(1, "i4,f8")
     (tmp_path / "mex files").mkdir()
-    octave(tmp_path, f"ndslab_build('mex files', '{layout}')")
-    octave(tmp_path, f"addpath('mex files'); source('{HERE / 'checks.m'}')")
+    octave(tmp_path, f"ndslab_build('mex files', '{layout}')", 280)
+    octave(tmp_path, f"addpath('mex files'); source('{HERE / 'checks.m'}')", 30)

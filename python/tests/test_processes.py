@@ -202,3 +202,14 @@ def test_signal_handlers_run_during_a_call_and_only_those_that_raise_stop_it():
         print(*calls)
     """
     assert run(LONG_CALL + script) == ["4096"] * 3
+
+
+def test_changes_to_the_environment_are_seen(monkeypatch):
+    with h5py.File("a.h5", "a"):
+        with pytest.raises(ndslab.errors.LockedError):
+            ndslab.edit("a.h5/g/x")
+        monkeypatch.setenv("HDF5_USE_FILE_LOCKING", "FALSE")
+        ndslab.edit("a.h5/g/x").abort()
+        monkeypatch.delenv("HDF5_USE_FILE_LOCKING")
+        with pytest.raises(ndslab.errors.LockedError):
+            ndslab.edit("a.h5/g/x")
