@@ -1,6 +1,7 @@
 package deflate
 
 import (
+	"bytes"
 	"encoding/binary"
 	"sync"
 
@@ -15,7 +16,15 @@ type Decoder struct {
 	builder builder
 }
 
-type tables struct{ litlen, dist table }
+type tables struct {
+	litlen, dist table
+	// bytewise says that nearly all literals have 8 bits, as when zlib codes noise.
+	// Guessing that length frees each lookup from waiting for the one before.
+	bytewise bool
+}
+
+// bytewiseFrom is the number of such literals at which right guesses pay for wrong ones.
+const bytewiseFrom = 224
 
 // cursor is the place reached in both buffers.
 type cursor struct {
@@ -156,8 +165,10 @@ func (d *Decoder) readTables() bool {
 		}
 		i = end
 	}
+	d.tables.bytewise = bytes.Count(lengths[:endOfBlock], []byte{8}) >= bytewiseFrom
+	pairs := len(d.src)-d.in >= pairsFrom && !d.tables.bytewise
 	return lengths[endOfBlock] != 0 &&
-		d.builder.build(&d.tables.litlen, litlenBits, lengths[:litlens], litlenEntries[:], len(d.src)-d.in >= pairsFrom) &&
+		d.builder.build(&d.tables.litlen, litlenBits, lengths[:litlens], litlenEntries[:], pairs) &&
 		d.builder.build(&d.tables.dist, distBits, lengths[litlens:], distEntries[:], false)
 }
 

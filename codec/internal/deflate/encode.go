@@ -17,9 +17,14 @@ type Encoder struct {
 	distCounts   [distCodes]uint32
 	litlenSizes  [litlenCodes + 2]uint8
 	distSizes    [distCodes + 2]uint8
-	litlen       [litlenCodes + 2]lz.Code
-	dist         [distCodes + 2]lz.Code
 	header       header
+	codes
+}
+
+type codes struct {
+	litlen  [litlenCodes + 2]lz.Code
+	dist    [distCodes + 2]lz.Code
+	lengths [maxMatch + 1]lz.Code // with their extra bits
 }
 
 // maxLiteralBits lets four literals be written at once.
@@ -64,14 +69,12 @@ func writeStored(w lz.BitWriter, dst, data []byte, last bool) lz.BitWriter {
 
 var fixedLitlen, fixedDist = fixedLengths()
 
-// block writes b in the shortest of the three ways. Codes must save a 64th, as
-// stored bytes are many times faster both to write and to read.
+// block writes b in the shortest of the three ways.
 func (e *Encoder) block(w lz.BitWriter, dst []byte, b *lz.Block) lz.BitWriter {
-	extra := e.count(b)
-	stored := 8*(len(b.Data)-len(b.Data)/64) + 32
-	if extra+huffman.Entropy(e.litlenCounts[:]) >= stored {
+	if b.Noise {
 		return writeStored(w, dst, b.Data, b.Last)
 	}
+	extra, stored := e.count(b), 8*len(b.Data)+32
 	e.huffman.Lengths(e.litlenSizes[:], e.litlenCounts[:], maxLiteralBits)
 	e.huffman.Lengths(e.distSizes[:], e.distCounts[:], maxCodeBits)
 	cost := func(litlen, dist []uint8) int {
@@ -89,7 +92,11 @@ func (e *Encoder) block(w lz.BitWriter, dst []byte, b *lz.Block) lz.BitWriter {
 	}
 	assignCodes(e.litlen[:], e.litlenSizes[:])
 	assignCodes(e.dist[:], e.distSizes[:])
-	return e.symbols(w, dst, b)
+	for n := minMatch; n <= maxMatch; n++ {
+		code, extra := e.litlen[lengthSymbols[n].symbol], lengthSymbols[n].extra
+		e.lengths[n] = code + extra&^0xff<<uint8(code) + extra&0xff
+	}
+	return e.symbols(w, dst, b).Put(e.litlen[endOfBlock]).Flush(dst)
 }
 
 // lengthSymbols gives each length's symbol, and its extra bits as a code.
@@ -140,36 +147,26 @@ func (e *Encoder) count(b *lz.Block) int {
 	return int(total)
 }
 
-func (e *Encoder) symbols(w lz.BitWriter, dst []byte, b *lz.Block) lz.BitWriter {
+func (c *codes) symbolsPortable(w lz.BitWriter, dst []byte, b *lz.Block) lz.BitWriter {
 	literals := b.Literals
 	for _, s := range b.Sequences {
-		if s.Literals < 4 {
-			for _, v := range literals[:s.Literals] {
-				w = w.Put(e.litlen[v])
-			}
-			w = w.Flush(dst)
-		} else {
-			w = e.literals(w, dst, literals[:s.Literals])
-		}
-		literals = literals[s.Literals:]
+		w, literals = c.literals(w, dst, literals[:s.Literals]), literals[s.Literals:]
 		symbol, extra := distSymbol(s.Distance)
 		for left := s.Length; left > 0; {
 			piece := nextPiece(left)
-			length := &lengthSymbols[piece]
-			w = w.Put(e.litlen[length.symbol]).Put(length.extra).Put(e.dist[symbol])
-			w = w.Add(uint64(s.Distance-1)&(1<<(extra&63)-1), extra).Flush(dst)
+			w = w.Put(c.lengths[piece]).Put(c.dist[symbol]).Add(uint64(s.Distance-1)&(1<<(extra&63)-1), extra).Flush(dst)
 			left -= piece
 		}
 	}
-	return e.literals(w, dst, literals).Put(e.litlen[endOfBlock]).Flush(dst)
+	return c.literals(w, dst, literals)
 }
 
-func (e *Encoder) literals(w lz.BitWriter, dst, b []byte) lz.BitWriter {
+func (c *codes) literals(w lz.BitWriter, dst, b []byte) lz.BitWriter {
 	for ; len(b) >= 4; b = b[4:] {
-		w = w.Put(e.litlen[b[0]]).Put(e.litlen[b[1]]).Put(e.litlen[b[2]]).Put(e.litlen[b[3]]).Flush(dst)
+		w = w.Put(c.litlen[b[0]]).Put(c.litlen[b[1]]).Put(c.litlen[b[2]]).Put(c.litlen[b[3]]).Flush(dst)
 	}
 	for _, v := range b {
-		w = w.Put(e.litlen[v])
+		w = w.Put(c.litlen[v])
 	}
 	return w.Flush(dst)
 }

@@ -3,9 +3,27 @@
 package deflate
 
 import (
+	"slices"
+	"unsafe"
+
 	"github.com/ndslab/ndslab/codec/internal/kernel"
 	"github.com/ndslab/ndslab/codec/internal/lz"
 )
+
+func (c *codes) symbols(w lz.BitWriter, dst []byte, b *lz.Block) lz.BitWriter {
+	// The vector form reads three literals ahead, and trusts dst to be long enough.
+	if !kernel.Vector || len(b.Sequences) == 0 || len(dst)-w.At < len(b.Data)+16 {
+		return c.symbolsPortable(w, dst, b)
+	}
+	b.Literals = slices.Grow(b.Literals, 3)
+	symbolsVector(c, &w, &dst[0], unsafe.SliceData(b.Literals), b.Sequences)
+	return c.literals(w, dst, b.Literals[len(b.Literals)-b.Tail:])
+}
+
+// symbolsVector writes the sequences as symbolsPortable does.
+//
+//go:noescape
+func symbolsVector(c *codes, w *lz.BitWriter, dst, literals *byte, sequences []lz.Sequence)
 
 func (c *cursor) fast(t *tables) {
 	if !kernel.Vector {

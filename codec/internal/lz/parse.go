@@ -15,12 +15,15 @@ type Block struct {
 	Data      []byte
 	Sequences []Sequence
 	Literals  []byte // those of the sequences, and then those that end the block
+	Tail      int    // how many end the block
 	Last      bool
+	// Noise says that coding would save too little to pay for its time, since stored
+	// bytes are many times faster both ways. Such a block has only its Data.
+	Noise bool
 
 	// counts has a bin for each literal, and then for the log of each length and distance.
 	counts  [256 + 2*32]uint32
 	entropy int // of counts
-	tail    int // the literals after the last sequence
 }
 
 // Counts is how often each literal occurs.
@@ -65,7 +68,7 @@ func (p *Parser) Parse(src []byte, o Options, emit func(*Block)) {
 			end := min(start+segmentSize, len(slab))
 			p.segment.Sequences = p.find(p.segment.Sequences[:0], slab, start, end)
 			p.segment.gather(slab[start:end])
-			if !p.merge(o.MaxBlock) {
+			if start == 0 || !p.merge(o.MaxBlock) {
 				if len(p.block.Data) > 0 {
 					emit(&p.block)
 				}
@@ -83,6 +86,9 @@ func (b *Block) reset() { *b = Block{Sequences: b.Sequences[:0], Literals: b.Lit
 
 // gather collects and counts the literals of data, whose sequences are in place.
 func (b *Block) gather(data []byte) {
+	if b.Data, b.Noise = data, len(b.Sequences) == 0 && looksLikeNoise(data); b.Noise {
+		return
+	}
 	literals := slices.Grow(b.Literals[:0], len(data)+16)[:len(data)+16]
 	clear(b.counts[:])
 	at, n := 0, 0
@@ -96,10 +102,34 @@ func (b *Block) gather(data []byte) {
 		b.counts[256+bits.Len32(s.Length|1)&31]++
 		b.counts[256+32+bits.Len32(s.Distance|1)&31]++
 	}
-	b.Data, b.tail = data, copy(literals[n:], data[at:])
-	b.Literals = literals[:n+b.tail]
+	b.Tail = copy(literals[n:], data[at:])
+	b.Literals = literals[:n+b.Tail]
 	countBytes((*[256]uint32)(b.Counts()), b.Literals)
 	b.entropy = huffman.Entropy(b.counts[:])
+	b.Noise = isNoise(b.entropy, len(data))
+}
+
+// isNoise says whether n bytes that take these bits would shrink by less than a 32nd.
+func isNoise(bits, n int) bool { return bits > 8*(n-n/32) }
+
+// looksLikeNoise judges a whole segment by a quarter of its bytes. A sample has
+// less entropy than the whole, so it errs towards counting everything.
+func looksLikeNoise(data []byte) bool {
+	if len(data) < segmentSize {
+		return false
+	}
+	const run, step = 64, 4*64 + 16 // not a power of two, as the lengths of rows are
+	var counts [256]uint32
+	n := 0
+	for ; len(data) >= step; data, n = data[step:], n+run {
+		for b := data[:run]; len(b) >= 4; b = b[4:] {
+			counts[b[0]]++
+			counts[b[1]]++
+			counts[b[2]]++
+			counts[b[3]]++
+		}
+	}
+	return isNoise(huffman.Entropy(counts[:]), n)
 }
 
 // countBytes keeps four sets of counts, so that equal bytes do not wait for each other.
@@ -128,11 +158,13 @@ func countBytes(counts *[256]uint32, b []byte) {
 // merge adds the segment to the block, unless they are better apart.
 func (p *Parser) merge(maxBlock int) bool {
 	b, s := &p.block, &p.segment
-	if len(b.Data) == 0 || len(b.Data)+len(s.Data) > maxBlock ||
-		len(b.Literals)+len(s.Literals)+4*(len(b.Sequences)+len(s.Sequences)) > maxSymbols {
+	n := len(b.Data) + len(s.Data)
+	if n > maxBlock || b.Noise != s.Noise {
 		return false
-	}
-	if len(b.Data)+len(s.Data) > cap(b.Data) { // the segment starts a slab
+	} else if b.Noise {
+		b.Data = b.Data[:n]
+		return true
+	} else if len(b.Literals)+len(s.Literals)+4*(len(b.Sequences)+len(s.Sequences)) > maxSymbols {
 		return false
 	}
 	for i := range p.merged {
@@ -145,14 +177,14 @@ func (p *Parser) merge(maxBlock int) bool {
 	added := s.Sequences
 	if len(added) > 0 {
 		first := &added[0]
-		first.Literals += uint32(b.tail)
-		if n := len(b.Sequences); n > 0 && first.Literals == 0 && first.Distance == b.Sequences[n-1].Distance {
-			b.Sequences[n-1].Length += first.Length
+		first.Literals += uint32(b.Tail)
+		if i := len(b.Sequences) - 1; i >= 0 && first.Literals == 0 && first.Distance == b.Sequences[i].Distance {
+			b.Sequences[i].Length += first.Length
 			added = added[1:]
 		}
-		b.tail = 0
+		b.Tail = 0
 	}
-	b.Data, b.tail = b.Data[:len(b.Data)+len(s.Data)], b.tail+s.tail
+	b.Data, b.Tail = b.Data[:n], b.Tail+s.Tail
 	b.Sequences, b.Literals = append(b.Sequences, added...), append(b.Literals, s.Literals...)
 	b.counts, b.entropy = p.merged, entropy
 	return true

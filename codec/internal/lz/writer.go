@@ -4,6 +4,8 @@ import "encoding/binary"
 
 // BitWriter appends bits to a buffer, lowest first. The buffer needs 8 bytes to
 // spare. Methods return the new state, so that a loop can keep it in registers.
+//
+// Assembly relies on the order of the fields, as on those of [Sequence].
 type BitWriter struct {
 	At    int // the first byte that is not complete
 	bits  uint64

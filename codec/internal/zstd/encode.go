@@ -73,15 +73,18 @@ func appendFrameHeader(out []byte, size int, checksum bool) []byte {
 func worthCoding(coded, n int) bool { return coded+n/64+2 < n }
 
 func (e *Encoder) appendBlock(out []byte, b *lz.Block) []byte {
-	// A literal takes at most 11 bits, and a sequence 12 bytes.
-	room := 2*len(b.Literals) + 12*len(b.Sequences) + 1024
-	e.body = slices.Grow(e.body[:0], room)[:room]
-	recent := e.recent
-	n := e.writeLiterals(e.body, b.Literals, b.Counts())
-	n += e.writeSequences(e.body[n:], b.Sequences)
-	kind, body := typeCompressed, e.body[:n]
-	if !worthCoding(n, len(b.Data)) {
-		kind, body, e.recent = typeRaw, b.Data, recent
+	kind, body := typeRaw, b.Data
+	if !b.Noise {
+		// A literal takes at most 11 bits, and a sequence 12 bytes.
+		room := 2*len(b.Literals) + 12*len(b.Sequences) + 1024
+		e.body = slices.Grow(e.body[:0], room)[:room]
+		recent := e.recent
+		n := e.writeLiterals(e.body, b.Literals, b.Counts())
+		if n += e.writeSequences(e.body[n:], b.Sequences); worthCoding(n, len(b.Data)) {
+			kind, body = typeCompressed, e.body[:n]
+		} else {
+			e.recent = recent
+		}
 	}
 	header := len(body)<<3 | kind<<1
 	if b.Last {

@@ -60,7 +60,7 @@ func (e *sequenceEncoder) code(sequences []lz.Sequence) {
 	coded := slices.Grow(e.coded[:0], len(sequences))[:len(sequences)]
 	r0, r1, r2 := uint32(e.recent[0]), uint32(e.recent[1]), uint32(e.recent[2])
 	for i, s := range sequences {
-		// The inverse of the choice in sequences.next.
+		// The inverse of the choice in sequences.next, in a form that needs no branches.
 		offset, first := s.Distance+3, min(s.Literals, 1)
 		if s.Distance == r2 {
 			offset = 2 + first
@@ -68,14 +68,17 @@ func (e *sequenceEncoder) code(sequences []lz.Sequence) {
 		if s.Distance == r1 {
 			offset = 1 + first
 		}
-		if s.Distance == r0 && first == 1 {
+		if (s.Distance^r0)|(first^1) == 0 {
 			offset = 1
-		} else {
-			if s.Distance != r1 {
-				r2 = r1
-			}
-			r0, r1 = s.Distance, r0
 		}
+		choice := offset + 1 - first
+		if choice > 2 {
+			r2 = r1
+		}
+		if choice > 1 {
+			r1 = r0
+		}
+		r0 = s.Distance
 		lit, litExtra, litBits := literalSymbols.split(s.Literals)
 		match, matchExtra, matchBits := matchSymbols.split(s.Length - minMatch)
 		off := uint8(bits.Len32(offset|1)-1) & 31

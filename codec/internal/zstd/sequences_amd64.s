@@ -18,13 +18,11 @@
 #define OFF_STATE(field)   (sequences_tables+const_offsetField*(8<<const_maxTableLog)+field)(S)(OFF*8)
 #define MATCH_STATE(field) (sequences_tables+const_matchField*(8<<const_maxTableLog)+field)(S)(MATCH*8)
 
-// WORD_AT loads the stream's bits from a position on, and uses DX.
-#define WORD_AT(position, to) \
-	MOVQ position, to; SHRQ $3, to; MOVL position, DX; ANDL $7, DX; SHRXQ DX, (BP)(to*1), to
+// ADVANCE moves a state on by the low bits of AX, and drops them. entry holds the state's fields.
+#define ADVANCE(entry, next, state) MOVWLZX next, state; BZHIL entry, AX, DX; SHRXQ entry, AX, AX; ADDL DX, state
 
-// ADVANCE moves a state on by the low bits of AX, and drops them.
-#define ADVANCE(bits, next, state) \
-	MOVBLZX bits, CX; MOVWLZX next, state; BZHIL CX, AX, DX; SHRXQ CX, AX, AX; ADDL DX, state
+// VALUE turns entry into its base plus the low bits of AX, and drops them.
+#define VALUE(entry) RORXL $8, entry, CX; SHRQ $32, entry; BZHIL CX, AX, DX; SHRXQ CX, AX, AX; ADDL DX, entry
 
 // func sequencesVector(s *sequences, patterns *lz.PatternTable) bool
 TEXT ·sequencesVector(SB), NOSPLIT, $16-17
@@ -49,41 +47,31 @@ TEXT ·sequencesVector(SB), NOSPLIT, $16-17
 	PCALIGN $32
 
 loop:
-	// The low 16 bits of a state are its two counts, so one sum adds both.
-	MOVL    LIT_STATE(0), AX
-	ADDL    OFF_STATE(0), AX
-	ADDL    MATCH_STATE(0), AX
+	// The low 16 bits of a state are its two counts, so one sum adds both. The rare
+	// sequence that one load cannot hold is left to Go.
+	MOVQ    LIT_STATE(0), LITLEN
+	MOVQ    MATCH_STATE(0), MATCHLEN
+	MOVQ    OFF_STATE(0), BX
+	LEAL    (LITLEN)(MATCHLEN*1), AX
+	ADDL    BX, AX
 	MOVBLZX AH, DX
 	MOVBLZX AL, AX
-	MOVQ    POSITION, BX
-	SUBQ    DX, BX
-	SUBQ    AX, BX
+	ADDL    DX, AX
+	CMPL    AX, $57
+	JA      stop
+	MOVQ    POSITION, DX
+	SUBQ    AX, DX
 	JS      stop
-	MOVQ    BX, POSITION
-	MOVBLZX LIT_STATE(state_extra), CX
-	ADDL    CX, AX
-	ADDQ    POSITION, AX               // where the match's extra bits start
-	WORD_AT(AX, BX)
-	WORD_AT(POSITION, AX)
-
-	// The match length, and the offset's value in BX.
-	MOVBLZX MATCH_STATE(state_extra), CX
-	BZHIL   CX, BX, MATCHLEN
-	ADDL    MATCH_STATE(state_base), MATCHLEN
-	SHRXQ   CX, BX, BX
-	MOVBLZX OFF_STATE(state_extra), CX
-	BZHIL   CX, BX, BX
-	ADDL    OFF_STATE(state_base), BX
-
-	ADVANCE(OFF_STATE(state_bits), OFF_STATE(state_next), OFF)
-	ADVANCE(MATCH_STATE(state_bits), MATCH_STATE(state_next), MATCH)
-	MOVQ  LIT_STATE(0), LITLEN
-	ADVANCE(LIT_STATE(state_bits), LIT_STATE(state_next), LIT)
-	RORXL $8, LITLEN, CX
-	SHRQ  $32, LITLEN
-	BZHIL CX, AX, AX
-	ADDL  AX, LITLEN
-	DECQ  sequences_left(S)
+	MOVQ    DX, POSITION
+	MOVQ    DX, AX
+	SHRQ    $3, AX
+	ANDL    $7, DX
+	SHRXQ   DX, (BP)(AX*1), AX
+	ADVANCE(BX, OFF_STATE(state_next), OFF)
+	ADVANCE(MATCHLEN, MATCH_STATE(state_next), MATCH)
+	ADVANCE(LITLEN, LIT_STATE(state_next), LIT)
+	VALUE(LITLEN); VALUE(MATCHLEN); VALUE(BX)
+	DECQ    sequences_left(S)
 
 	// Choose the offset without branches, as sequences.next does.
 	LEAQ    -3(BX), AX

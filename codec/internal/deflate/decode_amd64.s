@@ -29,6 +29,11 @@
 	MOVBLZX AH, DX; SHRL $16, ENTRY; MOVW ENTRY, (OUT); ADDQ DX, OUT; \
 	FETCH
 
+#define BYTE_LITERAL \
+	CMPB ENTRY, $(const_entryLiteral+8); JNE otherLength; \
+	SHRQ $8, BITS; SUBL $8, COUNT; SHRL $16, ENTRY; MOVB ENTRY, (OUT); INCQ OUT; \
+	FETCH
+
 // FOLLOW replaces a link in ENTRY by its subtable's entry, or stops if it is no link.
 #define FOLLOW(bits, mainBits, offset) \
 	MOVBLZX AH, DX; TESTL DX, DX; JZ stop; \
@@ -70,17 +75,28 @@ loop:
 	REFILL
 	TESTB $const_entryLiteral, ENTRY
 	JZ    match
+	CMPB  tables_bytewise(TABLES), $0
+	JNE   bytewise
+	LITERALS
+	TESTB $const_entryLiteral, ENTRY
+	JZ    refill
+	LITERALS
+	TESTB $const_entryLiteral, ENTRY
+	JZ    refill
+	LITERALS
+	TESTB $const_entryLiteral, ENTRY
+	JZ    refill
+	LITERALS
+	JMP   loop
 
-literals:
-	LITERALS
+bytewise:
+	BYTE_LITERAL; BYTE_LITERAL; BYTE_LITERAL; BYTE_LITERAL; BYTE_LITERAL; BYTE_LITERAL
+	JMP loop
+
+otherLength:
+	REFILL
 	TESTB $const_entryLiteral, ENTRY
-	JZ    refill
-	LITERALS
-	TESTB $const_entryLiteral, ENTRY
-	JZ    refill
-	LITERALS
-	TESTB $const_entryLiteral, ENTRY
-	JZ    refill
+	JZ    match
 	LITERALS
 	JMP   loop
 

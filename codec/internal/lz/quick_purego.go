@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package lz
+
+func (*matcher) quickVector(*search) {}
