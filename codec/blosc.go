@@ -255,27 +255,34 @@ func (Blosc) DecodeBlocks(sink Sink, src []byte, size int) error {
 		return err
 	}
 	if h.flags&bloscFlagStored != 0 {
-		return Shuffle{1}.deliver(sink, 0, src[bloscHeaderSize:])
+		return Shuffle{1}.deliver(sink, 0, src[bloscHeaderSize:], nil)
 	}
 	work := getScratch(min(h.block, size))
 	defer work.release()
 	for i := range h.blocks() {
 		start := min(uint64(binary.LittleEndian.Uint32(src[bloscHeaderSize+4*i:])), uint64(len(src)))
-		err := deliver(sink, i*h.block, min(h.block, size-i*h.block), func(dst []byte) error {
-			arrangement := h.arrangement(len(dst))
-			if arrangement == nil {
-				return h.decodeStreams(dst, src[start:])
-			}
-			if err := h.decodeStreams(work.b[:len(dst)], src[start:]); err != nil {
-				return err
-			}
-			return decodeExactly(arrangement.Decode, dst, work.b[:len(dst)])
-		})
-		if err != nil {
+		if err := h.deliver(sink, i*h.block, work.b[:min(h.block, size-i*h.block)], src[start:]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// deliver gives sink the block with which src starts. It is as long as work.
+func (h bloscHeader) deliver(sink Sink, offset int, work, src []byte) error {
+	arrangement := h.arrangement(len(work))
+	if shuffle, ok := arrangement.(Shuffle); ok {
+		return shuffle.deliver(sink, offset, work, func() error { return h.decodeStreams(work, src) })
+	}
+	return deliver(sink, offset, len(work), func(dst []byte) error {
+		if arrangement == nil {
+			return h.decodeStreams(dst, src)
+		}
+		if err := h.decodeStreams(work, src); err != nil {
+			return err
+		}
+		return decodeExactly(arrangement.Decode, dst, work)
+	})
 }
 
 // decodeStreams decompresses the block with which src starts.

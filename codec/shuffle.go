@@ -41,21 +41,27 @@ func (c Shuffle) DecodeBlocks(sink Sink, src []byte, size int) error {
 	if err := checkSize("shuffle", uint64(len(src)), size); err != nil {
 		return err
 	}
-	return c.deliver(sink, 0, src)
+	return c.deliver(sink, 0, src, nil)
 }
 
-// deliver gives sink the cells of src, which belong at offset.
-func (c Shuffle) deliver(sink Sink, offset int, src []byte) error {
+// deliver gives sink the cells of src, which belong at offset. If there is a
+// prepare, it fills src, but only once sink wants some.
+func (c Shuffle) deliver(sink Sink, offset int, src []byte, prepare func() error) error {
 	size := max(c.Size, 1)
-	cells, step := len(src)/size, max(cacheBlock/size, 1)
-	for first := 0; first < cells; first += step {
-		err := deliver(sink, offset+first*size, min(step, cells-first)*size, func(dst []byte) error {
-			kernel.Unshuffle(dst, src[first:], size, cells)
-			return nil
+	cells, step := len(src)/size, max(cacheBlock/size, 1)*size
+	for at := 0; at < len(src); at += step {
+		err := deliver(sink, offset+at, min(step, len(src)-at), func(dst []byte) (err error) {
+			if prepare != nil {
+				err, prepare = prepare(), nil
+			}
+			whole := len(dst) / size * size
+			kernel.Unshuffle(dst[:whole], src[at/size:], size, cells)
+			copy(dst[whole:], src[at+whole:])
+			return err
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return deliverCopy(sink, offset+cells*size, src[cells*size:])
+	return nil
 }

@@ -124,8 +124,10 @@ func Cost(counts []uint32, lengths []uint8) int {
 func Entropy(counts []uint32) int {
 	var total, sum int
 	for _, count := range counts {
-		total += int(count)
-		sum += int(count) * Log2(count)
+		if count > 0 {
+			total += int(count)
+			sum += int(count) * Log2(count)
+		}
 	}
 	return (total*Log2(uint32(total)) - sum) >> LogShift
 }

@@ -18,15 +18,17 @@
 // HASH puts the index for the word in AX into DX.
 #define HASH(prime) MOVQ AX, DX; IMULQ prime, DX; SHRXQ SHIFT, DX, DX
 
-// EXCHANGE enters a position, and sets the carry if the one that it replaces is within the window.
-#define EXCHANGE(prime, table, at, to) \
-	HASH(prime); MOVL (table)(DX*4), to; MOVL at, (table)(DX*4); \
-	LEAQ -1(at), DX; SUBQ to, DX; CMPQ DX, window-24(SP)
+// EXCHANGE enters AT, and gives the position that it replaces.
+#define EXCHANGE(prime, table, to) HASH(prime); MOVL (table)(DX*4), to; MOVL AT, (table)(DX*4)
 
-#define ENTER(back) \
-	LEAQ -back(AT), CX; MOVQ (SRC)(CX*1), AX; \
-	HASH(longPrime-8(SP)); MOVL CX, (LONG)(DX*4); \
-	HASH(shortPrime-16(SP)); MOVL CX, (SHORT)(DX*4)
+// WITHIN replaces a candidate that is not within the window.
+#define WITHIN(c) LEAQ -1(AT), DX; SUBQ c, DX; CMPQ DX, window-24(SP); CMOVQCC REPEAT, c
+
+// ENTER uses AX, DX and REPEAT.
+#define ENTER(position) \
+	LEAQ position, REPEAT; MOVQ (SRC)(REPEAT*1), AX; \
+	HASH(longPrime-8(SP)); MOVL REPEAT, (LONG)(DX*4); \
+	HASH(shortPrime-16(SP)); MOVL REPEAT, (SHORT)(DX*4)
 
 // SCORE turns a candidate into its score against the span in Y0.
 #define SCORE(c) \
@@ -38,7 +40,7 @@
 #define MOST(a, to)  CMPQ a, to; CMOVQHI a, to
 
 // func searchVector(m *matcher, s *search)
-TEXT ·searchVector(SB), NOSPLIT, $56-16
+TEXT ·searchVector(SB), NOSPLIT, $48-16
 	MOVQ    m+0(FP), AX
 	MOVQ    $const_hashPrime, DX
 	MOVQ    DX, longPrime-8(SP)
@@ -47,11 +49,8 @@ TEXT ·searchVector(SB), NOSPLIT, $56-16
 	MOVQ    (matcher_Options+Options_Window)(AX), DX
 	MOVQ    DX, window-24(SP)
 	MOVBLZX (matcher_Options+Options_Repeats)(AX), DX
-	LEAL    -1(DX), CX
-	MOVL    CX, noRepeats-32(SP)
-	IMUL3Q  $const_repeatBonus, DX, DX
-	SHLQ    $40, DX
-	MOVQ    DX, bonus-40(SP)
+	DECL    DX
+	MOVL    DX, noRepeats-32(SP)
 	MOVQ    matcher_long(AX), LONG
 	MOVQ    matcher_short(AX), SHORT
 	MOVQ    matcher_shift(AX), SHIFT
@@ -59,9 +58,9 @@ TEXT ·searchVector(SB), NOSPLIT, $56-16
 	MOVQ    s+8(FP), AX
 	MOVQ    search_data(AX), SRC
 	MOVQ    search_data+8(AX), DX
-	MOVQ    DX, end-48(SP)
+	MOVQ    DX, end-40(SP)
 	SUBQ    $const_span, DX
-	MOVQ    DX, lastSpan-56(SP)
+	MOVQ    DX, lastSpan-48(SP)
 	MOVQ    search_at(AX), AT
 	MOVQ    search_done(AX), DONE
 	IMUL3Q  $Sequence__size, search_found+8(AX), FOUND
@@ -69,26 +68,25 @@ TEXT ·searchVector(SB), NOSPLIT, $56-16
 	PCALIGN $32
 
 loop:
-	CMPQ    AT, lastSpan-56(SP)
-	JG      stop
-	MOVQ    (SRC)(AT*1), AX
-	MOVQ    AT, REPEAT
-	SUBQ    LAST, REPEAT
-	EXCHANGE(longPrime-8(SP), LONG, AT, BX)
-	CMOVQCC REPEAT, BX
-	EXCHANGE(shortPrime-16(SP), SHORT, AT, CX)
-	CMOVQCC REPEAT, CX
+	CMPQ  AT, lastSpan-48(SP)
+	JG    stop
+	MOVQ  (SRC)(AT*1), AX
+	MOVQ  AT, REPEAT
+	SUBQ  LAST, REPEAT
+	MOVL  1(SRC)(AT*1), DI
+	XORL  1(SRC)(REPEAT*1), DI
+	EXCHANGE(longPrime-8(SP), LONG, BX)
+	EXCHANGE(shortPrime-16(SP), SHORT, CX)
+	ORL   noRepeats-32(SP), DI
+	JZ    repeat
+	WITHIN(BX); WITHIN(CX)
 
-	// One branch for all three, since none can be predicted.
-	MOVL  1(SRC)(AT*1), DX
-	XORL  1(SRC)(REPEAT*1), DX
-	ORL   noRepeats-32(SP), DX
-	MOVL  (SRC)(BX*1), DI
-	XORL  AX, DI
-	LEAST(DI, DX)
+	// One branch for both, since neither can be predicted.
+	MOVL  (SRC)(BX*1), DX
+	XORL  AX, DX
 	XORL  (SRC)(CX*1), AX
-	LEAST(AX, DX)
-	TESTL DX, DX
+	IMULQ AX, DX
+	TESTQ DX, DX
 	JZ    compare
 	MOVQ  AT, DX
 	SUBQ  DONE, DX
@@ -98,87 +96,86 @@ loop:
 	LEAQ  1(AT)(DX*1), AT
 	JMP   loop
 
-compare:
-	LEAQ    1(AT), BP
-	MOVQ    (SRC)(BP*1), AX
-	HASH(shortPrime-16(SP))
-	MOVL    BP, (SHORT)(DX*4)
-	EXCHANGE(longPrime-8(SP), LONG, BP, DI)
-	LEAQ    1(REPEAT), DX
-	CMOVQCC DX, DI
-	SUBQ    $1, DI
-	ADCQ    $0, DI
-	VMOVDQU (SRC)(AT*1), Y0
-	SCORE(REPEAT); SCORE(BX); SCORE(CX); SCORE(DI)
-	ADDQ    bonus-40(SP), REPEAT
-	MOST(REPEAT, BX); MOST(DI, CX); MOST(CX, BX)
+	// From here on, BX is the candidate, DI where it stops, and BP whether to enter its edges.
+repeat:
+	MOVQ      REPEAT, BX
+	VMOVDQU   (SRC)(AT*1), Y0
+	VPCMPEQB  (SRC)(BX*1), Y0, Y1
+	VPMOVMSKB Y1, DX
+	ORL       $1, DX
+	INCL      DX
+	TZCNTL    DX, DX
+	XORL      BP, BP
+	JMP       chosen
 
-	// DI: where the match stops. BX: its candidate. CX: the distance, negated.
+compare:
+	VMOVDQU (SRC)(AT*1), Y0
+	SCORE(BX); SCORE(CX); SCORE(REPEAT)
+	MOST(REPEAT, BX); MOST(CX, BX)
+	ENTER(1(AT))
 	MOVBLZX BL, DX
-	LEAQ    (AT)(DX*1), DI
 	SHRQ    $8, BX
 	MOVL    BX, BX
-	MOVQ    BX, CX
-	SUBQ    AT, CX
-	CMPL    DX, $const_span
-	JE      extend
+	MOVQ    AT, LAST
+	SUBQ    BX, LAST
+	MOVL    $1, BP
+
+chosen:
+	LEAQ (AT)(DX*1), DI
+	CMPL DX, $const_span
+	JE   extend
 
 back:
-	// Move the start, in BP, back by up to 8 bytes at once.
+	// Move the start, in CX, back by up to 8 bytes at once.
+	LEAQ   1(AT), CX
 	CMPQ   BX, $7
 	JB     backByte
 	MOVQ   -7(SRC)(AT*1), DX
 	XORQ   -7(SRC)(BX*1), DX
 	LZCNTQ DX, DX
 	SHRL   $3, DX
-	MOVQ   BP, AX
+	MOVQ   CX, AX
 	SUBQ   DONE, AX
 	LEAST(AX, DX)
-	SUBQ   DX, BP
+	SUBQ   DX, CX
 	CMPL   DX, $8
 	JE     backByte
 
 record:
-	MOVQ DI, DX
-	SUBQ BP, DX
-	CMPQ DX, $const_shortestMatch
-	JB   tooShort
-	SUBQ DONE, BP
-	NEGQ CX
-	MOVL BP, Sequence_Literals(FOUND)
-	MOVL DX, Sequence_Length(FOUND)
-	MOVL CX, Sequence_Distance(FOUND)
-	ADDQ $Sequence__size, FOUND
-	MOVQ CX, LAST
-	MOVQ DI, AT
-	MOVQ DI, DONE
-	ADDQ $8, DI
-	CMPQ DI, end-48(SP)
-	JG   stop
-	ENTER(4); ENTER(3); ENTER(2); ENTER(1)
-	JMP  loop
-
-tooShort:
-	INCQ AT
-	JMP  loop
+	MOVQ  DI, AT
+	SUBQ  CX, DI
+	SUBQ  DONE, CX
+	MOVL  CX, Sequence_Literals(FOUND)
+	MOVL  DI, Sequence_Length(FOUND)
+	MOVL  LAST, Sequence_Distance(FOUND)
+	ADDQ  $Sequence__size, FOUND
+	MOVQ  AT, DONE
+	TESTL BP, BP
+	JZ    loop
+	LEAQ  8(AT), DX
+	CMPQ  DX, end-40(SP)
+	JG    stop
+	ENTER(-4(AT)); ENTER(-3(AT)); ENTER(-2(AT)); ENTER(-1(AT))
+	JMP   loop
 
 backByte:
-	CMPQ BP, DONE
+	CMPQ CX, DONE
 	JLE  record
-	MOVQ BP, DX
-	ADDQ CX, DX
+	MOVQ CX, DX
+	SUBQ LAST, DX
 	JZ   record
 	MOVB -1(SRC)(DX*1), DX
-	CMPB DX, -1(SRC)(BP*1)
+	CMPB DX, -1(SRC)(CX*1)
 	JNE  record
-	DECQ BP
+	DECQ CX
 	JMP  backByte
 
 extend:
-	LEAQ (SRC)(CX*1), AX
+	MOVQ SRC, AX
+	SUBQ LAST, AX
 
 extendSpan:
-	CMPQ      DI, lastSpan-56(SP)
+	CMPQ      DI, lastSpan-48(SP)
 	JG        extendByte
 	VMOVDQU   (SRC)(DI*1), Y0
 	VPCMPEQB  (AX)(DI*1), Y0, Y0
@@ -191,7 +188,7 @@ extendSpan:
 	JMP       back
 
 extendByte:
-	CMPQ DI, end-48(SP)
+	CMPQ DI, end-40(SP)
 	JGE  back
 	MOVB (AX)(DI*1), DX
 	CMPB DX, (SRC)(DI*1)
