@@ -81,7 +81,9 @@ def from_hdf5(codec: str, fields: dict[str, Any], dtype: str, **options: Any) ->
 def deflate(data: bytes, level: int, strategy: int) -> bytes:
     stream = zlib.compressobj(level, strategy=strategy)
     half = len(data) // 2
-    return stream.compress(data[:half]) + stream.flush(zlib.Z_SYNC_FLUSH) + stream.compress(data[half:]) + stream.flush()
+    return (
+        stream.compress(data[:half]) + stream.flush(zlib.Z_SYNC_FLUSH) + stream.compress(data[half:]) + stream.flush()
+    )
 
 
 def zlib_peer(level: int, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> Peer:
