@@ -1,0 +1,39 @@
+package render
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/ndslab/ndslab/nd"
+)
+
+func TestStreams(t *testing.T) {
+	texts := nd.From([]string{"=cmd()", "a,\"b\"", "\x1b[2J\xff", "", " -1"})
+	records := nd.New(nd.RecordOf(nd.Field{Name: "@n", Type: nd.NullableOf(nd.Int8)}, nd.Field{Name: "v", Type: nd.VectorOf(nd.Uint8, 2)}), nd.Shape{2})
+	copy(records.Data, []byte{0xff, 1, 2, 3})
+	floats := nd.From([]float32{0.1, 1e20, float32(math.NaN()), float32(math.Inf(-1))}, 2, 1, 2)
+	for _, c := range []struct {
+		cells nd.Array
+		how   Options
+		want  string
+	}{
+		{floats, Options{Format: "text"}, "0.1 1e+20\n\nnan -inf\n"},
+		{floats, Options{Format: "json"}, `[[[0.1,1e+20]],[["NaN","-Infinity"]]]` + "\n"},
+		{floats, Options{Format: "csv"}, "0.1,1e+20\nnan,-inf\n"},
+		{nd.Scalar(uint64(math.MaxUint64)), Options{Format: "json"}, "18446744073709551615\n"},
+		{texts, Options{Format: "text"}, "=cmd()\na,\"b\"\n\\x1b[2J\\xff\n\n -1\n"},
+		{texts, Options{Format: "json"}, `["=cmd()","a,\"b\"","\u001b[2J\udcff",""," -1"]` + "\n"},
+		{texts, Options{Format: "csv"}, "'=cmd()\n\"a,\"\"b\"\"\"\n\x1b[2J\xff\n\"\"\n' -1\n"},
+		{texts, Options{Format: "csv", RawText: true, Terminal: true}, "=cmd()\n\"a,\"\"b\"\"\"\n\\x1b[2J\\xff\n\"\"\n\" -1\"\n"},
+		{records, Options{Format: "csv"}, "'@n,v\n-1,\"[2,3]\"\n,\"[0,0]\"\n"},
+		{records, Options{Format: "json"}, `[{"@n":-1,"v":[2,3]},{"@n":null,"v":[0,0]}]` + "\n"},
+		{records, Options{Format: "text"}, "{@n: -1, v: [2, 3]}\n{@n: null, v: [0, 0]}\n"},
+	} {
+		var got strings.Builder
+		s, err := NewStream(&got, c.cells.Type, c.cells.Shape, c.how)
+		if err != nil || s.Write(c.cells) != nil || s.End() != nil || got.String() != c.want {
+			t.Errorf("%v as %+v: got %q, %v; want %q", c.cells, c.how, got.String(), err, c.want)
+		}
+	}
+}
