@@ -2,6 +2,7 @@ package ndslab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"sync/atomic"
@@ -136,23 +137,25 @@ func (o *object) Details(ctx context.Context) ([]Detail, error) {
 }
 
 // StoredSize is the bytes that an array's cells take in storage, or -1 if the
-// format cannot tell.
+// format or store cannot tell.
 func (o *object) StoredSize(ctx context.Context) (int64, error) {
-	sizer, ok := o.stored.(format.Sizer)
-	if !ok {
-		return -1, nil
+	if sizer, ok := o.stored.(format.Sizer); ok {
+		if n, err := ask(o, func() (int64, error) { return sizer.StoredSize(ctx) }); !errors.Is(err, errors.ErrUnsupported) {
+			return n, err
+		}
 	}
-	return ask(o, func() (int64, error) { return sizer.StoredSize(ctx) })
+	return -1, nil
 }
 
 // Version names the state in which the object was opened: it differs whenever
-// the cells may. It is empty if the format cannot tell.
+// the cells may. It is empty if the format or store cannot tell.
 func (o *object) Version(ctx context.Context) (string, error) {
-	versioned, ok := o.stored.(format.Versioned)
-	if !ok {
-		return "", nil
+	if versioned, ok := o.stored.(format.Versioned); ok {
+		if v, err := ask(o, func() (string, error) { return versioned.Version(ctx) }); !errors.Is(err, errors.ErrUnsupported) {
+			return v, err
+		}
 	}
-	return ask(o, func() (string, error) { return versioned.Version(ctx) })
+	return "", nil
 }
 
 // NamedType is a type that is stored as an object of its own.

@@ -94,6 +94,7 @@ func Destination(ctx context.Context, location string, o Options) (Target, error
 		return Target{}, err
 	}
 	found, last := s.scan(ctx, 0), len(s.names)-1
+	unfinished := -1 // a folder named as a container, which a write that was killed may have left
 	for i, name := range s.names {
 		p := prefix{missing: true}
 		if i < len(found) {
@@ -111,7 +112,12 @@ func Destination(ctx context.Context, location string, o Options) (Target, error
 			return s.target(i, cmp.Or(chosen, named), false), nil
 		case p.file:
 			return Target{}, s.unknown(i)
+		case named != nil && unfinished < 0:
+			unfinished = i
 		}
+	}
+	if unfinished >= 0 {
+		return s.target(unfinished, extension(s.names[unfinished]), false), nil
 	}
 	return Target{}, fmt.Errorf("%s: cannot tell which format to write; name it (--to), or use one of the extensions %s", s.shown(last), extensions())
 }
