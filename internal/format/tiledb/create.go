@@ -192,6 +192,9 @@ func (d *design) chooseDims(context.Context) error {
 		chunks = d.Like.Info().Chunks
 	}
 	if chunks == nil {
+		chunks = d.Suggested
+	}
+	if chunks == nil {
 		chunks = nd.DefaultChunks(shape, d.Type.Size)
 	}
 	keepsDomain := d.like != nil && d.dimType == nil && slices.Equal(d.like.info.Origin, d.Origin) && slices.Equal(d.like.info.Shape, shape)

@@ -104,6 +104,16 @@ func (d *dense) describe() {
 	d.info = info
 }
 
+// stretch makes the open axes at least as long as a shape's, for cells that are about to be written.
+func (d *dense) stretch(shape nd.Shape) {
+	box := d.bounds.Clone()
+	for i, length := range shape {
+		box.Hi[i] = box.Lo[i] + length
+	}
+	d.reach(box)
+	d.describe()
+}
+
 func (d *dense) Info() *format.Info { return d.info }
 
 // Column implements format.Columnar.

@@ -113,7 +113,7 @@ func (t *tx) enrol(ctx context.Context, n *node, dir string) error {
 	}
 	key, err := t.env.GroupKey(ctx, dir)
 	if errors.Is(err, folder.ErrBlank) {
-		if err = nil; n.madeAtOnce || n.attrs != nil {
+		if err = nil; n.AtOnce || n.attrs != nil {
 			key = t.env.Key
 		}
 	}
@@ -153,7 +153,7 @@ func (t *tx) Abort() {
 			t.env.Withdraw(ctx, n.Dir, n.Site.Claim)
 		case n.Site != nil:
 			_ = store.Remove(ctx, n.Dir)
-		case n.madeAtOnce:
+		case n.AtOnce:
 			if entries, err := store.List(ctx, n.Dir); err == nil && len(entries) == 1 {
 				_ = store.Remove(ctx, n.Dir+"/"+entries[0].Name)
 			}

@@ -92,7 +92,7 @@ func (t *tx) settle(ctx context.Context, n *node, home string) error {
 	store := t.env.Store
 	_, renames := store.(storage.Renamer)
 	if n.Implied && !renames { // others may be making it too, and an empty group harms nobody
-		n.Fresh, n.madeAtOnce = false, true
+		n.Fresh, n.AtOnce = false, true
 		return t.env.CreateGroup(ctx, home, nil)
 	}
 	s := &site{Home: home}

@@ -23,7 +23,7 @@ type tx struct {
 	ended     bool
 }
 
-// node is an array or a group that the change makes or touches.
+// node is an array or a group that the change makes or touches. A ticket carries its exported fields.
 type node struct {
 	Path string
 	Kind folder.Kind
@@ -32,16 +32,16 @@ type node struct {
 
 	Fresh   bool
 	Implied bool // it was made only to hold another
+	AtOnce  bool // it is implied, and was made at once, on a store with no folders
 
-	parent     *node
-	children   []*node         // the new ones
-	folders    map[string]bool // the names that their folders take, in lower case
-	attrs      []folder.Entry
-	timeless   []folder.Entry
-	change     *folder.Change
-	writer     *writer
-	published  bool
-	madeAtOnce bool // it is an implied group on a store with no folders
+	parent    *node
+	children  []*node         // the new ones
+	folders   map[string]bool // the names that their folders take, in lower case
+	attrs     []folder.Entry
+	timeless  []folder.Entry
+	change    *folder.Change
+	writer    *writer
+	published bool
 }
 
 // Begin implements format.Format.
@@ -206,10 +206,7 @@ func (t *tx) createDense(ctx context.Context, where string, spec format.Spec) (*
 	if err != nil {
 		return nil, err
 	}
-	if len(spec.Shape) > 0 && !spec.Null { // an open axis has no cells yet, but a copy is about to write them
-		d.reach(d.place(spec.Shape.All()).Bounds())
-		d.describe()
-	}
+	d.stretch(spec.Shape)
 	n := t.byPath[where]
 	n.timeless = timeless
 	n.writer, err = newWriter(d, change)
@@ -234,7 +231,7 @@ func (t *tx) editDense(ctx context.Context, where string) (*writer, error) {
 	if err != nil {
 		return nil, err
 	} else if a.Schema.Sparse {
-		return nil, errSparse
+		return nil, format.Unsupportedf("it is a sparse array, which takes cells by ingest")
 	}
 	d, err := openDense(ctx, a)
 	if err != nil {
@@ -247,8 +244,6 @@ func (t *tx) editDense(ctx context.Context, where string) (*writer, error) {
 	n.writer, err = newWriter(d, change)
 	return n.writer, err
 }
-
-var errSparse = format.Unsupportedf("it is a sparse array, which takes cells by ingest")
 
 func (t *tx) SetAttrs(ctx context.Context, where string, attrs []format.Attr) error {
 	entries, err := attrEntries(attrs)

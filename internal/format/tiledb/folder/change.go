@@ -25,6 +25,7 @@ type Change struct {
 
 	fresh   bool
 	began   uint64
+	tag     string                         // of a change that processes share
 	enums   map[string]*schema.Enumeration // to write, by file
 	writers map[*fragment.Writer][]*fragment.Fragment
 	parts   []Part
@@ -107,7 +108,10 @@ func (c *Change) Evolve(s *schema.Schema, enums []*schema.Enumeration) error {
 
 // NewFragment starts a fragment at the change's time. Give it to Finish or Drop.
 func (c *Change) NewFragment(ctx context.Context) (*fragment.Writer, error) {
-	return c.start(ctx, fragment.NewName(c.Time, c.Time, c.Schema.Version), fragment.Layout{}, nil)
+	name := fragment.NewName(c.Time, c.Time, c.Schema.Version)
+	end := strings.LastIndex(name.Text, "_")
+	name.Text = name.Text[:end-len(c.tag)] + c.tag + name.Text[end:]
+	return c.start(ctx, name, fragment.Layout{}, nil)
 }
 
 // NewMerged starts a fragment that replaces some of the array's. A sparse one has

@@ -14,11 +14,13 @@ import (
 	"github.com/ndslab/ndslab/storage"
 )
 
+var errUnfinished = errors.New("a write to the array was begun and never finished")
+
 // Commit publishes the change by writing one file: for an existing array the
 // commit, and for a new one the schema. If it fails, call Abort.
 func (c *Change) Commit(ctx context.Context) error {
 	if len(c.writers) > 0 {
-		return errors.New("a write to the array was begun and never finished")
+		return errUnfinished
 	}
 	steps := []func(context.Context) error{c.checkRivals, c.checkParts, c.writeSchema, c.writeCommit, c.writeVacuums}
 	if c.fresh {
@@ -88,13 +90,13 @@ func (c *Change) checkRivals(ctx context.Context) error {
 		}
 	}
 	for _, f := range latest.fragments {
-		if _, known := slices.BinarySearchFunc(a.commits.fragments, f, func(a, b committed) int { return a.Compare(b.Name) }); known {
+		if a.commits.has(f.Name) || f.Start > now() {
 			continue
 		}
 		// A merged dense fragment has fill values where its sources had nothing, and the time of the first.
 		if c.merges() && f.Start <= merged && (!a.Schema.Sparse || f.Start < f.End) {
 			return errRival("committed cells older than those being merged")
-		} else if f.Start < f.End && f.Start >= c.began && !c.merges() {
+		} else if f.Start < f.End && f.Start >= c.began && !c.merges() && (c.tag == "" || !a.Env.Dated) {
 			return errRival("consolidated the array")
 		}
 	}

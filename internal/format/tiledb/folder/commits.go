@@ -173,6 +173,12 @@ func (c *commits) addBundle(file string, content []byte, ignored map[string]bool
 	return nil
 }
 
+// has reports whether a fragment is committed.
+func (c *commits) has(name fragment.Name) bool {
+	_, found := slices.BinarySearchFunc(c.fragments, name, func(f committed, name fragment.Name) int { return f.Compare(name) })
+	return found
+}
+
 // names is the names of all fragments and deletes.
 func (c *commits) names() []fragment.Name {
 	names := make([]fragment.Name, 0, len(c.fragments)+len(c.deletes))
