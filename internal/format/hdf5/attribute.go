@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -48,59 +49,103 @@ func (o object) attributes(ctx context.Context) ([]*attribute, error) {
 	var list []*attribute
 	var allowance wire.Allowance
 	cells := o.file.cellReader(ctx)
-	add := func(data []byte, order uint32, err error) error {
-		a := &attribute{file: o.file, raw: data, cells: cells, err: err}
-		if err == nil {
-			a.Attribute, a.err = message.ParseAttribute(data)
-		}
-		if a.err != nil && a.Name == "" {
+	add := func(a *attribute) error {
+		if a.cells = cells; a.err != nil && a.Name == "" {
 			a.Name = fmt.Sprintf("(attribute %d)", len(list))
 		}
-		if o.header.Flags&header.TracksOrder != 0 {
-			a.order = order
+		if o.header.Flags&header.TracksOrder == 0 {
+			a.order = 0
 		}
 		list = append(list, a)
-		return allowance.Take(o.file.source, "the attributes", len(data))
+		return allowance.Take(o.file.source, "the attributes", len(a.raw))
 	}
 	for _, m := range o.header.Messages {
-		if m.Type == header.Attribute {
-			data, _, err := o.file.unshare(ctx, m.Type, m.Data, m.Flags&header.Shared != 0)
-			if err := add(data, uint32(m.Order), err); err != nil {
-				return nil, err
-			}
+		if m.Type != header.Attribute {
+			continue
+		}
+		if err := add(o.file.compactAttribute(ctx, m)); err != nil {
+			return nil, err
 		}
 	}
-	err := o.denseAttributes(ctx, add)
+	d, err := o.denseAttributes(ctx)
+	if d.tree != nil && err == nil {
+		err = d.tree.Walk(ctx, func(record []byte) error { return add(o.file.denseAttribute(ctx, d, record)) })
+	}
 	slices.SortFunc(list, func(a, b *attribute) int {
 		return cmp.Or(cmp.Compare(a.order, b.order), strings.Compare(a.Name, b.Name))
 	})
 	return list, err
 }
 
-func (o object) denseAttributes(ctx context.Context, add func(data []byte, order uint32, err error) error) error {
+// attribute finds the attribute message of a name, or gives nil. It reads few of the others.
+func (o object) attribute(ctx context.Context, name string) (*attribute, error) {
+	const maxNameAt = 9
+	for _, m := range o.header.Messages {
+		if m.Type != header.Attribute || m.Flags&header.Shared == 0 && !bytes.Contains(m.Data[:min(len(m.Data), maxNameAt+len(name))], []byte(name)) {
+			continue
+		}
+		if a := o.file.compactAttribute(ctx, m); a.Name == name || a.err != nil && !isDamage(a.err) {
+			return a, a.err
+		}
+	}
+	d, err := o.denseAttributes(ctx)
+	if d.tree == nil || err != nil {
+		return nil, err
+	}
+	hash, a := wire.Checksum([]byte(name)), new(attribute)
+	record, err := d.tree.Finder().Find(ctx, func(record []byte) int {
+		if other := binary.LittleEndian.Uint32(record[attrHashAt:]); other != hash {
+			return cmp.Compare(other, hash)
+		}
+		if a = o.file.denseAttribute(ctx, d, record); a.err != nil {
+			return 0
+		}
+		return strings.Compare(a.Name, name)
+	})
+	if record == nil {
+		return nil, err
+	}
+	return a, a.err
+}
+
+func (f *file) newAttribute(data []byte, order uint32, err error) *attribute {
+	a := &attribute{file: f, raw: data, order: order, err: err}
+	if err == nil {
+		a.Attribute, a.err = message.ParseAttribute(data)
+	}
+	return a
+}
+
+func (f *file) compactAttribute(ctx context.Context, m header.Message) *attribute {
+	data, _, err := f.unshare(ctx, m.Type, m.Data, m.Flags&header.Shared != 0)
+	return f.newAttribute(data, uint32(m.Order), err)
+}
+
+// The layout of a record of btree.AttrsByName.
+const attrIDSize, attrOrderAt, attrHashAt, attrRecordSize = 8, 9, 13, 17
+
+// denseAttributes has no tree if the attributes lie in the header.
+func (o object) denseAttributes(ctx context.Context) (dense, error) {
 	m := o.header.Find(header.AttributeInfo)
 	if m == nil {
-		return nil
+		return dense{}, nil
 	}
 	info, err := message.ParseAttributeInfo(o.file.source.Sizes, m.Data)
 	if err != nil || info.Heap == wire.Undefined {
-		return err
+		return dense{}, err
 	}
-	const idSize, recordSize = 8, 17
-	d, err := o.file.openDense(ctx, info, btree.AttrsByName, recordSize)
-	if err != nil {
-		return err
+	return o.file.openDense(ctx, info, btree.AttrsByName, attrRecordSize)
+}
+
+func (f *file) denseAttribute(ctx context.Context, d dense, record []byte) *attribute {
+	var data []byte
+	var err error
+	if record[attrIDSize]&header.Shared != 0 {
+		data, err = f.sharedMessage(ctx, header.Attribute, record[:attrIDSize])
+	} else {
+		data, err = d.heap.Get(ctx, record[:attrIDSize])
 	}
-	return d.tree.Walk(ctx, func(record []byte) error {
-		var data []byte
-		var err error
-		if record[idSize]&header.Shared != 0 {
-			data, err = o.file.sharedMessage(ctx, header.Attribute, record[:idSize])
-		} else {
-			data, err = d.heap.Get(ctx, record[:idSize])
-		}
-		return add(data, binary.LittleEndian.Uint32(record[idSize+1:]), err)
-	})
+	return f.newAttribute(data, binary.LittleEndian.Uint32(record[attrOrderAt:]), err)
 }
 
 func (a *attribute) read(ctx context.Context) format.Attr {

@@ -31,6 +31,10 @@ func (d *dataset) planChunks(ctx context.Context, sel nd.Selection, p format.Pla
 	if err != nil {
 		return err
 	}
+	return d.planIndex(ctx, x, sel, p)
+}
+
+func (d *dataset) planIndex(ctx context.Context, x index.Index, sel nd.Selection, p format.Planner) error {
 	c := chunkPlan{dataset: d, sel: sel, part: sel.Shape().All(), size: d.layout.Chunks.Bytes(d.stored.Stored.Size)}
 	// Many chunks are planned in parts at once, which shares out the work. On a remote
 	// store it also fetches index nodes together: a part is about a leaf, or one request.

@@ -1,7 +1,6 @@
 package hdf5
 
 import (
-	"bytes"
 	"context"
 	"math"
 	"slices"
@@ -51,7 +50,7 @@ func (d *dataset) open(ctx context.Context, via *lineage) error {
 		Type: d.stored.Type, Shape: shapeOf(d.space), Null: d.space.Null,
 		Chunks: d.layout.Chunks, Codec: d.encoding.chain.Spec(),
 	}
-	if err := d.readLabels(ctx); err != nil {
+	if err := d.readAxes(ctx); err != nil {
 		return err
 	}
 	if err := d.readFill(ctx); err != nil {
@@ -113,33 +112,39 @@ func (d *dataset) readFill(ctx context.Context) error {
 	return err
 }
 
-// readLabels names the axes, if the header itself gives each a name of its own.
-func (d *dataset) readLabels(ctx context.Context) error {
-	const name = "DIMENSION_LABELS"
-	for _, m := range d.header.Messages {
-		if m.Type != header.Attribute || m.Flags&header.Shared != 0 || !bytes.Contains(m.Data[:min(len(m.Data), 32)], []byte(name)) {
-			continue
-		}
-		a := attribute{file: d.file, cells: d.file.cellReader(ctx)}
-		a.Attribute, a.err = message.ParseAttribute(m.Data)
-		attr := a.read(ctx)
-		if attr.Err != nil && !isDamage(attr.Err) {
-			return attr.Err
-		}
-		if attr.Err != nil || attr.Name != name || attr.Value.Type.Kind != nd.String || a.space.Cells() != int64(len(d.space.Shape)) {
-			continue
-		}
-		var labels []string
-		for cell := range attr.Value.Cells() {
-			label := string(attr.Value.Heap.Get(cell))
-			if label == "" || slices.Contains(labels, label) {
-				return nil
-			}
-			labels = append(labels, label)
-		}
+// The attributes that give a dataset's Dims, as libhdf5's high-level library has them, and its Origin.
+const labelsAttr, originAttr = "DIMENSION_LABELS", "NDSLAB_ORIGIN"
+
+// readAxes names the axes, if each has a name of its own, and finds their origin.
+func (d *dataset) readAxes(ctx context.Context) error {
+	labels, err := perAxis[string](ctx, d, labelsAttr)
+	if len(slices.Compact(slices.Sorted(slices.Values(labels)))) == len(labels) && !slices.Contains(labels, "") {
 		d.info.Dims = labels
 	}
-	return nil
+	if err == nil {
+		d.info.Origin, err = perAxis[int64](ctx, d, originAttr)
+	}
+	return ignoreDamage(err)
+}
+
+// perAxis is the values of an attribute that has one of type T for each axis, or else nil.
+func perAxis[T nd.Element](ctx context.Context, d *dataset, name string) ([]T, error) {
+	a, err := d.attribute(ctx, name)
+	if a == nil || err != nil {
+		return nil, err
+	}
+	a.cells = d.file.cellReader(ctx)
+	value, err := a.value(ctx)
+	if err != nil || value.Type.Kind != nd.TypeOf[T]().Kind || a.space.Null || a.space.Cells() != int64(len(d.space.Shape)) {
+		return nil, err
+	}
+	return nd.Values[T](value)
+}
+
+// Attrs implements format.Object. It leaves out the one that Info gives as the origin.
+func (d *dataset) Attrs(ctx context.Context) ([]format.Attr, error) {
+	attrs, err := d.object.Attrs(ctx)
+	return slices.DeleteFunc(attrs, func(a format.Attr) bool { return a.Name == originAttr && d.info.Origin != nil }), err
 }
 
 // Info implements format.Dataset.

@@ -20,6 +20,7 @@ type file struct {
 	source    *wire.Source
 	super     *wire.Superblock
 	extension *header.Header // the superblock's, or nil
+	undo      wire.Undo
 	paths     pathIndex
 }
 
@@ -34,6 +35,9 @@ func (f *file) open(ctx context.Context, metadata format.ReaderAt) (err error) {
 		}
 	}
 	if f.super, err = wire.ReadSuperblock(ctx, f.source); err != nil {
+		return err
+	}
+	if f.undo, err = f.source.Recover(ctx, f.super.EndAddr()); err != nil {
 		return err
 	}
 	if f.super.Version < 2 || f.super.Extension == wire.Undefined {

@@ -102,6 +102,7 @@ type node2 struct {
 	Child
 	records  []byte
 	children []Child // nil in a leaf
+	totals   []int64 // the records in and beneath each child
 }
 
 func (t *Tree2) record(n *node2, i int) []byte {
@@ -133,9 +134,9 @@ func (t *Tree2) load(ctx context.Context, at Child, depth int) (*node2, int, err
 	n := &node2{Child: at, records: c.Bytes(at.Count * t.RecordSize)}
 	for depth > 0 && c.Len() > 0 {
 		n.children = append(n.children, Child{c.Addr(), int(c.Int(level.CountWidth))})
-		c.Skip(level.TotalWidth)
+		n.totals = append(n.totals, max(c.Int(level.TotalWidth), int64(n.children[len(n.totals)].Count)))
 	}
-	return n, size + 16*cap(n.children), c.Err()
+	return n, size + 24*cap(n.children), c.Err()
 }
 
 // Walk visits the records in order.

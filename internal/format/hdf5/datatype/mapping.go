@@ -98,7 +98,9 @@ func (m *Mapping) mapEnum() {
 func (m *Mapping) mapVarLen() {
 	if t := m.Stored; t.IsText {
 		m.Type, m.convert = nd.Text, texts(t)
-		m.Type.ASCII = !t.UTF8
+		if m.Type.ASCII = !t.UTF8; t.UTF8 && t.Base.Class == Integer && t.Base.Bits == jsonPadding {
+			m.Type = nd.JSONText
+		}
 	} else {
 		base := Map(t.Base)
 		m.Type, m.convert = nd.ListOf(base.Type), lists(t, base)
@@ -135,6 +137,7 @@ func (m *Mapping) mapCompound() {
 	if !plain {
 		m.convert = records(m.Type.Size, parts)
 	}
+	m.Type = restoreNullable(m.Type)
 }
 
 func (t *Type) sameNumber(u *Type) bool {

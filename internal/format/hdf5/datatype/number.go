@@ -12,12 +12,7 @@ import (
 func (t *Type) field(cell []byte, at, n int) uint64 {
 	var v uint64
 	for i := at / 8; 8*i < at+n; i++ {
-		j := i
-		if t.Float.VAX {
-			j = (t.Size - 1 - i) ^ 1
-		} else if t.BigEndian {
-			j = t.Size - 1 - i
-		}
+		j := t.byteAt(i)
 		if shift := 8*i - at; shift < 0 {
 			v = uint64(cell[j] >> -shift)
 		} else {
@@ -25,6 +20,16 @@ func (t *Type) field(cell []byte, at, n int) uint64 {
 		}
 	}
 	return v & (1<<n - 1)
+}
+
+// byteAt is where a stored number has its i-th least significant byte.
+func (t *Type) byteAt(i int) int {
+	if t.Float.VAX {
+		return (t.Size - 1 - i) ^ 1
+	} else if t.BigEndian {
+		return t.Size - 1 - i
+	}
+	return i
 }
 
 // integer is the value of a stored integer, with its sign extended.

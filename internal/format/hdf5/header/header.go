@@ -128,11 +128,13 @@ func (h *Header) Size() int {
 
 // Read reads the header at addr, with all its continuations.
 func Read(ctx context.Context, s *wire.Source, addr int64) (*Header, error) {
-	h := &Header{Addr: addr, MaxCompact: 8, MinDense: 6, Messages: make([]Message, 0, 8)}
-	if err := h.read(ctx, s); err != nil {
-		return nil, wire.At(addr, err)
-	}
-	return h, nil
+	return wire.Reread(ctx, s, func(s *wire.Source) (*Header, error) {
+		h := &Header{Addr: addr, MaxCompact: 8, MinDense: 6, Messages: make([]Message, 0, 8)}
+		if err := h.read(ctx, s); err != nil {
+			return nil, wire.At(addr, err)
+		}
+		return h, nil
+	})
 }
 
 const what = "an object header"
@@ -197,6 +199,9 @@ func (h *Header) readBlock(ctx context.Context, s *wire.Source, addr, size int64
 	raw, err := s.Read(ctx, what, addr, size)
 	if err != nil {
 		return err
+	}
+	if prefix > 0 && h.Version == 1 && raw[0] != 1 {
+		return format.Corruptf("%s changed while it was read", what)
 	}
 	body := raw
 	if h.Version == 2 {

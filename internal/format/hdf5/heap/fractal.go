@@ -58,7 +58,10 @@ func ReadFractal(ctx context.Context, s *wire.Source, addr int64, unfilter Unfil
 			size += s.Length + 4 + filters
 		}
 		h := &Fractal{Addr: addr, source: s, unfilter: unfilter}
-		c = s.OpenSealed(ctx, fractal, "FRHP", addr, int64(size))
+		c, _ = wire.Reread(ctx, s, func(s *wire.Source) (*wire.Cursor, error) { // the cursor has the error
+			c := s.OpenSealed(ctx, fractal, "FRHP", addr, int64(size))
+			return c, c.Err()
+		})
 		h.parse(c)
 		return h, size, wire.At(addr, c.Err())
 	})
@@ -232,13 +235,7 @@ func (h *Fractal) huge(ctx context.Context, c *wire.Cursor) ([]byte, error) {
 	}
 	if h.IDLength-1 < place {
 		key := c.Uint(min(h.IDLength-1, 8))
-		tree, err := btree.ReadTree2(ctx, s, h.HugeTree)
-		if err != nil {
-			return nil, err
-		}
-		record, err := tree.Finder().Find(ctx, func(record []byte) int {
-			return cmp.Compare(wire.Uint(record[min(place, len(record)):]), key)
-		})
+		record, err := wire.Reread(ctx, s, func(now *wire.Source) ([]byte, error) { return h.hugeRecord(ctx, now, key, place) })
 		if err != nil {
 			return nil, err
 		}
@@ -253,6 +250,26 @@ func (h *Fractal) huge(ctx context.Context, c *wire.Cursor) ([]byte, error) {
 		return nil, c.Err()
 	}
 	return h.load(ctx, at, size)
+}
+
+// hugeRecord finds the record that has a key at an offset. It goes by the heap's
+// header in s, since a writer may have added objects after h was read.
+func (h *Fractal) hugeRecord(ctx context.Context, s *wire.Source, key uint64, at int) ([]byte, error) {
+	h, err := ReadFractal(ctx, s, h.Addr, h.unfilter)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := btree.ReadTree2(ctx, s, h.HugeTree)
+	if err != nil {
+		return nil, err
+	}
+	record, err := tree.Finder().Find(ctx, func(record []byte) int {
+		return cmp.Compare(wire.Uint(record[min(at, len(record)):]), key)
+	})
+	if record == nil && err == nil {
+		err = format.Corruptf("%s has no huge object %d", fractal, key)
+	}
+	return record, err
 }
 
 // Sort puts IDs in the order in which their objects lie.

@@ -1,8 +1,13 @@
 package wire
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"math"
+	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -26,6 +31,11 @@ type Source struct {
 	// file since it was opened, and pointed metadata at what it added.
 	Restat func(ctx context.Context) int64
 
+	// settled is the offset from which bytes may be those of an unfinished change,
+	// and so are never cached. torn is what such a change has left half written.
+	settled int64
+	torn    []Patch
+
 	size  atomic.Int64
 	file  format.ReaderAt
 	cache *Cache
@@ -33,7 +43,7 @@ type Source struct {
 
 // NewSource reads a file of size bytes. [ReadSuperblock] sets its Sizes and Base.
 func NewSource(file format.ReaderAt, size int64, cache *Cache) *Source {
-	s := &Source{file: file, cache: cache}
+	s := &Source{file: file, cache: cache, settled: math.MaxInt64}
 	s.size.Store(size)
 	return s
 }
@@ -76,17 +86,17 @@ func (s *Source) view(ctx context.Context, what string, addr, n int64) ([]byte, 
 		return nil, format.Markf(format.ErrLimit, "%s has %d bytes; the limit is %d", what, n, int64(MaxMetadata))
 	}
 	within := offset % pageSize
-	if within+n > pageSize {
+	if within+n > pageSize || offset+n > s.settled {
 		return s.read(ctx, offset, n)
 	}
 	page, err := Cached(s, offset-within, func() (*[]byte, int, error) {
-		page, err := s.read(ctx, offset-within, min(pageSize, s.Size()-(offset-within)))
+		page, err := s.read(ctx, offset-within, min(pageSize, min(s.Size(), s.settled)-(offset-within)))
 		return &page, len(page), err
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, err
 	}
-	if within+n > int64(len(*page)) { // the file has grown
+	if err != nil || within+n > int64(len(*page)) { // a writer has trimmed the file, or added to it
 		return s.read(ctx, offset, n)
 	}
 	return (*page)[within : within+n : within+n], nil
@@ -97,7 +107,34 @@ func (s *Source) read(ctx context.Context, offset, n int64) ([]byte, error) {
 		return nil, err
 	}
 	data := make([]byte, n)
-	return data, s.file.ReadAt(ctx, data, offset)
+	err := s.file.ReadAt(ctx, data, offset)
+	for _, p := range s.torn {
+		if at := s.Base + p.Addr - offset; at < n && -at < int64(len(p.Old)) {
+			copy(data[max(at, 0):], p.Old[max(-at, 0):])
+		}
+	}
+	return data, err
+}
+
+// Uncached reads the file as it is now.
+func (s *Source) Uncached(ctx context.Context) *Source {
+	now := NewSource(s.file, s.Size(), NewCache(0))
+	now.Sizes, now.Base, now.Restat, now.settled, now.torn = s.Sizes, s.Base, s.Restat, s.settled, s.torn
+	if s.Restat != nil {
+		now.size.Store(cmp.Or(s.Restat(ctx), s.Size()))
+	}
+	return now
+}
+
+// Reread runs read for a structure that a writer may be changing in place. Readers
+// take no lock, so it looks again before it believes that the structure is damaged.
+func Reread[T any](ctx context.Context, s *Source, read func(*Source) (T, error)) (T, error) {
+	v, err := read(s)
+	for tries := 0; tries < 2 && s.Restat != nil && (errors.Is(err, format.ErrCorrupt) || errors.Is(err, io.ErrUnexpectedEOF)); tries++ {
+		runtime.Gosched()
+		v, err = read(s.Uncached(ctx))
+	}
+	return v, err
 }
 
 // Open is a cursor over the n bytes at addr. If they cannot be read, it has

@@ -59,15 +59,18 @@ func FindSuperblock(ctx context.Context, s *Source) (int64, error) {
 }
 
 // ReadSuperblock finds the superblock, and sets the source's Base and Sizes from it.
-func ReadSuperblock(ctx context.Context, s *Source) (_ *Superblock, err error) {
-	if s.Base, err = FindSuperblock(ctx, s); err != nil {
-		return nil, err
-	}
-	c := s.Peek(ctx, "the superblock", 0, maxSuperblock)
-	c.Skip(len(Signature))
-	b := parseSuperblock(c)
-	s.Sizes = b.Sizes
-	return b, c.Err()
+func ReadSuperblock(ctx context.Context, s *Source) (*Superblock, error) {
+	return Reread(ctx, s, func(now *Source) (_ *Superblock, err error) {
+		now.Base = 0
+		if now.Base, err = FindSuperblock(ctx, now); err != nil {
+			return nil, err
+		}
+		c := now.Peek(ctx, "the superblock", 0, maxSuperblock)
+		c.Skip(len(Signature))
+		b := parseSuperblock(c)
+		s.Base, s.Sizes = now.Base, b.Sizes
+		return b, c.Err()
+	})
 }
 
 func parseSuperblock(c *Cursor) *Superblock {

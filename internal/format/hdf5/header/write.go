@@ -1,0 +1,139 @@
+package header
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/hdf5/message"
+	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
+)
+
+// MaxMessage is the size of the largest message.
+const MaxMessage = math.MaxUint16
+
+// OrderFlags are the flags that say how attributes are ordered.
+const OrderFlags = TracksOrder | IndexesOrder
+
+// Every header that is written is of version 2. One that must lie at a given
+// address is a stub there, which only points to a block with all its messages.
+
+// Write stores a header in one block, and gives its address.
+func Write(ctx context.Context, s *wire.Sink, flags uint8, messages []Message) int64 {
+	h := Header{Version: 2, Flags: flags}
+	// Later it may have to become a stub.
+	body := h.encode(s.Encoder(""), messages)
+	if room := h.Overhead() + s.Offset + s.Length; len(body.Data) < room {
+		h.encode(body, []Message{{Type: Nil, Data: make([]byte, room)}})
+	}
+	data := h.first(s.Sizes, nil, body.Data)
+	addr := s.AllocWhole(int64(len(data)), h.stubSize(s.Sizes))
+	s.Write(ctx, addr, data)
+	return addr
+}
+
+// Reserve finds the address for a header whose messages are not yet known.
+func Reserve(s *wire.Sink) int64 {
+	size := (&Header{Version: 2, Flags: TracksOrder}).stubSize(s.Sizes)
+	return s.AllocWhole(size, size)
+}
+
+// WriteAt stores a header at an address from [Reserve].
+func WriteAt(ctx context.Context, s *wire.Sink, addr int64, flags uint8, messages []Message) {
+	h := Header{Version: 2, Flags: flags}
+	s.Write(ctx, addr, h.stub(ctx, s, nil, messages))
+}
+
+// Switch stores new messages for an existing header, and gives the patch that
+// makes them its own. flags are its new [OrderFlags].
+func (h *Header) Switch(ctx context.Context, s *wire.Sink, flags uint8, messages []Message) (wire.Patch, error) {
+	next := Header{Version: 2, Flags: flags}
+	old := h.Blocks[0].Raw
+	var settings []byte // times and limits
+	if h.Version == 2 {
+		next.Flags |= h.Flags & (HasTimes | HasLimits)
+		settings = old[6 : h.Blocks[0].Start-1<<(h.Flags&3)]
+	}
+	if i := slices.IndexFunc(messages, Message.forbidsWriting); i >= 0 {
+		return wire.Patch{}, format.Unsupportedf("changing the object needs header message %d, which ndslab does not know", messages[i].Type)
+	}
+	stub := next.stub(ctx, s, settings, messages)
+	if len(stub) > len(old) {
+		return wire.Patch{}, format.Unsupportedf("the object's header has no room for a change; copy the file, and change the copy")
+	}
+	return wire.Patch{Addr: h.Addr, New: stub}, nil
+}
+
+// SwitchSize is how much [Header.Switch] adds to the file if the order flags stay.
+func (h *Header) SwitchSize(s wire.Sizes, messages []Message) int64 {
+	next := Header{Version: 2, Flags: h.Flags & OrderFlags}
+	return int64(len(next.encode(s.Encoder("OCHK"), messages).Seal().Data))
+}
+
+func (m Message) forbidsWriting() bool {
+	return m.Type > math.MaxUint8 || m.Type > CacheImage && m.Flags&MustKnowRW != 0
+}
+
+func (h *Header) stubSize(s wire.Sizes) int64 {
+	return int64(7 + h.Overhead() + s.Offset + s.Length + wire.ChecksumSize)
+}
+
+func (h *Header) stub(ctx context.Context, s *wire.Sink, settings []byte, messages []Message) []byte {
+	block := h.encode(s.Encoder("OCHK"), messages).Seal().Data
+	place := s.Encoder("").Addr(s.Append(ctx, block)).Size(int64(len(block)))
+	return h.first(s.Sizes, settings, h.encode(s.Encoder(""), []Message{{Type: Continuation, Data: place.Data}}).Data)
+}
+
+// first makes the first block from its encoded messages.
+func (h *Header) first(s wire.Sizes, settings, body []byte) []byte {
+	size := int64(len(body))
+	width := wire.Log2(int64(2*wire.Width(size) - 1))
+	return s.Encoder("OHDR").Bytes(2, h.Flags|uint8(width)).Bytes(settings...).Int(size, 1<<width).Bytes(body...).Seal().Data
+}
+
+func (h *Header) encode(e *wire.Encoder, messages []Message) *wire.Encoder {
+	for _, m := range messages {
+		e.Bytes(byte(m.Type)).U16(len(m.Data)).Bytes(m.Flags)
+		if h.Flags&TracksOrder != 0 {
+			e.U16(int(m.Order))
+		}
+		e.Bytes(m.Data...)
+	}
+	return e
+}
+
+// Count is how many links and other objects point to the header.
+func (h *Header) Count() int64 {
+	if h.Version == 1 {
+		return int64(h.RefCount)
+	}
+	if m := h.Find(RefCount); m != nil && len(m.Data) >= 5 {
+		return int64(wire.Uint(m.Data[1:5]))
+	}
+	return 1
+}
+
+// Contents are the messages that a new version of the header starts from: all but
+// those that [Counted], [Write] and [Header.Switch] add.
+func (h *Header) Contents(s wire.Sizes) []Message {
+	messages := Without(slices.Clone(h.Messages), Nil, Continuation, RefCount)
+	if h.Find(Attribute) != nil && h.Find(AttributeInfo) == nil { // version 2 shows no attributes without it
+		messages = append(messages, Message{Type: AttributeInfo, Flags: NeverShared, Data: message.NotDense().AttributeInfo(s)})
+	}
+	return messages
+}
+
+// Counted is messages, and what records that count links point to their header.
+func Counted(messages []Message, count int64) []Message {
+	if count <= 1 {
+		return messages
+	}
+	data := wire.Sizes{}.Encoder("").Bytes(0).Int(count, 4).Data
+	return append(slices.Clip(messages), Message{Type: RefCount, Flags: NeverShared, Data: data})
+}
+
+// Without removes the messages of some types, in place.
+func Without(messages []Message, types ...Type) []Message {
+	return slices.DeleteFunc(messages, func(m Message) bool { return slices.Contains(types, m.Type) })
+}

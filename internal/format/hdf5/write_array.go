@@ -1,0 +1,309 @@
+package hdf5
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/ndslab/ndslab/codec"
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/hdf5/filter"
+	"github.com/ndslab/ndslab/internal/format/hdf5/header"
+	"github.com/ndslab/ndslab/internal/format/hdf5/index"
+	"github.com/ndslab/ndslab/internal/format/hdf5/message"
+	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// arrayWriter is a format.ArrayWriter. It overwrites nothing that the file had:
+// each chunk goes to the file's end, and the commit gives it a new index.
+type arrayWriter struct {
+	tx    *tx
+	node  *node
+	d     dataset  // as it is to be; it has no header
+	old   *dataset // as it was, or nil if it is new
+	typ   newType
+	cells cellWriter
+	grid  nd.Grid
+	how   encoding // of new chunks
+
+	table *index.Table // nil unless it is chunked
+	run   run          // unless it is chunked
+}
+
+func (t *tx) newArrayWriter(n *node, d dataset, typ newType) (_ *arrayWriter, err error) {
+	w := &arrayWriter{tx: t, node: n, d: d, typ: typ, cells: t.cellWriter(typ), grid: nd.Grid(d.layout.Chunks)}
+	w.d.encoding = w.d.encodingFor(0)
+	w.d.info.Codec = w.d.encoding.chain.Spec()
+	if w.how = w.d.encoding; len(d.pipeline) > 0 {
+		w.how = w.d.encodingFor(filter.Unwritable(d.pipeline, typ.Stored.Size))
+	}
+	if d.layout.Class == message.Chunked {
+		w.table, err = index.NewTable(d.info.Shape, d.layout.Chunks)
+	} else {
+		w.grid = runGrid(d.info.Shape, min(maxSlab, max(t.opts.Cache, minCache))/int64(max(typ.Type.Size, typ.Stored.Size)))
+	}
+	return w, err
+}
+
+// EditArray implements format.Tx.
+func (t *tx) EditArray(ctx context.Context, path string) (format.ArrayWriter, error) {
+	n, err := t.open(ctx, path)
+	switch {
+	case err != nil:
+		return nil, err
+	case n.kind != datasetNode:
+		return nil, errors.New("it is not an array")
+	case n.array != nil:
+		return n.array, nil
+	}
+	found, err := n.base.classify(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	old := found.(*dataset)
+	if old.virtual != nil || old.header.Find(header.ExternalFiles) != nil {
+		return nil, format.Unsupportedf("its cells lie in other datasets or files; change those, or copy it to an ordinary dataset")
+	}
+	if old.layout.Chunks.Bytes(old.stored.Stored.Size) > index.MaxChunk && old.layout.Class == message.Chunked {
+		return nil, format.Markf(format.ErrLimit, "its chunks have 4 GiB or more; copy it with smaller ones")
+	}
+	w, err := t.newArrayWriter(n, *old, newType{old.stored.Mapping, typeKey{old.file, wire.Undefined}})
+	if err != nil {
+		return nil, err
+	}
+	w.cells.ours = func(int64) bool { return true } // those that it has may be to deleted objects
+	if w.old, n.array = old, w; w.table == nil {
+		return w, w.inheritRun(ctx)
+	}
+	if old.layout.Addr == wire.Undefined {
+		return w, nil
+	}
+	w.d.layout.Flags = 0 // the table has a mask for each chunk that skipped the filters
+	x, err := old.index(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return w, w.table.Inherit(ctx, x, &old.layout, old.info.Shape)
+}
+
+func (w *arrayWriter) ID() string                                       { return fmt.Sprintf("%p", w) }
+func (w *arrayWriter) Attrs(context.Context) ([]format.Attr, error)     { return nil, nil }
+func (w *arrayWriter) Details(context.Context) ([]format.Detail, error) { return nil, nil }
+func (w *arrayWriter) Info() *format.Info                               { return &w.d.info }
+
+// Layout implements format.ArrayWriter.
+func (w *arrayWriter) Layout() format.Layout {
+	fill := w.d.fill
+	return format.Layout{Grid: w.grid, Skips: w.old == nil && fill.WriteTime != message.FillNever && !fill.Undefined}
+}
+
+// Grow implements format.ArrayWriter.
+func (w *arrayWriter) Grow(ctx context.Context, rows int64) error {
+	space := &w.d.space
+	if len(space.Shape) == 0 {
+		return errors.New("it has no axis to add rows along")
+	}
+	shape := slices.Clone(space.Shape)
+	shape[0] += rows
+	// A run that states no maximum, as libhdf5's always do, was not meant to have one.
+	unbounded := w.table == nil && space.Max == nil
+	if most := space.Limits()[0]; !unbounded && most != wire.Unlimited && shape[0] > most {
+		return format.Unsupportedf("it was made to have at most %d rows, and would have %d; save it anew to add rows", most, shape[0])
+	}
+	if _, err := w.tx.spaceFor(shape, false); err != nil {
+		return err
+	}
+	if _, err := index.NewTable(shape, nd.Shape(w.grid)); err != nil || shape[0] < 0 {
+		return format.Markf(format.ErrLimit, "%d more rows are too many", rows)
+	}
+	if w.table == nil {
+		if err := w.runToChunks(ctx); err != nil {
+			return err
+		}
+	}
+	space.Shape, w.d.info.Shape, w.node.changed = shape, shape, true
+	return nil
+}
+
+// Plan implements format.Dataset.
+func (w *arrayWriter) Plan(ctx context.Context, sel nd.Selection, p format.Planner) error {
+	if w.table == nil {
+		return w.planRun(ctx, sel, p)
+	}
+	return w.view(ctx).planIndex(ctx, w.table, sel, p)
+}
+
+// view is the dataset as it stands, for one read.
+func (w *arrayWriter) view(ctx context.Context) *dataset {
+	t, d := w.tx, w.d
+	if d.info.Type.HasSpans() {
+		t.heapMu.Lock()
+		t.heap.Flush(ctx)
+		t.heapMu.Unlock()
+	}
+	d.file = &file{container: &container{store: t.at.Store}, name: t.at.Name, reader: &unfinished{t.sink}}
+	if t.edit != nil {
+		d.file.container = t.edit.old.container
+	}
+	d.file.source = wire.NewSource(t.sink, math.MaxInt64/2, wire.NewCache(max(t.opts.Cache/8, minCache)))
+	d.file.source.Sizes, d.file.source.Base = t.sink.Sizes, t.sink.Base
+	d.file.paths.names = map[int64]pathName{} // so that references come as addresses
+	return &d
+}
+
+// unfinished is the file being written, as a storage.Reader.
+type unfinished struct{ *wire.Sink }
+
+func (u *unfinished) Size() int64     { return u.Base + u.End() }
+func (u *unfinished) Version() string { return "" }
+func (u *unfinished) Close() error    { return nil }
+
+// Begin implements format.ArrayWriter.
+func (w *arrayWriter) Begin(ctx context.Context, box nd.Box) (format.Batch, error) {
+	b := &batch{w, box}
+	if w.node.changed = true; w.table == nil && w.tooLargeToMove(box) {
+		return b, w.runToChunks(ctx)
+	}
+	return b, nil
+}
+
+// batch is a format.Batch.
+type batch struct {
+	*arrayWriter
+	box nd.Box
+}
+
+func (b *batch) Chunks() iter.Seq[nd.Box] { return b.grid.Touched(b.box.Selection()) }
+
+func (b *batch) Accepts(c *format.Chunk) bool {
+	if b.table == nil || b.typ.Type.HasSpans() || len(c.Parts) != 1 || c.Parts[0].Length > index.MaxChunk {
+		return false
+	}
+	if from, ok := c.Tag.(*encoding); ok {
+		return bytes.Equal(from.dataset.stored.Stored.Raw, b.typ.Stored.Raw) &&
+			slices.EqualFunc(from.dataset.pipeline, b.d.pipeline, func(f, g message.Filter) bool { return f.ID == g.ID && slices.Equal(f.Values, g.Values) })
+	}
+	// Other formats' chunks are HDF5's only under codecs that leave no choice of framing.
+	return c.Assemble == nil && c.Order == nil && b.typ.Plain() && c.Type.Equal(b.typ.Type) && filter.Stock(b.d.pipeline) &&
+		slices.EqualFunc(b.how.chain, c.Parts[0].Codec, func(c, d codec.Codec) bool { return c == d })
+}
+
+func (b *batch) Split(ctx context.Context, chunk nd.Box, cells nd.Array) (*format.Payload, error) {
+	cells, wanted := b.trim(chunk, cells)
+	data, err := b.cells.encode(ctx, cells, wanted)
+	return &format.Payload{Parts: []format.Part{{Data: data, Codec: b.how.chain}}}, err
+}
+
+// trim gives the cells of a chunk that are stored, and those among them that must be encoded.
+func (w *arrayWriter) trim(chunk nd.Box, cells nd.Array) (nd.Array, nd.Box) {
+	inside := chunk.Intersect(w.d.info.Shape.Box()).Shape()
+	if w.table == nil {
+		cells = cells.Slice(inside.All())
+	}
+	// Past the edge, empty text would take room in the heap.
+	if cells.Type.HasSpans() && w.d.info.Fill.Type.Kind == nd.Invalid {
+		return cells, inside.Box()
+	}
+	return cells, cells.Shape.Box()
+}
+
+func (b *batch) Put(chunk nd.Box, p *format.Payload) (func(context.Context) error, error) {
+	sink := b.tx.sink
+	var addr int64
+	switch {
+	case p == nil && b.table == nil:
+		return nil, nil // only new arrays skip, so the slab is still to be filled
+	case p == nil:
+		b.table.Clear(b.grid.Index(chunk.Lo))
+		return nil, nil
+	case b.table == nil:
+		addr = b.claimSlab(chunk)
+	default:
+		e, err := b.entryFor(p)
+		if err != nil {
+			return nil, err
+		}
+		e.Addr = sink.Alloc(e.Size)
+		b.table.Set(b.grid.Index(chunk.Lo), e)
+		addr = e.Addr
+	}
+	return func(ctx context.Context) error {
+		sink.Write(ctx, addr, p.Parts[0].Data)
+		return sink.Err()
+	}, nil
+}
+
+// entryFor is an encoded chunk's entry, but for its address.
+func (w *arrayWriter) entryFor(p *format.Payload) (index.Entry, error) {
+	e := index.Entry{Size: int64(len(p.Parts[0].Data)), Mask: w.how.mask}
+	if p.From != nil {
+		if from, ok := p.From.Tag.(*encoding); ok {
+			e.Mask = from.mask
+		}
+	}
+	if e.Size > index.MaxChunk {
+		return e, format.Markf(format.ErrLimit, "a chunk is encoded in 4 GiB or more; ask for smaller ones")
+	}
+	return e, nil
+}
+
+func (b *batch) Finish(context.Context) error { return b.tx.sink.Err() }
+
+// finish stores what the layout still lacks: the rest of a run, or the index.
+func (w *arrayWriter) finish(ctx context.Context, changes *phases) error {
+	t, old := w.tx, w.old
+	if w.table == nil {
+		return w.completeRun(ctx, w.d.info.Shape.All())
+	}
+	if !w.node.changed {
+		return nil
+	}
+	wasTree1 := old != nil && old.layout.Class == message.Chunked && old.layout.Index == message.BTree1
+	wasNewer := old != nil && old.layout.Class == message.Chunked && !wasTree1
+	late, err := w.table.Store(ctx, index.Target{
+		Sink: t.sink, Layout: &w.d.layout, Limits: w.d.space.Limits(), Filters: len(w.d.pipeline),
+		ChunkK: t.chunkK, Classic: wasTree1 || t.classic && !wasNewer, Edited: old != nil,
+	})
+	changes.late = append(changes.late, late...)
+	return err
+}
+
+// describe adds a new dataset's messages, or replaces those of an old one that have changed.
+func (w *arrayWriter) describe(ctx context.Context, messages []header.Message, changes *phases) ([]header.Message, error) {
+	sizes, d := w.tx.sink.Sizes, &w.d
+	space := header.Message{Type: header.Dataspace, Data: d.space.Encode(sizes)}
+	layout := header.Message{Type: header.Layout, Data: d.layout.Encode(sizes)}
+	if w.old != nil {
+		return w.revise(messages, space, layout), nil
+	}
+	typ, shared, err := w.tx.typeMessage(ctx, w.typ, changes)
+	messages = append(messages, space,
+		header.Message{Type: header.Datatype, Flags: header.Constant | wire.Flag(shared, header.Shared), Data: typ},
+		header.Message{Type: header.Fill, Flags: header.Constant, Data: d.fill.Encode()})
+	if len(d.pipeline) > 0 {
+		messages = append(messages, header.Message{Type: header.Pipeline, Flags: header.Constant, Data: d.pipeline.Encode()})
+	}
+	return append(messages, layout), err
+}
+
+func (w *arrayWriter) revise(messages []header.Message, space, layout header.Message) []header.Message {
+	old, now := &w.old.layout, &w.d.layout
+	for i, m := range messages {
+		switch {
+		case m.Type == header.Dataspace && !(slices.Equal(w.old.space.Shape, w.d.space.Shape) && slices.Equal(w.old.space.Max, w.d.space.Max)):
+			messages[i] = space
+		case m.Type != header.Layout || old.Addr == now.Addr && old.Class == now.Class:
+		case w.table != nil && w.table.Shares(): // the old tree's version says how to read its entries
+			messages[i].Data = slices.Clone(m.Data)
+			wire.Put(messages[i].Data[old.AddrAt:][:w.tx.sink.Offset], now.Addr)
+		default:
+			messages[i] = layout
+		}
+	}
+	return messages
+}

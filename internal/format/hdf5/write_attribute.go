@@ -1,0 +1,137 @@
+package hdf5
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/hdf5/datatype"
+	"github.com/ndslab/ndslab/internal/format/hdf5/header"
+	"github.com/ndslab/ndslab/internal/format/hdf5/message"
+	"github.com/ndslab/ndslab/internal/format/hdf5/ref"
+	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// newAttr is an attribute that lacks only its type, which may be a named one with no address yet.
+type newAttr struct {
+	message.Attribute
+	typ   newType
+	order int64
+	// asked says that it stands for a part of a format.Spec, which a copied attribute does not override.
+	asked bool
+}
+
+// SetAttrs implements format.Tx.
+func (t *tx) SetAttrs(ctx context.Context, path string, attrs []format.Attr) error {
+	n, err := t.open(ctx, path)
+	if err != nil {
+		return err
+	}
+	for _, a := range attrs {
+		if old, ok := n.attrs.get(a.Name); ok && old.asked && a.Tag != nil {
+			continue
+		}
+		if _, err := t.setAttr(ctx, n, a); err != nil {
+			return err
+		}
+	}
+	return t.sink.Err()
+}
+
+func (t *tx) setAttr(ctx context.Context, n *node, a format.Attr) (*newAttr, error) {
+	added, err := t.encodeAttr(ctx, a)
+	if err == nil {
+		err = t.addAttr(ctx, n, added)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("attribute %.200q: %w", a.Name, err)
+	}
+	return added, nil
+}
+
+func (t *tx) encodeAttr(ctx context.Context, a format.Attr) (*newAttr, error) {
+	if a.Name == "" || len(a.Name) >= math.MaxUint16 || strings.Contains(a.Name, "\x00") {
+		return nil, format.Unsupportedf("in HDF5 its name must have from 1 to %d bytes, and no NUL", math.MaxUint16-1)
+	}
+	var model *typeModel
+	if like, ok := a.Tag.(*attribute); ok {
+		model = &typeModel{like.file, like.stored}
+	}
+	typ, err := t.typeFor(a.Value.Type, model, refsOf(a.Value))
+	if err != nil {
+		return nil, err
+	}
+	space, err := t.spaceFor(a.Value.Shape, a.Null)
+	if err != nil {
+		return nil, err
+	}
+	added := &newAttr{typ: typ, Attribute: message.Attribute{Name: a.Name, UTF8: message.NeedsUTF8(a.Name), Space: space.Encode(t.sink.Sizes)}}
+	if size, most := a.Value.Shape.Bytes(typ.Stored.Size), int64(wire.MaxMetadata-1<<20); size > most {
+		return nil, format.Markf(format.ErrLimit, "it has %d bytes, and the limit is %d; store it as an array", size, most)
+	}
+	if !a.Null {
+		added.Data, err = t.cellWriter(typ).encodeAny(ctx, a.Value)
+	}
+	return added, err
+}
+
+// refsOf is the kind of reference that an array of them needs.
+func refsOf(a nd.Array) (kind datatype.RefKind) {
+	if a.Type.Kind != nd.Ref {
+		return datatype.Object
+	}
+	for cell := range a.Cells() {
+		if r, _ := ref.Parse(string(a.Heap.Get(cell))); r.Attr != "" { // storing it reports bad text
+			return datatype.Attribute2
+		} else if r.Region != nil {
+			kind = datatype.Region
+		}
+	}
+	return kind
+}
+
+// addAttr gives an attribute the place in order of the one that it replaces, or the next.
+func (t *tx) addAttr(ctx context.Context, n *node, a *newAttr) (err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var stored *attribute
+	earlier, again := n.attrs.get(a.Name)
+	if !again && n.base != nil {
+		if stored, err = n.base.attribute(ctx, a.Name); err != nil {
+			return err
+		}
+	}
+	switch info := &n.attrs.info; {
+	case again:
+		a.order = earlier.order
+	case stored != nil:
+		if a.order = int64(stored.order); stored.SharedType {
+			err = t.releaseType(ctx, stored.Type)
+		}
+	case info.TracksOrder && info.NextOrder >= math.MaxUint16:
+		return errTooManyAttrs
+	case info.TracksOrder:
+		a.order, info.NextOrder = info.NextOrder, info.NextOrder+1
+	}
+	n.attrs.set(a.Name, a)
+	n.changed = true
+	return err
+}
+
+var errTooManyAttrs = format.Markf(format.ErrLimit, "an object that tracks the order of its attributes can have had at most %d", math.MaxUint16)
+
+// describeAttrs replaces the messages that give an object's attributes.
+func (t *tx) describeAttrs(ctx context.Context, n *node, messages []header.Message, changes *phases) (_ []header.Message, err error) {
+	entries := make([]entry, len(n.attrs.list))
+	for i, a := range n.attrs.list {
+		if a.Type, a.SharedType, err = t.typeMessage(ctx, a.typ, changes); err != nil {
+			return nil, err
+		}
+		entries[i], a.Data = entry{name: a.Name, order: a.order, data: a.Encode()}, nil
+	}
+	w := memberWriter{&attrKind, t.sink, n.base, n.attrs.info, changes}
+	return w.describe(ctx, messages, entries)
+}
