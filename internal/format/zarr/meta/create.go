@@ -118,7 +118,7 @@ func (d *draft) chooseChunks(r Request) error {
 	}
 	if len(d.chunks) == 0 {
 		if d.chunks = slices.Clone(like.Chunks); d.chunks == nil {
-			d.chunks = nd.DefaultChunks(r.Shape, d.plain.Size)
+			d.chunks = slices.Clone(r.Suggested)
 		}
 		for i, shard := range d.shards {
 			d.chunks[i] = divisorNear(shard, d.chunks[i])
