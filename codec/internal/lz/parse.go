@@ -63,7 +63,7 @@ type Parser struct {
 func (p *Parser) Parse(src []byte, o Options, emit func(*Block)) {
 	p.block.reset()
 	for slab := range slices.Chunk(src, maxSlab) {
-		p.matcher.reset(len(slab), o)
+		p.reset(len(slab), o)
 		for start := 0; start < len(slab); start += segmentSize {
 			end := min(start+segmentSize, len(slab))
 			p.segment.Sequences = p.find(p.segment.Sequences[:0], slab, start, end)

@@ -37,9 +37,10 @@ func (d *literalDecoder) readLiterals(src []byte) (literals []byte, readable int
 		length = int(format+3) / 2
 		size = low(header>>4, uint8(8*length-4))
 	}
-	if kind == typeRaw {
+	switch kind {
+	case typeRaw:
 		stored = size
-	} else if kind == typeRun {
+	case typeRun:
 		stored = 1
 	}
 	if size > maxBlock || length+stored > len(src) {
