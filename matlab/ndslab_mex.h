@@ -87,6 +87,17 @@ typedef struct {
 
 static result new_result(const mwSize *dims, int rank, mxClassID class, int is_complex, size_t size) {
     result r = {.size = size};
+#if MX_HAS_INTERLEAVED_COMPLEX
+    /* Octave 7 would allocate only half of what an interleaved array needs. */
+    if (is_complex && size > 0) {
+        r.array = mxCreateNumericMatrix(0, 0, class, mxCOMPLEX);
+        r.cells = advised(mxMalloc(size), size);
+        mxSetDimensions(r.array, dims, rank);
+        if (class == mxSINGLE_CLASS) mxSetComplexSingles(r.array, r.cells);
+        else mxSetComplexDoubles(r.array, r.cells);
+        return r;
+    }
+#endif
     r.array = class == mxLOGICAL_CLASS
                   ? mxCreateLogicalArray(rank, dims)
                   : mxCreateUninitNumericArray(rank, (void *)dims, class, is_complex ? mxCOMPLEX : mxREAL);
