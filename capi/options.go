@@ -22,15 +22,15 @@ import (
 // common is the options that every call on a location takes. A call with more
 // embeds it in a struct of its own.
 type common struct {
-	Memory         byteCount         `json:"memory"`
-	Workers        uint16            `json:"workers"`
-	Key            hexKey            `json:"key_hex"`
-	At             *int64            `json:"at"` // milliseconds since 1970
-	Overwrite      bool              `json:"overwrite"`
-	Format         string            `json:"format"`
-	StorageOptions map[string]string `json:"storage_options"`
-	FillMissing    bool              `json:"fill_missing"`
-	ExternalDirs   []text            `json:"external_dirs"`
+	Memory         byteCount       `json:"memory"`
+	Workers        uint16          `json:"workers"`
+	Key            hexKey          `json:"key_hex"`
+	At             *int64          `json:"at"` // milliseconds since 1970
+	Overwrite      bool            `json:"overwrite"`
+	Format         string          `json:"format"`
+	StorageOptions map[string]text `json:"storage_options"`
+	FillMissing    bool            `json:"fill_missing"`
+	ExternalDirs   []text          `json:"external_dirs"`
 }
 
 func (o *common) options() *ndslab.Options {
@@ -38,9 +38,13 @@ func (o *common) options() *ndslab.Options {
 	if o.At != nil {
 		at = time.UnixMilli(*o.At)
 	}
+	storageOptions := make(map[string]string, len(o.StorageOptions))
+	for name, value := range o.StorageOptions { // a key among them may be any bytes
+		storageOptions[name] = string(value)
+	}
 	return &ndslab.Options{
 		Memory: int64(o.Memory), Workers: int(o.Workers), Key: o.Key, At: at,
-		Overwrite: o.Overwrite, Format: o.Format, StorageOptions: o.StorageOptions,
+		Overwrite: o.Overwrite, Format: o.Format, StorageOptions: storageOptions,
 		FillMissing: o.FillMissing, ExternalDirs: recast[string](o.ExternalDirs),
 	}
 }

@@ -144,7 +144,7 @@ func (o typeObject) build() (nd.Type, error) {
 	case o.Nullable != nil:
 		return nd.NullableOf(o.Nullable.Type), nil
 	case o.Vector != nil:
-		if o.Dims.Check() != nil || len(o.Dims) == 0 || o.Dims.Bytes(max(o.Vector.Size, 1)) > maxCellSize {
+		if o.Dims.Check() != nil || len(o.Dims) == 0 || o.Dims.Cells() == 0 || o.Dims.Bytes(o.Vector.Size) > maxCellSize {
 			return nd.Type{}, fmt.Errorf("a vector cannot have the dims %v", o.Dims)
 		}
 		return nd.VectorOf(o.Vector.Type, o.Dims...), nil

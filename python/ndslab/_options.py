@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 
-from ._abi import to_json
+from ._abi import decode, to_json
 from .errors import InvalidError
 
 Location: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -59,7 +59,9 @@ def words(settings: Mapping[str, object]) -> dict[str, str]:
 
 
 def _word(value: object) -> str:
-    return os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else str(value)
+    if isinstance(value, bytes | bytearray):
+        return decode(bytes(value))
+    return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
 
 
 def _key(key: str | bytes) -> str:
