@@ -92,7 +92,12 @@ class Array(Object, kind=1):
     @property
     def origin(self) -> tuple[int, ...]:
         """The coordinates of index 0: the low corner of a TileDB domain, or zeros."""
-        return self._axes("origin") or (0,) * self.ndim
+        origin = self._axes("origin") or (0,) * self.ndim
+        if min(origin, default=0) >= 0:
+            return origin
+        # The library gives a uint64 coordinate as the int64 with the same bits.
+        axes = zip(origin, self.details["dimensions"], strict=True)
+        return tuple(at % 2**64 if axis["type"] == "uint64" else at for at, axis in axes)
 
     @property
     def dims(self) -> tuple[str, ...] | None:
