@@ -154,7 +154,7 @@ def test_python_values_take_the_arrays_type(tmp_path):
     ],
 )
 def test_a_value_that_does_not_fit_is_an_error(tmp_path, dtype, value):
-    with pytest.raises(ndslab.Error), ndslab.create(tmp_path / "a.h5/x", 2, dtype) as writer:
+    with pytest.raises(ndslab.errors.ConvertError), ndslab.create(tmp_path / "a.h5/x", 2, dtype) as writer:
         writer[0] = value
     assert not list(tmp_path.iterdir())
 
