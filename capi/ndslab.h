@@ -256,7 +256,7 @@ int ndslab_verify(const char *location, const char *options, ndslab_bytes *repor
 
 int ndslab_consolidate(const char *location, const char *options);
 
-/* Lists what it removed. Options: "older_than", in seconds. */
+/* Lists what it removed. Options: "older_than", in seconds; the default is 7 days. */
 int ndslab_vacuum(const char *location, const char *options, ndslab_bytes *report);
 
 #ifdef __cplusplus

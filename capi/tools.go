@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"context"
+	"time"
 
 	"github.com/ndslab/ndslab"
 )
@@ -95,5 +96,38 @@ func go_verify(c *C.caller, location, options *C.const_char, report *C.ndslab_by
 			found = append(found, d)
 		}
 		return giveDamage(report, found)
+	})
+}
+
+//export go_consolidate
+func go_consolidate(c *C.caller, location, options *C.const_char) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *common) error {
+		return ndslab.Consolidate(ctx, goString(location), o.options())
+	})
+}
+
+type vacuumOptions struct {
+	common
+	OlderThan *float64 `json:"older_than"` // seconds
+}
+
+// defaultAge is longer than any write that may still be under way.
+const defaultAge = 7 * 24 * time.Hour
+
+//export go_vacuum
+func go_vacuum(c *C.caller, location, options *C.const_char, report *C.ndslab_bytes) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *vacuumOptions) error {
+		age := defaultAge
+		if o.OlderThan != nil {
+			if *o.OlderThan < 0 {
+				return invalidf("older_than cannot be negative")
+			}
+			age = time.Duration(min(*o.OlderThan*float64(time.Second), 1<<62))
+		}
+		removed, err := ndslab.Vacuum(ctx, goString(location), age, o.options())
+		if err != nil {
+			return err
+		}
+		return giveJSON(report, append([]text{}, recast[text](removed)...))
 	})
 }

@@ -24,6 +24,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def peer(loc):
+    loc = os.path.abspath(loc)  # libtiledb remembers the first working directory
     if loc.endswith(".zarr"):
         return zarr.open(loc)[...]
     with tiledb.open(loc) if loc.endswith(".tdb") else h5py.File(loc.removesuffix("/x")) as found:
@@ -143,7 +144,7 @@ def test_time_travel_consolidate_and_vacuum():
         assert ndslab.open("a.tdb", at=at)[:].tolist() == [1, 1]
     ndslab.consolidate("a.tdb")
     assert ndslab.vacuum("a.tdb")
-    assert (len(tiledb.array_fragments("a.tdb")), peer("a.tdb").tolist()) == (1, [2, 1])
+    assert (len(tiledb.array_fragments(os.path.abspath("a.tdb"))), peer("a.tdb").tolist()) == (1, [2, 1])
 
 
 @pytest.mark.parametrize("options", [{"key": KEY}, {"key": KEY.encode()}, {"storage_options": {"key": KEY.encode()}}])
@@ -151,7 +152,7 @@ def test_keys_work_and_stay_secret(options):
     before = repr(options)
     ndslab.save("a.tdb", DATA, **options)
     ctx = tiledb.Ctx({"sm.encryption_type": "AES_256_GCM", "sm.encryption_key": KEY})
-    with tiledb.open("a.tdb", ctx=ctx) as found:
+    with tiledb.open(os.path.abspath("a.tdb"), ctx=ctx) as found:
         np.testing.assert_array_equal(found[:], DATA)
     array = pickle.loads(pickle.dumps(ndslab.open("a.tdb", **options)))
     assert (array[1, 1], repr(options)) == (7, before)
@@ -179,6 +180,6 @@ def test_a_key_of_any_bytes_is_one_key_however_it_is_given():
 def test_an_unsigned_origin():
     ndslab.save("a.tdb", [1, 2], origin=[-4])
     assert ndslab.open("a.tdb").origin == (-4,)
-    domain = tiledb.Domain(tiledb.Dim("x", (2**63 + 1, 2**63 + 2), 1, "u8"))
-    tiledb.Array.create("b.tdb", tiledb.ArraySchema(domain, [tiledb.Attr("a", "i4")]))
+    domain = tiledb.Domain(tiledb.Dim("x", (2**63 + 1, 2**63 + 2), 1, dtype="u8"))
+    tiledb.Array.create(os.path.abspath("b.tdb"), tiledb.ArraySchema(domain, [tiledb.Attr("a", "i4")]))
     assert ndslab.open("b.tdb").origin == (2**63 + 1,)
