@@ -211,7 +211,7 @@ func (in *intake) inferDomain(i int, stated Field) (err error) {
 	case coding.Float():
 		lo, hi, extent = floatDomain(f.Type, coding.Number(first), coding.Number(last), tiled && given[0] == nil && given[1] == nil)
 	default:
-		lo, hi, extent = integerDomain(coding, given, last-first, tiled)
+		lo, hi, extent = integerDomain(f.Type, given, last-first, tiled)
 	}
 	for n, inferred := range [][]byte{coding.Cell(lo), coding.Cell(hi), extent} {
 		if given[n] == nil {
@@ -223,10 +223,10 @@ func (in *intake) inferDomain(i int, stated Field) (err error) {
 	return nil
 }
 
-// integerDomain leaves out one value, as TileDB must: the lowest if it is
-// negative, since that is NaT and the fill value, and else the highest. With a
-// stated extent, the last tile must also end within the type.
-func integerDomain(coding column.Coding, given [3][]byte, spread uint64, tiled bool) (lo, hi uint64, extent []byte) {
+// integerDomain leaves out the type's highest value, since TileDB must leave out
+// one. The last tile must also end within the type.
+func integerDomain(t nd.Type, given [3][]byte, spread uint64, tiled bool) (lo, hi uint64, extent []byte) {
+	coding := column.CodingOf(t)
 	lo, hi = 0, coding.Max()-1
 	length := uint64(1)
 	if given[2] != nil {
@@ -234,8 +234,8 @@ func integerDomain(coding column.Coding, given [3][]byte, spread uint64, tiled b
 	} else if tiled && coding.Size > 1 {
 		length <<= bits.Len64(spread / tilesAcross)
 	}
-	if coding.Zero() > 0 {
-		lo, hi = min(length, coding.Zero()), coding.Max()
+	if isTime(t) { // the lowest is NaT
+		lo = min(length, coding.Zero())
 	}
 	if given[0] != nil {
 		lo = coding.Key(given[0])
@@ -245,9 +245,7 @@ func integerDomain(coding column.Coding, given [3][]byte, spread uint64, tiled b
 	}
 	whole := lo + (coding.Max()-lo-min(length-1, coding.Max()-lo))/length*length + length - 1 // where the last tile that fits ends
 	if given[1] == nil {
-		if hi = min(hi, whole); hi-lo == coding.Max() {
-			hi--
-		}
+		hi = min(hi, whole)
 	}
 	if hi > whole || hi-lo < length-1 {
 		length = 1

@@ -19,13 +19,16 @@ func (s *scan) scanTiles(ctx context.Context, tiles []*tile, fields []int, emit 
 	}
 	held := slices.Concat(s.tested, []int{format.Written, format.Deleted})
 	needs := make([]need, len(tiles))
-	var total int64
+	var total, most int64
 	for i, t := range tiles {
 		var err error
 		if needs[i], err = s.needOf(t, held, fields); err != nil {
 			return err
 		}
-		total += needs[i].result
+		total, most = total+needs[i].result, max(most, needs[i].work+needs[i].result)
+	}
+	if err := s.job.Fits(most); err != nil {
+		return err
 	}
 	s.job.Expect(total)
 	ahead := int64(s.job.Ahead())
@@ -83,6 +86,8 @@ func (s *scan) needOf(t *tile, held, fields []int) (need, error) {
 	return n, err
 }
 
+const largestTile = 1 << 40
+
 // size is the memory of some decoded fields, and the most that decoding one takes in passing.
 type size struct{ total, largest, passing int64 }
 
@@ -95,8 +100,8 @@ func (s *scan) sizeOf(t *tile, fields []int) (sum size, _ error) {
 		if err != nil {
 			return sum, t.fail(s.fieldName(field), err)
 		}
-		if err := s.job.Fits(stored.Size); err != nil { // and so the sums cannot overflow
-			return sum, t.fail(s.fieldName(field), err)
+		if stored.Size > largestTile { // and so the sums cannot overflow
+			return sum, t.fail(s.fieldName(field), format.Corruptf("it claims %d bytes", stored.Size))
 		}
 		sum.total, sum.largest = sum.total+stored.Size, max(sum.largest, stored.Size)
 		for _, part := range stored.Parts {

@@ -12,8 +12,10 @@ import (
 // run is sorted rows in the scratch file, from start up to end, in blocks:
 //
 //	for each column: uint64 bytes of offsets, of data and of validity
-//	for each column: its offsets, data and validity
+//	for each column: its offsets, data and validity, each padded to a multiple of 8 bytes
 type run struct{ start, end int64 }
+
+var zeros [8]byte
 
 // blocksInRoom sets the size of a block, and so how many runs are merged at once: about 64.
 const blocksInRoom = 384
@@ -24,15 +26,14 @@ func (s *Sorter) writeRun(produce func(size int64, emit func(column.Batch) error
 		s.scratch = s.job.NewScratch(s.rows.Limit() / 16)
 	}
 	r := run{start: -1}
-	err := produce(min(max(s.rows.Limit()/blocksInRoom, 256), 256<<10), func(b column.Batch) error {
+	err := produce(min(max(s.rows.Limit()/blocksInRoom, min(s.rows.Limit()/32, 4<<10)), 256<<10), func(b column.Batch) error {
 		header := make([]uint64, 0, 3*len(b))
-		parts := make([][]byte, 1, 1+3*len(b))
+		parts, size := make([][]byte, 1, 1+6*len(b)), int64(8*cap(header))
 		for _, c := range b {
-			parts = append(parts, column.As[byte](c.Offsets), c.Data, c.Valid)
-		}
-		size := int64(8 * cap(header))
-		for _, p := range parts[1:] {
-			header, size = append(header, uint64(len(p))), size+int64(len(p))
+			for _, part := range [][]byte{column.As[byte](c.Offsets), c.Data, c.Valid} {
+				n := uint64(len(part))
+				header, parts, size = append(header, n), append(parts, part, zeros[:padded(n)-n]), size+int64(padded(n))
+			}
 		}
 		parts[0] = column.As[byte](header)
 		at, err := s.scratch.Append(parts...)
@@ -57,26 +58,44 @@ type reader struct {
 }
 
 // fill reads the next block. It leaves none if the run has ended.
-func (s *Sorter) fill(r *reader) (err error) {
+func (s *Sorter) fill(r *reader) error {
 	if r.block = nil; r.start == r.end {
 		return nil
 	}
-	from := r.start
-	read := func(n uint64) (b []byte) {
-		if err == nil && n > 0 {
-			b = make([]byte, n)
-			err = s.scratch.ReadAt(b, r.start)
-			r.start += int64(n)
-		}
-		return b
-	}
 	r.block = s.held.Like()
-	header := column.As[uint64](read(uint64(3 * 8 * len(r.block))))
-	for i := 0; i < len(r.block) && err == nil; i++ {
-		c, sizes := &r.block[i], header[3*i:]
-		c.Offsets, c.Data, c.Valid = column.As[uint64](read(sizes[0])), read(sizes[1]), read(sizes[2])
+	header := make([]uint64, 3*len(r.block))
+	if err := s.take(r, column.As[byte](header)); err != nil {
+		return err
 	}
-	s.scratch.Free(from, r.start-from)
+	var size uint64
+	for _, n := range header {
+		size += padded(n)
+	}
+	body := make([]byte, size)
+	if err := s.take(r, body); err != nil {
+		return err
+	}
+	next := func() (part []byte) {
+		if n := header[0]; n > 0 {
+			part, body = body[:n], body[padded(n):]
+		}
+		header = header[1:]
+		return part
+	}
+	for i := range r.block {
+		c := &r.block[i]
+		c.Offsets, c.Data, c.Valid = column.As[uint64](next()), next(), next()
+	}
+	return nil
+}
+
+func padded(n uint64) uint64 { return (n + 7) &^ 7 }
+
+// take reads the next bytes of a run, for the only time.
+func (s *Sorter) take(r *reader, b []byte) error {
+	err := s.scratch.ReadAt(b, r.start)
+	s.scratch.Free(r.start, int64(len(b)))
+	r.start += int64(len(b))
 	return err
 }
 

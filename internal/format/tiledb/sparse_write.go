@@ -184,6 +184,15 @@ func (w *tileWriter) Finish(ctx context.Context) error {
 		w.change.Drop(w.to)
 		return nil
 	}
-	_, err := w.change.Finish(ctx, w.to, nil)
-	return err
+	if _, err := w.change.Finish(ctx, w.to, nil); err != nil {
+		return err
+	}
+	if _, marksAnew := w.deletes[w.change.Time]; !marksAnew {
+		return nil
+	}
+	// libtiledb may ignore the marks of an array that has no delete, so it gets one that keeps every cell.
+	dim := w.to.Schema.Dims[0]
+	all := format.Cond{Op: format.GreaterEqual, Values: format.Column{Size: dim.CellSize()}}
+	all.Values.Add(dim.Domain.Lo)
+	return w.change.Delete(condition.Encode(all, []format.Field{{Name: dim.Name}}))
 }
