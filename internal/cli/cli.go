@@ -68,11 +68,14 @@ Exit codes: 0 done; 1 differences or damage found; 2 trouble; 130 interrupted.`,
 	}
 }
 
+// release is set by scripts/release.
+var release string
+
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
 		return info.Main.Version
 	}
-	return "unknown"
+	return release
 }
 
 // warn writes an error, which may quote a file, to standard error.

@@ -75,15 +75,26 @@ func Cells(a, b nd.Array, tol Tolerance) (r Result) {
 			for axis, stride := range a.Shape.Strides(1) {
 				r.First[axis] = int64(i) / stride % a.Shape[axis]
 			}
-			r.Values = [2]string{show(a.Value(x[i*a.Type.Size:])), show(b.Value(y[i*b.Type.Size:]))}
+			r.Values = [2]string{show(a, x[i*a.Type.Size:], b.Type), show(b, y[i*b.Type.Size:], a.Type)}
 		}
 	}
 	return r
 }
 
-func show(value any) string {
-	if text, ok := value.(string); ok {
-		return fmt.Sprintf("%.80q", text)
+// show words a cell. Beside another type a float32 needs all its digits, or the two may look alike.
+func show(a nd.Array, cell []byte, other nd.Type) string {
+	value := a.Value(cell)
+	switch v := value.(type) {
+	case string:
+		return fmt.Sprintf("%.80q", v)
+	case float32:
+		if !a.Type.Equal(other) {
+			value = float64(v)
+		}
+	case complex64:
+		if !a.Type.Equal(other) {
+			value = complex128(v)
+		}
 	}
 	return fmt.Sprint(value)
 }
