@@ -1,0 +1,83 @@
+package picture
+
+import (
+	"image/color"
+	"math"
+	"slices"
+)
+
+// Scale says how values become colours or heights.
+type Scale struct {
+	Log      bool
+	Min, Max *float64 // nil chooses from the data
+}
+
+// limits is a Scale, settled for one panel.
+type limits struct {
+	lo, hi float64
+	log    bool
+}
+
+// settle takes the middle 99% of a map's values, so that a few hot pixels do not
+// flatten the rest, and all of a line's.
+func (s Scale) settle(p panel) limits {
+	if p.cyclic {
+		return limits{lo: -math.Pi, hi: math.Pi}
+	}
+	values := slices.DeleteFunc(slices.Concat(p.values, p.low, p.high), func(v float64) bool { return math.IsNaN(v) || s.Log && v <= 0 })
+	if len(values) == 0 {
+		values = []float64{1}
+	}
+	slices.Sort(values)
+	last := len(values) - 1
+	l, cut := limits{values[0], values[last], s.Log}, last/200
+	if p.y.bins > 1 && values[cut] < values[last-cut] {
+		l.lo, l.hi = values[cut], values[last-cut]
+	}
+	if s.Min != nil {
+		l.lo = *s.Min
+	}
+	if s.Max != nil {
+		l.hi = *s.Max
+	}
+	if room := max(math.Abs(l.lo), 1e-300) / 2; l.hi <= l.lo && s.Max == nil {
+		l.hi = l.lo + room
+		if l.lo == 0 {
+			l.hi = 1
+		}
+	} else if l.hi <= l.lo {
+		l.lo = l.hi - max(math.Abs(l.hi), 1e-300)/2
+	}
+	return l
+}
+
+// place is how far from the low limit to the high one a value lies, from 0 to 1.
+func (l limits) place(v float64) float64 {
+	if v <= l.lo {
+		return 0
+	}
+	if l.log {
+		return min(math.Log(v/l.lo)/math.Log(l.hi/l.lo), 1)
+	}
+	return min((v/2-l.lo/2)/(l.hi/2-l.lo/2), 1) // halves cannot overflow
+}
+
+// ramp is colours at even steps.
+type ramp []uint32
+
+// Both follow Matplotlib's public-domain maps: viridis, and twilight, whose ends meet.
+var (
+	sequential = ramp{0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725}
+	cyclic     = ramp{0xe2d9e2, 0x95b5c7, 0x6276ba, 0x592a8f, 0x2f1436, 0x741e4f, 0xb25652, 0xcca389, 0xe2d9e2}
+
+	missingColour = color.RGBA{R: 0xff, B: 0xff, A: 0xff}
+)
+
+func (r ramp) at(place float64) color.RGBA {
+	step := min(int(place*float64(len(r)-1)), len(r)-2)
+	part := place*float64(len(r)-1) - float64(step)
+	mix := func(shift int) uint8 {
+		return uint8(float64(uint8(r[step]>>shift))*(1-part) + float64(uint8(r[step+1]>>shift))*part)
+	}
+	return color.RGBA{mix(16), mix(8), mix(0), 0xff}
+}
