@@ -61,6 +61,10 @@ func Copy(ctx context.Context, src, dst string, spec CopySpec, opts *Options) (l
 	if _, can := target.Format.(format.Encrypter); !can && to.Key != nil {
 		return nil, format.Unsupportedf("%s: %s cannot be encrypted; ask to decrypt (--decrypt) for a copy in the clear", target.File, target.Format.Name())
 	}
+	if source, err = forFormat(ctx, source, target.Format.Name()); err != nil {
+		return nil, err
+	}
+	defer source.Close()
 	if err := refuseOwnSource(ctx, source.base().container.target, target, o); err != nil {
 		return nil, err
 	}

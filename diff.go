@@ -48,6 +48,12 @@ func Diff(ctx context.Context, a, b string, tol Tolerance, opts *Options) iter.S
 			}
 			defer d.roots[i].Close()
 		}
+		for i, root := range d.roots {
+			if d.roots[i], err = forFormat(ctx, root, d.roots[1-i].Format()); err != nil {
+				return err
+			}
+			defer d.roots[i].Close()
+		}
 		d.job = o.Job(ctx, d.roots[0].base().container.target.Place.Store, d.roots[1].base().container.target.Place.Store)
 		return d.objects(ctx, "/", d.roots, 0)
 	})

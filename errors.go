@@ -79,7 +79,7 @@ func nearest(name string, links []format.Link) []string {
 		if link.Name == name { // it is there, and leads nowhere
 			return nil
 		}
-		if len(link.Name) < 256 {
+		if max(len(name), len(link.Name)) < 256 {
 			best = append(best, match{link.Name, levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(link.Name))})
 		}
 	}

@@ -8,6 +8,9 @@ import (
 )
 
 func compileText(to, from Type) kernel {
+	if to.IsSpan() && from.IsSpan() {
+		return moveSpans
+	}
 	return eachCell(func(dst, src run) error {
 		text, ok := textOf(from, src.bytes(int64(from.Size)), src.heap)
 		out := dst.bytes(int64(to.Size))
@@ -26,6 +29,22 @@ func compileText(to, from Type) kernel {
 		}
 		return nil
 	})
+}
+
+// moveSpans copies values from heap to heap, those that lie end to end at once.
+func moveSpans(dst, src run, n int64) error {
+	var start, end int // of the bytes that are yet to be copied
+	for i := range n {
+		offset, length := GetSpan(src.skip(i).bytes(SpanSize))
+		if length > 0 && offset != end {
+			dst.heap.add(src.heap.Bytes[start:end])
+			start, end = offset, offset
+		}
+		PutSpan(dst.skip(i).bytes(SpanSize), len(dst.heap.Bytes)+end-start, length)
+		end += length
+	}
+	dst.heap.add(src.heap.Bytes[start:end])
+	return nil
 }
 
 func (t Type) order() binary.ByteOrder {

@@ -2,6 +2,7 @@ package nd
 
 import (
 	"encoding/binary"
+	"slices"
 	"sync"
 )
 
@@ -31,7 +32,15 @@ func (h *Heap) Get(cell []byte) []byte {
 // Put adds a copy of value to the heap, and points cell at it.
 func (h *Heap) Put(cell, value []byte) {
 	PutSpan(cell, len(h.Bytes), len(value))
-	h.Bytes = append(h.Bytes, value...)
+	h.add(value)
+}
+
+// add doubles the heap when it is full, where append would copy a large one many more times.
+func (h *Heap) add(b []byte) {
+	if len(b) > cap(h.Bytes)-len(h.Bytes) {
+		h.Bytes = slices.Grow(h.Bytes, max(len(b), len(h.Bytes)))
+	}
+	h.Bytes = append(h.Bytes, b...)
 }
 
 // GetSpan decodes a span cell.

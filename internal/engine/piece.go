@@ -94,6 +94,14 @@ func (pc piece) windows(q *queue) error {
 	if _, adjacent := pc.direct(dst, src); adjacent && q.config.Traits.Requests == 0 {
 		limit = q.taskSize
 	}
+	window := func(dst, src nd.Array) error {
+		blobs := []format.Blob{{File: blob.File, Offset: blob.Offset + src.Offset, Length: extent(src)}}
+		src.Offset = 0
+		return q.add(piece{dst: dst, value: src, route: pc.route, chunk: c, blobs: blobs, window: true})
+	}
+	if extent(src) <= min(q.gap(), limit) {
+		return window(dst, src)
+	}
 	grid, span := slices.Repeat(nd.Grid{1}, len(shape)), int64(c.Type.Size)
 	for i, n := range slices.Backward(src.Shape) {
 		stride := max(src.Strides[i], 1)
@@ -107,10 +115,7 @@ func (pc piece) windows(q *queue) error {
 	}
 	for box := range grid.Touched(src.Shape.All()) {
 		part := box.Intersect(src.Shape.Box()).Selection()
-		w := piece{dst: dst.Slice(part), value: src.Slice(part), route: pc.route, chunk: c, window: true}
-		w.blobs = []format.Blob{{File: blob.File, Offset: blob.Offset + w.value.Offset, Length: extent(w.value)}}
-		w.value.Offset = 0
-		if err := q.add(w); err != nil {
+		if err := window(dst.Slice(part), src.Slice(part)); err != nil {
 			return err
 		}
 	}

@@ -15,8 +15,9 @@ type queue struct {
 	group    *Group
 	cleanups []func()
 
-	pieces []piece
-	weight int64
+	pieces   []piece
+	weight   int64
+	expected int // how many pieces the last task had
 }
 
 // gap is how many unwanted bytes are cheaper to read than to skip. On a local
@@ -34,13 +35,16 @@ func (r reading) fetchSize() int64 {
 }
 
 func (q *queue) add(pc piece) error {
-	const overhead = 1 << 10 // what handling a piece costs, in bytes decoded
+	const overhead = 16 << 10 // what handling a piece costs, in bytes decoded
 	remote := q.config.Traits.Requests > 0
 	// A remote task is one round of requests, so that the most are in flight.
 	if n := len(q.pieces); remote && n > 0 && !q.follows(&q.pieces[0], &q.pieces[n-1], &pc) {
 		if err := q.flush(); err != nil {
 			return err
 		}
+	}
+	if q.pieces == nil {
+		q.pieces = make([]piece, 0, q.expected)
 	}
 	q.pieces = append(q.pieces, pc)
 	q.weight += overhead + max(pc.memory, pc.dst.Shape.Bytes(pc.dst.Type.Size))
@@ -56,6 +60,7 @@ func (q *queue) flush() error {
 		return nil
 	}
 	q.pieces, q.weight = nil, 0
+	q.expected = len(pieces)
 	return q.group.Go(func(ctx context.Context) error {
 		for len(pieces) > 0 {
 			n := r.mergeable(pieces)

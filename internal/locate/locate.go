@@ -76,7 +76,7 @@ func (s *search) find(ctx context.Context, from int) (Target, error) {
 	case trouble != nil:
 		return Target{}, trouble
 	case last < from || found[last].missing:
-		return Target{}, format.Markf(fs.ErrNotExist, "%s: no such file or folder", s.shown(len(s.names)-1))
+		return Target{}, format.Markf(fs.ErrNotExist, "%s: no such file or folder%s", s.shown(len(s.names)-1), s.hint())
 	}
 	return Target{}, s.unknown(last)
 }

@@ -90,7 +90,14 @@ func (s *search) shown(i int) string {
 }
 
 func (s *search) unknown(i int) error {
-	return format.Unsupportedf("%s is not an HDF5 or .npy file, or a TileDB or Zarr folder", s.shown(i))
+	return format.Unsupportedf("%s is not an HDF5 or .npy file, or a TileDB or Zarr folder%s", s.shown(i), s.hint())
+}
+
+func (s *search) hint() string {
+	if s.escaped {
+		return " (TileDB needs to list folders, which HTTP cannot)"
+	}
+	return ""
 }
 
 func (s *search) target(i int, f format.Format, exists bool) Target {
