@@ -57,6 +57,26 @@ func (c *column) isBlank(value []byte) bool {
 
 func (c *column) isHalf() bool { return c.value.Kind == nd.Float && c.value.Size == 2 }
 
+// assemble sets the column's part of runs of cells to their stored values, or if there are none, to its fill value.
+func (c *column) assemble(cells nd.Array, runs fragment.Runs, stored *format.Column) (err error) {
+	fill := c.fill()
+	if stored != nil && c.attr.Varies() {
+		cells.Heap.Bytes = slices.Grow(cells.Heap.Bytes, len(stored.Data))
+	}
+	for lo, hi := range runs {
+		if stored != nil {
+			err = c.scatter(cells, lo, *stored, lo, hi-lo)
+		}
+		for i := lo; stored == nil && i < hi && err == nil; i++ {
+			err = c.scatter(cells, i, fill, 0, 1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // scatter sets the column's part of n adjacent cells, from cell at on, to the stored values from first on.
 func (c *column) scatter(cells nd.Array, at int, stored format.Column, first, n int) error {
 	size, step := c.value.Size, cells.Type.Size

@@ -15,6 +15,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/filter"
+	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
 	"github.com/ndslab/ndslab/nd"
@@ -282,7 +283,7 @@ func (d *design) chooseFill(ctx context.Context) error {
 	}
 	d.description.EmptyFill = nil
 	for _, c := range m.columns {
-		stored, err := c.gather(fill, func(yield func(int, int) bool) { yield(0, 1) })
+		stored, err := c.gather(fill, fragment.All(1))
 		if err != nil {
 			return fmt.Errorf("the fill value: %w", err)
 		}

@@ -26,6 +26,8 @@ type dense struct {
 type layer struct {
 	*fragment.Fragment
 	box nd.Box
+	// If the fragment is sparse, the box is a run of its cells, from first on in a tile.
+	tile, first int
 }
 
 // An array with no axes has one dimension, of one cell and one of these names.
@@ -45,20 +47,22 @@ func openDense(ctx context.Context, a *array) (*dense, error) {
 }
 
 func newDense(ctx context.Context, a *array, description description) (_ *dense, err error) {
-	d := &dense{array: a, description: description, layers: make([]layer, len(a.Fragments))}
+	d := &dense{array: a, description: description, layers: make([]layer, 0, len(a.Fragments))}
 	if d.geometry, err = newGeometry(a.Schema); err != nil {
 		return nil, err
 	}
-	for i, f := range a.Fragments {
+	for _, f := range a.Fragments {
 		if !f.Dense {
-			return nil, format.Unsupportedf("fragment %s holds sparse cells in a dense array, which TileDB dropped in 2.5; "+
-				"consolidate the array with an older TileDB", f.Name.Text)
+			if err := d.addScattered(ctx, f); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		box, err := d.box(f.Domain)
 		if err != nil {
 			return nil, err
 		}
-		d.layers[i] = layer{f, box}
+		d.layers = append(d.layers, layer{Fragment: f, box: box})
 		d.reach(box)
 	}
 	m, err := mapCells(ctx, a.Schema.Attrs, description, a.Enumeration)

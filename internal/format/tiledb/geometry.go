@@ -72,6 +72,15 @@ func (g *geometry) box(domain []schema.Range) (nd.Box, error) {
 	return box, nil
 }
 
+// cellBox is the box of one of the cells that have these coordinates.
+func (g *geometry) cellBox(coords []format.Column, cell int) (nd.Box, error) {
+	point := make([]schema.Range, len(coords))
+	for i := range coords {
+		point[i] = schema.Range{Lo: coords[i].Cell(cell), Hi: coords[i].Cell(cell)}
+	}
+	return g.box(point)
+}
+
 // domain is the reverse of box.
 func (g *geometry) domain(box nd.Box) []schema.Range {
 	domain := make([]schema.Range, len(g.dims))
@@ -129,9 +138,9 @@ func (g *geometry) tiles(box nd.Box) iter.Seq[nd.Box] {
 	}
 }
 
-// runs yields the cells of a part of a tile, which counts from the tile's corner, by their places in storage.
-func (g *geometry) runs(part nd.Selection) fragment.Runs {
-	part, shape := permute(part, g.cellOrder), permute(nd.Shape(g.grid), g.cellOrder)
+// runs yields the cells of a part of a tile or slab, which counts from its corner, by their places in storage.
+func (g *geometry) runs(part nd.Selection, shape nd.Shape) fragment.Runs {
+	part, shape = permute(part, g.cellOrder), permute(shape, g.cellOrder)
 	strides := shape.Strides(1)
 	inner := len(part) - 1 // the slowest axis within a run
 	for inner > 0 && part[inner].Count == shape[inner] {

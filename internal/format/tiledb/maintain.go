@@ -21,6 +21,9 @@ func (t *tx) Consolidate(ctx context.Context, where string, transfer func(contex
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(whole.layers, func(l layer) bool { return !l.Dense }) {
+		return format.Unsupportedf("this dense array has sparse fragments, which ndslab cannot merge; copy it to a new array")
+	}
 	for _, cluster := range clusters(whole.layers, whole.grid) {
 		slices.SortFunc(cluster, func(a, b layer) int { return a.Name.Compare(b.Name) })
 		g := *whole.geometry

@@ -66,10 +66,13 @@ func (d *dense) Plan(ctx context.Context, sel nd.Selection, p format.Planner) er
 			boxes[layer] = append(boxes[layer], box)
 		}
 	})
+	var last scatteredTile
 	for _, i := range slices.Sorted(maps.Keys(boxes)) {
 		var err error
 		if i == unwritten {
 			err = r.fill(p, boxes[i])
+		} else if !d.layers[i].Dense {
+			err = r.scattered(ctx, p, d.layers[i], boxes[i], &last)
 		} else if t := d.cachedTiles(d.layers[i]); t != nil || len(boxes) == 1 {
 			err = r.layer(ctx, p, d.layers[i], t, boxes[i])
 		} else {
@@ -118,20 +121,31 @@ func (r reading) layer(ctx context.Context, p format.Planner, l layer, t *tiles,
 	if t.footprint == 0 { // it is older than the attributes
 		return r.fill(p, boxes)
 	}
+	slabs := r.slabs()
 	for _, box := range boxes {
 		_, selected := r.clip(box)
 		for tile := range r.grid.Touched(selected) {
-			chunk, err := r.chunk(l, t, tile)
-			if err != nil {
-				return err
+			s, done := source{l, t, tile, r.position(l.box, tile.Lo)}, false
+			if slabs != nil {
+				done, err = r.planSlabs(ctx, p, s, box.Intersect(tile), slabs)
 			}
-			at, from := r.clip(box.Intersect(tile))
-			if err := p.Chunk(at, from.Within(tile.Lo), chunk); err != nil {
+			if !done && err == nil {
+				err = r.planTile(p, s, box.Intersect(tile))
+			}
+			if err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// source is one tile of one fragment.
+type source struct {
+	layer layer
+	*tiles
+	tile     nd.Box
+	position int
 }
 
 // storedTile is the Tag of a chunk that is one tile of one attribute.
@@ -142,66 +156,58 @@ type storedTile struct {
 	cellOrder []int
 }
 
-func (d *dense) chunk(l layer, t *tiles, tile nd.Box) (*format.Chunk, error) {
-	position := d.position(l.box, tile.Lo)
-	c := &format.Chunk{Origin: slices.Clone(tile.Lo), Shape: nd.Shape(d.grid), Type: d.cell}
+// planTile plans a box that lies in one tile.
+func (r reading) planTile(p format.Planner, s source, box nd.Box) error {
+	chunk, err := r.chunk(s, s.tile.Lo, nd.Shape(r.grid), func(column *fragment.Column) ([]format.Blob, error) {
+		return column.Parts(s.position)
+	})
+	if err != nil {
+		return err
+	}
+	if r.plain() && r.bounds.Covers(s.layer.box.Intersect(s.tile)) { // or its statistics would count cells that a copy lacks
+		chunk.Tag = storedTile{r.container.reader(s.layer.Fragment), s.columns[0], s.position, r.cellOrder}
+	}
+	at, from := r.clip(box)
+	return p.Chunk(at, from.Within(s.tile.Lo), chunk)
+}
+
+// chunk is the tile or slab that starts at a corner, given the way to each column's parts of it.
+func (d *dense) chunk(s source, corner []int64, shape nd.Shape, partsOf func(*fragment.Column) ([]format.Blob, error)) (*format.Chunk, error) {
+	c := &format.Chunk{Origin: slices.Clone(corner), Shape: shape, Type: d.cell}
 	for i := range c.Origin {
 		c.Origin[i] -= d.bounds.Lo[i]
 	}
 	if d.cellOrder[0] != 0 {
 		c.Order = d.cellOrder
 	}
-	counts := make([]int, len(t.columns))
-	for i, column := range t.columns {
+	counts := make([]int, len(s.columns))
+	for i, column := range s.columns {
 		if column != nil {
-			parts, err := column.Parts(position)
+			parts, err := partsOf(column)
 			if err != nil {
 				return nil, err
 			}
 			c.Parts, counts[i] = append(c.Parts, parts...), len(parts)
 		}
 	}
-	written := l.box.Intersect(tile)
 	if d.plain() {
-		if d.bounds.Covers(written) { // or its statistics would count cells that a copy lacks
-			c.Tag = storedTile{d.container.reader(l.Fragment), t.columns[0], position, d.cellOrder}
-		}
 		return c, nil
 	}
 	c.Assemble = func(_ context.Context, cells nd.Array, want nd.Selection, parts [][]byte) error {
-		runs := d.runs(want.Bounds().Intersect(written.Within(tile.Lo).Bounds()).Selection())
+		runs := d.runs(want.Bounds().Intersect(s.layer.box.Within(corner).Bounds()).Selection(), shape)
 		for i, column := range d.columns {
-			if err := column.assemble(cells, runs, t.columns[i], position, parts[:counts[i]]); err != nil {
+			var stored *format.Column
+			if from := s.columns[i]; from != nil {
+				joined, err := from.Join(s.position, parts[:counts[i]])
+				if stored, parts = &joined, parts[counts[i]:]; err != nil {
+					return err
+				}
+			}
+			if err := column.assemble(cells, runs, stored); err != nil {
 				return err
 			}
-			parts = parts[counts[i]:]
 		}
 		return nil
 	}
 	return c, nil
-}
-
-// assemble sets the column's part of runs of cells from a tile's decoded parts, or if from is nil, to its fill value.
-func (c *column) assemble(cells nd.Array, runs fragment.Runs, from *fragment.Column, tile int, parts [][]byte) (err error) {
-	stored := c.fill()
-	if from != nil {
-		if stored, err = from.Join(tile, parts); err != nil {
-			return err
-		}
-	}
-	if from != nil && c.attr.Varies() {
-		cells.Heap.Bytes = slices.Grow(cells.Heap.Bytes, len(stored.Data))
-	}
-	for lo, hi := range runs {
-		if from != nil {
-			err = c.scatter(cells, lo, stored, lo, hi-lo)
-		}
-		for i := lo; from == nil && i < hi && err == nil; i++ {
-			err = c.scatter(cells, i, stored, 0, 1)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

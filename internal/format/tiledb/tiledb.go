@@ -48,8 +48,9 @@ func (Format) Open(_ context.Context, at format.Place, opts format.Options) (for
 
 // container is a folder that is an array or a group, and all beneath it.
 type container struct {
-	env  *folder.Env
-	root string
+	env   *folder.Env
+	root  string
+	cache int64 // the bytes of metadata that it may keep
 
 	mu      sync.Mutex
 	readers map[*fragment.Fragment]*fragment.Reader
@@ -62,7 +63,7 @@ func newContainer(at format.Place, opts format.Options) (*container, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &container{env: env, root: strings.TrimSuffix(at.Name, "/"), spare: opts.Cache,
+	c := &container{env: env, root: strings.TrimSuffix(at.Name, "/"), cache: opts.Cache, spare: opts.Cache,
 		readers: map[*fragment.Fragment]*fragment.Reader{}}
 	c.tiles, err = simplelru.NewLRU(math.MaxInt, func(_ tilesKey, t *tiles) { c.spare += t.footprint })
 	return c, err

@@ -127,7 +127,7 @@ func (b *batch) Accepts(c *format.Chunk) bool {
 
 func (b *batch) Split(_ context.Context, chunk nd.Box, cells nd.Array) (_ *format.Payload, err error) {
 	tile := b.place(chunk.Selection()).Bounds()
-	runs := b.runs(b.box.Intersect(tile).Within(tile.Lo))
+	runs := b.runs(b.box.Intersect(tile).Within(tile.Lo), nd.Shape(b.grid))
 	if b.cellOrder[0] != 0 {
 		if cells, err = cells.Transpose(b.cellOrder).Convert(cells.Type); err != nil {
 			return nil, err
@@ -192,7 +192,7 @@ func (b *batch) Put(_ nd.Box, p *format.Payload) (_ func(context.Context) error,
 func (b *batch) Finish(ctx context.Context) error {
 	f, err := b.change.Finish(ctx, b.fragment, b.domain(b.box))
 	if err == nil && b.replaces == nil {
-		b.layers = append(b.layers, layer{f, b.box})
+		b.layers = append(b.layers, layer{Fragment: f, box: b.box})
 	}
 	return err
 }

@@ -158,8 +158,14 @@ func (c *Codec) encodeChunk(out *wire.Writer, in chunk, size, first int, room *r
 // eachChunk calls do with each chunk of a tile that is not empty, and its place
 // in the decoded tile. It returns the decoded size, which is at most limit.
 func eachChunk(tile []byte, limit int, do func(in chunk, offset, size int) error) (int, error) {
-	r, offset := wire.Reader{Rest: tile}, 0
-	for range r.Count(8, chunkHeader) {
+	r := &wire.Reader{Rest: tile}
+	return eachOf(r, r.Count(8, chunkHeader), limit, do)
+}
+
+// eachOf is eachChunk for the count chunks that make up a record.
+func eachOf(r *wire.Reader, count, limit int, do func(in chunk, offset, size int) error) (int, error) {
+	offset := 0
+	for range count {
 		size, data, meta := int(r.U32()), r.U32(), r.U32()
 		in := chunk{meta: r.Bytes(uint64(meta)), data: r.Bytes(uint64(data))}
 		if r.Err() != nil {

@@ -3,9 +3,11 @@ package fragment
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/tiledb/filter"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
 )
@@ -18,6 +20,9 @@ type Column struct {
 	dim      int // the dimension to take from zipped coordinates, or -1
 	files    []columnFile
 	sizes    []uint64 // of each tile's variable-length values, decoded
+
+	mu      sync.Mutex
+	indexes map[int][]*filter.Index // of the last few large tiles, one for each file
 }
 
 type columnFile struct {
@@ -131,4 +136,81 @@ func (c *Column) unzip(coords []byte, n int) []byte {
 		one.Bytes(coords[(i*rank+c.dim)*size:][:size])
 	}
 	return one
+}
+
+// MaxLoad is the most bytes of a tile that is read outside the memory budget.
+const MaxLoad = 64 << 20
+
+// ErrTooLarge is the error for a tile beyond MaxLoad.
+var ErrTooLarge = format.Markf(format.ErrLimit, "a sparse tile in a dense array has more than 64 MiB")
+
+// Load reads and decodes a tile at once.
+func (c *Column) Load(ctx context.Context, tile int) (cells format.Column, err error) {
+	blobs, err := c.Parts(tile)
+	if err != nil {
+		return cells, err
+	}
+	parts := make([][]byte, len(blobs))
+	for i, b := range blobs {
+		if max(b.Length, b.Size) > MaxLoad {
+			return cells, ErrTooLarge
+		}
+		stored := make([]byte, b.Length)
+		if err := b.File.ReadAt(ctx, stored, b.Offset); err != nil {
+			return cells, err
+		}
+		parts[i] = make([]byte, b.Size)
+		if n, err := b.Codec[0].Decode(parts[i], stored); err != nil {
+			return cells, c.fragment.fail(err)
+		} else if n != len(parts[i]) {
+			return cells, c.fragment.fail(format.Corruptf("tile %d holds %d bytes, not %d", tile, n, b.Size))
+		}
+	}
+	return c.Join(tile, parts)
+}
+
+// index finds the chunks of a tile of cells of one size.
+func (c *Column) index(ctx context.Context, tile int) ([]*filter.Index, error) {
+	const kept, remoteBlock = 8, 4 << 20
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if indexes := c.indexes[tile]; indexes != nil {
+		return indexes, nil
+	}
+	blobs, err := c.Parts(tile)
+	indexes, block := make([]*filter.Index, len(blobs)), int64(0)
+	if c.fragment.source.Store.Traits().Requests > 0 {
+		block = remoteBlock
+	}
+	for i := 0; i < len(blobs) && err == nil; i++ {
+		indexes[i], err = c.field.codecs[c.files[i].kind].Index(ctx, blobs[i], block)
+	}
+	if err != nil {
+		return nil, c.fragment.fail(err)
+	}
+	if len(c.indexes)%kept == 0 {
+		c.indexes = map[int][]*filter.Index{}
+	}
+	c.indexes[tile] = indexes
+	return indexes, nil
+}
+
+// Divisible reports whether a tile of cells of one size has chunks small enough for Window to save work.
+func (c *Column) Divisible(ctx context.Context, tile int) (bool, error) {
+	indexes, err := c.index(ctx, tile)
+	return err == nil && indexes[0].Largest <= max(1<<17, int64(c.field.CellSize())), err
+}
+
+// Window is Parts for count cells of a Divisible tile, from first on.
+func (c *Column) Window(ctx context.Context, tile int, first, count int64) ([]format.Blob, error) {
+	indexes, err := c.index(ctx, tile)
+	parts := make([]format.Blob, len(indexes))
+	for i, index := range indexes {
+		size := int64(1)
+		if c.files[i].kind == fixedFile {
+			size = int64(c.field.CellSize())
+		}
+		parts[i] = index.Window(first*size, count*size)
+	}
+	return parts, err
 }

@@ -14,6 +14,9 @@ import (
 // Runs yields the cells of a tile that were written, as ranges from a first to an end.
 type Runs = iter.Seq2[int, int]
 
+// All is every one of n cells.
+func All(n int) Runs { return func(yield func(int, int) bool) { yield(0, n) } }
+
 // summary is the statistics of some cells of one field. libtiledb answers
 // aggregates from them without looking at the cells.
 type summary struct {
