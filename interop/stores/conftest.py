@@ -7,12 +7,13 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import fsspec
 import pytest
 from fsspec.implementations.arrow import ArrowFSWrapper
 from pyarrow.fs import S3FileSystem
@@ -34,21 +35,18 @@ def servers():
 class Folder:
     url: str
     options: dict
-    peer: fsspec.AbstractFileSystem
-    path: str  # as the peer names it
+    # Each copies what is in a folder, by the other client: from or to the given local one.
+    upload: Callable[[Path], None]
+    download: Callable[[Path], None]
 
     def files(self):
-        return sorted(name.removeprefix(f"{self.path}/") for name in self.peer.find(self.path))
+        with tempfile.TemporaryDirectory() as copy:
+            self.download(Path(copy))
+            return files_in(Path(copy))
 
-    def download(self, target):
-        for name in self.files():
-            (target / name).parent.mkdir(parents=True, exist_ok=True)
-            (target / name).write_bytes(self.peer.cat_file(f"{self.path}/{name}"))
 
-    def upload(self, source):
-        for file in source.rglob("*"):
-            if file.is_file():
-                self.peer.pipe_file(f"{self.path}/{file.relative_to(source)}", file.read_bytes())
+def files_in(root):
+    return sorted(str(file.relative_to(root)) for file in root.rglob("*") if file.is_file())
 
 
 @pytest.fixture
@@ -66,14 +64,44 @@ def s3(servers):
     }
     peer = S3FileSystem(access_key=key, secret_key=secret, region=region, scheme="http", endpoint_override=endpoint)
     url = f"{servers['NDSLAB_TEST_S3']}/{uuid.uuid4()}"
-    return Folder(url, options, ArrowFSWrapper(peer), url.removeprefix("s3://"))
+    path, peer = url.removeprefix("s3://"), ArrowFSWrapper(peer)
+
+    def upload(source):
+        for name in files_in(source):
+            peer.pipe_file(f"{path}/{name}", (source / name).read_bytes())
+
+    def download(target):
+        for name in peer.find(path):
+            file = target / name.removeprefix(f"{path}/")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(peer.cat_file(name))
+
+    return Folder(url, options, upload, download)
+
+
+@pytest.fixture(scope="session")
+def hadoop_fs(servers):
+    """Runs `hadoop fs` with some arguments."""
+    source = Path(__file__).parent / "hadoop" / "Shell.java"
+    java = ["java", "-XX:TieredStopAtLevel=1", "-cp", f"{servers['NDSLAB_TEST_JARS']}/*", source]
+    with subprocess.Popen(java, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=servers) as shell:
+
+        def run(*args):
+            print(*args, sep="\t", file=shell.stdin, flush=True)
+            assert shell.stdout.readline() == "0\n", args
+
+        yield run
 
 
 @pytest.fixture
-def hdfs(servers):
-    user, path = servers["HADOOP_USER_NAME"], f"/{uuid.uuid4()}"
-    peer = fsspec.filesystem("webhdfs", host="127.0.0.1", port=int(servers["NDSLAB_TEST_WEBHDFS"]), user=user)
-    return Folder(servers["NDSLAB_TEST_HDFS"] + path, {"user": user}, peer, path)
+def hdfs(servers, hadoop_fs):
+    url = f"{servers['NDSLAB_TEST_HDFS']}/{uuid.uuid4()}"
+    return Folder(
+        url,
+        {"user": servers["HADOOP_USER_NAME"]},
+        upload=lambda source: hadoop_fs("-put", source, url),
+        download=lambda target: hadoop_fs("-get", f"{url}/*", target),
+    )
 
 
 @pytest.fixture(params=["s3", "hdfs"])

@@ -150,7 +150,7 @@ def test_libtiledb_sparse_on_s3(s3):
 def test_tensorstore_on_s3(s3, servers, monkeypatch):
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         monkeypatch.setenv(name, servers[name])
-    bucket, path = s3.path.split("/")
+    bucket, path = s3.url.removeprefix("s3://").split("/")
     store = {"driver": "s3", "bucket": bucket, "path": f"{path}/a.zarr/", "aws_credentials": {"type": "environment"}}
     store |= {"endpoint": servers["AWS_ENDPOINT_URL"], "aws_region": servers["AWS_REGION"]}
     ndslab.save(f"{s3.url}/a.zarr", CELLS, chunks=CHUNKS, shards=CELLS.shape, storage_options=s3.options)

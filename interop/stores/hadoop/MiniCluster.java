@@ -5,7 +5,7 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
 
-/** Runs HDFS on 127.0.0.1 in the given folder, and writes its RPC and web ports to "ports" there. */
+/** Runs HDFS on 127.0.0.1 in the given folder, and writes its port to the file "port" there. */
 public class MiniCluster {
   public static void main(String[] args) throws Exception {
     Configuration conf = new Configuration();
@@ -21,8 +21,7 @@ public class MiniCluster {
     files.setPermission(striped, new FsPermission("777"));
     files.setErasureCodingPolicy(striped, "RS-6-3-1024k");
     files.create(new Path(striped, "empty")).close();
-    String ports = cluster.getNameNodePort() + " " + cluster.getNameNode().getHttpAddress().getPort();
-    Files.writeString(new File(args[0], "ports").toPath(), ports + "\n");
+    Files.writeString(new File(args[0], "port").toPath(), cluster.getNameNodePort() + "\n");
     Thread.currentThread().join();
   }
 }

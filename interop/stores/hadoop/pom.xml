@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The jars that MiniCluster.java runs on. -->
+<!-- The jars that MiniCluster.java and Shell.java run on. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>ndslab</groupId>
