@@ -128,7 +128,11 @@ func (w *diskWriter) seal(ctx context.Context, when Condition) error {
 		}
 	}
 	w.file.Stamp()
-	return renamed("write", w.name, w.file.Sync())
+	if slow, ok := w.file.(vfs.Interrupter); ok {
+		defer context.AfterFunc(ctx, slow.Interrupt)()
+	}
+	err := w.file.Sync()
+	return cmp.Or(ctx.Err(), renamed("write", w.name, err))
 }
 
 // Rename implements [Renamer]. It makes the folders above to.

@@ -71,6 +71,12 @@ type File interface {
 	Lock(exclusive bool) error
 }
 
+// Interrupter is a new [File] whose Sync is long, and can be given up.
+type Interrupter interface {
+	// Interrupt makes Sync fail soon.
+	Interrupt()
+}
+
 // Stat describes a file.
 type Stat struct {
 	Mode          fs.FileMode

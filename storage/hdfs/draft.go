@@ -36,6 +36,8 @@ func (d *draft) ReadAt(p []byte, offset int64) (int, error)  { return d.spool.Re
 func (d *draft) WriteAt(p []byte, offset int64) (int, error) { return d.spool.WriteAt(p, offset) }
 func (d *draft) Stat() (vfs.Stat, error)                     { return d.fs.Stat(d.name) }
 
+func (d *draft) Interrupt() { d.spool.Close() }
+
 // Sync uploads the file. A datanode syncs only the block that is being written, so each gets its own.
 func (d *draft) Sync() error {
 	for at, size := int64(0), d.spool.Size(); at < size; at += d.fs.blockSize {

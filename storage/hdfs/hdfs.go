@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/url"
 	"os"
 	"os/user"
 	"path"
@@ -55,8 +56,8 @@ func Open(_ context.Context, location string, options map[string]string) (storag
 	if before, after, ok := strings.Cut(host, "@"); ok {
 		account, host = before, after
 	}
-	if strings.Contains(account, ":") {
-		return nil, "", errors.New("an HDFS location takes a user but no password")
+	if _, err := url.Parse("//" + host); err != nil || strings.Contains(account, ":") {
+		return nil, "", errors.New("an HDFS location is hdfs://[user@]host[:port]/path, with no password")
 	}
 	policy := remote.Defaults
 	policy.Requests = 16 // a datanode gives each a thread

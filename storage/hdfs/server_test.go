@@ -6,12 +6,13 @@ package hdfs_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/ndslab/ndslab/storage"
 	_ "github.com/ndslab/ndslab/storage/hdfs"
@@ -63,6 +64,24 @@ func TestServerLikeOffsetsInOtherBlocks(t *testing.T) {
 	}
 }
 
+func TestServerCancelledUpload(t *testing.T) {
+	s, dir := open(t, nil)
+	put(t, s, dir+"/other", nil)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	w, err := s.Create(ctx, dir+"/f")
+	if err == nil {
+		err = w.WriteAt(ctx, []byte{1}, 1<<33) // a hole that no test would wait for
+	}
+	if err == nil {
+		time.AfterFunc(100*time.Millisecond, cancel)
+		err = w.Commit(ctx, storage.Condition{})
+	}
+	if left, _ := s.List(t.Context(), dir); !errors.Is(err, context.Canceled) || len(left) != 1 {
+		t.Errorf("got %v, and %v is left", err, left)
+	}
+}
+
 func TestServerRefusesErasureCoding(t *testing.T) {
 	s, _ := open(t, nil)
 	_, opened := s.Open(t.Context(), "/erasure-coded/empty")
@@ -74,12 +93,7 @@ func TestServerRefusesErasureCoding(t *testing.T) {
 }
 
 func TestServerDenial(t *testing.T) {
-	dir := t.TempDir()
-	t.Setenv("HADOOP_CONF_DIR", dir)
-	conf := "<configuration><property><name>fs.permissions.umask-mode</name><value>077</value></property></configuration>"
-	if err := os.WriteFile(filepath.Join(dir, "core-site.xml"), []byte(conf), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	configure(t, "fs.permissions.umask-mode", "077")
 	owner, private := open(t, map[string]string{"user": "owner"})
 	put(t, owner, private+"/f", []byte("x"))
 	other, _ := open(t, map[string]string{"user": "other"})
