@@ -45,7 +45,7 @@ func (t *tx) newArrayWriter(n *node, d dataset, typ newType) (_ *arrayWriter, er
 	if d.layout.Class == message.Chunked {
 		w.table, err = index.NewTable(d.info.Shape, d.layout.Chunks)
 	} else {
-		w.grid = runGrid(d.info.Shape, min(maxSlab, max(t.opts.Cache, minCache))/int64(max(typ.Type.Size, typ.Stored.Size)))
+		w.grid = runGrid(d.info.Shape, min(maxSlab, max(t.opts.Cache, minCache))/int64(weight(typ.Mapping)))
 	}
 	return w, err
 }

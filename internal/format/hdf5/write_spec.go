@@ -151,7 +151,7 @@ func (p *design) chooseChunks() {
 	if inherited {
 		chunks = model.Chunks
 	} else if chunks == nil {
-		chunks = nd.DefaultChunks(shape, size)
+		chunks = nd.DefaultChunks(shape, weight(p.stored.Mapping))
 	}
 	chunks = slices.Clone(chunks)
 	// libhdf5 makes no chunk longer than its axis can be.
@@ -165,6 +165,15 @@ func (p *design) chooseChunks() {
 		}
 	}
 	p.layout.Chunks, p.space.Max = chunks, limits
+}
+
+// weight is about how much memory a cell takes, with what it points to.
+func weight(m datatype.Mapping) int {
+	const valuePerSpan = 8 // times the span's own size
+	if m.Type.HasSpans() {
+		return valuePerSpan * m.Type.Size
+	}
+	return max(m.Type.Size, m.Stored.Size)
 }
 
 func (p *design) choosePipeline() (message.Pipeline, error) {
