@@ -1,6 +1,7 @@
 """Public files that libhdf5 wrote, copied whole and changed in place."""
 
 import collections
+import math
 import os
 import shutil
 from pathlib import Path
@@ -35,11 +36,19 @@ def is_readable(path):
 
 
 def expected_in_copy(facts, copy):
-    """Virtual and externally stored data become ordinary. Types with no name are no longer shared."""
-    for (where, aspect), value in list(facts.items()):
-        if value == "elsewhere":
-            facts[where, aspect] = copy.get((where, aspect))
+    """Virtual and external data become ordinary, and a copy may be readable where its source is not."""
+    blind = {where for (where, aspect), value in facts.items() if (aspect, value) == ("cells", "unreadable")}
+    for key, value in facts.items():
+        if value in ("elsewhere", "unreadable") or key[1] == "chunks" and key not in copy and key[0] in blind:
+            facts[key] = copy.get(key)
     return facts
+
+
+def dumps_as_well(tool, source, copy, facts):
+    """Whether h5dump reads the copy, if it reads the source. It prints slowly, so large cells are left to h5py."""
+    cells = sum(math.prod(value[0] or ()) for (_, aspect), value in facts.items() if aspect == "shape")
+    args = ["-A"] if cells > 200_000 else []
+    return dump(tool, copy, *args).returncode == 0 or dump(tool, source, *args).returncode != 0
 
 
 def test_copy(corpus, tmp_path):
@@ -55,9 +64,9 @@ def test_copy(corpus, tmp_path):
         before, after = Snapshot(source), Snapshot(copy)
         found = differences(expected_in_copy(before, after), after) | after.miscounted()
         for tool in tools:
-            if dump(tool, copy, "-q", "name").returncode != 0 and dump(tool, source).returncode == 0:
+            if not dumps_as_well(tool, source, copy, after):
                 found[tool] = "fails"
-        if (variables := read_netcdf(source)) and is_netcdf(source):
+        if is_netcdf(source) and (variables := attempt(lambda source=source: read_netcdf(source))) != "unreadable":
             counts["netCDF"] += 1
             if variables != read_netcdf(copy):
                 found["netCDF"] = "differs"
@@ -72,7 +81,8 @@ def test_copy(corpus, tmp_path):
 
 
 def is_netcdf(path):
-    return path.suffix in (".nc", ".nc4")
+    with h5py.File(path) as f:
+        return path.suffix in (".nc", ".nc4") or "_NCProperties" in f.attrs
 
 
 def read_netcdf(path):
@@ -82,9 +92,8 @@ def read_netcdf(path):
         dimensions = [(name, len(d), d.isunlimited()) for name, d in group.dimensions.items()]
         return repr(group.__dict__), dimensions, variables, [(name, describe(g)) for name, g in group.groups.items()]
 
-    if is_netcdf(path):
-        with netCDF4.Dataset(path) as root:
-            return describe(root)
+    with netCDF4.Dataset(path) as root:
+        return describe(root)
 
 
 def change(path, facts):
@@ -154,7 +163,7 @@ def test_change(corpus, tmp_path):
                 found[key] = "reordered"
         found |= {where: pair for where, pair in after.miscounted().items() if where not in before.miscounted()}
         for tool in tools:
-            if dump(tool, copy).returncode != 0 and dump(tool, source).returncode == 0:
+            if not dumps_as_well(tool, source, copy, after):
                 found[tool] = "fails"
         counts["changed"] += 1
         if found:

@@ -27,7 +27,7 @@ def h5dumps():
 
 def dump(tool, path, *args):
     """h5dump's result. The plugins of hdf5plugin load only beside h5py, so it has none."""
-    return subprocess.run([tool, *args, Path(path).name], cwd=Path(path).parent, capture_output=True, check=False)
+    return subprocess.run([tool, *args, Path(path).name], cwd=Path(path).parent, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
 
 
 def assert_dumps(tools, path, *args):
@@ -106,7 +106,7 @@ class Snapshot(dict):
     def _dataset(self, where, data):
         plist = data.id.get_create_plist()
         self[where, "type"] = self._type(data.id.get_type())
-        self[where, "shape"] = data.shape, data.maxshape
+        self[where, "shape"] = data.shape, [None if n == 2**32 - 1 else n for n in data.maxshape or ()]  # narrow lengths
         self[where, "fill"] = attempt(lambda: self._value(data.fillvalue))
         filters = [plist.get_filter(i)[:3] for i in range(plist.get_nfilters())]
         self[where, "storage"] = "elsewhere" if data.is_virtual or data.external else (data.chunks, filters)

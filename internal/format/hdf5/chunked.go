@@ -34,7 +34,7 @@ func (d *dataset) planChunks(ctx context.Context, sel nd.Selection, p format.Pla
 	return d.planIndex(ctx, x, sel, p)
 }
 
-func (d *dataset) planIndex(ctx context.Context, x index.Index, sel nd.Selection, p format.Planner) error {
+func (d *dataset) planIndex(ctx context.Context, x index.Searcher, sel nd.Selection, p format.Planner) error {
 	c := chunkPlan{dataset: d, sel: sel, part: sel.Shape().All(), size: d.layout.Chunks.Bytes(d.stored.Stored.Size)}
 	// Many chunks are planned in parts at once, which shares out the work. On a remote
 	// store it also fetches index nodes together: a part is about a leaf, or one request.
@@ -55,7 +55,7 @@ func (c *chunkPlan) touched() nd.Shape {
 }
 
 // run plans the part, in parts of its own if it touches more than most chunks.
-func (c chunkPlan) run(ctx context.Context, x index.Index, p format.Planner, most int64) error {
+func (c chunkPlan) run(ctx context.Context, x index.Searcher, p format.Planner, most int64) error {
 	touched := c.touched()
 	if touched.Cells() <= most {
 		c.ctx, c.planner, c.find = ctx, p, x.Finder()

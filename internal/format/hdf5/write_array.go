@@ -1,17 +1,12 @@
 package hdf5
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"iter"
 	"math"
 	"slices"
 
-	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/format/hdf5/filter"
 	"github.com/ndslab/ndslab/internal/format/hdf5/header"
 	"github.com/ndslab/ndslab/internal/format/hdf5/index"
 	"github.com/ndslab/ndslab/internal/format/hdf5/message"
@@ -22,26 +17,20 @@ import (
 // arrayWriter is a format.ArrayWriter. It overwrites nothing that the file had:
 // each chunk goes to the file's end, and the commit gives it a new index.
 type arrayWriter struct {
-	tx    *tx
-	node  *node
-	d     dataset  // as it is to be; it has no header
-	old   *dataset // as it was, or nil if it is new
-	typ   newType
-	cells cellWriter
-	grid  nd.Grid
-	how   encoding // of new chunks
+	encoder
+	tx   *tx
+	node *node
+	old  *dataset // as it was, or nil if it is new
+	twin *dataset // what it copies, if a chunk that is missing there can be missing here
 
 	table *index.Table // nil unless it is chunked
 	run   run          // unless it is chunked
 }
 
 func (t *tx) newArrayWriter(n *node, d dataset, typ newType) (_ *arrayWriter, err error) {
-	w := &arrayWriter{tx: t, node: n, d: d, typ: typ, cells: t.cellWriter(typ), grid: nd.Grid(d.layout.Chunks)}
-	w.d.encoding = w.d.encodingFor(0)
-	w.d.info.Codec = w.d.encoding.chain.Spec()
-	if w.how = w.d.encoding; len(d.pipeline) > 0 {
-		w.how = w.d.encodingFor(filter.Unwritable(d.pipeline, typ.Stored.Size))
-	}
+	w := &arrayWriter{tx: t, node: n}
+	w.describedAs(d, typ)
+	w.cells, w.grid = t.cellWriter(typ), nd.Grid(d.layout.Chunks)
 	if d.layout.Class == message.Chunked {
 		w.table, err = index.NewTable(d.info.Shape, d.layout.Chunks)
 	} else {
@@ -90,11 +79,6 @@ func (t *tx) EditArray(ctx context.Context, path string) (format.ArrayWriter, er
 	}
 	return w, w.table.Inherit(ctx, x, &old.layout, old.info.Shape)
 }
-
-func (w *arrayWriter) ID() string                                       { return fmt.Sprintf("%p", w) }
-func (w *arrayWriter) Attrs(context.Context) ([]format.Attr, error)     { return nil, nil }
-func (w *arrayWriter) Details(context.Context) ([]format.Detail, error) { return nil, nil }
-func (w *arrayWriter) Info() *format.Info                               { return &w.d.info }
 
 // Layout implements format.ArrayWriter.
 func (w *arrayWriter) Layout() format.Layout {
@@ -164,95 +148,15 @@ func (u *unfinished) Version() string { return "" }
 func (u *unfinished) Close() error    { return nil }
 
 // Begin implements format.ArrayWriter.
-func (w *arrayWriter) Begin(ctx context.Context, box nd.Box) (format.Batch, error) {
-	b := &batch{w, box}
+func (w *arrayWriter) Begin(ctx context.Context, box nd.Box) (_ format.Batch, err error) {
+	b := &batch{w, w.grid.Touched(box.Selection())}
 	if w.node.changed = true; w.table == nil && w.tooLargeToMove(box) {
-		return b, w.runToChunks(ctx)
+		err = w.runToChunks(ctx)
+	} else if w.twin != nil && box.Equal(w.d.info.Shape.Box()) {
+		err = b.leaveHoles(ctx)
 	}
-	return b, nil
+	return b, err
 }
-
-// batch is a format.Batch.
-type batch struct {
-	*arrayWriter
-	box nd.Box
-}
-
-func (b *batch) Chunks() iter.Seq[nd.Box] { return b.grid.Touched(b.box.Selection()) }
-
-func (b *batch) Accepts(c *format.Chunk) bool {
-	if b.table == nil || b.typ.Type.HasSpans() || len(c.Parts) != 1 || c.Parts[0].Length > index.MaxChunk {
-		return false
-	}
-	if from, ok := c.Tag.(*encoding); ok {
-		return bytes.Equal(from.dataset.stored.Stored.Raw, b.typ.Stored.Raw) &&
-			slices.EqualFunc(from.dataset.pipeline, b.d.pipeline, func(f, g message.Filter) bool { return f.ID == g.ID && slices.Equal(f.Values, g.Values) })
-	}
-	// Other formats' chunks are HDF5's only under codecs that leave no choice of framing.
-	return c.Assemble == nil && c.Order == nil && b.typ.Plain() && c.Type.Equal(b.typ.Type) && filter.Stock(b.d.pipeline) &&
-		slices.EqualFunc(b.how.chain, c.Parts[0].Codec, func(c, d codec.Codec) bool { return c == d })
-}
-
-func (b *batch) Split(ctx context.Context, chunk nd.Box, cells nd.Array) (*format.Payload, error) {
-	cells, wanted := b.trim(chunk, cells)
-	data, err := b.cells.encode(ctx, cells, wanted)
-	return &format.Payload{Parts: []format.Part{{Data: data, Codec: b.how.chain}}}, err
-}
-
-// trim gives the cells of a chunk that are stored, and those among them that must be encoded.
-func (w *arrayWriter) trim(chunk nd.Box, cells nd.Array) (nd.Array, nd.Box) {
-	inside := chunk.Intersect(w.d.info.Shape.Box()).Shape()
-	if w.table == nil {
-		cells = cells.Slice(inside.All())
-	}
-	// Past the edge, empty text would take room in the heap.
-	if cells.Type.HasSpans() && w.d.info.Fill.Type.Kind == nd.Invalid {
-		return cells, inside.Box()
-	}
-	return cells, cells.Shape.Box()
-}
-
-func (b *batch) Put(chunk nd.Box, p *format.Payload) (func(context.Context) error, error) {
-	sink := b.tx.sink
-	var addr int64
-	switch {
-	case p == nil && b.table == nil:
-		return nil, nil // only new arrays skip, so the slab is still to be filled
-	case p == nil:
-		b.table.Clear(b.grid.Index(chunk.Lo))
-		return nil, nil
-	case b.table == nil:
-		addr = b.claimSlab(chunk)
-	default:
-		e, err := b.entryFor(p)
-		if err != nil {
-			return nil, err
-		}
-		e.Addr = sink.Alloc(e.Size)
-		b.table.Set(b.grid.Index(chunk.Lo), e)
-		addr = e.Addr
-	}
-	return func(ctx context.Context) error {
-		sink.Write(ctx, addr, p.Parts[0].Data)
-		return sink.Err()
-	}, nil
-}
-
-// entryFor is an encoded chunk's entry, but for its address.
-func (w *arrayWriter) entryFor(p *format.Payload) (index.Entry, error) {
-	e := index.Entry{Size: int64(len(p.Parts[0].Data)), Mask: w.how.mask}
-	if p.From != nil {
-		if from, ok := p.From.Tag.(*encoding); ok {
-			e.Mask = from.mask
-		}
-	}
-	if e.Size > index.MaxChunk {
-		return e, format.Markf(format.ErrLimit, "a chunk is encoded in 4 GiB or more; ask for smaller ones")
-	}
-	return e, nil
-}
-
-func (b *batch) Finish(context.Context) error { return b.tx.sink.Err() }
 
 // finish stores what the layout still lacks: the rest of a run, or the index.
 func (w *arrayWriter) finish(ctx context.Context, changes *phases) error {

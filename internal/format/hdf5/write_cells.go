@@ -106,13 +106,16 @@ func (c cellWriter) encode(ctx context.Context, cells nd.Array, box nd.Box) ([]b
 	if c.Plain() {
 		return data, nil
 	}
+	if !c.Type.HasSpans() {
+		return c.encodeInto(ctx, nil, cells, box)
+	}
 	// Values that fill collections of their own keep no other worker waiting.
 	const fillsCollection = 32 << 10
 	t := c.tx
 	into := &heap.Collector{Sink: t.sink, Expect: datatype.HeapCost(t.sink.Sizes, c.Type, data, cells.Heap)}
 	if into.Expect >= fillsCollection && box.Equal(cells.Shape.Box()) {
 		defer into.Flush(ctx)
-	} else if c.Type.HasSpans() {
+	} else {
 		t.heapMu.Lock()
 		defer t.heapMu.Unlock()
 		into = &t.heap

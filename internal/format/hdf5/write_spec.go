@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -20,6 +21,9 @@ import (
 
 // defaultCodec is what every reader has.
 var defaultCodec = codec.Spec{{Name: "shuffle"}, {Name: "gzip", Args: []string{"4"}}}
+
+// maxRun is the size of the largest contiguous array, beyond that of any file.
+const maxRun = 1 << 60
 
 // settings are the values that each name in a format.Spec's Settings can have.
 var settings = map[string][]string{
@@ -76,7 +80,7 @@ func (t *tx) CreateArray(ctx context.Context, path string, spec format.Spec) (fo
 	if n.array, err = t.newArrayWriter(n, p.dataset, typ); err != nil {
 		return nil, err
 	}
-	if spec.Like == nil { // cells that are read back give their references as addresses
+	if n.array.twin = p.twin(); spec.Like == nil { // cells that are read back give their references as addresses
 		n.array.cells.ours = t.isReferred
 	}
 	return n.array, t.labelAxes(ctx, n, spec, p.own)
@@ -94,7 +98,7 @@ func (p *design) chooseLayout() (err error) {
 	size := p.stored.Stored.Size
 	p.layout = message.Layout{Class: message.Contiguous, Addr: wire.Undefined, Size: p.Shape.Bytes(size), CellSize: int64(size)}
 	if !p.chunked() {
-		if p.info.Chunks = nil; p.layout.Size > math.MaxInt64/2 {
+		if p.info.Chunks = nil; p.layout.Size > maxRun {
 			return format.Markf(format.ErrLimit, "shape %v is too large to be contiguous; ask for chunks", p.Shape)
 		}
 		if p.own != nil && len(p.space.Shape) > 0 { // which says that it is not meant to grow
@@ -127,6 +131,8 @@ func (p *design) chunked() bool {
 		return false
 	case layout != "" || p.Chunks != nil || len(p.Codec) > 0:
 		return layout != "contiguous"
+	case p.layout.Size > maxRun:
+		return true
 	case model == nil:
 		return p.Codec == nil || p.Shape[0] == 0
 	}
@@ -218,6 +224,20 @@ func (p *design) chooseFill(ctx context.Context, cells cellWriter) (err error) {
 		err = format.Markf(format.ErrLimit, "HDF5 holds a fill value of at most %d bytes", most)
 	}
 	return err
+}
+
+// twin is the dataset being copied, if the two are cut alike and read alike where nothing is stored.
+func (p *design) twin() *dataset {
+	own := p.own
+	if !p.sameType || own.virtual != nil || own.bytes != nil || !slices.Equal(own.info.Shape, p.Shape) ||
+		own.layout.Addr != wire.Undefined && !slices.Equal(own.layout.Chunks, p.layout.Chunks) {
+		return nil
+	}
+	theirs, ours := own.info.Fill, p.info.Fill
+	if theirs.Type.Kind != ours.Type.Kind || !bytes.Equal(theirs.Data, ours.Data) || theirs.Heap != nil && !bytes.Equal(theirs.Heap.Bytes, ours.Heap.Bytes) {
+		return nil
+	}
+	return own
 }
 
 // labelAxes stores the names and the origin of a new array's axes as attributes.

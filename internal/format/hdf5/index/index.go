@@ -29,9 +29,12 @@ type Finder func(ctx context.Context, position []int64) (Entry, error)
 // Visitor takes a stored chunk. It must not keep the position.
 type Visitor func(position []int64, e Entry) error
 
-// Index is the chunks of one dataset. It is safe for concurrent use.
+// Searcher finds the chunks of one dataset. It is safe for concurrent use.
+type Searcher interface{ Finder() Finder }
+
+// Index is a Searcher that is stored in a file.
 type Index interface {
-	Finder() Finder
+	Searcher
 	// Walk visits every stored chunk, in the index's own order. An implicit
 	// index has all those of the maximum shape.
 	Walk(ctx context.Context, visit Visitor) error

@@ -44,11 +44,16 @@ func NewTable(shape, chunks nd.Shape) (*Table, error) {
 // shared with its successor. An array index cannot be, since each of its blocks
 // names its header, so its entries are taken over.
 func (t *Table) Inherit(ctx context.Context, x Index, l *message.Layout, shape nd.Shape) error {
-	plainEdges := l.Flags&message.PlainEdges != 0
-	if _, array := x.(*linear); !array && !plainEdges {
+	if _, array := x.(*linear); !array && l.Flags&message.PlainEdges == 0 {
 		t.base = x
 		return nil
 	}
+	return t.Load(ctx, x, l, shape)
+}
+
+// Load sets each chunk of an index that lies within its dataset.
+func (t *Table) Load(ctx context.Context, x Index, l *message.Layout, shape nd.Shape) error {
+	plainEdges := l.Flags&message.PlainEdges != 0
 	counts := nd.Grid(l.Chunks).Counts(shape)
 	return x.Walk(ctx, func(position []int64, e Entry) error {
 		for i, p := range position {
@@ -131,14 +136,12 @@ func (t *Table) stored() []numbered {
 	return t.sorted
 }
 
-// Walk visits the table's own chunks, in C order.
-func (t *Table) Walk(_ context.Context, visit Visitor) error {
+// All yields the table's own chunks in C order. The caller must not keep the position.
+func (t *Table) All(yield func(position []int64, e Entry) bool) {
 	position := make([]int64, len(t.order.axes))
 	for _, e := range t.stored() {
-		t.order.Position(position, e.n)
-		if err := visit(position, e.Entry); err != nil {
-			return err
+		if t.order.Position(position, e.n); !yield(position, e.Entry) {
+			return
 		}
 	}
-	return nil
 }

@@ -84,30 +84,22 @@ func (w *indexWriter) choose() message.IndexKind {
 	kind, slots := message.FixedArray, order.Count
 	if order.Unlimited {
 		kind = message.ExtensibleArray
-		for position := range w.positions {
+		for position := range w.table.All {
 			slots = max(slots, order.Number(position))
 		}
 	}
 	if slots > 4*rewritable+sparsest*int64(len(w.chunks)) || slots >= 1<<numberBits || w.Edited && slots > rewritable {
 		return message.BTree1
 	}
-	i := 0
-	for position := range w.positions {
-		w.chunks[i].n, i = order.Number(position), i+1
+	if !slices.Equal(order.strides, w.table.order.strides) {
+		w.chunks = make([]numbered, 0, len(w.chunks))
+		for position, e := range w.table.All {
+			w.chunks = append(w.chunks, numbered{order.Number(position), e})
+		}
+		slices.SortFunc(w.chunks, byNumber)
 	}
-	slices.SortFunc(w.chunks, byNumber)
 	w.order = order
 	return kind
-}
-
-// positions yields each chunk, while they have the table's numbers.
-func (w *indexWriter) positions(yield func([]int64, Entry) bool) {
-	position := make([]int64, len(w.Limits))
-	for _, c := range w.chunks {
-		if w.table.order.Position(position, c.n); !yield(position, c.Entry) {
-			return
-		}
-	}
 }
 
 // mask is an entry's, with no bit beyond the pipeline.
@@ -142,7 +134,7 @@ func (w *indexWriter) tree1() (late []wire.Patch, err error) {
 	}
 	change := btree.Update1{Capacity: 2 * w.ChunkK, Items: make([]btree.Item, 0, len(w.chunks))}
 	keys := wire.Encoder{Data: make([]byte, 0, len(w.chunks)*x.KeySize)}
-	for position, e := range w.positions {
+	for position, e := range w.table.All {
 		keys.Int(e.Size, 4).Int(w.mask(e), 4)
 		for i, p := range position {
 			keys.Int(p*l.Chunks[i], 8)
@@ -177,7 +169,7 @@ func (w *indexWriter) tree2() (err error) {
 	}
 	records := make([][]byte, 0, len(w.chunks))
 	all := &wire.Encoder{Sizes: w.Sink.Sizes, Data: make([]byte, 0, len(w.chunks)*tree.RecordSize)}
-	for position, e := range w.positions {
+	for position, e := range w.table.All {
 		w.entry(all, e)
 		for _, p := range position {
 			all.Int(p, 8)
