@@ -135,7 +135,7 @@ func TestArraysFarBeyondTheBudget(t *testing.T) {
 		for pass := range 2 {
 			for _, order := range []sparse.Order{sparse.Any, sparse.Global, sparse.Col}[:3-pass] {
 				got, stats := checksum(t, "a.tdb", order, opts)
-				if got != want || stats.PeakMemory > budget || order == sparse.Col && c.cells > 40 && stats.BytesSpilled == 0 {
+				if got != want || stats.PeakMemory > opts.Memory || order == sparse.Col && c.cells > 40 && stats.BytesSpilled == 0 {
 					t.Errorf("%+v in order %s: checksum %d, not %d; %+v", c, order, got, want, stats)
 				}
 			}

@@ -50,7 +50,7 @@ func Ingest(ctx context.Context, location string, table array.RecordReader, spec
 		}
 		w, err := in.begin(ctx, tx, path, spec)
 		if err == nil {
-			rows, err = cells.Write(ctx, in.job, in.schema, w, in.read)
+			rows, err = cells.Write(ctx, in.job, in.schema, w, in.read, in.expected())
 		}
 		return err
 	})
@@ -106,6 +106,14 @@ func (in *intake) begin(ctx context.Context, tx format.SparseTx, path string, sp
 		return nil, err
 	}
 	return a.To.Append(), in.follow(a.Array, spec)
+}
+
+// expected counts the rows that are in sight.
+func (in *intake) expected() int {
+	if !in.more {
+		return 0
+	}
+	return int(in.table.RecordBatch().NumRows())
 }
 
 // advance moves to the table's next batch that has rows.

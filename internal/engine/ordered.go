@@ -19,6 +19,7 @@ type step struct {
 	memory int64
 	done   chan struct{}
 	finish func() error
+	then   []func()
 }
 
 // Ahead is how many steps an [Ordered] has under way at most.
@@ -66,6 +67,16 @@ func (o *Ordered) Add(memory int64, work func(context.Context) (finish func() er
 	})
 }
 
+// Then calls do once the steps so far are finished.
+func (o *Ordered) Then(do func()) {
+	if len(o.steps) == 0 {
+		do()
+		return
+	}
+	last := o.steps[len(o.steps)-1]
+	last.then = append(last.then, do)
+}
+
 // Drain finishes every step that was added.
 func (o *Ordered) Drain() error {
 	for len(o.steps) > 0 {
@@ -98,7 +109,11 @@ func (o *Ordered) finishOne() error {
 	}
 	o.steps[0], o.steps = nil, o.steps[1:]
 	defer o.budget.Release(s.memory)
-	return s.finish()
+	err := s.finish()
+	for _, do := range s.then {
+		do()
+	}
+	return err
 }
 
 // Load fetches and decodes a blob of known size, for which the caller has
@@ -130,4 +145,13 @@ func (j *Job) EncodeParts(parts []format.Part) (free func(), err error) {
 	var held lease
 	err = j.Compute(func() error { return encode(parts, &held) })
 	return func() { held.free() }, err
+}
+
+// Scattered is fresh memory that will be read in no order, which large pages make faster.
+func Scattered(n int) []byte {
+	b := make([]byte, n)
+	if n >= 4<<20 {
+		adviseHugePages(b)
+	}
+	return b
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/engine"
@@ -30,34 +29,27 @@ var ErrDuplicate = errors.New("duplicate coordinates")
 // Source gives cells to emit, with a column for each field.
 type Source = func(ctx context.Context, emit Emit) error
 
-// Write sorts the cells of a source, which it only borrows, writes them as a
+// Write sorts the cells of a source, which it only borrows and expects at least so many of, writes them as a
 // fragment, and counts them. The source may change the schema as w allows.
-func Write(ctx context.Context, job *engine.Job, schema *format.Schema, w format.TileWriter, source Source) (int64, error) {
+func Write(ctx context.Context, job *engine.Job, schema *format.Schema, w format.TileWriter, source Source, expected int) (int64, error) {
 	tileJob, sortJob := split(job, job.Limit()/3)
 	sorter := order.NewSorter(sortJob, order.Global(schema))
 	defer sorter.Close()
-	sorter.Unit = schema.Capacity
+	// A duplicate shows only after the sort, and must be named by its row.
+	sorter.Unit, sorter.Expected, sorter.Numbered = schema.Capacity, expected, !schema.Duplicates
 	var count int64
-	var numbers []uint64
 	err := source(ctx, func(b column.Batch) error {
 		if err := checkDomain(schema, b, count); err != nil {
 			return err
 		}
-		if !schema.Duplicates { // a duplicate shows only after the sort, and must be named by its row
-			numbers = column.Resize(numbers, b.Len())
-			for i := range numbers {
-				numbers[i] = uint64(count) + uint64(i)
-			}
-			b = append(slices.Clip(b), column.Column{Size: 8, Data: column.As[byte](numbers)})
-		}
 		count += int64(b.Len())
-		job.Expect(b[:len(schema.Fields)].Bytes())
+		job.Expect(b.Bytes())
 		return sorter.Add(ctx, b)
 	})
 	if err != nil {
 		return 0, err
 	}
-	t := tiler{job: tileJob, schema: schema, to: w, numbered: !schema.Duplicates}
+	t := tiler{job: tileJob, schema: schema, to: w, numbered: !schema.Duplicates, recycle: sorter.Recycle}
 	return count, t.write(ctx, sorter.Drain)
 }
 
@@ -103,7 +95,8 @@ type tiler struct {
 	job      *engine.Job
 	schema   *format.Schema
 	to       format.TileWriter
-	numbered bool // the last column is the rows' numbers, and duplicates are an error
+	numbered bool               // the last column is the rows' numbers, and duplicates are an error
+	recycle  func(column.Batch) // if set, takes each batch once it is written
 
 	steps   *engine.Ordered
 	partial column.Batch // the start of a tile
@@ -116,7 +109,14 @@ func (t *tiler) write(ctx context.Context, source Source) error {
 	}
 	err := t.job.InOrder(ctx, t.job.Budget, func(ctx context.Context, steps *engine.Ordered) error {
 		t.steps = steps
-		if err := source(ctx, func(b column.Batch) error { return t.add(ctx, b) }); err != nil || t.partial == nil {
+		add := func(b column.Batch) error {
+			if err := t.add(ctx, b); err != nil || t.recycle == nil {
+				return err
+			}
+			steps.Then(func() { t.recycle(b) })
+			return nil
+		}
+		if err := source(ctx, add); err != nil || t.partial == nil {
 			return err
 		}
 		return t.put(ctx, t.partial)
@@ -155,7 +155,7 @@ const tileCopies = 2
 
 func (t *tiler) put(ctx context.Context, tile column.Batch) error {
 	before := t.last
-	t.last = tile.Slice(tile.Len()-1, tile.Len())
+	t.last = tile.Slice(tile.Len()-1, tile.Len()).Clone()
 	return t.steps.Add(tileCopies*tile.Bytes(), func(context.Context) (func() error, error) {
 		if t.numbered {
 			if err := t.checkDistinct(before, tile); err != nil {

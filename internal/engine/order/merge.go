@@ -41,6 +41,7 @@ func (s *Sorter) writeRun(produce func(size int64, emit func(column.Batch) error
 			r.start = at
 		}
 		r.end, s.largest, s.Spilled = at+size, max(s.largest, cost(b)), s.Spilled+size
+		s.Recycle(b)
 		return err
 	})
 	if r.start >= 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/ndslab/ndslab/internal/engine"
 	"github.com/ndslab/ndslab/internal/engine/column"
@@ -25,6 +26,13 @@ type Sorter struct {
 	runs    []run
 	largest int64 // of the runs' blocks
 
+	added int64          // rows so far
+	spare []column.Batch // emitted, and given back
+
+	// Numbered adds to the sorted rows a last column: the uint64 place of each in the order of adding.
+	Numbered bool
+	// Expected is a number of rows that will be added at least.
+	Expected int
 	// Unit, if set, is a number of rows that the batches from Drain should be multiples of.
 	Unit int
 	// Spilled counts the bytes written to scratch files.
@@ -43,7 +51,7 @@ func (s *Sorter) Close() {
 		s.scratch.Close()
 	}
 	s.rows.Release(s.taken)
-	s.taken, s.held, s.words, s.scratch = 0, nil, nil, nil
+	s.taken, s.held, s.words, s.scratch, s.spare = 0, nil, nil, nil, nil
 }
 
 func cost(b column.Batch) int64 { return b.Bytes() + SortBytes*int64(b.Len()) }
@@ -78,14 +86,15 @@ func (s *Sorter) Add(ctx context.Context, b column.Batch) error {
 	return nil
 }
 
-// hold appends rows to held, whose memory it grows fourfold at a time, as far as its room allows.
+// hold appends rows to held, whose memory it doubles, as far as its room allows.
 func (s *Sorter) hold(ctx context.Context, b column.Batch) error {
 	need := cost(s.held) + cost(b)
 	s.account(need)
-	growth := 1.0
-	if s.held.Len() > 0 {
-		growth = max(min(4, float64(s.room)/float64(need)), 1.02)
+	growth := 2.0
+	if rows := s.held.Len() + b.Len(); rows <= s.Expected {
+		growth = float64(s.Expected+1) / float64(rows)
 	}
+	growth = max(min(growth, float64(s.room)/float64(need)), 1.02)
 	add := func(_ context.Context, i int) error {
 		dst, src := &s.held[i], &b[i]
 		data := int(src.Bytes()) - 8*len(src.Offsets) - len(src.Valid)
@@ -106,7 +115,8 @@ func grow[T any](s []T, n int, growth float64) []T {
 	if len(s)+n <= cap(s) {
 		return s
 	}
-	return append(make([]T, 0, int(float64(len(s)+n)*growth)), s...)
+	size := int(float64(len(s)+n)*growth) * int(unsafe.Sizeof(*new(T)))
+	return append(column.As[T](engine.Scattered(size))[:0], s...)
 }
 
 // flush sorts the rows that are held, and emits them in pieces of about size bytes.
@@ -116,7 +126,11 @@ func (s *Sorter) flush(ctx context.Context, size int64, emit func(column.Batch) 
 	if n == 0 {
 		return nil
 	}
-	s.words = column.Resize(s.words, n*SortBytes)
+	if len(s.words) < n*SortBytes {
+		s.words = engine.Scattered(n * SortBytes)
+	}
+	first := s.added
+	s.added += int64(n)
 	rows, err := s.order.Sort(ctx, s.job, s.held, s.words)
 	if err != nil {
 		return err
@@ -139,11 +153,12 @@ func (s *Sorter) flush(ctx context.Context, size int64, emit func(column.Batch) 
 			if s.Unit > 0 && count > s.Unit && count < len(rows) {
 				count -= count % s.Unit
 			}
-			picked := rows[:count]
+			picked, piece := rows[:count], s.newPiece()
 			rows = rows[count:]
 			err := steps.Add(bytes, func(context.Context) (func() error, error) {
-				piece := s.held.Like()
-				piece.Take(s.held, picked)
+				if piece[:len(s.held)].Take(s.held, picked); s.Numbered {
+					number(&piece[len(s.held)], first, picked)
+				}
 				return func() error { return emit(piece) }, nil
 			})
 			if err != nil {
@@ -152,6 +167,31 @@ func (s *Sorter) flush(ctx context.Context, size int64, emit func(column.Batch) 
 		}
 		return nil
 	})
+}
+
+func (s *Sorter) newPiece() (piece column.Batch) {
+	if n := len(s.spare) - 1; n >= 0 {
+		piece, s.spare = s.spare[n], s.spare[:n]
+		return piece
+	}
+	if piece = s.held.Like(); s.Numbered {
+		piece = append(piece, column.Column{Size: 8})
+	}
+	return piece
+}
+
+func number(c *column.Column, first int64, rows []uint32) {
+	c.Data = column.Resize(c.Data, 8*len(rows))
+	numbers := column.As[int64](c.Data)
+	for i, row := range rows {
+		numbers[i] = first + int64(row)
+	}
+}
+
+// Recycle takes back a batch that Drain emitted, to use its memory again.
+func (s *Sorter) Recycle(b column.Batch) {
+	b.Reset()
+	s.spare = append(s.spare, b)
 }
 
 // Drain emits all rows in order, in batches that are emit's to keep.
@@ -167,7 +207,8 @@ func (s *Sorter) Drain(ctx context.Context, emit func(column.Batch) error) error
 		return err
 	}
 	// From here on, half of the room is for the runs' blocks.
-	s.held, s.words, s.room = s.held.Like(), nil, s.room/2
+	s.held, s.words, s.room = s.newPiece().Like(), nil, s.room/2
+	s.Numbered, s.Expected = false, 0 // the runs have their numbers
 	for width := int(max(s.room/2/s.largest, 2)); len(s.runs) > width; {
 		runs := s.runs
 		s.runs = nil
