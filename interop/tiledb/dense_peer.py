@@ -3,6 +3,8 @@
 TileDB-Py's indexing drops null masks and misreads negative coordinates, so boxes go to its queries as subarrays.
 """
 
+import functools
+
 import numpy as np
 import tiledb
 import tiledb.libtiledb as lt
@@ -10,10 +12,19 @@ import tiledb.libtiledb as lt
 KEY = "0123456789abcdef0123456789ABCDEF"
 
 
-def context(key=None, **config):
-    if key:
-        config |= {"sm.encryption_key": key, "sm.encryption_type": "AES_256_GCM"}
-    return tiledb.Ctx(config)
+def settings(key=None):
+    return {"sm.encryption_key": key, "sm.encryption_type": "AES_256_GCM"} if key else {}
+
+
+@functools.cache
+def context(key=None):
+    return tiledb.Ctx(settings(key))
+
+
+def maintain(step, path, mode, key=None):
+    """Runs tiledb.consolidate or tiledb.vacuum."""
+    config = settings(key) | {"sm.consolidation.mode": mode, "sm.vacuum.mode": mode, "sm.mem.total_budget": 1 << 25}
+    step(str(path), ctx=context(key), config=tiledb.Config(config))
 
 
 def low_corner(array):

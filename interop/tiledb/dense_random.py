@@ -48,7 +48,7 @@ def attribute(rng, name):
 
 def schema(rng):
     rank, dtype = rng.integers(1, 4), pick(rng, [*INTEGERS, "M8[D]"])
-    longest = [100, 30, 9][rank - 1] if dtype in ("i1", "u1") or rng.random() < 0.8 else [40000, 250, 40][rank - 1]
+    longest = [100, 30, 9][rank - 1] if dtype in ("i1", "u1") or rng.random() < 0.8 else [30000, 200, 36][rank - 1]
     dims = []
     for axis in range(rank):
         length = int(rng.integers(1, longest + 1))

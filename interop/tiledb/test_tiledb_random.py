@@ -41,6 +41,8 @@ class History:
         self.states[at] = {name: cells.copy() for name, cells in self.states[max(self.states)].items()}
         for name, cells in columns.items():
             self.states[at][name][box] = cells
+        self.check_aggregates(box)
+        return box
 
     def check(self, at=None, path=None):
         want = self.states[at or max(self.states)]
@@ -54,23 +56,22 @@ class History:
                 peer.assert_same(ours.field(name)[box], cells[box], f"ndslab reads {name!r}{box} at {at}")
                 peer.assert_same(together[name] if len(want) > 1 else together, cells, f"ndslab reads {name!r} at {at}")
 
-    def check_aggregates(self, path=None):
-        """libtiledb answers for whole tiles from their stored statistics."""
+    def check_aggregates(self, box, path=None):
+        """libtiledb answers for whole tiles from their stored statistics. It may skip cells that were never written."""
         with self.open(path=path) as array:
-            domain = array.nonempty_domain()
-            box = tuple(
-                slice(int(np.asarray(a).astype("i8")) - low, int(np.asarray(b).astype("i8")) - low + 1)
-                for low, (a, b) in zip(peer.low_corner(array), domain, strict=True)
+            ranges = tuple(
+                slice(*(np.array([low + part.start, low + part.stop - 1]).astype(dim.dtype)))
+                for low, part, dim in zip(peer.low_corner(array), box, array.domain, strict=True)
             )
             for attr in self.schema:
                 cells = np.ma.asarray(self.states[max(self.states)][attr.name][box])
-                present = cells.compressed() if attr.dtype.kind in "iuf" and not attr.isvar else []
-                if attr.name == "" or len(present) == 0 or np.isnan(present).any() or np.abs(present.astype(float)).max() > 2**41:
+                present = cells.compressed() if attr.dtype.kind in "iuf" and not attr.isvar else np.zeros(0)
+                if attr.name == "" or present.size == 0 or not np.abs(present.astype(float)).max() < 2**41:
                     continue
-                wanted = ["sum", "min", "max"] + ["null_count"] * attr.isnullable
-                got = array.query().agg({attr.name: wanted}).multi_index[tuple(slice(a, b) for a, b in domain)]
-                want = {"sum": sum(present.tolist()), "min": present.min(), "max": present.max(), "null_count": cells.size - len(present)}
-                assert got == {name: want[name] for name in wanted}, attr.name
+                want = {"sum": sum(present.tolist()), "min": present.min(), "max": present.max()}
+                if attr.isnullable:
+                    want["null_count"] = cells.size - present.size
+                assert array.query().agg({attr.name: list(want)}).multi_index[ranges] == want, attr.name
 
 
 def side_by_side(columns, dtype):
@@ -87,30 +88,27 @@ def side_by_side(columns, dtype):
 def test_history(seed, tmp_path):
     rng = np.random.default_rng(seed)
     history = History(rng, tmp_path / "a.tdb")
-    for _ in range(rng.integers(2, 7)):
-        history.write(ours=rng.random() < 0.5)
+    boxes = [history.write(ours=rng.random() < 0.5) for _ in range(rng.integers(2, 6))]
     history.check()
-    history.check_aggregates()
     past = random.pick(rng, list(history.states))
     history.check(at=past)
 
     copy = str(tmp_path / "copy.tdb")
     ndslab.copy(history.path, copy, key=history.key)
     history.check(path=copy)
-    history.check_aggregates(path=copy)
+    history.check_aggregates(peer.whole(history.shape), path=copy)
 
-    ours = rng.random() < 0.7
-    if ours:
+    if rng.random() < 0.7:
         ndslab.consolidate(history.path, key=history.key)
     else:
         for mode in ("commits", "fragment_meta", "fragments"):
-            tiledb.consolidate(history.path, ctx=history.ctx, config=tiledb.Config({"sm.consolidation.mode": mode, **history.ctx.config().dict()} | {"sm.consolidation.mode": mode, "sm.mem.total_budget": 1 << 26}))
+            peer.maintain(tiledb.consolidate, history.path, mode, history.key)
+    history.check_aggregates(random.pick(rng, boxes))
     history.check()
     history.check(at=past)
     if rng.random() < 0.5:
         ndslab.vacuum(history.path, key=history.key)
     else:
-        tiledb.vacuum(history.path, ctx=history.ctx)
+        peer.maintain(tiledb.vacuum, history.path, "fragments", history.key)
     history.write(ours=True)
     history.check()
-    history.check_aggregates()

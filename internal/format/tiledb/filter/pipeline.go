@@ -213,7 +213,7 @@ func (p Pipeline) Check(t datatype.Type, varying bool) error {
 		if !ok {
 			return fmt.Errorf("TileDB cannot apply %v to %v as step %d; choose another codec", f, t, i+1)
 		}
-		if s, lacking := f.stage(t, t.Size(), math.MaxUint32).(missing); lacking {
+		if s, lacking := f.stage(t, t.Size(), math.MaxUint32).(missing); lacking && f.Kind != Dictionary {
 			return s.error
 		}
 		t = f.output(t)

@@ -105,8 +105,9 @@ func (c *commits) add(name fragment.Name, ext string, sealed []byte) error {
 
 // addLegacy adds what lies in the array's own folder, as it did before version 12.
 func (e *Env) addLegacy(ctx context.Context, dir string, root named, c *commits) error {
+	approved := map[fragment.Name]bool{}
 	for _, name := range root[".ok"] {
-		c.fragments = append(c.fragments, committed{name, name.Text})
+		approved[name] = true
 	}
 	for _, name := range root[".vac"] {
 		c.vacuums = append(c.vacuums, committed{name, name.Text + ".vac"})
@@ -115,13 +116,14 @@ func (e *Env) addLegacy(ctx context.Context, dir string, root named, c *commits)
 		c.footers = append(c.footers, name.Text+".meta")
 	}
 	for _, name := range root[""] {
-		if name.Version >= 5 {
-			continue
+		if name.Version < 5 && !approved[name] {
+			_, err := e.Store.Stat(ctx, dir+"/"+name.Text+"/"+fragment.MetadataFile)
+			if approved[name] = err == nil; err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
 		}
-		if _, err := e.Store.Stat(ctx, dir+"/"+name.Text+"/"+fragment.MetadataFile); err == nil {
+		if approved[name] { // as in libtiledb, an .ok file with no folder stands for nothing
 			c.fragments = append(c.fragments, committed{name, name.Text})
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return err
 		}
 	}
 	return nil
