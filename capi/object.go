@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"context"
+	"os"
 	"strings"
 
 	"github.com/ndslab/ndslab"
@@ -14,19 +15,26 @@ import (
 //export go_open
 func go_open(c *C.caller, location, options *C.const_char, out *C.ndslab_handle) C.int {
 	loc := goString(location)
-	return withOptions(c, options, func(ctx context.Context, o *common) error {
+	open := configured(options, func(ctx context.Context, o *common) error {
 		object, err := ndslab.Open(ctx, loc, o.options())
 		if err != nil {
 			return err
 		}
-		return publish(out, object, strings.Contains(loc, "://"))
+		return publish(out, object, isRemote(loc))
 	})
+	// A folder may be an array of many thousands of fragments.
+	if found, err := os.Stat(loc); isRemote(loc) || err == nil && found.IsDir() {
+		return watched(c, open)
+	}
+	return brief(c, open)
 }
+
+func isRemote(location string) bool { return strings.Contains(location, "://") }
 
 //export go_open_member
 func go_open_member(c *C.caller, id C.ndslab_handle, path *C.const_char, out *C.ndslab_handle) C.int {
 	return using(c, id, func(h *held, g *ndslab.Group) C.int {
-		return h.run(c, true, func(ctx context.Context) error {
+		return h.run(c, g.Format() != "tiledb", func(ctx context.Context) error {
 			member, err := g.Open(ctx, goString(path))
 			if err != nil {
 				return err
@@ -94,7 +102,7 @@ func go_get_info(c *C.caller, id C.ndslab_handle, info *C.ndslab_info) C.int {
 func go_describe(c *C.caller, id C.ndslab_handle, topic *C.const_char, out *C.ndslab_bytes) C.int {
 	name := goString(topic)
 	return using(c, id, func(h *held, object ndslab.Object) C.int {
-		return h.run(c, name == "layout", func(ctx context.Context) error {
+		return h.run(c, name == "layout" || name == "links", func(ctx context.Context) error {
 			answer, err := describe(ctx, object, name)
 			if err != nil {
 				return err

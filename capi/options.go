@@ -66,16 +66,21 @@ func parseOptions[T any](options *C.const_char) (o T, err error) {
 	return o, nil
 }
 
-// withOptions does [watched] work with a caller's options.
-func withOptions[T any](c *C.caller, options *C.const_char, do func(ctx context.Context, o *T) error) C.int {
-	followEnvironment()
-	return watched(c, func(ctx context.Context) error {
+// configured is work with a caller's options, and with the environment as it is now.
+func configured[T any](options *C.const_char, do func(ctx context.Context, o *T) error) work {
+	return func(ctx context.Context) error {
+		followEnvironment()
 		o, err := parseOptions[T](options)
 		if err != nil {
 			return err
 		}
 		return do(ctx, &o)
-	})
+	}
+}
+
+// withOptions does [watched] work with a caller's options.
+func withOptions[T any](c *C.caller, options *C.const_char, do func(ctx context.Context, o *T) error) C.int {
+	return watched(c, configured(options, do))
 }
 
 func decodeJSON(data []byte, into any) error {

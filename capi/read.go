@@ -13,12 +13,17 @@ import (
 	"github.com/ndslab/ndslab/nd"
 )
 
-// A read is brief if it decodes no more than this: some tens of milliseconds at
-// worst, and at best long enough to hide the cost of watching it.
-const smallRead = 16 << 20
+// A call is small if the chunks that it touches hold no more than this: a fraction
+// of a second at worst. Anything larger hides the cost of watching it.
+const smallCall = 8 << 20
+
+type chunked interface {
+	Type() nd.Type
+	Chunks() nd.Shape
+}
 
 // isSmall estimates whether a selection touches few bytes of the array.
-func isSmall(a *ndslab.Array, sel nd.Selection) bool {
+func isSmall(a chunked, sel nd.Selection) bool {
 	size, chunks := float64(a.Type().Size), a.Chunks()
 	for i, r := range sel {
 		cells := float64(r.Count)
@@ -28,7 +33,7 @@ func isSmall(a *ndslab.Array, sel nd.Selection) bool {
 		}
 		size *= cells
 	}
-	return size <= smallRead
+	return size <= smallCall
 }
 
 // targetType is the type that a caller asks for, or else the array's own.
@@ -64,27 +69,29 @@ func go_read(c *C.caller, id C.ndslab_handle, ranges *C.const_range, typ *C.cons
 func go_take(c *C.caller, id C.ndslab_handle, ranges *C.const_range, axis C.int, indexes *C.const_int64,
 	count C.size_t, typ *C.const_char, cells unsafe.Pointer, size C.size_t, heap *C.ndslab_bytes,
 ) C.int {
-	return watchedOn(c, id, func(ctx context.Context, a *ndslab.Array) error {
-		t, err := targetType(a, typ)
-		if err != nil {
-			return err
-		}
+	return using(c, id, func(h *held, a *ndslab.Array) C.int {
 		list, err := view[int64](indexes, int(count))
 		if err != nil {
-			return err
+			return status(c, err)
 		}
 		sel := goSelection(ranges, a.Shape())
 		if axis < 0 || int(axis) >= len(sel) {
-			return fmt.Errorf("%s: %w: shape %v has no axis %d", a, nd.ErrIndex, a.Shape(), axis)
+			return status(c, fmt.Errorf("%s: %w: shape %v has no axis %d", a, nd.ErrIndex, a.Shape(), axis))
 		}
 		sel[axis] = nd.Between(0, a.Shape()[axis])
 		if err := sel.Check(a.Shape()); err != nil {
-			return fmt.Errorf("%s: %w", a, err)
+			return status(c, fmt.Errorf("%s: %w", a, err))
 		}
-		shape := sel.Shape()
-		shape[axis] = int64(len(list))
-		return result{cells, size, heap}.fill(t, shape, func(dst nd.Array) error {
-			return a.Take(ctx, dst, sel, int(axis), slices.Clone(list))
+		spread := slices.Clone(sel) // as many indexes, as far apart as they can be
+		spread[axis] = nd.Range{Count: int64(len(list)), Step: sel[axis].Count/int64(max(len(list), 1)) + 1}
+		return h.run(c, isSmall(a, spread), func(ctx context.Context) error {
+			t, err := targetType(a, typ)
+			if err != nil {
+				return err
+			}
+			return result{cells, size, heap}.fill(t, spread.Shape(), func(dst nd.Array) error {
+				return a.Take(ctx, dst, sel, int(axis), slices.Clone(list))
+			})
 		})
 	})
 }

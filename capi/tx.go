@@ -25,7 +25,7 @@ func go_begin(c *C.caller, location, options *C.const_char, out *C.ndslab_handle
 		if err != nil {
 			return err
 		}
-		return publish(out, transaction{tx}, false)
+		return publish(out, transaction{tx}, isRemote(goString(location)))
 	})
 }
 
@@ -53,7 +53,7 @@ func go_tx_save(c *C.caller, id C.ndslab_handle, path *C.const_char, data *C.con
 func go_tx_create(c *C.caller, id C.ndslab_handle, path *C.const_char, rank C.int, lengths *C.const_int64,
 	extras *C.const_extras, options *C.const_char, out *C.ndslab_handle,
 ) C.int {
-	return using(c, id, func(_ *held, tx transaction) C.int {
+	return using(c, id, func(h *held, tx transaction) C.int {
 		return withOptions(c, options, func(ctx context.Context, o *layoutOptions) error {
 			shape, spec, err := o.toCreate(rank, lengths, extras)
 			if err != nil {
@@ -63,7 +63,7 @@ func go_tx_create(c *C.caller, id C.ndslab_handle, path *C.const_char, rank C.in
 			if err != nil {
 				return err
 			}
-			return publish(out, &writer{Writer: w, part: true}, false)
+			return publish(out, &writer{Writer: w, part: true}, h.remote)
 		})
 	})
 }

@@ -108,7 +108,7 @@ func go_create(c *C.caller, location *C.const_char, rank C.int, lengths *C.const
 		if err != nil {
 			return err
 		}
-		return publish(out, &writer{Writer: w}, false)
+		return publish(out, &writer{Writer: w}, isRemote(goString(location)))
 	})
 }
 
@@ -119,18 +119,24 @@ func go_edit(c *C.caller, location, options *C.const_char, out *C.ndslab_handle)
 		if err != nil {
 			return err
 		}
-		return publish(out, &writer{Writer: w}, false)
+		return publish(out, &writer{Writer: w}, isRemote(goString(location)))
 	})
 }
 
 //export go_write
 func go_write(c *C.caller, id C.ndslab_handle, ranges *C.const_range, data *C.const_data) C.int {
-	return watchedOn(c, id, func(ctx context.Context, w *writer) error {
-		cells, err := goArray((*C.ndslab_data)(data))
-		if err != nil {
-			return err
+	return using(c, id, func(h *held, w *writer) C.int {
+		sel, run := goSelection(ranges, w.Shape()), watched
+		if !h.remote && isSmall(w, sel) {
+			run = direct
 		}
-		return w.Write(ctx, goSelection(ranges, w.Shape()), cells)
+		return run(c, func(ctx context.Context) error {
+			cells, err := goArray((*C.ndslab_data)(data))
+			if err != nil {
+				return err
+			}
+			return w.Write(ctx, sel, cells)
+		})
 	})
 }
 

@@ -8,8 +8,10 @@ library and a mask in NumPy.
 from __future__ import annotations
 
 import functools
+import itertools
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -58,15 +60,18 @@ class Type:
         return values
 
 
-def _objects(items: Sequence[object], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Cells:
-    return np.fromiter(items, object, len(items)).view(dtype).reshape(shape)
+def _objects(items: Iterable[object], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Cells:
+    return np.fromiter(items, object, math.prod(shape)).view(dtype).reshape(shape)
 
 
-def _column(raw: Cells, heap: memoryview) -> tuple[memoryview, Cells, Cells]:
-    """The part of the heap that holds a column's values, and their starts and ends in it."""
-    starts, sizes = raw["offset"].ravel(), raw["size"].ravel()
-    first, last = int(starts[0]), int(starts[-1] + sizes[-1])
-    return heap[first:last], starts - np.uint64(first), sizes
+def _run(spans: Cells, heap: memoryview) -> memoryview:
+    """The part of the heap that holds the values of some consecutive cells of a column."""
+    (first, _), (last, size) = spans[0].item(), spans[-1].item()
+    return heap[first : last + size]
+
+
+# Text converts in batches, whose intermediate forms stay in the cache.
+_BATCH = 4096
 
 
 class Text(Type):
@@ -80,15 +85,12 @@ class Text(Type):
         self.is_json = name == "json"
 
     def decode(self, raw: Cells, heap: memoryview) -> Cells:
-        if raw.size == 0:
-            return np.empty(raw.shape, self.dtype)
-        data, starts, sizes = _column(raw, heap)
-        texts: list[Any] = decode(data).split("\0")
-        if len(texts) != raw.size:  # some hold a NUL of their own
-            texts = [decode(data[at : at + n]) for at, n in zip(starts.tolist(), sizes.tolist(), strict=True)]
-        if self.is_json:
-            texts = [json.loads(text or "null") for text in texts]
-        return _objects(texts, raw.shape, self.dtype)
+        spans = raw.reshape(-1)
+        batches = (_texts(spans[at : at + _BATCH], heap) for at in range(0, len(spans), _BATCH))
+        texts: Iterable[str] = itertools.chain.from_iterable(batches)
+        return _objects(
+            (json.loads(text or "null") for text in texts) if self.is_json else texts, raw.shape, self.dtype
+        )
 
     def encode(self, values: Cells, raw: Cells, heap: bytearray) -> None:
         items = values.ravel().tolist()
@@ -106,6 +108,13 @@ class Text(Type):
         sizes = np.diff(ends, prepend=-1) - 1
         raw["offset"], raw["size"] = (ends - sizes + len(heap)).reshape(raw.shape), sizes.reshape(raw.shape)
         heap += data
+
+
+def _texts(spans: Cells, heap: memoryview) -> list[str]:
+    texts = decode(_run(spans, heap)).split("\0")
+    if len(texts) == len(spans):
+        return texts
+    return [decode(heap[at : at + size]) for at, size in spans.tolist()]  # some hold a NUL of their own
 
 
 def _text_bytes(item: object) -> bytes:
@@ -134,11 +143,10 @@ class List(Type):
     def decode(self, raw: Cells, heap: memoryview) -> Cells:
         if raw.size == 0:
             return np.empty(raw.shape, self.dtype)
-        data, starts, sizes = _column(raw, heap)
-        items = self.item.values(np.frombuffer(data, self.item.raw).copy(), heap)
-        unit = self.item.raw.itemsize
-        bounds = zip((starts // unit).tolist(), (sizes // unit).tolist(), strict=True)
-        return _objects([items[at : at + n] for at, n in bounds], raw.shape, self.dtype)
+        spans = raw.reshape(-1)
+        items = self.item.values(np.frombuffer(_run(spans, heap), self.item.raw).copy(), heap)
+        ends = np.cumsum(spans["size"] // self.item.raw.itemsize).tolist()
+        return _objects((items[start:end] for start, end in itertools.pairwise([0, *ends])), raw.shape, self.dtype)
 
     def encode(self, values: Cells, raw: Cells, heap: bytearray) -> None:
         spans = []
