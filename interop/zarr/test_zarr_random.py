@@ -36,6 +36,14 @@ def edit(rng, path, model):
     return model
 
 
+def can_shard(version, dtype):
+    return version == 3 and dtype.kind != "V"  # zarr-python fails on shards of these
+
+
+def as_stored(cells, version):
+    return cells.view([("a", "<i2"), ("b.c", "<f4"), ("b.s", "S2")]) if cells.dtype.names and version == 2 else cells
+
+
 def blosc(rng):
     return {"cname": pick(rng, ["lz4", "zstd", "zlib", "blosclz", "lz4hc"]), "clevel": int(rng.integers(10))}
 
@@ -84,7 +92,7 @@ def zarr3_options(rng, dtype, rank):
 def test_read_and_edit_what_zarr_python_wrote(tmp_path, seed):
     rng, path = np.random.default_rng([1, seed]), tmp_path / "a.zarr"
     version, dtype = pick(rng, [2, 3, 3]), pick_dtype(rng, NUMBERS + OTHERS)
-    shape, chunks, shards = geometry(rng, version == 3 and rng.random() < 0.6)
+    shape, chunks, shards = geometry(rng, can_shard(version, dtype) and rng.random() < 0.6)
     options = zarr2_options(rng, dtype) if version == 2 else zarr3_options(rng, dtype, len(shape))
     if shards:
         options["shards"] = {"shape": shards, "index_location": pick(rng, ["start", "end"])}
@@ -106,9 +114,10 @@ def test_read_and_edit_what_zarr_python_wrote(tmp_path, seed):
     check_reading(rng, path, model)
 
     model = edit(rng, path, model)
-    assert_same(zarr_read(path), model)
+    if version == 3 or not dtype.names:  # it cannot open the nested records that it writes in Zarr 2
+        assert_same(zarr_read(path), model)
     ndslab.copy(path, tmp_path / "copy.zarr")
-    assert_same(zarr_read(tmp_path / "copy.zarr"), model)
+    assert_same(zarr_read(tmp_path / "copy.zarr"), as_stored(model, version))
 
 
 def named(name, **configuration):
@@ -139,8 +148,9 @@ def test_read_and_edit_what_tensorstore_wrote(tmp_path, seed):
     shape, chunks, shards = geometry(rng, version == 3)
     fill = {"b": True, "f": pick(rng, ["NaN", "-Infinity", 0.5]), "c": [1.5, "NaN"]}.get(dtype.kind, 7)
     if version == 2:
+        order = pick(rng, "CF") if len(shape) > 1 else "C"
         compressors = [None, {"id": "zlib"}, {"id": "bz2"}, {"id": "zstd"}, {"id": "blosc", **blosc(rng)}]
-        metadata = {"dtype": dtype.str, "chunks": chunks, "order": pick(rng, "CF"), "compressor": pick(rng, compressors)}
+        metadata = {"dtype": dtype.str, "chunks": chunks, "order": order, "compressor": pick(rng, compressors)}
     else:
         files = list(shards or chunks)
         metadata = {
@@ -168,7 +178,7 @@ PORTABLE = [None, "none", "zstd:1", "gzip:2", "shuffle,gzip:4", "shuffle,zstd", 
 def write(rng, path, dtypes, codecs_by_version):
     """Write an array in parts that overlap and leave gaps, and give its version and its model."""
     version, dtype = pick(rng, [2, 3, 3]), pick_dtype(rng, dtypes)
-    shape, chunks, shards = geometry(rng, version == 3 and rng.random() < 0.6)
+    shape, chunks, shards = geometry(rng, can_shard(version, dtype) and rng.random() < 0.6)
     settings = {"version": str(version), "order": pick(rng, "CCF"), "separator": pick(rng, "./")}
     if version == 3:
         settings["keys"] = pick(rng, ["default", "v2"])
@@ -188,8 +198,8 @@ def write(rng, path, dtypes, codecs_by_version):
 def test_zarr_python_reads_what_we_wrote(tmp_path, seed):
     rng, path = np.random.default_rng([3, seed]), tmp_path / "a.zarr"
     chains = [*PORTABLE, "zlib", "lz4", "bzip2", "shuffle", "zstd,crc32c", "gzip,fletcher32", "lz4,crc32", "adler32"]
-    _, model = write(rng, path, NUMBERS + OTHERS, {2: chains, 3: chains})
-    assert_same(zarr_read(path), model)
+    version, model = write(rng, path, NUMBERS + OTHERS, {2: chains, 3: chains})
+    assert_same(zarr_read(path), as_stored(model, version))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

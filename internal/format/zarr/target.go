@@ -77,7 +77,9 @@ func (w *writer) storeNew(ctx context.Context, t *target) error {
 	t.storing.Add(1)
 	store := func(ctx context.Context) error {
 		defer t.storing.Done()
-		t.failure = w.completeNew(ctx, t)
+		if err := w.completeNew(ctx, t); err != nil {
+			t.failure = cmp.Or(context.Cause(ctx), err) // another file's failure may be what stopped this one
+		}
 		return t.failure
 	}
 	if w.remote() {
