@@ -13,6 +13,7 @@ VERSIONS = pytest.mark.parametrize("version", ["2", "3"])
 
 
 def assert_same_attrs(got, want):
+    want = {name: value for name, value in want.items() if not name.lower().startswith("_nc")}  # xarray hides these
     assert set(got) - {"_ndslab"} == set(want)
     for name, value in want.items():
         np.testing.assert_array_equal(np.asarray(got[name], np.asarray(value).dtype), value, name)

@@ -3,6 +3,7 @@ package zarr
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -36,17 +37,20 @@ type site struct {
 	marker  string // in dir, until the object is published or cleared away
 }
 
-// markerStem is what a marker is a temporary name for.
-const markerStem = "unfinished"
+// markerPrefix starts a marker's name. That is no storage.TempName, lest a vacuum
+// remove the marker and keep what it marks.
+const markerPrefix = ".ndslab-unfinished-"
 
-func isMarker(e storage.Info) bool   { return storage.IsTempOf(e.Name, markerStem) }
+const errVanished = conflict("the unfinished write was removed, by vacuum or by another writer, before it could be committed")
+
+func isMarker(e storage.Info) bool   { return strings.HasPrefix(e.Name, markerPrefix) }
 func isDocument(e storage.Info) bool { return slices.Contains(nodeFiles, e.Name) }
 
 // checkName refuses names that are not one folder to every reader.
 func checkName(name string) error {
 	reserved := slices.Concat(nodeFiles, []string{meta.AttrsFile, meta.ConsolidatedFile})
 	if strings.Trim(name, ".") == "" || !utf8.ValidString(name) || strings.Contains(name, `\`) || strings.ContainsFunc(name, unicode.IsControl) ||
-		slices.Contains(reserved, strings.ToLower(name)) || storage.IsTemp(name) || !filepath.IsLocal(name) {
+		slices.Contains(reserved, strings.ToLower(name)) || storage.IsTemp(name) || strings.HasPrefix(name, markerPrefix) || !filepath.IsLocal(name) {
 		return format.Unsupportedf("Zarr cannot hold an object named %q", name)
 	}
 	return nil
@@ -111,8 +115,11 @@ func (t *tx) prepare(ctx context.Context, c *change) error {
 	case taken && !renames:
 		return format.Unsupportedf("this store cannot replace a Zarr array or group in one step; remove it first, or use a new name")
 	case taken || missing && renames:
-		s.replace = taken
-		return t.stage(ctx, s, final)
+		s.replace, s.staged = taken, true
+		if s.dir, err = t.tempFor(ctx, final); err != nil {
+			return err
+		}
+		return t.mark(ctx, s)
 	}
 	if s.dir = final; !s.named {
 		return nil
@@ -120,47 +127,46 @@ func (t *tx) prepare(ctx context.Context, c *change) error {
 	return t.claim(ctx, s, entries)
 }
 
-// stage makes a temporary folder in the nearest that exists, so that an abort leaves nothing.
-func (t *tx) stage(ctx context.Context, s *site, final string) error {
+// tempFor is a temporary name in the nearest folder that exists, so that an abort leaves nothing.
+func (t *tx) tempFor(ctx context.Context, final string) (string, error) {
 	dir, base := path.Split(final)
-	for strings.Trim(dir, "/") != "" {
+	for _, folders := t.store.(storage.Renamer); folders && strings.Trim(dir, "/") != ""; {
 		if _, err := t.store.Stat(ctx, dir); err == nil {
 			break
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return err
+			return "", err
 		}
 		dir, _ = path.Split(strings.TrimRight(dir, "/"))
 	}
-	s.dir, s.staged = storage.TempName(dir+base), true
-	return t.mark(ctx, s)
+	return storage.TempName(dir + base), nil
 }
 
-func (t *tx) mark(ctx context.Context, s *site) error {
-	s.marker = storage.TempName(s.dir + "/" + markerStem)
-	return storage.WriteFile(ctx, t.store, s.marker, nil, storage.Condition{})
+func (c *container) mark(ctx context.Context, s *site) error {
+	s.marker = s.dir + "/" + markerPrefix + rand.Text()
+	return storage.WriteFile(ctx, c.store, s.marker, nil, storage.Condition{})
 }
 
 // claim takes a folder that has no document, clearing what an earlier attempt left.
 // If that attempt is still alive, then either it finds its marker gone after it has
 // written its document, or this one finds the document before it clears anything.
-func (t *tx) claim(ctx context.Context, s *site, entries []storage.Info) error {
+func (c *container) claim(ctx context.Context, s *site, entries []storage.Info) error {
 	if !slices.ContainsFunc(entries, isMarker) && slices.ContainsFunc(entries, func(e storage.Info) bool { return !storage.IsTemp(e.Name) }) {
 		return format.Markf(errors.ErrUnsupported, "%s holds files, and is not a Zarr array or group; choose another name", s.dir)
 	}
-	if err := t.mark(ctx, s); err != nil {
+	if err := c.mark(ctx, s); err != nil {
 		return err
 	}
-	if err := t.remove(ctx, s.dir, entries, isMarker); err != nil {
+	if err := c.remove(ctx, s.dir, entries, isMarker); err != nil {
 		return err
 	}
-	entries, err := t.store.List(ctx, s.dir)
+	entries, err := c.store.List(ctx, s.dir)
 	if err != nil {
 		return err
 	}
 	if s.contested(entries) {
 		return conflict("another writer is creating it")
 	}
-	return t.remove(ctx, s.dir, entries, s.isContent)
+	return c.remove(ctx, s.dir, entries, s.isContent)
 }
 
 func (s *site) isContent(e storage.Info) bool { return e.Name != path.Base(s.marker) }
@@ -171,38 +177,38 @@ func (s *site) contested(entries []storage.Info) bool {
 		slices.ContainsFunc(entries, func(e storage.Info) bool { return isDocument(e) || isMarker(e) && s.isContent(e) })
 }
 
-func (t *tx) remove(ctx context.Context, dir string, entries []storage.Info, which func(storage.Info) bool) error {
-	return t.opts.Each(ctx, len(entries), func(ctx context.Context, i int) error {
+func (c *container) remove(ctx context.Context, dir string, entries []storage.Info, which func(storage.Info) bool) error {
+	return c.opts.Each(ctx, len(entries), func(ctx context.Context, i int) error {
 		if !which(entries[i]) {
 			return nil
 		}
-		return t.store.Remove(ctx, dir+"/"+entries[i].Name)
+		return c.store.Remove(ctx, dir+"/"+entries[i].Name)
 	})
 }
 
 // checkMarker fails if what has been written may have been cleared away.
-func (t *tx) checkMarker(ctx context.Context, s *site) error {
-	_, err := t.store.Stat(ctx, s.marker)
+func (c *container) checkMarker(ctx context.Context, s *site) error {
+	_, err := c.store.Stat(ctx, s.marker)
 	if errors.Is(err, fs.ErrNotExist) {
-		return conflict("the unfinished write was removed, by vacuum or by another writer, before it could be committed")
+		return errVanished
 	}
 	return err
 }
 
 // clear removes what was built at a site and not published. The marker goes last,
 // so that whatever a failure leaves is still known as leftovers.
-func (t *tx) clear(ctx context.Context, s *site) error {
+func (c *container) clear(ctx context.Context, s *site) error {
 	if s.marker == "" {
 		return nil
 	} else if s.staged {
-		return t.store.Remove(ctx, s.dir)
+		return c.store.Remove(ctx, s.dir)
 	}
-	entries, err := t.store.List(ctx, s.dir)
+	entries, err := c.store.List(ctx, s.dir)
 	if err == nil && !s.contested(entries) {
-		err = t.remove(ctx, s.dir, entries, s.isContent)
+		err = c.remove(ctx, s.dir, entries, s.isContent)
 	}
 	if err != nil {
 		return err
 	}
-	return t.store.Remove(ctx, s.marker)
+	return c.store.Remove(ctx, s.marker)
 }

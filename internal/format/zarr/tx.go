@@ -15,7 +15,11 @@ import (
 
 // Begin implements [format.Format].
 func (Format) Begin(ctx context.Context, at format.Place, opts format.Options) (format.Tx, error) {
-	return &tx{container: newContainer(at, opts), overlap: newOverlap(ctx), byPath: map[string]*change{}}, nil
+	return newTx(ctx, at, opts), nil
+}
+
+func newTx(ctx context.Context, at format.Place, opts format.Options) *tx {
+	return &tx{container: newContainer(at, opts), overlap: newOverlap(ctx), byPath: map[string]*change{}}
 }
 
 type tx struct {
@@ -132,15 +136,22 @@ func (t *tx) CreateArray(ctx context.Context, at string, spec format.Spec) (form
 	if err != nil {
 		return nil, err
 	}
-	if c.array, err = newArray(object{container: t.container, node: node{Node: n}, path: c.path, id: c.path}); err != nil {
+	if err := t.startArray(c, n); err != nil {
 		return nil, err
 	}
-	c.array.dir, c.attrs, c.writer = c.site.dir, n.Attrs, newWriter(t, c.array, true)
 	if own := r.Own; own != nil && own.Version == 2 && r.Version == 3 && own.Info.Dims != nil && !own.NoFill && own.Info.Type.IsNumber() {
 		// xarray took the fill value as the mark of missing data, and now looks for an attribute.
 		err = t.SetAttrs(ctx, at, []format.Attr{{Name: meta.MaskAttr, Value: c.array.meta.Info.Fill}})
 	}
 	return c.writer, err
+}
+
+// startArray makes a declared object the array that n describes.
+func (t *tx) startArray(c *change, n *meta.Node) (err error) {
+	if c.array, err = newArray(object{container: t.container, node: node{Node: n}, path: c.path, id: c.path}); err == nil {
+		c.array.dir, c.attrs, c.writer = c.site.dir, n.Attrs, newWriter(t, c.array, true)
+	}
+	return err
 }
 
 // request settles the version, and gathers what is known of the array being copied.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -150,6 +151,21 @@ func TestLeftoversAreNotAdopted(t *testing.T) {
 	want(t, s, "a.zarr", 1, 2, 0, 0)
 }
 
+func TestVacuumClearsWhatWasBuiltInPlace(t *testing.T) {
+	s := storagetest.Remote(storage.NewMemory())
+	check(t, save(s, "a.zarr/kept", ndslab.Spec{}, 1))
+	stalled := must(ndslab.Create(ctx, "a.zarr/b", nd.Shape{1}, ndslab.Spec{Type: nd.Int64}, on(s)))
+	check(t, stalled.Write(ctx, nil, nd.From([]int64{7})))
+	if removed := must(ndslab.Vacuum(ctx, "a.zarr", time.Hour, on(s))); len(removed) > 0 {
+		t.Errorf("removed %q too soon", removed)
+	}
+	must(ndslab.Vacuum(ctx, "a.zarr", 0, on(s)))
+	if left, _ := s.List(ctx, "a.zarr/b"); len(left) > 0 || stalled.Commit(ctx) == nil {
+		t.Errorf("left %v", left)
+	}
+	want(t, s, "a.zarr/kept", 1)
+}
+
 func TestNothingElseIsReplaced(t *testing.T) {
 	eachStore(t, func(t *testing.T, s storage.Store) {
 		check(t, save(s, "a.zarr/x", ndslab.Spec{}, 1))
@@ -240,7 +256,7 @@ func TestSweeps(t *testing.T) {
 				}
 				return d
 			}
-			sweep := storagetest.Sweep{Start: start, Write: func(d *storagetest.Disk) error { return c.write(store(d)) }}
+			sweep := storagetest.Sweep{Start: start, Seeds: 5, Write: func(d *storagetest.Disk) error { return c.write(store(d)) }}
 			sweep.Check = func(d *storagetest.Disk, done bool) error {
 				got := state(store(d), c.location)
 				if !done && got == c.states[0] { // what is left must not block the next attempt

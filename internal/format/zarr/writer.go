@@ -24,6 +24,7 @@ type writer struct {
 	tx    *tx
 	fresh bool
 	old   nd.Shape // before any Grow
+	pack  *output  // set if it writes a part, whose chunks only go there
 
 	mu      sync.Mutex
 	targets map[string]*target // by key
@@ -170,7 +171,7 @@ func (b batch) Put(chunk nd.Box, p *format.Payload) (func(context.Context) error
 	var out *output
 	var place extent
 	if p != nil {
-		out = cmp.Or(t.draft, b.tx.spool(b.dir))
+		out = cmp.Or(b.pack, t.draft, b.tx.spool(b.dir))
 		place = out.reserve(int64(len(p.Parts[0].Data)))
 	}
 	return func(ctx context.Context) error {
@@ -183,7 +184,7 @@ func (b batch) Put(chunk nd.Box, p *format.Payload) (func(context.Context) error
 			}
 		}
 		t.put(b.slot(chunk), place)
-		if t.unwritten.Add(-1) == 0 && b.fresh && b.complete(t) {
+		if t.unwritten.Add(-1) == 0 && b.fresh && b.pack == nil && b.complete(t) {
 			return b.storeNew(ctx, t)
 		}
 		return nil
@@ -208,7 +209,7 @@ func (w *writer) complete(t *target) bool {
 // too many files would have to stay open.
 func (b batch) chooseDraft(t *target) {
 	whole := b.box.Covers(t.box.Intersect(b.meta.Info.Shape.Box())) && !b.grown()
-	if !b.fresh || t.draft != nil || len(t.chunks) > 0 || !whole && b.tx.drafts.Load() >= int64(fileShare()) {
+	if !b.fresh || b.pack != nil || t.draft != nil || len(t.chunks) > 0 || !whole && b.tx.drafts.Load() >= int64(fileShare()) {
 		return
 	}
 	b.tx.drafts.Add(1)
