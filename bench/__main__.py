@@ -1,16 +1,17 @@
-"""Times ndslab beside its peers, and with --publish rewrites the performance page."""
+"""Times ndslab beside its peers. Results are kept beside the data, and --publish puts them in the docs."""
 
 import argparse
-import concurrent.futures
+import dataclasses
 import fnmatch
 import importlib
-import multiprocessing
+import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-MODULES = ("hdf5", "formats")
+MODULES = ("hdf5", "formats", "sparse_arrays", "remote", "general")
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "python"), str(ROOT)])
@@ -23,21 +24,31 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("names", nargs="*", default=["*"], help="workloads to run, such as 'hdf5-*' (default: all)")
     parser.add_argument("--rounds", type=int, default=5, help="timed runs of each side (default: 5)")
-    parser.add_argument("--work", type=Path, default=ROOT / "build" / "bench", help="where to keep the data (6 GB)")
+    parser.add_argument("--work", type=Path, default=ROOT / "build" / "bench", help="where to keep the data (7 GB)")
     parser.add_argument("--no-build", action="store_true", help="use the library and the command as last built")
+    parser.add_argument("--publish", action="store_true", help="rewrite the tables and chart of docs/performance.md")
     options = parser.parse_args()
     if not options.no_build:
         native.build_library()
         native.build_command()
     for module in MODULES:
         importlib.import_module(f"bench.{module}")
-    from .race import WORKLOADS, measure
+    from . import race, report, scaling
 
-    options.work.mkdir(parents=True, exist_ok=True)
-    for name in WORKLOADS:
-        if any(fnmatch.fnmatch(name, pattern) for pattern in options.names):
-            r = measure(name, options.work, options.rounds)
-            print(f"{name:18} {r.ours:9.4f} s  {r.peer:14} {r.theirs:9.4f} s  {r.ratio:6.2f}x  {r.remark}", flush=True)
+    work = options.work.resolve()
+    work.mkdir(parents=True, exist_ok=True)
+    names = [name for name in race.WORKLOADS if any(fnmatch.fnmatch(name, pattern) for pattern in options.names)]
+    if len(names) == 1:
+        r = race.measure(names[0], work, options.rounds)
+        (work / f"{r.name}.json").write_text(json.dumps(dataclasses.asdict(r)))
+        print(f"{r.name:16} {r.ours:8.4f} s  {r.peer:20} {r.theirs:8.4f} s  {r.ratio:6.2f}x  {r.remark}", flush=True)
+    else:
+        for name in names:  # a process each, so that one's memory and threads do not weigh on the next
+            again = [name, "--no-build", f"--rounds={options.rounds}", f"--work={work}"]
+            subprocess.run([sys.executable, "-m", "bench", *again], check=True)
+    if options.publish:
+        results = [race.Result(**json.loads((work / f"{name}.json").read_text())) for name in race.WORKLOADS]
+        report.publish(ROOT / "docs" / "performance.md", results, scaling.table(work, options.rounds))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,64 @@
+"""Writes results into the performance page, between its markers, and draws the chart."""
+
+import os
+import re
+import subprocess
+from importlib.metadata import version
+from pathlib import Path
+
+import h5py
+import matplotlib.figure
+import tiledb
+
+from .race import WORKLOADS, Result
+
+
+def table(results: list[Result]) -> str:
+    lines = ["| Name | Work | ndslab, s | Best peer, s | Ratio | Target | Notes |", "|---|---|--:|---|--:|---|---|"]
+    for r in results:
+        w = WORKLOADS[r.name]
+        target = f"{w.reach:g}×" + (f", aim {w.aim:g}×" if w.aim else "")
+        notes = [r.remark] * bool(r.remark) + ["**short of the target**"] * (r.ratio < w.reach)
+        times = f"{r.ours:.3g} | {r.peer} {r.theirs:.3g}"
+        lines.append(f"| {r.name} | {w.what} | {times} | **{r.ratio:.1f}×** | {target} | {'; '.join(notes)} |")
+    return "\n".join(lines)
+
+
+def machine() -> str:
+    def output(*command: str) -> str:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[2]
+
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    libtiledb = ".".join(map(str, tiledb.libtiledb.version()))
+    packages = ", ".join(f"{name} {version(name)}" for name in ("hdf5plugin", "tensorstore", "zarr", "dask", "fsspec"))
+    return (
+        f"Measured on {len(os.sched_getaffinity(0))} cores ({processor}) with {memory:.0f} GiB, under Linux: "
+        f"{output('go', 'version')}, h5py {h5py.__version__} on HDF5 {h5py.version.hdf5_version}, "
+        f"h5repack {output('h5repack', '--version')}, libtiledb {libtiledb}, {packages}."
+    )
+
+
+def chart(results: list[Result], file: Path) -> None:
+    figure = matplotlib.figure.Figure(figsize=(8, 0.26 * len(results) + 1), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    names = [r.name for r in results]
+    colours = ["#2c728e" if r.ratio >= WORKLOADS[r.name].reach else "#c44e52" for r in results]
+    axes.barh(names, [r.ratio - 1 for r in results], left=1, color=colours)
+    for row, r in enumerate(results):
+        axes.text(max(r.ratio, 1) * 1.04, row, f"{r.ratio:.1f}×", va="center", fontsize=8)
+    axes.scatter([WORKLOADS[name].reach for name in names], names, marker="|", color="black", label="target", zorder=3)
+    axes.set(xscale="log", xlabel="the best peer's time over ndslab's", ylim=(len(results) - 0.4, -0.6))
+    axes.xaxis.set_major_formatter("{x:g}×")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="lower right", frameon=False)
+    figure.savefig(file)
+
+
+def publish(page: Path, results: list[Result], scaling: str) -> None:
+    text = page.read_text()
+    for name, content in {"machine": machine(), "results": table(results), "scaling": scaling}.items():
+        before, rest = text.split(f"<!-- {name} -->\n")
+        text = f"{before}<!-- {name} -->\n{content}\n{rest[rest.index('<!-- end -->') :]}"
+    page.write_text(text)
+    chart(results, page.with_suffix(".png"))
