@@ -102,7 +102,7 @@ func (j *Job) Stream(ctx context.Context, d format.Dataset, t nd.Type, use func(
 		grid[i] = n
 	}
 	need := footprint(t, g.clip(grid))
-	_, rest := j.Split(j.limit / 4)
+	rest := j.without(j.limit / 4)
 	if err := newBudget(j.limit/4, j.meter).Fits(need); err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (c *Cache) resize(e *cached, size int64) {
 // Cached is j with a cache, whose size it takes out of its own budget. Owner is
 // a comparable value that stands for the open container.
 func (j *Job) Cached(c *Cache, owner any) *Job {
-	_, rest := j.Split(c.limit)
+	rest := j.without(c.limit)
 	rest.cache = &cacheUser{c, owner}
 	return rest
 }

@@ -33,9 +33,7 @@ func (r reading) place(ctx context.Context, pc *piece, parts [][]byte) error {
 			if err != nil {
 				return err
 			}
-			sink := newSink(pc)
-			defer sink.close()
-			return blocks.DecodeBlocks(sink, inner, int(size))
+			return r.placeBlocks(ctx, pc, blocks, inner)
 		}
 		if c.Order == nil && slices.Equal(pc.dst.Shape, c.Shape) && pc.route.verbatim() {
 			if dst, ok := pc.dst.Bytes(); ok {
@@ -49,6 +47,28 @@ func (r reading) place(ctx context.Context, pc *piece, parts [][]byte) error {
 		return err
 	}
 	return pc.route.carry(pc.dst, cells.Slice(pc.from))
+}
+
+// placeBlocks runs a chunk's last stage. For a huge chunk, each worker takes a slab
+// of the piece, and skips the blocks of the others.
+func (r reading) placeBlocks(ctx context.Context, pc *piece, blocks codec.BlockDecoder, src []byte) error {
+	c := pc.chunk
+	decode := func(pc *piece) error {
+		sink := newSink(pc)
+		defer sink.close()
+		return blocks.DecodeBlocks(sink, src, int(c.Shape.Bytes(c.Type.Size)))
+	}
+	// No more slabs than workers, since each walks all the blocks' headers.
+	slabs := min(pc.dst.Shape.Bytes(c.Type.Size)/blockSize, r.idle.Load()+1, int64(r.workers))
+	axis := slices.IndexFunc(pc.dst.Shape, func(n int64) bool { return n >= slabs })
+	if slabs < 2 || axis < 0 || c.Order != nil {
+		return decode(pc)
+	}
+	return r.Each(ctx, int(slabs), func(_ context.Context, i int) error {
+		part, n := pc.dst.Shape.All(), pc.dst.Shape[axis]
+		part[axis] = nd.Between(n*int64(i)/slabs, n*int64(i+1)/slabs)
+		return decode(&piece{dst: pc.dst.Slice(part), from: pc.from.Then(part), chunk: c, route: pc.route})
+	})
 }
 
 // decodeChunk makes at least the wanted cells of a chunk in data, which has room for them all.

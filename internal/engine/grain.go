@@ -31,6 +31,9 @@ func grainOf(d format.Dataset) grain {
 			// With a step that does not divide the chunks, this is only nearly right.
 			g.grid[i], g.phase[i] = (n-1)/step+1, max(within, 0)/step
 		}
+	} else if finer, ok := d.(format.Grained); ok {
+		g.grid, g.phase = finer.Grain()
+		g.phase = slices.Clone(g.phase)
 	} else if info.Chunks == nil {
 		const page = 4 << 10
 		g.grid, g.plain = nd.Slabs(info.Shape, page/int64(max(info.Type.Size, 1))), true

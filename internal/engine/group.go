@@ -25,15 +25,24 @@ type Group struct {
 // Run calls produce to start tasks, and waits for them all. The first error, or
 // panic, cancels the context that they are given, and is returned.
 func (j *Job) Run(ctx context.Context, produce func(ctx context.Context, g *Group) error) error {
+	g := j.newGroup(ctx)
+	g.call(func(ctx context.Context) error { return produce(ctx, g) })
+	return g.wait()
+}
+
+func (j *Job) newGroup(ctx context.Context) *Group {
 	g := &Group{job: j}
 	g.ctx, g.cancel = context.WithCancelCause(ctx)
+	return g
+}
+
+func (g *Group) wait() error {
 	defer g.cancel(nil)
-	g.call(func(ctx context.Context) error { return produce(ctx, g) })
 	for g.runOne() {
 	}
-	j.idle.Add(1) // lend this worker's place while it only waits
+	g.job.idle.Add(1) // lend this worker's place while it only waits
 	g.helpers.Wait()
-	j.idle.Add(-1)
+	g.job.idle.Add(-1)
 	return context.Cause(g.ctx)
 }
 

@@ -70,9 +70,14 @@ func (j *Job) tasks() int { return max(j.workers, j.config.Traits.Requests) }
 // must take it from part, and give them rest, or they could wait for it for ever.
 // The caller reserves nothing from j itself while it uses the two.
 func (j *Job) Split(n int64) (part *Budget, rest *Job) {
-	other := *j
-	other.Budget = newBudget(j.limit-n, j.meter)
-	return newBudget(n, j.meter), &other
+	return newBudget(n, j.meter), j.without(n)
+}
+
+// without is j with n bytes less, which something else takes.
+func (j *Job) without(n int64) *Job {
+	rest := *j
+	rest.Budget = newBudget(j.limit-n, j.meter)
+	return &rest
 }
 
 // Inner is j for the steps of a larger job, which reports progress itself.

@@ -12,12 +12,13 @@ import (
 type queue struct {
 	reading
 	ctx      context.Context
-	group    *Group
+	group    *Group // nil until there is more than one task
 	cleanups []func()
 
 	pieces   []piece
 	weight   int64
-	expected int // how many pieces the last task had
+	first    [2]piece // room for a small read
+	expected int      // how many pieces the last task had
 }
 
 // gap is how many unwanted bytes are cheaper to read than to skip. On a local
@@ -55,22 +56,46 @@ func (q *queue) add(pc piece) error {
 }
 
 func (q *queue) flush() error {
-	pieces, r := q.pieces, q.reading
+	pieces := q.pieces
 	if len(pieces) == 0 {
 		return nil
 	}
 	q.pieces, q.weight = nil, 0
 	q.expected = len(pieces)
-	return q.group.Go(func(ctx context.Context) error {
-		for len(pieces) > 0 {
-			n := r.mergeable(pieces)
-			if err := cmp.Or(r.run(ctx, pieces[:n]), context.Cause(ctx)); err != nil {
-				return err
-			}
-			pieces = pieces[n:]
+	return q.start(func(ctx context.Context) error { return q.task(ctx, pieces) })
+}
+
+func (q *queue) start(task func(context.Context) error) error {
+	if q.group == nil {
+		q.group = q.newGroup(q.ctx)
+	}
+	return q.group.Go(task)
+}
+
+// finish runs what is left, unless planning has failed, and waits for every task.
+func (q *queue) finish(planning error) error {
+	switch {
+	case q.group == nil && planning != nil:
+		return planning
+	case q.group == nil:
+		return Guard(func() error { return q.task(q.ctx, q.pieces) })
+	case planning != nil:
+		q.group.cancel(planning)
+	default:
+		_ = q.flush() // wait returns its error
+	}
+	return q.group.wait()
+}
+
+func (r reading) task(ctx context.Context, pieces []piece) error {
+	for len(pieces) > 0 && ctx.Err() == nil {
+		n := r.mergeable(pieces)
+		if err := r.run(ctx, pieces[:n]); err != nil {
+			return err
 		}
-		return nil
-	})
+		pieces = pieces[n:]
+	}
+	return context.Cause(ctx)
 }
 
 // maxMerged bounds the pieces that share a fetch.
@@ -92,13 +117,15 @@ func (r reading) follows(first, last, next *piece) bool {
 	}
 	var size int64
 	for i, b := range next.blobs {
-		gap := b.Offset - last.blobs[i].Offset - last.blobs[i].Length
-		if b.File != first.blobs[i].File || gap < 0 || gap > r.gap() {
+		// Pieces of one chunk have the same blobs, and share the fetch.
+		before := last.blobs[i]
+		gap, again := b.Offset-before.Offset-before.Length, b.Offset == before.Offset && b.Length == before.Length
+		if b.File != before.File || gap < 0 && !again || gap > r.gap() {
 			return false
 		}
 		size += b.Offset + b.Length - first.blobs[i].Offset
 	}
-	return size <= r.fetchSize()
+	return size <= r.fetchSize() || next.blobs[0].Offset == first.blobs[0].Offset
 }
 
 // run fetches pieces that are mergeable, and places them.

@@ -18,10 +18,11 @@ func (j *Job) Read(ctx context.Context, d format.Dataset, sel nd.Selection, dst 
 	if !ok {
 		return fmt.Errorf("%w: %v has shape %v, not %v", nd.ErrIndex, sel, sel.Shape(), dst.Shape)
 	}
-	if _, err := nd.NewCopier(dst.Type, d.Info().Type); err != nil {
+	routes := new(routes)
+	if _, err := routes.find(dst.Type, d.Info().Type); err != nil {
 		return err
 	}
-	return j.read(ctx, d, sel, target{dst: fitted, routes: new(routes)})
+	return j.read(ctx, d, sel, target{dst: fitted, routes: routes})
 }
 
 // decodeOnly does all that Read does, but keeps nothing.
@@ -33,7 +34,7 @@ func (j *Job) decodeOnly(ctx context.Context, d format.Dataset, sel nd.Selection
 func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t target) error {
 	// A task is small enough to share the work evenly, and large enough that two
 	// workers seldom fault in the same huge page of the result.
-	size := sel.Shape().Bytes(d.Info().Type.Size) / int64(16*j.workers)
+	size := t.dst.Shape.Bytes(d.Info().Type.Size) / int64(16*j.workers)
 	r := reading{Job: j, taskSize: min(max(size, 64<<10), 4<<20)}
 	return r.scope(ctx, t, func(ctx context.Context, p format.Planner) error {
 		return p.(*planner).plan(ctx, d, sel)
@@ -50,25 +51,20 @@ type reading struct {
 type target struct {
 	dst     nd.Array
 	routes  *routes
-	planned nd.Type // of the dataset that is being planned
-	depth   int     // how many datasets include this one
+	planned *format.Info // of the dataset that is being planned
+	depth   int          // how many datasets include this one
 }
 
 // scope runs a plan, waits for its pieces, and then runs its cleanups.
 func (r reading) scope(ctx context.Context, t target, plan func(context.Context, format.Planner) error) error {
-	q := &queue{reading: r}
+	q := &queue{reading: r, ctx: ctx}
+	q.pieces = q.first[:0]
 	defer func() {
 		for _, release := range slices.Backward(q.cleanups) {
 			release()
 		}
 	}()
-	return r.Run(ctx, func(ctx context.Context, g *Group) error {
-		q.ctx, q.group = ctx, g
-		if err := plan(ctx, &planner{q, t}); err != nil {
-			return err
-		}
-		return q.flush()
-	})
+	return q.finish(Guard(func() error { return plan(ctx, &planner{q, t}) }))
 }
 
 // planner is the engine's format.Planner.
@@ -80,17 +76,19 @@ type planner struct {
 // plan asks d for its pieces. Formats see only rising selections: a falling axis
 // is read the right way round into a mirrored view of the result.
 func (p *planner) plan(ctx context.Context, d format.Dataset, sel nd.Selection) error {
-	if sel.Shape().Cells() == 0 {
+	if p.dst.Shape.Cells() == 0 {
 		return nil
 	}
-	rising, dst := Rising(sel, p.dst)
-	inner := *p
-	inner.dst, inner.planned = dst, d.Info().Type
-	return d.Plan(ctx, rising, &inner)
+	p.planned = d.Info()
+	sel, p.dst = Rising(sel, p.dst)
+	return d.Plan(ctx, sel, p)
 }
 
 // Rising mirrors the falling axes of a selection, and those of its cells to match.
 func Rising(sel nd.Selection, cells nd.Array) (nd.Selection, nd.Array) {
+	if !slices.ContainsFunc(sel, func(r nd.Range) bool { return r.Step < 0 || r.Step > 1 && r.Count <= 1 }) {
+		return sel, cells
+	}
 	sel, mirror := slices.Clone(sel), cells.Shape.All()
 	for i, r := range sel {
 		if r.Count <= 1 {
@@ -170,13 +168,13 @@ func (p *planner) Include(at, from nd.Selection, d format.Dataset, member string
 	if err != nil {
 		return err
 	}
-	inner := planner{p.queue, target{dst: dst, routes: p.routes.through(member, p.planned), depth: p.depth + 1}}
+	inner := planner{p.queue, target{dst: dst, routes: p.routes.through(member, p.planned.Type), depth: p.depth + 1}}
 	return inner.plan(p.ctx, d, from)
 }
 
 func (p *planner) Later(plan func(context.Context, format.Planner) error) error {
 	r, t := p.reading, p.target
-	return p.group.Go(func(ctx context.Context) error { return r.scope(ctx, t, plan) })
+	return p.start(func(ctx context.Context) error { return r.scope(ctx, t, plan) })
 }
 
 func (p *planner) Cleanup(release func()) { p.cleanups = append(p.cleanups, release) }

@@ -76,6 +76,15 @@ func TestSmallReadsDecodeAChunkOnce(t *testing.T) {
 	}
 }
 
+func TestWorkersShareOneHugeChunk(t *testing.T) {
+	shape := nd.Shape{1, 1500, 700}
+	f := filled(t, newFake(nd.Int32, shape, shape, codec.Shuffle{Size: 4}, codec.LZ4{}))
+	sel := nd.Selection{nd.Between(0, 1), nd.Between(3, 1499), nd.Between(1, 700)}
+	dst := nd.New(nd.Int32, sel.Shape())
+	check(t, NewJob(Config{Workers: 3}).Read(t.Context(), f, sel, dst))
+	wantSame(t, dst, ramp(shape, 1).Slice(sel))
+}
+
 func TestAColumnOfPlainCellsSkipsTheGaps(t *testing.T) {
 	f := filled(t, newFake(nd.Int32, nd.Shape{10, 1 << 14}, nd.Shape{10, 1 << 14}))
 	j, dst := NewJob(Config{Memory: 4 << 10}), nd.New(nd.Int32, nd.Shape{10})

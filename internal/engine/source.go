@@ -120,7 +120,7 @@ func (j *Job) regrid(ctx context.Context, s Source, t nd.Type, grid, outer nd.Gr
 	case times <= 2:
 		return s.read, j, func() {}, nil
 	}
-	_, rest = j.Split(share)
+	rest = j.without(share)
 	sorted := newStage(j.NewScratch(share), grid, t)
 	j.Expect(g.shape.Bytes(t.Size))
 	// The further a block reaches toward the grid's shape, the larger its patches.

@@ -42,7 +42,7 @@ func (w *Writer) Write(ctx context.Context, j *Job, sel nd.Selection, cells nd.A
 	if cells.Shape.Cells() == 0 {
 		return nil
 	}
-	sel, cells = Rising(sel, cells)
+	sel, cells = Rising(slices.Clone(sel), cells) // the stage keeps it
 	if w.exact {
 		return w.writeExact(ctx, j, sel, cells)
 	}
@@ -162,7 +162,7 @@ func (w *Writer) flush(ctx context.Context, j *Job, box nd.Box, sel nd.Selection
 		return nil
 	}
 	if src.reads || len(w.stage.chunks) > 0 {
-		_, j = j.Split(j.StageShare())
+		j = j.without(j.StageShare())
 	}
 	if err := j.writeBox(ctx, w.to, box, src); err != nil {
 		return err
