@@ -1,6 +1,7 @@
 """Files that libhdf5 wrote: public ones, the Go fixtures, and those too large to keep."""
 
 import collections
+import ctypes
 import subprocess
 import sys
 from pathlib import Path
@@ -133,7 +134,9 @@ print(flush=True)
 input()
 """
     path = tmp_path / "open.h5"
-    with subprocess.Popen([sys.executable, "-c", script, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+    with subprocess.Popen(
+        [sys.executable, "-c", script, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as writer:
         writer.stdout.readline()
         assert ndslab.open(path / "data")[...].tolist() == [1, 2, 3]  # while libhdf5 holds its lock
         writer.kill()
@@ -157,3 +160,56 @@ def test_missing_virtual_source(tmp_path):
     with pytest.raises(FileNotFoundError, match="part1.h5"):
         ndslab.open(moved / "whole.h5/data")[...]
     assert ndslab.open(moved / "whole.h5/data", fill_missing=True)[...].tolist() == [1, 2, -1, -1]
+
+
+@pytest.mark.parametrize("version", [h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_V110])
+@pytest.mark.parametrize("sizes", [(2, 2), (4, 8), (8, 4)])
+def test_address_widths(tmp_path, sizes, version):
+    creation, access = h5py.h5p.create(h5py.h5p.FILE_CREATE), h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    creation.set_sizes(*sizes)
+    access.set_libver_bounds(version, h5py.h5f.LIBVER_LATEST)
+    with h5py.File(h5py.h5f.create(bytes(tmp_path / "narrow.h5"), fcpl=creation, fapl=access)) as f:
+        f.create_dataset("data", data=np.arange(9), chunks=(2,), compression="gzip")
+        f["texts"] = ["a", "bc"]
+    comparison = Comparison(tmp_path / "narrow.h5")
+    assert (comparison.faults, comparison.counts["datasets"]) == ({}, 2)
+
+
+def test_layers_of_virtual_datasets(tmp_path):
+    """Each layer maps the one below twice, without limit: 2^31 ways down, which opening must not take."""
+    with h5py.File(tmp_path / "layers.h5", "w") as f:
+        f.create_dataset("0", data=[[1], [2]], maxshape=(2, None))
+        for layer in range(1, 34):
+            plist = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            for row in range(2):
+                space = h5py.h5s.create_simple((2, 1), (2, h5py.h5s.UNLIMITED))
+                space.select_hyperslab((row, 0), (1, h5py.h5s.UNLIMITED))
+                plist.set_virtual(space, b".", b"%d" % (layer - 1), space)
+            h5py.h5d.create(f.id, b"%d" % layer, h5py.h5t.STD_I64LE, space, plist)
+    assert ndslab.open(tmp_path / "layers.h5/32")[...].tolist() == [[1], [2]]
+    with pytest.raises(ndslab.Error, match="nested more than 32 deep"):
+        ndslab.open(tmp_path / "layers.h5/33")
+
+
+def test_cache_image_is_refused(tmp_path):
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_libver_bounds(h5py.h5f.LIBVER_V110, h5py.h5f.LIBVER_LATEST)
+    version_1_and_generate = (ctypes.c_int * 3)(1, 1, -1)
+    assert (
+        ctypes.CDLL(h5py.h5p.__file__).H5Pset_mdc_image_config(ctypes.c_int64(access.id), version_1_and_generate) == 0
+    )
+    with h5py.File(h5py.h5f.create(bytes(tmp_path / "image.h5"), fapl=access)) as f:
+        f["data"] = [1, 2]
+    with pytest.raises(ndslab.Error, match="h5clear --image"):
+        ndslab.open(tmp_path / "image.h5")
+
+
+def test_single_writer_many_readers(tmp_path):
+    with h5py.File(tmp_path / "live.h5", "w", libver="latest") as f:
+        data = f.create_dataset("data", (0,), "i8", chunks=(3,), maxshape=(None,))
+        f.swmr_mode = True
+        for rows in range(7, 100, 23):
+            data.resize((rows,))
+            data[:] = np.arange(rows)
+            data.flush()
+            assert ndslab.open(tmp_path / "live.h5/data")[...].tolist() == list(range(rows))
