@@ -157,7 +157,7 @@ def test_missing_virtual_source(tmp_path):
         path.rename(moved / path.name)
     assert ndslab.open(moved / "whole.h5/data")[...].tolist() == [1, 2, 3, 4]
     (moved / "part1.h5").unlink()
-    with pytest.raises(FileNotFoundError, match="part1.h5"):
+    with pytest.raises(FileNotFoundError, match=r"part1\.h5"):
         ndslab.open(moved / "whole.h5/data")[...]
     assert ndslab.open(moved / "whole.h5/data", fill_missing=True)[...].tolist() == [1, 2, -1, -1]
 

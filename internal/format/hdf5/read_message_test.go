@@ -110,10 +110,11 @@ func FuzzMappings(f *testing.F) {
 			}
 			sel := shapeFor(m.Virtual).All()
 			check := func(at nd.Selection) error {
-				if err := at.Check(sel.Shape()); err != nil {
+				err := at.Check(sel.Shape())
+				if err != nil {
 					t.Error(err)
 				}
-				return nil
+				return err
 			}
 			_ = virtual.Divide(sel, []virtual.Region{to}, check, func(int, []nd.Selection) error {
 				return virtual.Pair(t.Context(), to, from, sel, func(at, _ nd.Selection) error { return check(at) })
