@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import json
+import operator
 import threading
 from collections.abc import Callable, Generator, Iterator
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
@@ -17,6 +19,8 @@ from .errors import BY_STATUS, Error, InvalidError
 
 def encode(text: str) -> bytes:
     """A name as the library takes it. Bytes that were not UTF-8 come back as they were."""
+    if not isinstance(text, str):
+        raise TypeError(f"a name must be str, not {type(text).__name__}")
     if "\0" in text:
         raise InvalidError(f"a name cannot hold a NUL character: {text!r}")
     return text.encode("utf-8", "surrogateescape")
@@ -46,9 +50,7 @@ class _Caller:
         self.library.ndslab_message.restype = c_char_p
         self.report: Callable[[int, int], object] | None = None
         self.raised: BaseException | None = None
-        polls = self._polls()
-        next(polls)
-        self._poll = _Poll(polls.send)
+        self._poll: object = None
         self.set_poll()
 
     def _polls(self) -> Generator[bool, ctypes._Pointer[_Progress], None]:
@@ -71,6 +73,10 @@ class _Caller:
     def set_poll(self) -> None:
         # Only the main thread handles signals.
         wanted = self.report is not None or threading.current_thread() is threading.main_thread()
+        if wanted and self._poll is None:
+            polls = self._polls()
+            next(polls)
+            self._poll = _Poll(polls.send)
         self.library.ndslab_set_poll(self._poll if wanted else None, None)
 
 
@@ -103,8 +109,10 @@ class Function:
             status = function(*args)
         finally:
             if caller.raised is not None:
-                raised, caller.raised = caller.raised, None
-                raise raised
+                try:
+                    raise caller.raised  # not through a variable, which would tie this frame into a cycle
+                finally:
+                    caller.raised = None
         if status:
             message = caller.library.ndslab_message().decode("utf-8", "backslashreplace")
             raise BY_STATUS.get(status, Error)(message)
@@ -134,15 +142,17 @@ class Handle(c_uint64):
 
     def __init__(self) -> None:
         self.generation = _library.generation
+        alias = c_uint64.from_address(ctypes.addressof(self))
+        self._finalize = functools.partial(_caller().library.ndslab_close, alias)
 
     def close(self) -> None:
         value, self.value = self.value, 0
         if value and self.generation == _library.generation:
             _close(value)
 
-    def __del__(self) -> None:
-        with contextlib.suppress(Exception):  # at exit, this module may be gone already
-            self.close()
+    # Python drops an exception that a finalizer raises, so one that ran any
+    # bytecode could swallow a Ctrl-C. This one goes from C to C.
+    __del__ = property(operator.attrgetter("_finalize"))
 
 
 class Bytes(ctypes.Structure):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import numbers
+import os
 from collections.abc import Iterator, Mapping
 from ctypes import POINTER, c_char_p, c_size_t, c_uint64
 from typing import Any
@@ -83,6 +84,8 @@ class AttrList:
 
 
 def _data(name: str, value: object) -> Data:
+    if isinstance(value, os.PathLike):
+        value = os.fsdecode(value)
     try:
         values = _as_json(value) if _needs_json(value) else as_array(value)
         if values.dtype.kind == "U":

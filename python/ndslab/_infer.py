@@ -76,7 +76,7 @@ def _object_type(dtype: np.dtype[Any], data: Cells | None) -> Type:
     if isinstance(first, str | bytes):
         return Text("str", ascii=isinstance(first, bytes))
     if data is None or not isinstance(first, np.ndarray | list | tuple):
-        raise ConvertError(f"an array of objects holds text or sequences, not {type(first).__name__}: give it a dtype")
+        raise ConvertError(f"cannot store objects of type {type(first).__name__}: convert them to a NumPy type or text")
     lists = [as_array(value) for value in data.flat if value is not None]
     lists = [items for items in lists if items.size] or lists
     if lists[0].dtype.kind == "O":

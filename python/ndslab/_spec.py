@@ -35,7 +35,7 @@ def take_layout(keywords: dict[str, Any], rank: int, chunks: Lengths | None, cod
     """Removes a `Layout` from `keywords`, and gives it in the form of the library's options."""
 
     def axes(value: Lengths | None) -> list[int] | None:
-        if value is None:
+        if value is None or value is True or (isinstance(value, str) and value == "auto"):  # as in h5py and Dask
             return None
         return lengths(value) if np.ndim(value) else lengths(value) * rank
 

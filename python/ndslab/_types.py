@@ -35,10 +35,7 @@ class Type:
         self.wire = wire  # as the library's JSON has it
         self.dtype = dtype  # of the values
         self.raw = dtype if raw is None else raw  # of the library's cells
-
-    @functools.cached_property
-    def text(self) -> bytes:
-        return self.wire.encode() if isinstance(self.wire, str) else to_json(self.wire)
+        self.text = wire.encode() if isinstance(wire, str) else to_json(wire)
 
     def values(self, raw: Cells, heap: memoryview) -> Cells:
         """What cells from the library stand for. It may share `raw`, but not the heap."""

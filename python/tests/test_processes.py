@@ -213,3 +213,39 @@ def test_changes_to_the_environment_are_seen(monkeypatch):
         monkeypatch.delenv("HDF5_USE_FILE_LOCKING")
         with pytest.raises(ndslab.errors.LockedError):
             ndslab.edit("a.h5/g/x")
+
+
+def test_no_interrupt_is_lost_among_small_calls():
+    script = """
+        import signal
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        group = ndslab.open("a.h5/g")
+        for i in range(300):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.001 + i * 1e-6)
+                for _ in range(100_000):
+                    group["r"]
+                raise SystemExit("lost")
+            except KeyboardInterrupt:
+                pass
+        print(group["x"][1, 0])
+    """
+    assert run(script) == ["4096"]
+
+
+def test_a_child_does_not_keep_the_parents_lock():
+    script = """
+        import warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        wait, done = os.pipe()
+        with ndslab.edit("a.h5/g/x") as w:
+            if not os.fork():
+                os.close(done)
+                os.read(wait, 1)
+                os._exit(0)
+            w[0, 0] = 7
+        with ndslab.edit("a.h5/g/x") as w:
+            w[0, 1] = 8
+        print(*ndslab.open("a.h5/g/x")[0, :2])
+    """
+    assert run(script) == ["7", "8"]

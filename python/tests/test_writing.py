@@ -42,6 +42,12 @@ def test_data_may_lie_any_way_in_memory(loc, data):
     assert ndslab.open(loc).chunks == (2, 2)
 
 
+@pytest.mark.parametrize("chunks", [None, True, "auto"])
+def test_default_chunks(chunks):
+    ndslab.save("a.zarr", DATA, chunks)
+    assert zarr.open("a.zarr").chunks == DATA.shape
+
+
 @every_format
 def test_create_and_edit(loc):
     with ndslab.create(loc, (4, 6), "i4", fill=-1, attrs={"a": 1}) as w:
