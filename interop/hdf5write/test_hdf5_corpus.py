@@ -88,7 +88,10 @@ def is_netcdf(path):
 def read_netcdf(path):
     def describe(group):
         group.set_auto_maskandscale(False)
-        variables = [(name, v.dimensions, repr(v.datatype), repr(v.__dict__), repr(v[...])) for name, v in group.variables.items()]
+        variables = [
+            (name, v.dimensions, repr(v.datatype), repr(v.__dict__), repr(v[...]))
+            for name, v in group.variables.items()
+        ]
         dimensions = [(name, len(d), d.isunlimited()) for name, d in group.dimensions.items()]
         return repr(group.__dict__), dimensions, variables, [(name, describe(g)) for name, g in group.groups.items()]
 
@@ -159,7 +162,11 @@ def test_change(corpus, tmp_path):
             if where not in replaced and "added" not in f"{where}{aspect}" and "order" not in str(aspect)
         }
         for key, order in before.items():
-            if key[1] in ("link order", "attribute order") and key[0] not in replaced and after[key][: len(order)] != order:
+            if (
+                key[1] in ("link order", "attribute order")
+                and key[0] not in replaced
+                and after[key][: len(order)] != order
+            ):
                 found[key] = "reordered"
         found |= {where: pair for where, pair in after.miscounted().items() if where not in before.miscounted()}
         for tool in tools:

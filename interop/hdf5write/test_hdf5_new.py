@@ -130,12 +130,16 @@ def test_many_members(path, sound, what, count):
     with h5py.File(path) as f:
         assert list(f["g"] if what == "links" else f["g"].attrs) == sorted(names)
         for i in range(0, count, 1 + count // 300):
-            assert (f["g"].get(names[i], getlink=True).path == f"/{i}") if what == "links" else f["g"].attrs[names[i]] == i
+            assert (
+                (f["g"].get(names[i], getlink=True).path == f"/{i}") if what == "links" else f["g"].attrs[names[i]] == i
+            )
     if count < 1000:
         sound(path)
     else:
         with h5py.File(path, "r+") as f:  # beyond the heap's first rows
-            members, value = (f["g"], h5py.SoftLink("/" + "y" * 3000)) if what == "links" else (f["g"].attrs, np.ones(400))
+            members, value = (
+                (f["g"], h5py.SoftLink("/" + "y" * 3000)) if what == "links" else (f["g"].attrs, np.ones(400))
+            )
             for i in range(1500):
                 members[str(i)] = value
         with h5py.File(path) as f:

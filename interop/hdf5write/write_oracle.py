@@ -27,7 +27,13 @@ def h5dumps():
 
 def dump(tool, path, *args):
     """h5dump's result. The plugins of hdf5plugin load only beside h5py, so it has none."""
-    return subprocess.run([tool, *args, Path(path).name], cwd=Path(path).parent, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
+    return subprocess.run(
+        [tool, *args, Path(path).name],
+        cwd=Path(path).parent,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        check=False,
+    )
 
 
 def assert_dumps(tools, path, *args):
@@ -41,6 +47,11 @@ def attempt(read):
         return read()
     except PEER_ERRORS:
         return "unreadable"
+
+
+def crashes_h5py(dtype):
+    inner = h5py.check_vlen_dtype(dtype)
+    return isinstance(inner, np.dtype) and h5py.check_ref_dtype(inner) is h5py.RegionReference
 
 
 class Snapshot(dict):
@@ -82,12 +93,15 @@ class Snapshot(dict):
                 yield from self._walk(member, child)
 
     def _describe(self, where, item):
-        self[where, "kind"], self[where, "comment"] = type(item).__name__, self.file.id.get_comment(where.encode(errors="surrogateescape"))
+        self[where, "kind"], self[where, "comment"] = (
+            type(item).__name__,
+            self.file.id.get_comment(where.encode(errors="surrogateescape")),
+        )
         attrs = [h5py.h5a.open(item.id, index=i) for i in range(h5py.h5a.get_num_attrs(item.id))]
         if not isinstance(item, h5py.Datatype) and item.id.get_create_plist().get_attr_creation_order():
             self[where, "attribute order"] = [a.name for a in sorted(attrs, key=lambda a: h5py.h5a.get_info(a).corder)]
         for a in attrs:
-            value = attempt(lambda a=a: self._value(item.attrs[a.name]))
+            value = attempt(lambda a=a: crashes_h5py(a.dtype) or self._value(item.attrs[a.name]))
             self[where, b"@" + a.name] = self._type(a.get_type()), a.shape, value
         if isinstance(item, h5py.Datatype):
             self[where, "type"] = item.id.copy().encode()
@@ -106,7 +120,10 @@ class Snapshot(dict):
     def _dataset(self, where, data):
         plist = data.id.get_create_plist()
         self[where, "type"] = self._type(data.id.get_type())
-        self[where, "shape"] = data.shape, [None if n == 2**32 - 1 else n for n in data.maxshape or ()]  # narrow lengths
+        self[where, "shape"] = (
+            data.shape,
+            [None if n == 2**32 - 1 else n for n in data.maxshape or ()],
+        )  # narrow lengths
         self[where, "fill"] = attempt(lambda: self._value(data.fillvalue))
         filters = [plist.get_filter(i)[:3] for i in range(plist.get_nfilters())]
         self[where, "storage"] = "elsewhere" if data.is_virtual or data.external else (data.chunks, filters)
@@ -150,7 +167,9 @@ class Snapshot(dict):
 def differences(before, after):
     """What changed between two snapshots, as short text."""
     keys = before.keys() | after.keys()
-    return {key: f"{before.get(key)!r:.300} != {after.get(key)!r:.300}" for key in keys if before.get(key) != after.get(key)}
+    return {
+        key: f"{before.get(key)!r:.300} != {after.get(key)!r:.300}" for key in keys if before.get(key) != after.get(key)
+    }
 
 
 def churn(path):
