@@ -28,7 +28,11 @@ def filters(rng, dtype, var):
     elif not var:
         first += [tiledb.RleFilter(), tiledb.XORFilter()]
         if dtype in INTEGERS or dtype == "M8[s]":
-            first += [tiledb.BitWidthReductionFilter(pick(rng, [16, 256])), tiledb.DeltaFilter(), tiledb.DoubleDeltaFilter()]
+            first += [
+                tiledb.BitWidthReductionFilter(pick(rng, [16, 256])),
+                tiledb.DeltaFilter(),
+                tiledb.DoubleDeltaFilter(),
+            ]
         elif dtype == "f8":
             first += [tiledb.DeltaFilter(reinterp_dtype=np.int32)]
     checksums = [None, None, tiledb.ChecksumMD5Filter(), tiledb.ChecksumSHA256Filter()]
@@ -37,12 +41,20 @@ def filters(rng, dtype, var):
 
 
 def attribute(rng, name):
-    dtype = pick(rng, [*INTEGERS, "f4", "f8", "f4", "f8", "?", "M8[s]", "m8[ms]", "c8", "S3", "i2,i2,i2", "U", "U", "ascii", "list"])
+    dtype = pick(
+        rng,
+        [*INTEGERS, "f4", "f8", "f4", "f8", "?", "M8[s]", "m8[ms]", "c8", "S3", "i2,i2,i2", "U", "U", "ascii", "list"],
+    )
     var = dtype in ("U", "ascii", "list")
     fill = 7 if dtype in INTEGERS and rng.random() < 0.5 else None
     nullable = rng.random() < 0.3 and "," not in dtype
     return tiledb.Attr(
-        name, "i4" if dtype == "list" else dtype, var=var, nullable=nullable, fill=fill, filters=filters(rng, dtype, var)
+        name,
+        "i4" if dtype == "list" else dtype,
+        var=var,
+        nullable=nullable,
+        fill=fill,
+        filters=filters(rng, dtype, var),
     )
 
 
@@ -58,7 +70,14 @@ def schema(rng):
             domain = tuple(np.datetime64(end, "D") for end in domain)
         dims.append(tiledb.Dim(f"d{axis}", domain, tile, dtype=dtype))
     names = pick(rng, [[""], ["a"], ["a"], ["a", "b"], ["a", "b", "c"]])
-    offsets = pick(rng, [[], [tiledb.ZstdFilter()], [tiledb.DoubleDeltaFilter(), tiledb.BitWidthReductionFilter(), tiledb.ZstdFilter()]])
+    offsets = pick(
+        rng,
+        [
+            [],
+            [tiledb.ZstdFilter()],
+            [tiledb.DoubleDeltaFilter(), tiledb.BitWidthReductionFilter(), tiledb.ZstdFilter()],
+        ],
+    )
     return tiledb.ArraySchema(
         tiledb.Domain(*dims),
         [attribute(rng, name) for name in names],
@@ -69,7 +88,12 @@ def schema(rng):
 
 
 def shape_of(schema):
-    return tuple(int((dim.domain[1] - dim.domain[0]).astype("i8")) + 1 if dim.dtype.kind == "M" else int(dim.domain[1]) - int(dim.domain[0]) + 1 for dim in schema.domain)
+    return tuple(
+        int((dim.domain[1] - dim.domain[0]).astype("i8")) + 1
+        if dim.dtype.kind == "M"
+        else int(dim.domain[1]) - int(dim.domain[0]) + 1
+        for dim in schema.domain
+    )
 
 
 def box(rng, shape):
@@ -82,7 +106,11 @@ def box(rng, shape):
 def cells(rng, attr, shape):
     count, dtype = int(np.prod(shape)), attr.dtype
     if attr.isvar:
-        choices = WORDS + ["größe"] * (dtype.kind == "U") if dtype.kind in "SU" else [np.arange(n, dtype="i4") for n in (1, 2, 5)]
+        choices = (
+            WORDS + ["größe"] * (dtype.kind == "U")
+            if dtype.kind in "SU"
+            else [np.arange(n, dtype="i4") for n in (1, 2, 5)]
+        )
         values = np.empty(count, object)
         for i, choice in enumerate(rng.integers(len(choices), size=count)):
             values[i] = choices[choice]

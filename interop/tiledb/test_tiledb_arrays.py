@@ -7,10 +7,11 @@ import resource
 import subprocess
 
 import dense_peer as peer
-import ndslab
 import numpy as np
 import pytest
 import tiledb
+
+import ndslab
 
 
 @pytest.fixture
@@ -78,7 +79,10 @@ def test_strings(path, codec, words):
 
 def test_libtiledbs_packed_strings(path):
     words = np.array(["b" * 300, "b" * 300, "", "a"] * 100, object)
-    attrs = [tiledb.Attr("r", "ascii", filters=[tiledb.RleFilter()]), tiledb.Attr("d", str, filters=[tiledb.DictionaryFilter()])]
+    attrs = [
+        tiledb.Attr("r", "ascii", filters=[tiledb.RleFilter()]),
+        tiledb.Attr("d", str, filters=[tiledb.DictionaryFilter()]),
+    ]
     make(path, attrs, (0, 399), 300)
     put(path, 0, r=words, d=words)
     assert ndslab.open(path)[:].tolist() == [(w, w) for w in words]
@@ -144,19 +148,37 @@ def test_indexes_start_at_the_origin(path, origin):
 
 
 def test_settings(path):
-    settings = {"cell_order": "col-major", "tile_order": "F", "capacity": "7", "dim_type": "datetime64[D]", "offsets_codec": "lz4"}
+    settings = {
+        "cell_order": "col-major",
+        "tile_order": "F",
+        "capacity": "7",
+        "dim_type": "datetime64[D]",
+        "offsets_codec": "lz4",
+    }
     ndslab.save(path, np.arange(12).reshape(3, 4), chunks=(2, 3), settings=settings)
     with tiledb.open(path) as array:
         s = array.schema
-        assert (s.cell_order, s.tile_order, s.capacity, s.domain.dtype) == ("col-major", "col-major", 7, np.dtype("M8[D]"))
+        assert (s.cell_order, s.tile_order, s.capacity, s.domain.dtype) == (
+            "col-major",
+            "col-major",
+            7,
+            np.dtype("M8[D]"),
+        )
         assert peer.read(array, peer.whole((3, 4)))[""].tolist() == np.arange(12).reshape(3, 4).tolist()
     with pytest.raises(ndslab.Error, match='no setting "colour"'):
         ndslab.save(path, np.arange(3), settings={"colour": "red"}, overwrite=True)
 
 
 def test_enumerations(path, tmp_path):
-    enums = [tiledb.Enumeration("colours", False, np.array(["red", "green", ""])), tiledb.Enumeration("sizes", True, np.array([1.5, 8]))]
-    make(path, [tiledb.Attr("c", "i1", enum_label="colours"), tiledb.Attr("s", "u2", enum_label="sizes", nullable=True)], enums=enums)
+    enums = [
+        tiledb.Enumeration("colours", False, np.array(["red", "green", ""])),
+        tiledb.Enumeration("sizes", True, np.array([1.5, 8])),
+    ]
+    make(
+        path,
+        [tiledb.Attr("c", "i1", enum_label="colours"), tiledb.Attr("s", "u2", enum_label="sizes", nullable=True)],
+        enums=enums,
+    )
     put(path, 0, c=np.array([1, 0, 2], "i1"), s=np.ma.array(np.array([1, 0, 0], "u2"), mask=[0, 1, 0]))
     assert ndslab.open(path, field="c")[:3].tolist() == ["green", "red", ""]
     assert ndslab.open(path, field="s")[:4].tolist() == [8, None, 1.5, None]
@@ -226,7 +248,11 @@ def test_times(path):
     with ndslab.edit(path, at=datetime.datetime.fromtimestamp(2, datetime.UTC)) as writer:
         writer[1] = 1
         writer.set_attrs({"a": 1})
-    assert [theirs(path, timestamp=t)[1] for t in (1999, 2000)] == [ndslab.open(path, at=t)[1] for t in (1999, 2000)] == [0, 1]
+    assert (
+        [theirs(path, timestamp=t)[1] for t in (1999, 2000)]
+        == [ndslab.open(path, at=t)[1] for t in (1999, 2000)]
+        == [0, 1]
+    )
     assert [len(ndslab.open(path, at=t).attrs) for t in (1999, 2000)] == [0, 1]
     with pytest.raises(ndslab.Error, match="already have a write at time 2000"), ndslab.edit(path, at=2000) as writer:
         writer[:2] = 5
@@ -306,12 +332,19 @@ def test_distant_fragments_are_merged_apart(path):
         put(path, start, a=np.full(3, start))
     ndslab.consolidate(path)
     ndslab.vacuum(path)
-    assert sorted(f.nonempty_domain for f in tiledb.array_fragments(path)) == [((0, 4),), ((2**40, 2**40 + 2),), ((2**49, 2**49 + 5),)]
+    assert sorted(f.nonempty_domain for f in tiledb.array_fragments(path)) == [
+        ((0, 4),),
+        ((2**40, 2**40 + 2),),
+        ((2**49, 2**49 + 5),),
+    ]
     assert ndslab.open(path)[:5].tolist() == [0, 0, 2, 2, 2]
 
 
 def test_old_versions_refuse_writes(corpus):
-    with pytest.raises(ndslab.Error, match="format version 3.*copy it"), ndslab.edit(corpus / "tiledb/mariadb/1.6-quickstart_dense"):
+    with (
+        pytest.raises(ndslab.Error, match="format version 3.*copy it"),
+        ndslab.edit(corpus / "tiledb/mariadb/1.6-quickstart_dense"),
+    ):
         pass
 
 

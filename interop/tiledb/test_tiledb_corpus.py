@@ -1,9 +1,10 @@
 """Every dense array and group of the public corpus reads as in TileDB-Py, and copies to what TileDB-Py reads alike."""
 
 import dense_peer as peer
-import ndslab
 import pytest
 import tiledb
+
+import ndslab
 
 
 def objects(folder):
@@ -30,7 +31,9 @@ def assert_reads_alike(location, array, box):
 
 @pytest.fixture(scope="module")
 def dense(corpus):
-    return [p for p, kind in objects(corpus / "tiledb") if kind == "array" and not tiledb.ArraySchema.load(str(p)).sparse]
+    return [
+        p for p, kind in objects(corpus / "tiledb") if kind == "array" and not tiledb.ArraySchema.load(str(p)).sparse
+    ]
 
 
 def test_dense_arrays(dense, record_property):
@@ -51,8 +54,12 @@ def test_copies_keep_the_schema(dense, tmp_path):
         assert ndslab.diff(path, copy) == []
         with tiledb.open(str(path)) as old, tiledb.open(str(copy)) as new:
             assert_reads_alike(path, new, written(old))
-            assert [(d.dtype, d.domain, d.tile) for d in new.domain] == [(d.dtype, d.domain, d.tile) for d in old.domain]
-            assert [(a.name, a.dtype, a.isnullable) for a in new.schema] == [(a.name, a.dtype, a.isnullable) for a in old.schema]
+            assert [(d.dtype, d.domain, d.tile) for d in new.domain] == [
+                (d.dtype, d.domain, d.tile) for d in old.domain
+            ]
+            assert [(a.name, a.dtype, a.isnullable) for a in new.schema] == [
+                (a.name, a.dtype, a.isnullable) for a in old.schema
+            ]
             assert [len(a.filters) for a in new.schema] == [len(a.filters) for a in old.schema]
 
 

@@ -1,14 +1,16 @@
 """Groups, metadata, and what TileDB has no form of its own for."""
 
+import datetime
 import json
 import os
 
 import dense_peer as peer
 import h5py
-import ndslab
 import numpy as np
 import pytest
 import tiledb
+
+import ndslab
 
 
 @pytest.fixture
@@ -22,7 +24,7 @@ def members(path, key=None):
 
 
 NATIVE = {
-    "int": 3, "float": 0.5, "text": "größe", "empty": "", "small": np.uint8(3), "flag": np.True_, "day": np.datetime64("2020-01-01"),
+    "int": 3, "float": 0.5, "text": "größe", "empty": "", "small": np.uint8(3), "flag": np.array(True),
     "row": np.arange(3.0), "one": np.array([1]), "grid": np.arange(6, dtype="i2").reshape(2, 3), "none": np.zeros((0, 2)),
     "flags": np.array([True, False]), "bytes": np.bytes_(b"abc"),
 }  # fmt: skip
@@ -55,15 +57,28 @@ def test_metadata_history(path, tmp_path):
 
 
 def test_other_attributes_come_back(path):
-    attrs = {"nested": {"a": [1, None]}, "words": ["a", "bc"], "z": 1j, "__np_flat_x": 1, "__ndslab": "mine", "": 2, "trap": '{"__ndslab":1}'}
+    attrs = {
+        "nested": {"a": [1, None]},
+        "words": ["a", "bc"],
+        "z": 1j,
+        "day": np.datetime64("2020-01-01"),
+        "__np_flat_x": 1,
+        "__ndslab": "mine",
+        "": 2,
+        "trap": '{"__ndslab":1}',
+    }
     ndslab.save(path, np.zeros(1, "f2"), attrs=attrs)
-    assert {name: np.asarray(value).tolist() for name, value in ndslab.open(path).attrs.items()} == attrs
+    assert {name: np.asarray(value).tolist() for name, value in ndslab.open(path).attrs.items()} == attrs | {
+        "day": datetime.date(2020, 1, 1)
+    }
     with tiledb.open(path) as array:
         assert json.loads(dict(array.meta)["words"])["text"] == ["a", "bc"]
 
 
 def test_an_hdf5_tree_comes_back(path, tmp_path):
-    record = np.dtype([("__id", ">i4"), ("pos", [("x", "f4"), ("y", "f8")]), ("v", "i2", (2, 2)), ("s", h5py.string_dtype())])
+    record = np.dtype(
+        [("__id", ">i4"), ("pos", [("x", "f4"), ("y", "f8")]), ("v", "i2", (2, 2)), ("s", h5py.string_dtype())]
+    )
     arrays = {
         "complex": np.array([1 + 2j], "c8"), "half": np.array([1.5, np.nan], "f2"), "scalar": np.float64(3), "empty": np.zeros((0, 3)),
         "flat": np.zeros((2, 0), "i1"), "fixed": np.array([b"ab", b""], "S4"), "opaque": np.array([b"\0\1"], "V2"),
@@ -97,7 +112,12 @@ def test_an_hdf5_tree_comes_back(path, tmp_path):
         if tiledb.object_type(uri) == "array":
             assert tiledb.open(uri)[:].size == max(ndslab.open(path)[name].size, 1)
     seen = {name: tiledb.open(uri) for name, uri in members(members(path)["a"]).items()}
-    assert (seen["complex"][:][0], seen["half"][:][0], seen["scalar"][:][0], seen["record"][:]["pos.y"][0]) == (1 + 2j, 1.5, 3, 3)
+    assert (seen["complex"][:][0], seen["half"][:][0], seen["scalar"][:][0], seen["record"][:]["pos.y"][0]) == (
+        1 + 2j,
+        1.5,
+        3,
+        3,
+    )
 
 
 def test_what_cannot_be_held_is_refused_by_name(path, tmp_path):
@@ -112,7 +132,10 @@ def test_what_cannot_be_held_is_refused_by_name(path, tmp_path):
 
 
 def test_unwritten_cells(path):
-    with ndslab.create(path + "/zeros", (3,), "f4"), ndslab.create(path + "/lists", (3,), h5py.vlen_dtype("i2")) as lists:
+    with (
+        ndslab.create(path + "/zeros", (3,), "f4"),
+        ndslab.create(path + "/lists", (3,), h5py.vlen_dtype("i2")) as lists,
+    ):
         lists[:1] = np.array([np.ones(2, "i2"), None], object)[:1]
     with ndslab.edit(path + "/lists") as lists:
         lists[2:] = np.array([np.ones(1, "i2"), None], object)[:1]
@@ -157,7 +180,11 @@ def test_members_never_lead_outside(path, tmp_path):
         group.add("../outside.tdb", name="relative", relative=True)
         group.add("unlisted", name="../up", relative=True)
     ours = ndslab.open(path)
-    assert {name: link.kind for name, link in ours.links.items()} == {"absolute": "external", "relative": "external", "..%2Fup": "hard"}
+    assert {name: link.kind for name, link in ours.links.items()} == {
+        "absolute": "external",
+        "relative": "external",
+        "..%2Fup": "hard",
+    }
     for name in ("absolute", "relative"):
         with pytest.raises(ndslab.Error, match="outside the group"):
             ours[name]

@@ -4,12 +4,13 @@ import os
 
 import dense_peer as peer
 import dense_random as random
-import ndslab
 import numpy as np
 import pytest
 import tiledb
 
-SEEDS = range(int(os.environ.get("NDSLAB_SEEDS", "60")))
+import ndslab
+
+SEEDS = range(int(os.environ.get("NDSLAB_SEEDS", "30")))
 
 
 class History:

@@ -139,7 +139,9 @@ func encodeAttr(key string, a format.Attr) ([]folder.Entry, error) {
 	case scalar && t.Kind == nd.Opaque:
 		e.Type, plain = datatype.Blob, true
 	case t.Labels == nil:
+		// TileDB-Py fails on metadata that is a time, or a bool that is not a NumPy array.
 		e.Type, plain = datatype.Of(t)
+		plain, scalar = plain && !e.Type.IsTime(), scalar && e.Type != datatype.Bool
 	}
 	if !plain {
 		e.Type = datatype.UTF8

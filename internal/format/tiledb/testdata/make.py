@@ -28,7 +28,7 @@ attrs += [
     tiledb.Attr("dictionary", str, filters=[tiledb.DictionaryFilter(), tiledb.ZstdFilter()]),
 ]
 create("filters.tdb", attrs)
-with tiledb.open("filters.tdb", "w") as array:
+with tiledb.open("filters.tdb", "w", timestamp=1) as array:
     array[:] = dict.fromkeys([*PIPELINES, "floatscale"], RISING) | {"runs": WORDS, "dictionary": WORDS}
 
 # Three overlapping writes, whose commits and footers are consolidated, with an enumeration and metadata.
@@ -44,5 +44,5 @@ tiledb.vacuum("history.tdb", config=tiledb.Config({"sm.vacuum.mode": "commits"})
 
 secret = tiledb.Ctx({"sm.encryption_key": "0123456789abcdef0123456789ABCDEF", "sm.encryption_type": "AES_256_GCM"})
 create("secret.tdb", [tiledb.Attr("", "i8", filters=PIPELINES["gzip"])], secret)
-with tiledb.open("secret.tdb", "w", ctx=secret) as array:
+with tiledb.open("secret.tdb", "w", timestamp=1, ctx=secret) as array:
     array[:] = RISING
