@@ -126,16 +126,18 @@ func (r *reader) hide() error {
 	r.hashes, r.sifted = column.Resize(r.hashes, len(r.rows)), column.Resize(r.sifted, len(r.rows))
 	s.codings.Hash(r.hashes, wanted)
 	for _, t := range r.link.rivals {
-		if t == r.tile {
+		if t == r.tile && s.trustsOrder() {
 			r.hideWithin(own)
 			continue
 		}
 		if !s.mayHold(t, wanted) {
 			continue
 		}
-		rival, err := s.coordinatesOf(r.ctx, t)
-		if err != nil {
-			return err
+		rival := own
+		if t != r.tile {
+			if rival, err = s.coordinatesOf(r.ctx, t); err != nil {
+				return err
+			}
 		}
 		table := rival.search(s.codings)
 		for _, at := range table.Sift(r.sifted, r.hashes) {
@@ -147,7 +149,9 @@ func (r *reader) hide() error {
 				r.live.Drop(row)
 			}
 		}
-		rival.drop()
+		if rival != own {
+			rival.drop()
+		}
 	}
 	return nil
 }

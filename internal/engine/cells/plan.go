@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/ndslab/ndslab/internal/engine/column"
 	"github.com/ndslab/ndslab/internal/engine/order"
 	"github.com/ndslab/ndslab/internal/engine/where"
 	"github.com/ndslab/ndslab/internal/format"
@@ -31,7 +32,7 @@ func (s *scan) group(fragments []*fragment) (groups [][]*fragment, sorted bool) 
 	if s.query.history {
 		stored = stored.ThenNewest(len(s.Schema.Fields))
 	}
-	if s.query.Order.Equal(stored) {
+	if s.query.Order.Equal(stored) && s.trustsOrder() {
 		sorted = len(fragments) == 1 || s.Schema.Rank == 1 && s.Schema.CellOrder != format.Hilbert &&
 			len(groups) == len(fragments) && !slices.ContainsFunc(fragments, func(f *fragment) bool { return f.Timed })
 	}
@@ -42,6 +43,12 @@ func (s *scan) group(fragments []*fragment) (groups [][]*fragment, sorted bool) 
 		slices.Reverse(fragments)
 	}
 	return slices.Collect(slices.Chunk(fragments, 1)), false
+}
+
+// trustsOrder reports whether fragments are certain to be in global order. With text they are
+// not: libtiledb sorts its bytes as signed numbers when it writes, and as unsigned when it merges.
+func (s *scan) trustsOrder() bool {
+	return !slices.ContainsFunc(s.codings, func(c column.Coding) bool { return c.Size == 0 })
 }
 
 // separate cuts fragments apart wherever none spans a coordinate of dimension

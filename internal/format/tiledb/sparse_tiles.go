@@ -25,8 +25,9 @@ func (t *sparseTiles) Bounds(ctx context.Context) ([]format.Column, error) {
 func (t *sparseTiles) Cells(tile int) int { return t.reader.Cells(tile) }
 func (t *sparseTiles) Close() error       { return t.reader.Close() }
 
-// sparseSlot is where a layout stores a field of s; ok is false if it does not.
-func sparseSlot(l fragment.Layout, s *schema.Schema, field int) (slot int, ok bool) {
+// slot is where the fragment stores a field; ok is false if it does not.
+func (t *sparseTiles) slot(field int) (slot int, ok bool) {
+	l, s := t.reader.Layout, t.schema
 	switch {
 	case field == format.Written:
 		return l.TimeSlot(), l.Timed
@@ -39,31 +40,14 @@ func sparseSlot(l fragment.Layout, s *schema.Schema, field int) (slot int, ok bo
 }
 
 func (t *sparseTiles) Has(field int) bool {
-	_, ok := sparseSlot(t.reader.Layout, t.schema, field)
+	_, ok := t.slot(field)
 	return ok
 }
 
-// slot is where the fragment stores a field, or -1. An attribute that was dropped
-// and added again is an error if its old cells are not of its new type.
-func (t *sparseTiles) slot(field int) (int, error) {
-	slot, ok := sparseSlot(t.reader.Layout, t.schema, field)
-	if !ok {
-		return -1, nil
-	}
-	if field >= len(t.schema.Dims) {
-		now, then := &t.schema.Attrs[field-len(t.schema.Dims)], &t.reader.Schema.Attrs[slot]
-		if !sparseType(now.Type, now.Count).Equal(sparseType(then.Type, then.Count)) && (!now.Varies() || now.Type.Size() > 1 || now.Type.IsNumber()) ||
-			then.Nullable && !now.Nullable {
-			return -1, format.Unsupportedf("fragment %s holds an earlier attribute %q of another type; leave the column out", t.reader.Name.Text, now.Name)
-		}
-	}
-	return slot, nil
-}
-
 func (t *sparseTiles) Stats(ctx context.Context, field int) ([]format.TileStats, error) {
-	slot, err := t.slot(field)
-	if slot < 0 {
-		return nil, err
+	slot, ok := t.slot(field)
+	if !ok {
+		return nil, nil
 	}
 	stored, err := t.reader.Stats(ctx, slot)
 	attr, n := &t.reader.Schema.Attrs[slot], t.reader.Tiles()
@@ -84,11 +68,8 @@ func (t *sparseTiles) Stats(ctx context.Context, field int) ([]format.TileStats,
 }
 
 func (t *sparseTiles) Locate(ctx context.Context, field int) (func(int) (format.Stored, error), error) {
-	slot, err := t.slot(field)
-	if err != nil {
-		return nil, err
-	}
-	if slot < 0 {
+	slot, ok := t.slot(field)
+	if !ok {
 		attr := &t.schema.Attrs[field-len(t.schema.Dims)]
 		return func(tile int) (format.Stored, error) { return filled(attr, t.Cells(tile)), nil }, nil
 	}
