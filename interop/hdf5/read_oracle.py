@@ -124,8 +124,7 @@ class Comparison:
             return
         self._seen.add(theirs)
         attrs, file = mine.attrs, theirs.file
-        arrange = list if where else sorted  # h5py may overlook that the root tracks their order
-        assert arrange(map(as_bytes, attrs)) == arrange(map(as_bytes, theirs.attrs))
+        assert [*map(as_bytes, attrs)] == [*map(as_bytes, theirs.attrs)]
         for name in attrs:
             self._check(
                 f"{where}@{name}",

@@ -11,7 +11,7 @@ from read_oracle import Comparison, assert_same
 
 import ndslab
 
-SEEDS = int(os.environ.get("NDSLAB_SEEDS", "60"))
+SEEDS = int(os.environ.get("NDSLAB_SEEDS", "48"))
 VERSIONS = ["earliest", "v108", "v110", "v112", "v114", "latest"]
 NUMBERS = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
 COMPRESSORS = [

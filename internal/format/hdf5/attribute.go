@@ -71,8 +71,11 @@ func (o object) attributes(ctx context.Context) ([]*attribute, error) {
 	if d.tree != nil && err == nil {
 		err = d.tree.Walk(ctx, func(record []byte) error { return add(o.file.denseAttribute(ctx, d, record)) })
 	}
-	slices.SortFunc(list, func(a, b *attribute) int {
-		return cmp.Or(cmp.Compare(a.order, b.order), strings.Compare(a.Name, b.Name))
+	slices.SortStableFunc(list, func(a, b *attribute) int {
+		if o.header.Flags&header.TracksOrder != 0 { // some writers give all of them 0
+			return cmp.Compare(a.order, b.order)
+		}
+		return strings.Compare(a.Name, b.Name)
 	})
 	return list, err
 }
