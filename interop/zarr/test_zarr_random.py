@@ -136,7 +136,10 @@ def tensorstore_codecs(rng, dtype, shape, depth):
         index = [named("bytes", endian=pick(rng, ["little", "big"]))] + [named("crc32c")] * int(rng.integers(2))
         within = tensorstore_codecs(rng, dtype, inner, depth - 1)
         where = pick(rng, ["start", "end"])
-        return [*chain, named("sharding_indexed", chunk_shape=inner, codecs=within, index_codecs=index, index_location=where)]
+        return [
+            *chain,
+            named("sharding_indexed", chunk_shape=inner, codecs=within, index_codecs=index, index_location=where),
+        ]
     last = [[], [named("gzip")], [named("zstd"), named("crc32c")], [named("blosc", **blosc(rng))]]
     return [*chain, named("bytes", endian="big" if dtype.byteorder == ">" else "little"), *pick(rng, last)]
 
@@ -182,7 +185,9 @@ def write(rng, path, dtypes, codecs_by_version):
     settings = {"version": str(version), "order": pick(rng, "CCF"), "separator": pick(rng, "./")}
     if version == 3:
         settings["keys"] = pick(rng, ["default", "v2"])
-    codec = pick(rng, codecs_by_version[version] + (["delta,shuffle,zstd"] if dtype.str[:2] == "<i" and "str" in dtypes else []))
+    codec = pick(
+        rng, codecs_by_version[version] + (["delta,shuffle,zstd"] if dtype.str[:2] == "<i" and "str" in dtypes else [])
+    )
     fill = values(rng, dtype, ())
     model = np.full(shape, fill, dtype)
     options = {"chunks": chunks or None, "shards": shards, "codec": codec, "fill": fill, "settings": settings}

@@ -14,7 +14,7 @@ import ndslab
 pytestmark = pytest.mark.filterwarnings("ignore:::zarr", "ignore::zarr.errors.ZarrUserWarning")
 VERSIONS = pytest.mark.parametrize("version", [2, 3])
 PLAIN = {
-    "text": "é <\"NaN\">",
+    "text": 'é <"NaN">',
     "count": 3,
     "whole": 3.0,
     "huge": 2**70,
@@ -110,10 +110,18 @@ def test_nulls_origins_and_blobs(tmp_path, version):
     masked = np.ma.array([1.5, 2.5], mask=[True, False])
     ndslab.save(tmp_path / "a.zarr", masked, origin=[-4], dims=["x"], settings=settings)
     array = ndslab.open(tmp_path / "a.zarr")
-    assert (array[...].tolist(), tuple(array.origin), tuple(array.dims), dict(array.attrs)) == ([None, 2.5], (-4,), ("x",), {})
+    assert (array[...].tolist(), tuple(array.origin), tuple(array.dims), dict(array.attrs)) == (
+        [None, 2.5],
+        (-4,),
+        ("x",),
+        {},
+    )
 
     dtype = zarr.dtype.VariableLengthBytes()
-    zarr.create_array(tmp_path / "b.zarr", shape=(3,), chunks=(2,), dtype=dtype, zarr_format=version)[:2] = [b"\0\xff", b"a"]
+    zarr.create_array(tmp_path / "b.zarr", shape=(3,), chunks=(2,), dtype=dtype, zarr_format=version)[:2] = [
+        b"\0\xff",
+        b"a",
+    ]
     assert [bytes(cell) for cell in ndslab.open(tmp_path / "b.zarr")[...]] == [b"\0\xff", b"a", b""]
     ndslab.copy(tmp_path / "b.zarr", tmp_path / "c.zarr", chunks=(3,))
     assert zarr.open_array(tmp_path / "c.zarr")[...].tolist() == [b"\0\xff", b"a", b""]

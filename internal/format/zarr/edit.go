@@ -2,6 +2,7 @@ package zarr
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"maps"
@@ -82,6 +83,7 @@ func (w *writer) watchEdge(ctx context.Context, chunk nd.Box) error {
 	if w.fresh || len(w.old) == 0 || chunk.Hi[0] <= w.old[0] {
 		return nil
 	}
+	w.atEdge.Store(true)
 	release := func() {}
 	_, err := w.locate(ctx, chunk, func(r func()) { release = r })
 	release()
@@ -120,7 +122,7 @@ func (w *writer) checkEdit(ctx context.Context) error {
 func (w *writer) storeEdit(ctx context.Context) error {
 	var claimed node
 	var err error
-	if w.grown() {
+	if w.grown() || w.atEdge.Load() {
 		if claimed, err = w.claimRows(ctx); err != nil {
 			return err
 		}
@@ -139,11 +141,15 @@ func (w *writer) storeEdit(ctx context.Context) error {
 		return w.checkUnchanged(ctx)
 	}
 	claimed.Doc.Set("shape", w.meta.Info.Shape)
-	return storage.WriteFile(ctx, w.store, w.dir+"/"+w.File, claimed.Main().Text(), storage.Condition{Version: claimed.version})
+	err = storage.WriteFile(ctx, w.store, w.dir+"/"+w.File, claimed.Main().Text(), storage.Condition{Version: claimed.version})
+	if errors.Is(err, storage.ErrChanged) {
+		return conflict("another writer changed the array meanwhile, so the rows were not added; append them again")
+	}
+	return err
 }
 
-// claimRows gives the document a new version, so that another append that is
-// under way can no longer finish over the chunks that this one is about to write.
+// claimRows gives the document a new version, so that an append that is under way
+// can no longer finish over the chunks that this edit is about to write.
 // The document ends in random white space, as some stores' versions are digests.
 func (w *writer) claimRows(ctx context.Context) (claimed node, err error) {
 	mark := strings.NewReplacer("0", " ", "1", "\t").Replace(fmt.Sprintf("%064b", rand.Uint64()))
@@ -155,7 +161,7 @@ func (w *writer) claimRows(ctx context.Context) (claimed node, err error) {
 			return errResized
 		}
 		text := append(claimed.Main().Text(), mark...)
-		if err := storage.WriteFile(ctx, w.store, name, text, storage.Condition{Version: claimed.version}); err != nil {
+		if err := storage.WriteFile(ctx, w.store, name, text, storage.Condition{Version: claimed.version}); err != nil || !w.grown() {
 			return err
 		}
 		stored, version, err := storage.ReadVersion(ctx, w.store, name, maxDocument)

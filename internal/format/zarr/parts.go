@@ -35,8 +35,7 @@ type receipt struct {
 
 // packed is a chunk in a pack.
 type packed struct {
-	File           []int64 // the first cell of the file that it belongs in
-	Slot           int
+	Corner         []int64 // its first cell
 	Offset, Length int64
 }
 
@@ -107,8 +106,10 @@ func (p part) Abort() { p.pack.discard() }
 func (p part) Receipt(ctx context.Context) ([]byte, error) {
 	r := receipt{Pack: path.Base(p.pack.name)}
 	for _, t := range p.targets {
-		for slot, in := range t.chunks {
-			r.Chunks = append(r.Chunks, packed{t.box.Lo, slot, in.offset, in.length})
+		for chunk := range p.grid().Touched(t.box.Selection()) {
+			if in, put := t.chunks[p.slot(chunk)]; put {
+				r.Chunks = append(r.Chunks, packed{chunk.Lo, in.offset, in.length})
+			}
 		}
 	}
 	if len(r.Chunks) > 0 {
@@ -193,11 +194,15 @@ func (w *writer) unpack(ctx context.Context, k ticket, text []byte) (*storage.La
 		return nil, err
 	}
 	for _, c := range r.Chunks {
-		t, err := w.target(c.File)
+		chunk := w.grid().Chunk(w.grid().Index(c.Corner))
+		t, err := w.target(chunk.Lo)
+		if err == nil {
+			err = w.watchEdge(ctx, chunk)
+		}
 		if err != nil {
 			return pack, err
 		}
-		t.put(c.Slot, extent{fileKey: fileKey{name: name}, file: pack, offset: c.Offset, length: c.Length})
+		t.put(w.slot(chunk), extent{fileKey: fileKey{name: name}, file: pack, offset: c.Offset, length: c.Length})
 	}
 	return pack, nil
 }

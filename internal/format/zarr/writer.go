@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
@@ -25,6 +26,8 @@ type writer struct {
 	fresh bool
 	old   nd.Shape // before any Grow
 	pack  *output  // set if it writes a part, whose chunks only go there
+
+	atEdge atomic.Bool // it has put a chunk that reaches past the last row
 
 	mu      sync.Mutex
 	targets map[string]*target // by key

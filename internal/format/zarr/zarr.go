@@ -171,5 +171,5 @@ func (o *object) ID() string { return o.id }
 func (o *object) Attrs(context.Context) ([]format.Attr, error) { return o.ReadAttrs(nil), nil }
 
 func (o *object) Details(context.Context) ([]format.Detail, error) {
-	return []format.Detail{{Name: "zarr version", Value: o.Node.Version()}}, nil
+	return []format.Detail{{Name: "zarr version", Value: o.Version()}}, nil
 }
