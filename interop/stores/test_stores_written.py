@@ -67,7 +67,7 @@ def test_edit(folder, name, tmp_path):
     location, options, want = f"{folder.url}/{name}", {"storage_options": folder.options}, CELLS.copy()
     ndslab.save(location, CELLS, chunks=CHUNKS, **options)
     if ".h5" in name:
-        with pytest.raises(NotImplementedError, match="in place"), ndslab.edit(location, **options) as w:
+        with pytest.raises(NotImplementedError, match="replaced whole"), ndslab.edit(location, **options) as w:
             w[2:4, 5] = 7
     else:
         with ndslab.edit(location, **options) as w:
