@@ -1,8 +1,10 @@
 package storagetest
 
 import (
+	"context"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -41,7 +43,11 @@ func NewProxy(t testing.TB, target string) *Proxy {
 	if p.target, err = url.Parse(target); err != nil {
 		t.Fatal(err)
 	}
-	server := httptest.NewServer(p)
+	server := httptest.NewUnstartedServer(p)
+	// A stall ends with the test. The server need not notice that its client has
+	// gone: it stops watching once a further request waits on the connection.
+	server.Config.BaseContext = func(net.Listener) context.Context { return t.Context() }
+	server.Start()
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
