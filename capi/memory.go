@@ -118,7 +118,7 @@ func goArray(d *C.ndslab_data) (a nd.Array, err error) {
 	if a.Type, err = parseType(C.GoString(d._type)); err != nil {
 		return a, err
 	}
-	if a.Shape, err = goShape(d.rank, (*C.const_int64)(d.shape)); err != nil {
+	if a.Shape, err = goShape(d.rank, d.shape); err != nil {
 		return a, err
 	}
 	a.Strides = a.Shape.Strides(a.Type.Size)

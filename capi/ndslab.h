@@ -130,7 +130,7 @@ int ndslab_close(ndslab_handle handle);
 
 int ndslab_get_info(ndslab_handle handle, ndslab_info *info);
 
-/* Answers in JSON. `topic` is "layout", "details", "links", "stored_size" or "version". */
+/* Answers in JSON. `topic` is "layout", "details", "names", "links", "stored_size" or "version". */
 int ndslab_describe(ndslab_handle object, const char *topic, ndslab_bytes *json);
 
 typedef struct {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/ndslab/ndslab"
 	"github.com/ndslab/ndslab/nd"
@@ -102,7 +103,7 @@ func go_get_info(c *C.caller, id C.ndslab_handle, info *C.ndslab_info) C.int {
 func go_describe(c *C.caller, id C.ndslab_handle, topic *C.const_char, out *C.ndslab_bytes) C.int {
 	name := goString(topic)
 	return using(c, id, func(h *held, object ndslab.Object) C.int {
-		return h.run(c, name == "layout" || name == "links", func(ctx context.Context) error {
+		return h.run(c, name == "layout" || name == "names" || name == "links", func(ctx context.Context) error {
 			answer, err := describe(ctx, object, name)
 			if err != nil {
 				return err
@@ -125,6 +126,9 @@ func describe(ctx context.Context, object ndslab.Object, topic string) (any, err
 			byName[d.Name] = d.Value
 		}
 		return byName, err
+	case topic == "names" && group != nil:
+		links, err := group.Links(ctx)
+		return names(links), err
 	case topic == "links" && group != nil:
 		links, err := group.Links(ctx)
 		return wireLinks(links), err
@@ -145,6 +149,18 @@ func layout(object ndslab.Object) map[string]any {
 		m["stored_type"] = wireType{a.StoredType()}
 	}
 	return m
+}
+
+// names lists a group's members, as plain strings if it can: those encode much faster.
+func names(links []ndslab.Link) any {
+	all, valid := make([]string, len(links)), true
+	for i, l := range links {
+		all[i], valid = l.Name, valid && utf8.ValidString(l.Name)
+	}
+	if valid {
+		return all
+	}
+	return recast[text](all)
 }
 
 // linkKinds names the kinds of link, in the order of their values.

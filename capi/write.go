@@ -39,13 +39,13 @@ func (o *layoutOptions) spec(extras *C.const_extras) (spec ndslab.Spec, err erro
 			return spec, err
 		}
 	}
-	spec.Attrs, err = goAttrs((*C.const_attr)(extras.attrs), extras.attr_count)
+	spec.Attrs, err = goAttrs(extras.attrs, extras.attr_count)
 	return spec, err
 }
 
 // toSave reads the arguments of the functions that save an array.
 func (o *layoutOptions) toSave(data *C.const_data, extras *C.const_extras) (nd.Array, ndslab.Spec, error) {
-	cells, err := goArray((*C.ndslab_data)(data))
+	cells, err := goArray(data)
 	if err != nil {
 		return cells, ndslab.Spec{}, err
 	}
@@ -131,7 +131,7 @@ func go_write(c *C.caller, id C.ndslab_handle, ranges *C.const_range, data *C.co
 			run = direct
 		}
 		return run(c, func(ctx context.Context) error {
-			cells, err := goArray((*C.ndslab_data)(data))
+			cells, err := goArray(data)
 			if err != nil {
 				return err
 			}
@@ -143,7 +143,7 @@ func go_write(c *C.caller, id C.ndslab_handle, ranges *C.const_range, data *C.co
 //export go_append
 func go_append(c *C.caller, id C.ndslab_handle, data *C.const_data) C.int {
 	return watchedOn(c, id, func(ctx context.Context, w *writer) error {
-		rows, err := goArray((*C.ndslab_data)(data))
+		rows, err := goArray(data)
 		if err != nil {
 			return err
 		}

@@ -52,10 +52,10 @@ class Group(Object, Mapping[str, Any], kind=2):
         return isinstance(group, Group) and name in group.links
 
     def __iter__(self) -> Iterator[str]:
-        return iter([link["name"] for link in self._ask("links")])
+        return iter(self._ask("names"))
 
     def __len__(self) -> int:
-        return len(self._ask("links"))
+        return len(self._ask("names"))
 
     def __bool__(self) -> bool:
         return not self._closed
