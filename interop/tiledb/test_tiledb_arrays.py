@@ -49,7 +49,8 @@ def test_a_plain_array_looks_as_tiledb_pys_own(path, tmp_path):
 
 
 CODECS = {
-    "f4": "none gzip:9 zstd:-3 lz4 bzip2:1 rle shuffle bitshuffle,lz4 xor,zstd md5,sha256 floatscale:0.25:10:2,zstd delta:int32",
+    "f4": "none gzip:9 zstd:-3 lz4 bzip2:1 rle shuffle bitshuffle,lz4 xor,zstd md5,sha256 "
+    "floatscale:0.25:10:2,zstd delta:int32",
     "i8": "doubledelta delta,bitwidth:64,zstd positivedelta,bitwidth positivedelta:100,shuffle,gzip xor,doubledelta",
     "u2": "bitwidth doubledelta,zstd positivedelta bitshuffle,rle",
     "M8[ms]": "positivedelta,bitwidth doubledelta",
@@ -342,7 +343,7 @@ def test_distant_fragments_are_merged_apart(path):
 
 def test_old_versions_refuse_writes(corpus):
     with (
-        pytest.raises(ndslab.Error, match="format version 3.*copy it"),
+        pytest.raises(ndslab.Error, match=r"format version 3.*copy it"),
         ndslab.edit(corpus / "tiledb/mariadb/1.6-quickstart_dense"),
     ):
         pass

@@ -24,10 +24,19 @@ def members(path, key=None):
 
 
 NATIVE = {
-    "int": 3, "float": 0.5, "text": "größe", "empty": "", "small": np.uint8(3), "flag": np.array(True),
-    "row": np.arange(3.0), "one": np.array([1]), "grid": np.arange(6, dtype="i2").reshape(2, 3), "none": np.zeros((0, 2)),
-    "flags": np.array([True, False]), "bytes": np.bytes_(b"abc"),
-}  # fmt: skip
+    "int": 3,
+    "float": 0.5,
+    "text": "größe",
+    "empty": "",
+    "small": np.uint8(3),
+    "flag": np.array(True),
+    "row": np.arange(3.0),
+    "one": np.array([1]),
+    "grid": np.arange(6, dtype="i2").reshape(2, 3),
+    "none": np.zeros((0, 2)),
+    "flags": np.array([True, False]),
+    "bytes": np.bytes_(b"abc"),
+}
 
 
 def test_metadata_is_as_tiledb_pys_own(path, tmp_path):
@@ -80,12 +89,21 @@ def test_an_hdf5_tree_comes_back(path, tmp_path):
         [("__id", ">i4"), ("pos", [("x", "f4"), ("y", "f8")]), ("v", "i2", (2, 2)), ("s", h5py.string_dtype())]
     )
     arrays = {
-        "complex": np.array([1 + 2j], "c8"), "half": np.array([1.5, np.nan], "f2"), "scalar": np.float64(3), "empty": np.zeros((0, 3)),
-        "flat": np.zeros((2, 0), "i1"), "fixed": np.array([b"ab", b""], "S4"), "opaque": np.array([b"\0\1"], "V2"),
-        "long": np.array([1], np.longdouble), "big": np.arange(3, dtype=">u2"), "bool": np.array([True]),
-        "enum": np.array([7, 0], h5py.enum_dtype({"off": 0, "on": 7}, "i1")), "single": np.zeros(2, [("only", "i4")]),
-        "record": np.array([(1, (2, 3), [[1, 2], [3, 4]], "größe")], record), "text": np.array(["", "a"], h5py.string_dtype()),
-    }  # fmt: skip
+        "complex": np.array([1 + 2j], "c8"),
+        "half": np.array([1.5, np.nan], "f2"),
+        "scalar": np.float64(3),
+        "empty": np.zeros((0, 3)),
+        "flat": np.zeros((2, 0), "i1"),
+        "fixed": np.array([b"ab", b""], "S4"),
+        "opaque": np.array([b"\0\1"], "V2"),
+        "long": np.array([1], np.longdouble),
+        "big": np.arange(3, dtype=">u2"),
+        "bool": np.array([True]),
+        "enum": np.array([7, 0], h5py.enum_dtype({"off": 0, "on": 7}, "i1")),
+        "single": np.zeros(2, [("only", "i4")]),
+        "record": np.array([(1, (2, 3), [[1, 2], [3, 4]], "größe")], record),
+        "text": np.array(["", "a"], h5py.string_dtype()),
+    }
     with h5py.File(tmp_path / "in.h5", "w") as f:
         for name, data in arrays.items():
             f[f"a/{name}"] = data

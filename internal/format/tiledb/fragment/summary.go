@@ -162,8 +162,8 @@ func floats[T float32 | float64](values []T, runs Runs) (s summary) {
 	return s
 }
 
-// scanFloats keeps four sums, so that no addition waits for the one before it.
-func scanFloats[T float32 | float64](values []T, least, most T) (_, _ T, sum float64) {
+// scanFloatsPortable keeps four sums, so that no addition waits for the one before it.
+func scanFloatsPortable[T float32 | float64](values []T, least, most T) (_, _ T, sum float64) {
 	var s0, s1, s2, s3 float64
 	widen := func(v T) float64 {
 		if v < least {
