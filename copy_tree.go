@@ -88,7 +88,7 @@ func (c *copier) declare(ctx context.Context, from Object, to string) error {
 		case *Array:
 			return c.declareArray(ctx, from, object)
 		case *Sparse:
-			object.cells, err = from.declareCopy(ctx, c.tx.tx, to, c.spec)
+			object.cells, err = from.declareCopy(ctx, c.tx.tx, to, c.spec, c.lose)
 		case *NamedType:
 			err = c.tx.tx.CreateType(ctx, to, from.named)
 		case *Group:

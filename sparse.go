@@ -153,7 +153,8 @@ func sparseTx(tx format.Tx) (format.SparseTx, error) {
 }
 
 // declareCopy declares a copy of s at path, and returns the function that writes its cells.
-func (s *Sparse) declareCopy(ctx context.Context, to format.Tx, path string, spec CopySpec) (func(context.Context, *engine.Job) error, error) {
+func (s *Sparse) declareCopy(ctx context.Context, to format.Tx, path string, spec CopySpec,
+	lose func(context.Context, Damage) error) (func(context.Context, *engine.Job) error, error) {
 	tx, err := sparseTx(to)
 	if err != nil {
 		return nil, err
@@ -172,7 +173,11 @@ func (s *Sparse) declareCopy(ctx context.Context, to format.Tx, path string, spe
 		schema.Fields[i].Codec = chain // with none, the format keeps the original's
 	}
 	w, err := tx.CreateSparse(ctx, path, &schema, s.sparse)
-	return func(ctx context.Context, job *engine.Job) error { return a.CopyTo(ctx, job, &schema, w) }, err
+	return func(ctx context.Context, job *engine.Job) error {
+		return a.CopyTo(ctx, job, &schema, w, func(covers string, cause error) error {
+			return lose(ctx, Damage{Path: s.path, Err: s.fail(fmt.Errorf("cells within %s: %w", covers, cause))})
+		})
+	}, err
 }
 
 // refuseReshaping refuses what a copy of one sparse array cannot honour. In a tree, those choices are for the dense arrays.

@@ -95,6 +95,17 @@ func TestColumnsAreDecodedOnlyWhereCellsSurvive(t *testing.T) {
 	}
 }
 
+func TestOneCellOfALargeTileDecodesOneBlockOfEachAttribute(t *testing.T) {
+	opts := inMemory()
+	ingest(t, "a.tdb", tiled(100000, "x"), opts, ints("x", 100000, same), ints("v", 100000, same))
+	for _, x := range []int{0, 8191, 8192, 99999} {
+		got, stats := rowsOf(t, "a.tdb", sparse.Select{Ranges: map[string][]sparse.Range{"x": {sparse.Point(x)}}}, opts)
+		if got != fmt.Sprint(x, x) || stats.BytesDecoded > 800000+64<<10 {
+			t.Errorf("got %s, %+v", got, stats)
+		}
+	}
+}
+
 // checksum does not depend on the cells' order.
 func checksum(t *testing.T, loc string, order sparse.Order, opts *ndslab.Options) (sum int64, stats sparse.Stats) {
 	stats, err := each(t, loc, sparse.Select{Order: order}, opts, func(b arrow.RecordBatch) {

@@ -109,4 +109,55 @@ func TestVerifyNamesTheDamagedTile(t *testing.T) {
 		t.Errorf("a query gives %v", err)
 	}
 	wantRows(t, "a.tdb", sparse.Select{Where: "x == 25"}, opts, "25 25")
+
+	// What is salvaged never includes the older versions of lost cells, whichever way the newest are found.
+	for i := range 40 {
+		ingest(t, "a.tdb", appending, at(opts, i+1), ints("x", 30, same), ints("v", 30, func(int) int { return -1 }))
+	}
+	for _, memory := range []int64{0, 512 << 10} {
+		to := with(opts, func(o *ndslab.Options) { o.Overwrite, o.Memory = true, memory })
+		if _, err := ndslab.Copy(ctx, "a.tdb", "b.tdb", ndslab.CopySpec{}, to); !errors.Is(err, ndslab.ErrCorrupt) {
+			t.Errorf("a copy gives %v", err)
+		}
+		if lost := must(ndslab.Copy(ctx, "a.tdb", "b.tdb", ndslab.CopySpec{Salvage: true}, to)); len(lost) != 1 {
+			t.Errorf("lost %v", lost)
+		}
+		wantRows(t, "b.tdb", sparse.Select{Where: "8 < x < 21"}, opts, "9 9;20 20")
+	}
+}
+
+// FuzzDamagedFile changes one file of an array that has every kind. No read may panic, hang or pass its budget.
+func FuzzDamagedFile(f *testing.F) {
+	disk := storagetest.NewDisk()
+	opts := &ndslab.Options{Store: disk}
+	cols := []col{ints("x", 3, same), {"s", text, `["a", "", "c"]`}, {"e", category, `["a", null, "b"]`}}
+	ingest(f, "a.tdb", sparse.Spec{Dims: []string{"x", "s"}, Schema: sparse.Schema{Capacity: 2}, Codec: "none"}, opts, cols...)
+	must(sparse.Delete(f.Context(), "a.tdb", "e == 'b'", opts))
+	ingest(f, "a.tdb", appending, opts, cols...)
+	var files []string
+	for dirs := []string{"a.tdb"}; len(dirs) > 0; dirs = dirs[1:] {
+		for _, entry := range must(disk.List(f.Context(), dirs[0])) {
+			if name := dirs[0] + "/" + entry.Name; entry.Dir {
+				dirs = append(dirs, name)
+			} else {
+				f.Add(uint(len(files)), uint(30), []byte{0xff})
+				files = append(files, name)
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, file, fromEnd uint, patch []byte) {
+		opts, name := &ndslab.Options{Store: disk.Clone(), Memory: 8 << 20}, files[file%uint(len(files))]
+		data := append(must(storage.ReadFile(t.Context(), opts.Store, name, 1<<20)), 0)
+		copy(data[uint(len(data)-1)-fromEnd%uint(len(data)):], patch)
+		if err := storage.WriteFile(t.Context(), opts.Store, name, data[:len(data)-1], storage.Condition{Overwrite: true}); err != nil {
+			t.Fatal(err)
+		}
+		_, err := each(t, "a.tdb", sparse.Select{Where: "e != 'a' or x > 0", Order: sparse.Global}, opts, func(b arrow.RecordBatch) { _ = fmt.Sprint(b) })
+		for d, verifyErr := range ndslab.Verify(t.Context(), "a.tdb", opts) {
+			err = errors.Join(err, d.Err, verifyErr)
+		}
+		if err != nil && strings.Contains(err.Error(), "internal error") {
+			t.Error(err)
+		}
+	})
 }

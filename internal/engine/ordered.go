@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"context"
-
-	"github.com/ndslab/ndslab/internal/format"
-)
+import "context"
 
 // Ordered runs steps on the workers, and finishes them one at a time, in the
 // order of their adding, on the goroutine that adds them. It works only a few
@@ -114,44 +110,4 @@ func (o *Ordered) finishOne() error {
 		do()
 	}
 	return err
-}
-
-// Load fetches and decodes a blob of known size, for which the caller has
-// reserved [LoadMemory] beside that size.
-func (j *Job) Load(ctx context.Context, b format.Blob) (*Buffer, error) {
-	stored := NewBuffer(b.Length)
-	if err := b.File.ReadAt(ctx, stored.B, b.Offset); err != nil || len(b.Codec) == 0 {
-		return stored, err
-	}
-	defer stored.Free()
-	var held lease
-	defer held.free()
-	decoded := NewBuffer(b.Size)
-	return decoded, j.Compute(func() error { return decodeExact(b.Codec, decoded.B, stored.B, &held) })
-}
-
-// LoadMemory is what [Job.Load] needs only while it runs.
-func LoadMemory(b format.Blob) int64 {
-	total := b.Length
-	for i := 1; i < len(b.Codec); i++ {
-		total += bound(b.Codec[:i], b.Size)
-	}
-	return total
-}
-
-// EncodeParts replaces the data of each part with its encoding. That lies in
-// pooled memory, about as much again as the parts took, until free is called.
-func (j *Job) EncodeParts(parts []format.Part) (free func(), err error) {
-	var held lease
-	err = j.Compute(func() error { return encode(parts, &held) })
-	return func() { held.free() }, err
-}
-
-// Scattered is fresh memory that will be read in no order, which large pages make faster.
-func Scattered(n int) []byte {
-	b := make([]byte, n)
-	if n >= 4<<20 {
-		adviseHugePages(b)
-	}
-	return b
 }

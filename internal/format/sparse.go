@@ -124,6 +124,7 @@ type TileStats struct {
 type Stored struct {
 	Parts []Blob
 	Size  int64 // the bytes of the assembled Column, and of what Assemble needs to make it
+	Plain bool  // it has one part, which decodes to just its cells, all of one size
 	// Assemble makes the cells from the decoded parts, whose memory it may change
 	// and share. It has checked the number of cells, and their offsets.
 	Assemble func(parts [][]byte) (Column, error)

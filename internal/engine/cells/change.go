@@ -14,8 +14,9 @@ import (
 )
 
 // CopyTo writes the array's present cells as one fragment of an array with the same fields and order.
-func (a *Array) CopyTo(ctx context.Context, job *engine.Job, schema *format.Schema, w format.TileWriter) error {
-	return a.rewrite(ctx, job, schema, w, Query{Fields: AllFields(a.Schema), Order: order.Global(schema)})
+// It leaves out each tile that cannot be read, or that such a tile may hide, if lose returns nil for it.
+func (a *Array) CopyTo(ctx context.Context, job *engine.Job, schema *format.Schema, w format.TileWriter, lose func(covers string, err error) error) error {
+	return a.rewrite(ctx, job, schema, w, Query{Fields: AllFields(a.Schema), Order: order.Global(schema), lose: lose})
 }
 
 func (a *Array) rewrite(ctx context.Context, job *engine.Job, schema *format.Schema, w format.TileWriter, q Query) error {

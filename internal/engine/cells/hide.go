@@ -40,11 +40,11 @@ func (s *scan) coordinatesOf(ctx context.Context, t *tile) (*coordinates, error)
 	c := &coordinates{tile: t, cells: make(column.Batch, s.Schema.Rank)}
 	var err error
 	for d := 0; d < len(c.cells) && err == nil; d++ {
-		c.cells[d], err = s.decode(ctx, t, d, &c.buffers)
+		c.cells[d], err = s.decode(ctx, t, d, nil, &c.buffers)
 	}
 	if t.Timed && err == nil {
 		var times column.Column
-		times, err = s.decode(ctx, t, format.Written, &c.buffers)
+		times, err = s.decode(ctx, t, format.Written, nil, &c.buffers)
 		c.times = column.As[uint64](times.Data)
 	}
 	if err != nil {

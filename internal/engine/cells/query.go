@@ -87,6 +87,8 @@ type Query struct {
 
 	history bool       // every version of each cell, the deleted too
 	deletes []deletion // beyond those of the array
+	// lose, if set, is told of each tile that cannot be read, on any goroutine. If it returns nil, the tile is left out.
+	lose func(covers string, err error) error
 }
 
 // Stats counts a query's work. It may be read while the query runs.

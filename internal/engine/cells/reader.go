@@ -37,20 +37,16 @@ func (s *scan) read(ctx context.Context, tiles []*tile, fields []int) (column.Ba
 		summaries: summaries{scan: s}, ctx: ctx, fields: fields, out: s.newBatch(fields),
 		columns: map[int]*column.Column{}, wanted: column.NewBatch(s.Schema.Fields[:s.Schema.Rank]),
 	}
+	if slices.Contains(fields, matched) {
+		r.match = column.Bitmap{}
+	}
 	left := 0
 	for _, t := range tiles {
 		left += t.cells()
 	}
 	for _, t := range tiles {
 		r.tile = t
-		err := context.Cause(ctx)
-		if err == nil {
-			s.stats.TilesRead.Add(1)
-			err = r.choose()
-		}
-		if err == nil {
-			err = r.gather(left)
-		}
+		err := r.add(left)
 		r.finish()
 		if err != nil {
 			return nil, err
@@ -58,6 +54,37 @@ func (s *scan) read(ctx context.Context, tiles []*tile, fields []int) (column.Ba
 		left -= t.cells()
 	}
 	return r.out, nil
+}
+
+// add adds the tile's matches to the batch. left counts the cells from this tile to the task's end.
+func (r *reader) add(left int) error {
+	if err := context.Cause(r.ctx); err != nil {
+		return err
+	}
+	r.scan.stats.TilesRead.Add(1)
+	before := r.out.Len()
+	err := r.choose()
+	if err == nil {
+		err = r.gather(left)
+	}
+	if err == nil || r.scan.query.lose == nil {
+		return err
+	}
+	for i := range r.out {
+		if c := &r.out[i]; c.Len() > before {
+			if *c = c.Slice(0, before); c.Size == 0 {
+				c.Data = c.Data[:c.Offsets[before]]
+			}
+		}
+	}
+	if err := r.scan.query.lose(r.scan.covers(r.bounds, r.number), err); err != nil || r.match == nil {
+		return err
+	}
+	// The lost cells must still hide older ones, if their coordinates can be read.
+	r.live = r.live.Full(r.cells())
+	r.match = r.match.Full(r.cells())
+	clear(r.match)
+	return r.gather(left)
 }
 
 // finish frees what the tile needed.
@@ -91,7 +118,7 @@ func (r *reader) Column(field int) (*column.Column, error) {
 		return &own.cells[field], nil
 	}
 	if r.columns[field] == nil {
-		col, err := r.scan.decode(r.ctx, r.tile, field, &r.held)
+		col, err := r.scan.decode(r.ctx, r.tile, field, nil, &r.held)
 		if err != nil {
 			return nil, err
 		}
@@ -113,7 +140,7 @@ func (r *reader) choose() error {
 		}
 	}
 	match := r.live
-	if slices.Contains(r.fields, matched) {
+	if r.match != nil {
 		if err := s.ranges.Apply(r.live, r, &r.bitmaps); err != nil {
 			return err
 		}
@@ -214,7 +241,7 @@ func (r *reader) markDeleted() error {
 	return nil
 }
 
-// gather adds the live cells to the batch. left counts the cells from this tile to the task's end.
+// gather adds the live cells to the batch.
 func (r *reader) gather(left int) error {
 	if r.rows = r.live.Rows(r.rows); len(r.rows) == 0 {
 		return nil
@@ -259,7 +286,7 @@ func (r *reader) gatherField(dst *column.Column, field int) error {
 	case src == nil: // its memory serves the next field, while still in the cache
 		var held buffers
 		defer held.free()
-		col, err := r.scan.decode(r.ctx, r.tile, field, &held)
+		col, err := r.scan.decode(r.ctx, r.tile, field, r.rows, &held)
 		if err != nil {
 			return err
 		}

@@ -121,8 +121,9 @@ func (bs *buffers) free() {
 	*bs = (*bs)[:0]
 }
 
-// decode reads one field of a tile, into memory that it adds to held.
-func (s *scan) decode(ctx context.Context, t *tile, field int, held *buffers) (col column.Column, err error) {
+// decode reads one field of a tile, into memory that it adds to held. If rows is
+// not nil, the cells that it does not list may hold anything.
+func (s *scan) decode(ctx context.Context, t *tile, field int, rows []uint32, held *buffers) (col column.Column, err error) {
 	defer func() {
 		if err != nil && ctx.Err() == nil {
 			err = t.fail(s.fieldName(field), err)
@@ -132,9 +133,22 @@ func (s *scan) decode(ctx context.Context, t *tile, field int, held *buffers) (c
 	if err != nil {
 		return col, err
 	}
+	var skipped int64
+	var wants func(offset, n int) bool
+	if rows != nil && stored.Plain {
+		size := int(stored.Size) / t.cells()
+		wants = func(offset, n int) bool {
+			i, _ := slices.BinarySearch(rows, uint32(offset/size))
+			wanted := i < len(rows) && int(rows[i])*size < offset+n
+			if !wanted {
+				skipped += int64(n)
+			}
+			return wanted
+		}
+	}
 	parts := make([][]byte, len(stored.Parts))
 	for i, part := range stored.Parts {
-		buffer, err := s.job.Load(ctx, part)
+		buffer, err := s.job.Load(ctx, part, wants)
 		if *held = append(*held, buffer); err != nil {
 			return col, err
 		}
@@ -142,7 +156,7 @@ func (s *scan) decode(ctx context.Context, t *tile, field int, held *buffers) (c
 		s.stats.BytesRead.Add(part.Length)
 	}
 	if col, err = stored.Assemble(parts); err == nil {
-		s.stats.BytesDecoded.Add(col.Bytes())
+		s.stats.BytesDecoded.Add(col.Bytes() - skipped)
 	}
 	return col, err
 }

@@ -88,7 +88,7 @@ func (s *scan) verifyTiles(ctx context.Context, f *fragment, fields []int, repor
 func (s *scan) verifyField(ctx context.Context, t *tile, field int) error {
 	var held buffers
 	defer held.free()
-	col, err := s.decode(ctx, t, field, &held)
+	col, err := s.decode(ctx, t, field, nil, &held)
 	if err != nil || field < 0 {
 		return err
 	}

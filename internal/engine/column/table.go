@@ -2,6 +2,7 @@ package column
 
 import (
 	"hash/maphash"
+	"math"
 	"math/bits"
 	"math/rand/v2"
 )
@@ -12,12 +13,22 @@ var (
 	seed     = rand.Uint64()
 )
 
+var stamps = func() (all [1024]uint32) {
+	for i := range all {
+		for bits.OnesCount32(all[i]) < 3 {
+			all[i] |= 1 << rand.IntN(32)
+		}
+	}
+	return all
+}()
+
 func mix(h, v uint64) uint64 {
 	hi, lo := bits.Mul64(h^v, 0x9e3779b97f4a7c15)
 	return (hi ^ lo) * 0xd6e8feb86659fd93
 }
 
-// Hash fills dst with a hash of each row's coordinates. Its high bits are the best.
+// Hash fills dst with a hash of each row's coordinates. Its high half
+// chooses a slot of a [Table], and its low half is three bits to set in that slot's filter.
 func (cs Codings) Hash(dst []uint64, b Batch) {
 	Fill(dst, seed)
 	for d, c := range cs {
@@ -36,6 +47,9 @@ func (cs Codings) Hash(dst []uint64, b Batch) {
 			hash(dst, As[uint64](col.Data), c)
 		}
 	}
+	for i, h := range dst {
+		dst[i] = h&^math.MaxUint32 | uint64(stamps[h>>20%uint64(len(stamps))])
+	}
 }
 
 func hash[T Word](dst []uint64, src []T, c Coding) {
@@ -52,10 +66,10 @@ func hash[T Word](dst []uint64, src []T, c Coding) {
 }
 
 // Table finds the rows of a tile by the hash of their coordinates. Most lookups
-// find nothing, so a filter of 16 to 32 bits a row answers first, with no branch.
+// find nothing, so a filter of 32 to 64 bits a row answers first.
 type Table struct {
 	shift  uint // leaves the bits of a hash that choose a head
-	filter []uint16
+	filter []uint32
 	heads  []uint32 // 1 more than the first row of each chain, or 0
 	next   []uint32 // likewise, for the row after each
 }
@@ -63,32 +77,31 @@ type Table struct {
 func slots(n int) int { return 2 << bits.Len(uint(n)/2) }
 
 // TableBytes is the memory that a table of n rows takes.
-func TableBytes(n int) int64 { return 6*int64(slots(n)) + 4*int64(n) }
+func TableBytes(n int) int64 { return 8*int64(slots(n)) + 4*int64(n) }
 
 // Build fills the table, in room, which has TableBytes.
 func (t *Table) Build(hashes []uint64, room []byte) {
 	n := slots(len(hashes))
-	clear(room[:6*n])
+	clear(room[:8*n])
 	t.shift = uint(64 - bits.TrailingZeros(uint(n)))
-	t.heads, t.filter, t.next = As[uint32](room[:4*n]), As[uint16](room[4*n:6*n]), As[uint32](room[6*n:])
+	t.heads, t.filter, t.next = As[uint32](room[:4*n]), As[uint32](room[4*n:8*n]), As[uint32](room[8*n:])
 	filter, heads, next, shift := t.filter, t.heads[:len(t.filter)], t.next[:len(hashes)], t.shift&63
 	for i := len(hashes) - 1; i >= 0; i-- {
 		h := hashes[i]
 		at := h >> shift
-		filter[at] |= stamp(h)
+		filter[at] |= uint32(h)
 		next[i], heads[at] = heads[at], uint32(i+1)
 	}
 }
-
-// stamp is the two bits that a hash sets in its word of the filter.
-func stamp(h uint64) uint16 { return 1<<(h>>24&15) | 1<<(h>>28&15) }
 
 // Sift lists the positions of the hashes that may be in the table, in dst, which is as long.
 func (t *Table) Sift(dst []uint32, hashes []uint64) []uint32 {
 	n, filter, shift := 0, t.filter, t.shift&63
 	for i, h := range hashes {
-		dst[n] = uint32(i)
-		n += bit(stamp(h)&^filter[h>>shift] == 0)
+		if uint32(h)&^filter[h>>shift] == 0 {
+			dst[n] = uint32(i)
+			n++
+		}
 	}
 	return dst[:n]
 }

@@ -87,6 +87,7 @@ func (t *sparseTiles) Locate(ctx context.Context, field int) (func(int) (format.
 				return stored, format.Corruptf("it claims %d bytes", uint64(part.Size))
 			}
 		}
+		stored.Plain = len(stored.Parts) == 1 && !joining && t.reader.Version >= 5
 		if joining {
 			stored.Size += 8 * int64(t.Cells(tile)+1)
 		}
