@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"internal/format"},
 	{"internal/format/hdf5", "internal/format/tiledb", "internal/format/zarr", "internal/format/npy", "internal/format/netcdf"},
 	{"internal/engine"},
-	{"internal/locate", "internal/render", "internal/bridge"},
+	{"internal/locate", "internal/render", "internal/bridge", "internal/ranks"},
 	{""},
 	{"sparse"},
 	{"internal"},

@@ -26,7 +26,7 @@ func (j *Job) EachBlock(ctx context.Context, sources []Source, types []nd.Type, 
 	if len(sources) > 1 { // the others are sorted by a grid that starts at 0
 		clear(g.phase)
 	}
-	grid := g.grow(g.grid, g.shape, min(blockSize, j.limit/16)/footprint(types[0], nil))
+	grid := g.grow(g.grid, g.shape, min(blockSize, j.limit/16)/Footprint(types[0], nil))
 	fills := []filler{sources[0].read}
 	for i, s := range sources[1:] {
 		fill, rest, done, err := j.regrid(ctx, s, types[i+1], grid, grid)
@@ -42,7 +42,7 @@ func (j *Job) EachBlock(ctx context.Context, sources []Source, types []nd.Type, 
 func (j *Job) eachBlock(ctx context.Context, boxes iter.Seq[nd.Box], largest nd.Shape, types []nd.Type, fills []filler, visit Visit) error {
 	var need int64
 	for _, t := range types {
-		need = saturate(need, footprint(t, largest))
+		need = saturate(need, Footprint(t, largest))
 	}
 	if err := newBudget(j.limit/2, j.meter).Fits(need); err != nil {
 		return err
@@ -87,7 +87,7 @@ func (j *Job) Stream(ctx context.Context, d format.Dataset, t nd.Type, use func(
 		return nil
 	}
 	// A run is whole chunks if they fit, and enough of them for all workers.
-	cell := max(footprint(t, nil), 1)
+	cell := max(Footprint(t, nil), 1)
 	most := j.limit / 4 / cell
 	grid := nd.Slabs(g.shape, min(most, int64(4*j.workers)*blockSize/cell))
 	for i, n := range grid {
@@ -101,7 +101,7 @@ func (j *Job) Stream(ctx context.Context, d format.Dataset, t nd.Type, use func(
 		}
 		grid[i] = n
 	}
-	need := footprint(t, g.clip(grid))
+	need := Footprint(t, g.clip(grid))
 	rest := j.without(j.limit / 4)
 	if err := newBudget(j.limit/4, j.meter).Fits(need); err != nil {
 		return err

@@ -85,7 +85,7 @@ func (b *Budget) foresee(d format.Dataset) {
 	const smallestPart = 4 // of the whole, that reading or writing is ever left
 	if info := Base(d).Info(); info.Chunks != nil {
 		buffers := max(int64(len(info.Codec)), 2) + 1
-		size := saturate(footprint(info.Type, info.Chunks), 0)
+		size := saturate(Footprint(info.Type, info.Chunks), 0)
 		b.meter.foreseen.Store(max(b.meter.foreseen.Load(), smallestPart*buffers*size))
 	}
 }

@@ -105,7 +105,7 @@ func (u *cacheUser) key(c *format.Chunk) cacheKey {
 func (u *cacheUser) suits(pc *piece) bool {
 	c := pc.chunk
 	return c != nil && !pc.window && len(c.Parts) > 0 && c.Parts[0].Length > 0 &&
-		!slices.Equal(pc.dst.Shape, c.Shape) && footprint(c.Type, c.Shape) <= u.limit/2
+		!slices.Equal(pc.dst.Shape, c.Shape) && Footprint(c.Type, c.Shape) <= u.limit/2
 }
 
 // wants reports whether to decode all of a piece's chunk and keep it. A chunk

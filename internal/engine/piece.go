@@ -28,7 +28,7 @@ func (pc piece) encoded() piece {
 	c := pc.chunk
 	pc.blobs = c.Parts
 	if c.Assemble != nil {
-		pc.memory = footprint(c.Type, c.Shape)
+		pc.memory = Footprint(c.Type, c.Shape)
 	}
 	for _, b := range c.Parts {
 		pc.memory = saturate(pc.memory, decodeMemory(b, c))
@@ -39,8 +39,8 @@ func (pc piece) encoded() piece {
 // spanGuess is the bytes of heap that are reserved for a value of unknown length.
 const spanGuess = 112
 
-// footprint is the memory to reserve for an array.
-func footprint(t nd.Type, shape nd.Shape) int64 {
+// Footprint is the memory to reserve for an array.
+func Footprint(t nd.Type, shape nd.Shape) int64 {
 	if t.HasSpans() {
 		return shape.Bytes(t.Size + spanGuess)
 	}

@@ -108,7 +108,7 @@ func (j *Job) regrid(ctx context.Context, s Source, t nd.Type, grid, outer nd.Gr
 	g := grainOf(s.Dataset)
 	times, _ := g.cost(grid)
 	_, live := g.cost(outer)
-	cell := footprint(s.Info().Type, nil)
+	cell := Footprint(s.Info().Type, nil)
 	share := CacheShare(j.limit)
 	// Room for the chunks that tasks are working on, too.
 	cache := saturate(nd.Shape{live}.Bytes(int(cell)), nd.Shape(g.grid).Bytes(int(cell))*int64(j.workers+1))
@@ -124,7 +124,7 @@ func (j *Job) regrid(ctx context.Context, s Source, t nd.Type, grid, outer nd.Gr
 	sorted := newStage(j.NewScratch(share), grid, t)
 	j.Expect(g.shape.Bytes(t.Size))
 	// The further a block reaches toward the grid's shape, the larger its patches.
-	most := min(rest.limit/int64(2*j.workers), 64<<20) / footprint(t, nil)
+	most := min(rest.limit/int64(2*j.workers), 64<<20) / Footprint(t, nil)
 	blocks := g.grow(g.grow(g.grid, nd.Shape(grid), most), g.shape, min(most, 1<<18))
 	err = rest.eachBlock(ctx, g.boxes(blocks), g.clip(blocks), []nd.Type{t}, []filler{s.read}, func(_ int, box nd.Box, cells []nd.Array) error {
 		sel := box.Selection()

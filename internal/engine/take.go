@@ -42,13 +42,13 @@ func (j *Job) Take(ctx context.Context, d format.Dataset, sel nd.Selection, axis
 	g := grainOf(d)
 	reach := slices.Clone(g.shape)
 	reach[axis] = 1
-	grid := g.grow(g.grid, reach, min(blockSize, j.limit/16)/footprint(info.Type, nil))
+	grid := g.grow(g.grid, reach, min(blockSize, j.limit/16)/Footprint(info.Type, nil))
 	hold, rest := j.Split(j.limit / 4)
 	rest = rest.Inner()
 
 	// gather reads the cells that some indexes lie among, and picks them out.
 	gather := func(ctx context.Context, at, from nd.Selection, places []int) error {
-		need := footprint(info.Type, from.Shape())
+		need := Footprint(info.Type, from.Shape())
 		if err := hold.Reserve(ctx, need); err != nil {
 			return err
 		}

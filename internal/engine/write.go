@@ -25,8 +25,13 @@ type supply struct {
 // writeMemory is what one chunk takes on its way to storage: its cells, and the
 // input and output of one codec at a time.
 func writeMemory(w format.ArrayWriter) int64 {
-	size := saturate(footprint(w.Info().Type, nd.Shape(w.Layout().Grid)), 0)
+	size := saturate(Footprint(w.Info().Type, nd.Shape(w.Layout().Grid)), 0)
 	return 3*size + size/8 + 1<<10
+}
+
+// WriteChunks writes a box of whole chunks. Workers call gather for the cells of each.
+func (j *Job) WriteChunks(ctx context.Context, w format.ArrayWriter, box nd.Box, gather func(box nd.Box, dst nd.Array) error) error {
+	return j.writeBox(ctx, w, box, supply{fill: func(_ context.Context, _ *Job, box nd.Box, dst nd.Array) error { return gather(box, dst) }})
 }
 
 // writeBox writes one batch. Chunks are gathered and encoded on all workers, put

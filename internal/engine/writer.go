@@ -34,6 +34,9 @@ func NewWriter(to format.ArrayWriter, log *Scratch, fresh bool) *Writer {
 	}
 }
 
+// Array is what the Writer writes to.
+func (w *Writer) Array() format.ArrayWriter { return w.to }
+
 // Info describes the array as it now is.
 func (w *Writer) Info() *format.Info { return w.to.Info() }
 
