@@ -128,6 +128,12 @@ func (c *copier) declareMember(ctx context.Context, g *Group, link format.Link, 
 		}
 	}
 	member, err := g.follow(ctx, link)
+	if errors.Is(err, errors.ErrUnsupported) && g.Format() == c.tx.target.Format.Name() {
+		// A kind of link that cannot be followed can still be carried within its format.
+		if linked, err := c.tryLink(ctx, to, link); linked || err != nil {
+			return err
+		}
+	}
 	if err != nil {
 		return c.lose(ctx, Damage{Path: memberPath(g.path, link.Name), Err: err})
 	}
@@ -192,6 +198,11 @@ func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied)
 		// If it does not fit, a cell that has it will be refused.
 		if fill, err := info.Fill.Convert(spec.Type); err == nil {
 			spec.Fill = fill
+		}
+		if hasRefs(spec.Fill.Type) { // as in MATLAB's cell arrays
+			if err := c.moveRefs(ctx, spec.Fill); err != nil {
+				return from.fail(err)
+			}
 		}
 	}
 	if _, err := nd.NewCopier(spec.Type, info.Type); err != nil {

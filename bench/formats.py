@@ -58,7 +58,9 @@ def tiledb_write(work: Path) -> Race:
 def zarr_read(work: Path) -> Race:
     def make(path: Path) -> None:
         blosc = zarr.codecs.BloscCodec(cname="zstd", clevel=3, shuffle="shuffle")
-        zarr.create_array(path, data=data.field(work), chunks=data.FIELD_CHUNKS, shards=(32, 512, 512), compressors=blosc)
+        zarr.create_array(
+            path, data=data.field(work), chunks=data.FIELD_CHUNKS, shards=(32, 512, 512), compressors=blosc
+        )
 
     path = data.kept(work / "field.zarr", make)
     spec = {"driver": "zarr3", "kvstore": {"driver": "file", "path": str(path)}}

@@ -2,11 +2,13 @@
 
 import mmap
 import os
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
 import h5py
 import hdf5plugin
+import native
 import numpy as np
 
 import ndslab
@@ -110,3 +112,22 @@ def hdf5_write(work: Path) -> Race:
         check=lambda *_: same_cells(h5py_read(ours), cells) + size_remark(ours, theirs),
         outputs=(ours, theirs),
     )
+
+
+@workload("hdf5-ranks", "2 MPI ranks of 1M rows each write 8 columns, chunks of 8192, `gzip:6`", 4, 8)
+def hdf5_ranks(work: Path) -> Race:
+    mpi = Path(subprocess.check_output([native.ROOT / "interop" / "mpi" / "environment"], text=True).strip()) / "bin"
+    ours, theirs = work / "ours.h5", work / "theirs.h5"
+
+    def launch(who: str, path: Path) -> tuple[float, None]:
+        job = [mpi / "mpiexec.gforker", "-n", "2", mpi / "python", "-m", "bench.ranks_job", who, path]
+        return float(subprocess.check_output(list(map(str, job)), env=os.environ | {"UCX_TLS": "self,sm"})), None
+
+    def check(*_: None) -> str:
+        with h5py.File(ours) as mine, h5py.File(theirs) as other:
+            for name in other:
+                same_cells(mine[name][...], other[name][...])
+        return size_remark(ours, theirs)
+
+    peers = {"parallel HDF5": lambda: launch("h5py", theirs)}
+    return Race(lambda: launch("ndslab", ours), peers, check, (ours, theirs), reports_time=True)

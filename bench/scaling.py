@@ -35,7 +35,11 @@ def table(work: Path, rounds: int) -> str:
             for _ in range(10):
                 array.append(cells)
 
-    sources = [data.kept(work / "field-1.h5", lambda path: ndslab.save(path / "data", data.field(work), chunks=data.FIELD_CHUNKS))]
+    sources = [
+        data.kept(
+            work / "field-1.h5", lambda path: ndslab.save(path / "data", data.field(work), chunks=data.FIELD_CHUNKS)
+        )
+    ]
     sources.append(data.kept(work / "field-10.h5", tenfold))
     output = work / "scaled.zarr"
     lines = [

@@ -20,7 +20,9 @@ def blocks(page):
 def test_examples_run(page, command, tmp_path):
     # One Python program, so that its names last from block to block, which calls the shell for the others.
     program = "\n".join(
-        code if language == "python" else f"__import__('subprocess').run(['bash', '-eo', 'pipefail', '-c', {code!r}], check=True)"
+        code
+        if language == "python"
+        else f"__import__('subprocess').run(['bash', '-eo', 'pipefail', '-c', {code!r}], check=True)"
         for language, code in blocks(page)
     )
     (tmp_path / "examples").symlink_to(ROOT / "examples")

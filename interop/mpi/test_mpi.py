@@ -23,8 +23,15 @@ def mpi():
 def launch(mpi, tmp_path):
     def run(ranks, *command, check=True):
         local = os.environ | {"UCX_TLS": "self,sm", "FI_PROVIDER": "shm"}
-        launcher = [mpi / "bin" / "mpiexec", "-launcher", "fork", "-localhost", "127.0.0.1", "-n", str(ranks)]
-        return subprocess.run([*launcher, *command], cwd=tmp_path, env=local, check=check, stderr=subprocess.PIPE if not check else None, text=True)
+        launcher = [mpi / "bin" / "mpiexec.gforker", "-n", str(ranks)]  # unlike Hydra, it listens on no port
+        return subprocess.run(
+            [*launcher, *command],
+            cwd=tmp_path,
+            env=local,
+            check=check,
+            stderr=subprocess.PIPE if not check else None,
+            text=True,
+        )
 
     return run
 
@@ -73,7 +80,7 @@ def test_c_example(launch, mpi, tmp_path, ranks, compiler):
     assert launch(ranks, "./catalogue", check=False).stderr.count("overwrite") == ranks
 
 
-@pytest.mark.large
+@pytest.mark.skipif(not os.environ.get("NDSLAB_LONG"), reason="writes 8 GiB; set NDSLAB_LONG")
 def test_past_two_and_four_gib(job, tmp_path):
     job(3, "large")
     with h5py.File(tmp_path / "out.h5") as f:

@@ -36,7 +36,9 @@ def test_random_stacks_agree_with_numpy(cli, tmp_path, seed):
     images = []
     for i in range(12):
         shape = (*leading, *random.integers(20, 60, 2))
-        images.append((random.normal(size=shape) + 1j * random.normal(size=shape)).astype(random.choice(["c16", ">c8"])))
+        images.append(
+            (random.normal(size=shape) + 1j * random.normal(size=shape)).astype(random.choice(["c16", ">c8"]))
+        )
         options = [{}, {"chunks": True, "shuffle": True, "compression": "gzip"}, {"compression": "lzf"}][i % 3]
         write(tmp_path / f"scan{i:02}.h5", images[-1], **options)
     memory = ["1MiB", "1GiB"][seed % 2]

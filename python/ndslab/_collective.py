@@ -97,7 +97,9 @@ class Collective(Change):
                 raise ValueError(f"root is {root}, and there are {self._comm.size} ranks")
             absent = root != self._comm.rank if root is not None else isinstance(data, list | tuple) and not data
             absent = absent or data is None
-            cells, *rest = save_args(np.empty(0, dtype) if absent else data, chunks, codec, attrs, dtype, fill, dict(layout))
+            cells, *rest = save_args(
+                np.empty(0, dtype) if absent else data, chunks, codec, attrs, dtype, fill, dict(layout)
+            )
             _write(handle, encode(path), -1 if root is None else root, None if absent else cells, *rest)
 
     def set_attrs(self, path: str, attrs: Mapping[str, object] | None) -> None:
