@@ -53,12 +53,12 @@ func TestRanksJoinTheirRows(t *testing.T) {
 			return texts
 		}
 		specs := map[string]ndslab.Spec{
-			"default": {}, "small": {Chunks: nd.Shape{700, 2}, Codec: "lz4", Type: nd.Float64},
+			"gzip": {Chunks: nd.Shape{3000, 3}}, "small": {Chunks: nd.Shape{700, 2}, Codec: "lz4", Type: nd.Float64},
 			"run": {Settings: map[string]string{"layout": "contiguous"}},
 		}
 		noError(t, errors.Join(together(t.Context(), n, false, opts, func(c *ndslab.Collective, rank int) error {
 			start, stop := starts[rank], starts[rank+1]
-			for _, name := range []string{"default", "small", "run"} {
+			for _, name := range []string{"gzip", "small", "run"} {
 				if err := c.Write(t.Context(), name, counting(int32(3*start), stop-start, 3), specs[name]); err != nil {
 					return err
 				}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"regexp"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -61,8 +62,10 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 
 	cmd.ValidArgsFunction = completeLocation
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if c.opts.StorageOptions["key"] != "" || c.opts.StorageOptions["sm.encryption_key"] != "" {
-			return errors.New("others can read a command line; give the key by --key-file or NDSLAB_KEY")
+		for name := range c.opts.StorageOptions {
+			if secret.MatchString(name) {
+				return fmt.Errorf("others can read a command line, so --storage takes no %s; use --key-file, or the store's own variables and files", name)
+			}
 		}
 		if key := os.Getenv("NDSLAB_KEY"); key != "" && c.opts.Key == nil {
 			c.opts.Key = []byte(key)
@@ -75,6 +78,9 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 	}
 	return cmd
 }
+
+// secret matches the names of storage options whose values others must not see.
+var secret = regexp.MustCompile(`(?i)^key$|encryption_key|secret|token|password|^header\.`)
 
 // into makes a flag's action of a parser.
 func into[T any](value *T, parse func(string) (T, error)) func(string) error {
