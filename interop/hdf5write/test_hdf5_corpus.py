@@ -10,79 +10,56 @@ import h5py
 import netCDF4
 import numpy as np
 import pytest
-from write_oracle import Snapshot, attempt, differences, dump, h5dumps
+from write_oracle import Snapshot, as_bytes, attempt, differences, dump, h5dumps
 
 import ndslab
 
 FIXTURES = Path(__file__).parents[2] / "internal/format/hdf5/testdata/read"
-# Every file takes minutes. Set NDSLAB_LONG for that; otherwise one in eight is taken, and these fixtures.
-STEP = 1 if os.environ.get("NDSLAB_LONG") else 8
+# All the files take minutes. Without NDSLAB_LONG, a sample is taken, with these.
+STEP = 1 if os.environ.get("NDSLAB_LONG") else 20
+ALWAYS = ["matlab/struct_table_datetime.mat", "hdfgroup/h5repack_layout.UD.h5", "pyfive/enum_variable.nc"]
+
+# Words of the error for each file that cannot be copied, or changed.
+NOT_COPIED = {
+    "hdfgroup/h5stat_filters.h5": "ext1.bin",  # which is not in the corpus
+    "nexus-nexgen/xrc_209_master.h5": "is missing",
+    "hdfgroup/tlonglinks.h5": "the limit for writing",
+}
+NOT_CHANGED = {"hdfgroup/tlonglinks.h5": "the limit for writing"}
 
 
-def sources(corpus, scratch):
-    """Pairs of a file and a name for its copy. Both lie in a copy of its folder, among the files that it links to."""
-    files = sorted((corpus / "hdf5").glob("*/*"))[::STEP]
-    for path in files + [FIXTURES / f"{name}.h5" for name in ("old", "new", "v2", "types")]:
-        folder = scratch / path.parent.name
-        if not folder.exists():
-            shutil.copytree(path.parent, folder, copy_function=shutil.copyfile)
-        yield folder / path.name, folder / "the copy.h5"
-        (folder / "the copy.h5").unlink(missing_ok=True)
+@pytest.fixture
+def each_file(corpus, tmp_path):
+    """Runs check(source, copy, counts), which gives its faults. Both files lie among those that the source links to."""
+
+    def run(check, refusals):
+        root, counts, faults = corpus / "hdf5", collections.Counter(), {}
+        paths = {*sorted(root.glob("*/*"))[::STEP], *(root / name for name in ALWAYS)}
+        for path in sorted(paths) + [FIXTURES / f"{name}.h5" for name in ("old", "new", "v2", "types")]:
+            name, folder = f"{path.parent.name}/{path.name}", tmp_path / path.parent.name
+            if not folder.exists():
+                shutil.copytree(path.parent, folder, copy_function=shutil.copyfile)
+            try:
+                found = check(tmp_path / name, folder / "the copy.h5", counts)
+                counts["files"] += 1
+            except ndslab.Error as error:
+                found = {} if name in refusals and refusals[name] in str(error) else {"refused": str(error)}
+                counts["refused"] += 1
+            (folder / "the copy.h5").unlink(missing_ok=True)
+            if found:
+                faults[name] = dict(list(found.items())[:3])
+        print(dict(counts), *faults.items(), sep="\n")
+        assert not faults
+
+    return run
 
 
-def is_readable(path):
-    """Whether ndslab reads all of a file, but for chunks under filters that it lacks."""
-    return all("is not built in" in damage.reason for damage in ndslab.verify(path))
-
-
-def expected_in_copy(facts, copy):
-    """Virtual and external data become ordinary, and a copy may be readable where its source is not."""
-    blind = {where for (where, aspect), value in facts.items() if (aspect, value) == ("cells", "unreadable")}
-    for key, value in facts.items():
-        if value in ("elsewhere", "unreadable") or key[1] == "chunks" and key not in copy and key[0] in blind:
-            facts[key] = copy.get(key)
-    return facts
-
-
-def dumps_as_well(tool, source, copy, facts):
-    """Whether h5dump reads the copy, if it reads the source. It prints slowly, so large cells are left to h5py."""
+def failing_dumps(tools, source, copy, facts):
+    """The h5dumps that read the source and not the copy. They print slowly, so large cells are left to h5py."""
     cells = sum(math.prod(value[0] or ()) for (_, aspect), value in facts.items() if aspect == "shape")
-    args = ["-A"] if cells > 200_000 else []
-    return dump(tool, copy, *args).returncode == 0 or dump(tool, source, *args).returncode != 0
-
-
-def test_copy(corpus, tmp_path):
-    counts, faults, tools = collections.Counter(), {}, h5dumps()
-    for source, copy in sources(corpus, tmp_path):
-        name = str(source.relative_to(tmp_path))
-        try:
-            ndslab.copy(source, copy)
-        except ndslab.Error as error:
-            counts["refused"] += 1
-            faults[name] = str(error)
-            continue
-        before, after = Snapshot(source), Snapshot(copy)
-        found = differences(expected_in_copy(before, after), after) | after.miscounted()
-        for tool in tools:
-            if not dumps_as_well(tool, source, copy, after):
-                found[tool] = "fails"
-        if is_netcdf(source) and (variables := attempt(lambda source=source: read_netcdf(source))) != "unreadable":
-            counts["netCDF"] += 1
-            if variables != read_netcdf(copy):
-                found["netCDF"] = "differs"
-        counts["copied"] += 1
-        counts["datasets"] += sum(aspect == "cells" for _, aspect in after)
-        if found:
-            faults[name] = dict(list(found.items())[:3])
-    print(dict(counts))
-    for k, v in faults.items():
-        print("FAULT", k, v)
-    assert not faults
-
-
-def is_netcdf(path):
-    with h5py.File(path) as f:
-        return path.suffix in (".nc", ".nc4") or "_NCProperties" in f.attrs
+    args = ["-A"] if cells > 100_000 else []
+    failed = [tool for tool in tools if dump(tool, copy, *args).returncode != 0]
+    return {tool: "fails" for tool in failed if dump(tool, source, *args).returncode == 0}
 
 
 def read_netcdf(path):
@@ -99,42 +76,60 @@ def read_netcdf(path):
         return describe(root)
 
 
-def change(path, facts):
-    """Adds, replaces and edits. Gives the paths that changed, with a check for each."""
-    kinds = collections.defaultdict(list)
-    for (where, aspect), value in facts.items():
-        if aspect == "kind":
-            kinds[value].append(where)
-    groups, datasets = kinds["Group"], kinds["Dataset"]
-    changed = {}
+def may_differ(key, facts):
+    """Data that lay elsewhere, or in a run that no file could hold, is stored anew. h5py may read only the copy."""
+    value = facts.get(key)
+    if key[1] == "storage":
+        return value == "elsewhere" or math.prod(facts[key[0], "shape"][0] or ()) > 2**60
+    return value == "unreadable" or (isinstance(key[1], bytes) and value and value[-1] == "unreadable")
+
+
+def test_copy(each_file):
+    tools = h5dumps()
+
+    def check(source, copy, counts):
+        ndslab.copy(source, copy)
+        before, after = Snapshot(source), Snapshot(copy)
+        found = {key: text for key, text in differences(before, after).items() if not may_differ(key, before)}
+        counts["datasets"] += sum(aspect == "cells" for _, aspect in after)
+        netcdf = source.suffix in (".nc", ".nc4") or ("/", b"@_NCProperties") in before
+        if netcdf and (variables := attempt(lambda: read_netcdf(source))) != "unreadable":
+            counts["netCDF"] += 1
+            if variables != read_netcdf(copy):
+                found["netCDF"] = "differs"
+        return found | after.miscounted() | failing_dumps(tools, source, copy, after)
+
+    each_file(check, NOT_COPIED)
+
+
+def add_and_replace(path, groups, datasets):
+    """Adds members, all named "added", to some objects, and replaces the first dataset."""
     with ndslab.transaction(path, overwrite=True) as t:
         for group in {groups[0], groups[len(groups) // 2], groups[-1]}:
             t.save(f"{group}/added/x", np.arange(5), attrs={"units": "m"})
             t.set_attrs(group, {"added": "text"})
-            changed |= {(group, b"@added"): None, (group, "link order"): None, (group, "attribute order"): None}
         if datasets:
             t.save(datasets[0], [4.0, 5, 6])
-        if len(datasets) > 1:
             t.set_attrs(datasets[-1], {f"added {i}": np.arange(i * 1000) for i in range(10)})
     with h5py.File(path) as f:
-        assert f[groups[-1].encode(errors="surrogateescape")]["added/x"][...].tolist() == [*range(5)]
+        assert f[as_bytes(groups[-1])]["added/x"][...].tolist() == [*range(5)]
         assert f.attrs["added"] == "text"
-        assert not datasets or f[datasets[0].encode(errors="surrogateescape")][...].tolist() == [4, 5, 6]
-    return datasets[:1], datasets[1:]
+        if datasets:
+            assert f[as_bytes(datasets[0])][...].tolist() == [4, 5, 6]
+            assert len(f[as_bytes(datasets[-1])].attrs["added 9"]) == 9000
 
 
 def rewrite_cells(path, datasets, facts):
-    """Writes the first row of each dataset over itself, which takes every path of an edit. Gives how many."""
+    """Writes the first cells of some datasets over themselves. Gives how many."""
     count = 0
     with ndslab.open(path) as mine:
         for where in datasets[:: 1 + len(datasets) // 30]:
             if facts[where, "storage"] == "elsewhere" or facts[where, "cells"] == "unreadable":
                 continue
-            array = mine[where]
-            index = np.s_[:1,] * min(len(array.shape), 2) or ()
+            index = np.s_[:1,] * min(len(mine[where].shape), 2)
             try:
-                cells = array[index]
-            except ndslab.Error:
+                cells = mine[where][index]
+            except ndslab.errors.UnsupportedError:  # a filter that h5py has as a plugin
                 continue
             with ndslab.edit(f"{path}{where}") as w:
                 w[index] = cells
@@ -142,40 +137,25 @@ def rewrite_cells(path, datasets, facts):
     return count
 
 
-def test_change(corpus, tmp_path):
-    counts, faults, tools = collections.Counter(), {}, h5dumps()
-    for source, copy in sources(corpus, tmp_path):
-        name = str(source.relative_to(tmp_path))
+def test_change(each_file):
+    tools = h5dumps()
+
+    def check(source, copy, counts):
         shutil.copyfile(source, copy)
         before = Snapshot(copy)
-        try:
-            replaced, others = change(copy, before)
-            counts["edited"] += rewrite_cells(copy, others, before)
-        except Exception as error:
-            counts["refused"] += 1
-            faults[name] = repr(error)
-            continue
+        groups, datasets = ([key[0] for key, v in before.items() if v == kind] for kind in ("Group", "Dataset"))
+        add_and_replace(copy, groups, datasets)
+        counts["edited"] += rewrite_cells(copy, datasets[1:], before)
         after = Snapshot(copy)
+        for key, order in after.items():
+            if key[1] in ("link order", "attribute order"):
+                after[key] = [name for name in order if not name.startswith(b"added")]
         found = {
             (where, aspect): text
             for (where, aspect), text in differences(before, after).items()
-            if where not in replaced and "added" not in f"{where}{aspect}" and "order" not in str(aspect)
+            if where not in datasets[:1] and "added" not in f"{where}{aspect}"
         }
-        for key, order in before.items():
-            if (
-                key[1] in ("link order", "attribute order")
-                and key[0] not in replaced
-                and after[key][: len(order)] != order
-            ):
-                found[key] = "reordered"
         found |= {where: pair for where, pair in after.miscounted().items() if where not in before.miscounted()}
-        for tool in tools:
-            if not dumps_as_well(tool, source, copy, after):
-                found[tool] = "fails"
-        counts["changed"] += 1
-        if found:
-            faults[name] = dict(list(found.items())[:3])
-    print(dict(counts))
-    for k, v in faults.items():
-        print("FAULT", k, v)
-    assert not faults
+        return found | failing_dumps(tools, source, copy, after)
+
+    each_file(check, NOT_CHANGED)

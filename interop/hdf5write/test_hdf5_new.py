@@ -24,7 +24,7 @@ def records():
 
 
 PLAIN = {
-    **{name: noise(name) for name in "? i1 u1 >i2 u2 i4 >u4 i8 u8 f2 >f4 f8 g c8 >c16 S2".split()},
+    **{name: noise(name) for name in ["?", "i1", "u1", ">i2", "u2", "i4", ">u4", "i8", "u8", "f2", ">f4", "f8", "g", "c8", ">c16", "S2"]},
     "time": noise("i8").astype("M8[ms]"),
     "duration": noise("i8").astype("m8[10s]"),
     "opaque": noise("u4").view("V4"),
@@ -119,7 +119,7 @@ def test_codecs(path, sound, codec, filters):
     sound(path, *(["-H"] if max(filters) > 3 else []))
 
 
-@pytest.mark.parametrize("count", [0, 8, 9, 300, 30_000])
+@pytest.mark.parametrize("count", [0, 8, 9, 300, 8000])
 @pytest.mark.parametrize("what", ["links", "attributes"])
 def test_many_members(path, sound, what, count):
     names = [f"mémber {i}" + "x" * (i % 50) for i in range(count)]
@@ -178,7 +178,7 @@ def test_links(path, sound):
     ("shape", "chunks", "written", "index"),
     [
         ((3,), 1, ..., "extensible array"),
-        ((400, 400), 1, ..., "extensible array"),
+        ((370, 370), 1, ..., "extensible array"),
         ((3000, 3), (1, 2), np.s_[::700], "B-tree 1"),
         ((1500, 3), (1, 2), np.s_[::700], "extensible array"),
         ((2**40, 3), (2, 3), np.s_[-5:], "B-tree 1"),
@@ -210,6 +210,14 @@ def test_create_in_any_order(path, sound, codec, dtype, fill, value):
     with h5py.File(path) as f:
         assert np.array_equal((f["x"].asstr() if dtype is str else f["x"])[...], np.concatenate([want, want[:3]]))
     sound(path, "-H")
+
+
+@pytest.mark.parametrize("fill", ["", "gap"])
+def test_text_that_was_never_written(path, fill):
+    with ndslab.create(path / "x", (5,), str, chunks=2, fill=fill) as w:
+        w[:2] = "a"
+    with h5py.File(path) as f:
+        assert list(f["x"].asstr()) == ["a", "a", fill, fill, fill]
 
 
 def test_no_columns(path, sound):

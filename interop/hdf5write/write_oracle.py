@@ -42,6 +42,10 @@ def assert_dumps(tools, path, *args):
         assert result.returncode == 0, (tool, result.stderr[-2000:])
 
 
+def as_bytes(name):
+    return name.encode(errors="surrogateescape")
+
+
 def attempt(read):
     try:
         return read()
@@ -64,7 +68,7 @@ class Snapshot(dict):
             objects = [*self._walk(b"/", self.file["/"])]
             for where, item in objects:
                 self._describe(where, item)
-            self["/", "user block"] = Path(path).open("rb").read(self.file.userblock_size)  # noqa: SIM115
+            self["/", "user block"] = np.fromfile(path, "u1", self.file.userblock_size).tobytes()
 
     def miscounted(self):
         """The objects whose reference count is not the number of their links and uses."""
@@ -95,7 +99,7 @@ class Snapshot(dict):
     def _describe(self, where, item):
         self[where, "kind"], self[where, "comment"] = (
             type(item).__name__,
-            self.file.id.get_comment(where.encode(errors="surrogateescape")),
+            self.file.id.get_comment(as_bytes(where)),
         )
         attrs = [h5py.h5a.open(item.id, index=i) for i in range(h5py.h5a.get_num_attrs(item.id))]
         if not isinstance(item, h5py.Datatype) and item.id.get_create_plist().get_attr_creation_order():
@@ -132,7 +136,7 @@ class Snapshot(dict):
             side = int((LARGEST / 8) ** (1 / data.ndim))
             indexes = [(slice(side),) * data.ndim, (slice(-side, None),) * data.ndim]
         self[where, "cells"] = attempt(lambda: [self._value(data[index]) for index in indexes])
-        if self[where, "cells"] == "unreadable" and data.chunks:
+        if self[where, "cells"] == "unreadable" and data.chunks and attempt(lambda: data.dtype.hasobject) is not True:
             self[where, "chunks"] = attempt(lambda: self._chunks(data.id))
 
     def _chunks(self, data):
@@ -141,7 +145,7 @@ class Snapshot(dict):
 
     def _value(self, value):
         if isinstance(value, h5py.Reference):
-            return value and self._reference(value) or None
+            return (value and self._reference(value)) or None
         if not isinstance(value, np.ndarray | np.generic):
             return repr(value)
         if value.dtype.names:
@@ -205,7 +209,7 @@ def churn_members(members, value, keep=False):
 
 def churn_cells(data):
     cells = data[...]
-    if data.dtype.hasobject and not h5py.check_string_dtype(data.dtype) or data.dtype.subdtype:
+    if (data.dtype.hasobject and not h5py.check_string_dtype(data.dtype)) or data.dtype.subdtype:
         return
     data[...] = cells
     if data.ndim and data.maxshape[0] is None:

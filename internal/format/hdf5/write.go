@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"strings"
 	"sync"
 
@@ -165,25 +164,41 @@ func (t *tx) CreateType(ctx context.Context, path string, like format.NamedType)
 	return err
 }
 
+// linkFor is how a link is stored, but for its name and a hard one's target.
+func linkFor(l format.Link) (message.Link, error) {
+	stored := message.Link{Kind: message.SoftLink, Target: l.Target, File: l.File}
+	own, _ := l.Tag.(*message.Link)
+	switch {
+	case own != nil && own.Kind > message.ExternalLink: // what its program put in it is kept as it is
+		return message.Link{Kind: own.Kind, Target: own.Target}, nil
+	case own != nil && l.Kind == format.Hard && l.Target == "":
+		return stored, format.Unsupportedf("a hard link needs a target")
+	case l.Target == "" || strings.Contains(l.File+l.Target, "\x00") || (l.File != "") != (l.Kind == format.External):
+		return stored, fmt.Errorf("a link needs a target with no NUL, and a file only if it is external; this has %.200q in %.200q", l.Target, l.File)
+	case l.Kind == format.Hard:
+		stored = message.Link{Kind: message.HardLink}
+	case l.Kind == format.External:
+		stored.Kind = message.ExternalLink
+	}
+	return stored, stored.Check()
+}
+
 // CreateLink implements format.Tx.
-func (t *tx) CreateLink(ctx context.Context, path string, l format.Link) (err error) {
-	if l.Target == "" || strings.Contains(l.File+l.Target, "\x00") || len(l.File)+len(l.Target)+3 > math.MaxUint16 || (l.File != "") != (l.Kind == format.External) {
-		return fmt.Errorf("a link needs a target with no NUL and of under 64 KiB, and a file only if it is external; this has %.200q in %.200q", l.Target, l.File)
+func (t *tx) CreateLink(ctx context.Context, path string, l format.Link) error {
+	stored, err := linkFor(l)
+	if err != nil {
+		return err
 	}
 	if err := t.start(ctx); err != nil {
 		return err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	added := &link{Link: message.Link{Kind: message.SoftLink, Target: l.Target, File: l.File}}
-	switch l.Kind {
-	case format.External:
-		added.Kind = message.ExternalLink
-	case format.Hard:
+	added := &link{Link: stored}
+	if stored.Kind == message.HardLink {
 		if added.to, err = t.find(ctx, l.Target); err != nil {
 			return fmt.Errorf("the link's target %q: %w", l.Target, err)
 		}
-		added.Link = message.Link{Kind: message.HardLink}
 	}
 	at, err := t.vacancy(ctx, path)
 	if err != nil {

@@ -161,6 +161,9 @@ func (w *arrayWriter) Begin(ctx context.Context, box nd.Box) (_ format.Batch, er
 // finish stores what the layout still lacks: the rest of a run, or the index.
 func (w *arrayWriter) finish(ctx context.Context, changes *phases) error {
 	t, old := w.tx, w.old
+	if err := w.finishFill(ctx); err != nil {
+		return err
+	}
 	if w.table == nil {
 		return w.completeRun(ctx, w.d.info.Shape.All())
 	}
@@ -175,6 +178,50 @@ func (w *arrayWriter) finish(ctx context.Context, changes *phases) error {
 	})
 	changes.late = append(changes.late, late...)
 	return err
+}
+
+// finishFill stores a new array's fill value if it holds references, whose targets
+// may have been made since. If it varies in length, it also stores every missing
+// chunk, which libhdf5 cannot read in a file that it may not write.
+func (w *arrayWriter) finishFill(ctx context.Context) (err error) {
+	fill := w.d.info.Fill
+	if w.old != nil || !fill.Type.HasSpans() {
+		return nil
+	}
+	if hasReferences(fill.Type) {
+		w.d.fill.Value, err = w.cells.encodeAny(ctx, fill)
+	}
+	if err != nil || w.table == nil || w.twin != nil || fill.Type.Kind == nd.Ref {
+		return err
+	}
+	find := w.table.Finder()
+	for chunk := range w.grid.Touched(w.d.info.Shape.All()) {
+		if e, err := find(ctx, w.grid.Index(chunk.Lo)); err != nil {
+			return err
+		} else if e.Addr != wire.Undefined {
+			continue
+		}
+		if err := w.putFilled(ctx, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *arrayWriter) putFilled(ctx context.Context, chunk nd.Box) error {
+	data, err := w.filled(ctx, chunk.Shape().Cells())
+	if err != nil {
+		return err
+	}
+	p, err := w.encodeNow(data)
+	if err != nil {
+		return err
+	}
+	write, err := (&batch{arrayWriter: w}).Put(chunk, p)
+	if err != nil {
+		return err
+	}
+	return write(ctx)
 }
 
 // describe adds a new dataset's messages, or replaces those of an old one that have changed.

@@ -149,6 +149,10 @@ func offsetOf(cell []int64, shape nd.Shape, size int) (offset int64) {
 	return offset * int64(size)
 }
 
+func hasReferences(t nd.Type) bool {
+	return t.Contains(func(t nd.Type) bool { return t.Kind == nd.Ref })
+}
+
 // reference stores a reference in the layout that [file.parseReference] reads.
 func (c cellWriter) reference(w *datatype.Writer, t *datatype.Type, cell []byte, text string) error {
 	to, err := ref.Parse(text)

@@ -56,6 +56,19 @@ func (e *encoder) trim(chunk nd.Box, cells nd.Array) (nd.Array, nd.Box) {
 	return cells, cells.Shape.Box()
 }
 
+// encodeNow encodes a chunk of variable-length cells that the engine does not have in hand.
+func (e *encoder) encodeNow(data []byte) (*format.Payload, error) {
+	for _, c := range e.how.chain {
+		next := make([]byte, c.Bound(len(data)))
+		n, err := c.Encode(next, data)
+		if err != nil {
+			return nil, err
+		}
+		data = next[:n]
+	}
+	return &format.Payload{Parts: []format.Part{{Data: data}}}, nil
+}
+
 // entryFor is an encoded chunk's entry, but for its address.
 func (e *encoder) entryFor(p *format.Payload) (index.Entry, error) {
 	entry := index.Entry{Size: int64(len(p.Parts[0].Data)), Mask: e.how.mask}
@@ -127,7 +140,7 @@ func (b *batch) Put(chunk nd.Box, p *format.Payload) (func(context.Context) erro
 	var addr int64
 	switch {
 	case p == nil && b.table == nil:
-		return nil, nil // only new arrays skip, so the slab is still to be filled
+		return b.clearSlab(chunk), nil
 	case p == nil:
 		b.table.Clear(b.grid.Index(chunk.Lo))
 		return nil, nil

@@ -72,7 +72,7 @@ var linkKind = memberKind{
 		links, err := o.members(ctx)
 		entries := make([]entry, len(links))
 		for i, l := range links {
-			entries[i] = entry{name: l.Name, order: l.Order, data: l.Encode(o.file.source.Sizes)}
+			entries[i], err = entry{name: l.Name, order: l.Order, data: l.Encode(o.file.source.Sizes)}, cmp.Or(err, l.Check())
 		}
 		return entries, err
 	},

@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -70,6 +71,21 @@ func (w *arrayWriter) claimSlab(slab nd.Box) int64 {
 	offset := offsetOf(slab.Lo, w.d.info.Shape, w.typ.Stored.Size)
 	w.run.done[offset] = true
 	return w.d.layout.Addr + offset
+}
+
+// clearSlab gives a slab of a new array the fill value. Only one that was written needs a write.
+func (w *arrayWriter) clearSlab(slab nd.Box) func(context.Context) error {
+	w.run.mu.Lock()
+	defer w.run.mu.Unlock()
+	offset, cells := w.slabAt(slab)
+	if !w.run.done[offset] {
+		return nil
+	}
+	return func(ctx context.Context) error {
+		data, err := w.filled(ctx, cells)
+		w.tx.sink.Write(ctx, w.d.layout.Addr+offset, data)
+		return cmp.Or(err, w.tx.sink.Err())
+	}
 }
 
 func (w *arrayWriter) ownRun() {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/datatype"
@@ -68,7 +67,7 @@ func (t *tx) Invite() ([]byte, error) {
 // Share implements format.Host.
 func (t *tx) Share(array format.ArrayWriter) ([]byte, error) {
 	w := array.(*arrayWriter)
-	if w.typ.Type.Contains(func(t nd.Type) bool { return t.Kind == nd.Ref }) {
+	if hasReferences(w.typ.Type) {
 		return nil, format.Unsupportedf("references can be written by only one process")
 	}
 	shared := sharedArray{w.d.info, w.typ.Stored.Raw, w.d.pipeline, w.Layout(), wire.Undefined}
@@ -260,15 +259,11 @@ func (a *guestArray) Place(ctx context.Context, addr int64) error {
 	unencoded := a.unencoded
 	a.encoded, a.unencoded = nil, nil
 	err := a.storeValues(ctx, sink, unencoded, func(chunk nd.Box, data []byte) error {
-		for _, c := range a.how.chain {
-			next := make([]byte, c.Bound(len(data)))
-			n, err := c.Encode(next, data)
-			if err != nil {
-				return err
-			}
-			data = slices.Clip(next[:n])
+		p, err := a.encodeNow(data)
+		if err != nil {
+			return err
 		}
-		write, err := a.Put(chunk, &format.Payload{Parts: []format.Part{{Data: data}}})
+		write, err := a.Put(chunk, p)
 		if err != nil {
 			return err
 		}

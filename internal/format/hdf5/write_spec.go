@@ -201,7 +201,7 @@ func (p *design) choosePipeline() (message.Pipeline, error) {
 	return build(defaultCodec)
 }
 
-func (p *design) chooseFill(ctx context.Context, cells cellWriter) (err error) {
+func (p *design) chooseFill(ctx context.Context, cells cellWriter) error {
 	p.fill = message.Fill{WriteTime: message.FillIfSet}
 	if p.own != nil && p.own.fill.Version > 0 {
 		if p.fill = p.own.fill; !p.sameType || p.Type.HasSpans() {
@@ -217,11 +217,16 @@ func (p *design) chooseFill(ctx context.Context, cells cellWriter) (err error) {
 	if p.fill.Undefined = false; p.fill.WriteTime == message.FillNever {
 		p.fill.WriteTime = message.FillIfSet
 	}
-	if p.info.Fill, err = p.Fill.Convert(cells.Type); err == nil {
-		p.fill.Value, err = cells.encodeAny(ctx, p.Fill)
+	if most := math.MaxUint16 - 6; cells.Stored.Size > most {
+		return format.Markf(format.ErrLimit, "HDF5 holds a fill value of at most %d bytes", most)
 	}
-	if most := math.MaxUint16 - 6; err == nil && len(p.fill.Value) > most {
-		err = format.Markf(format.ErrLimit, "HDF5 holds a fill value of at most %d bytes", most)
+	fill, err := p.Fill.Convert(cells.Type)
+	if err != nil || p.own == nil && fill.Type.IsSpan() && len(fill.Heap.Bytes) == 0 { // as with none
+		p.info.Fill = nd.Array{}
+		return err
+	}
+	if p.info.Fill = fill; !hasReferences(fill.Type) {
+		p.fill.Value, err = cells.encodeAny(ctx, fill)
 	}
 	return err
 }

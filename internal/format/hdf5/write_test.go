@@ -10,12 +10,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
 	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
 	"github.com/ndslab/ndslab/storage/storagetest"
@@ -359,4 +361,25 @@ func FuzzEdit(f *testing.F) {
 			t.Fatal(err) // a panic that the root package caught
 		}
 	})
+}
+
+func TestNamesWithOneHash(t *testing.T) {
+	var twins []string
+	for i, seen := 0, map[uint32]string{}; twins == nil; i++ {
+		name := strconv.Itoa(i)
+		if other, ok := seen[wire.Checksum([]byte(name))]; ok {
+			twins = []string{name, other}
+		}
+		seen[wire.Checksum([]byte(name))] = name
+	}
+	d := crowded(t)
+	for i, name := range append(twins, twins[0]) {
+		check(t, ndslab.Save(t.Context(), "f.h5/many/"+name, constant(int64(i), 1), ndslab.Spec{}, on(d)),
+			ndslab.SetAttrs(t.Context(), "f.h5/many", oneAttr(name, int64(i)), on(d)))
+	}
+	wantShown(t, d, "many/"+twins[0], "(1,)[2]")
+	wantShown(t, d, "many/"+twins[1], "(1,)[1]")
+	if got, want := must(show(d, "many"))[0], fmt.Sprintf("=[0] %s=[2] %s=[1]", twins[0], twins[1]); !strings.HasSuffix(got, want) {
+		t.Errorf("the attributes end in %s, not %s", got[len(got)-len(want):], want)
+	}
 }

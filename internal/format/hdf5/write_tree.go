@@ -224,6 +224,8 @@ func (w *walker) follow(ctx context.Context, from *node, l *link) (*node, error)
 		return l.to, nil
 	case l.Kind == message.HardLink:
 		return w.nodeAt(ctx, l.Addr)
+	case l.Kind > message.ExternalLink:
+		return nil, fmt.Errorf("link %q is of kind %d, which only the program that wrote it can follow", l.Name, l.Kind)
 	case l.Kind != message.SoftLink:
 		return nil, fmt.Errorf("link %q leads to %q in the file %q; write to that file by its own name", l.Name, l.Target, l.File)
 	}

@@ -77,8 +77,9 @@ func (w *indexWriter) choose() message.IndexKind {
 	} else if slices.Equal(w.Limits, w.Layout.Chunks) && len(w.chunks) == 1 {
 		return message.SingleChunk
 	}
+	// libhdf5 lists an array's chunks at the wrong places if its unlimited axis is not the first.
 	order, err := NewOrder(w.Limits, w.Layout.Chunks)
-	if err != nil || slices.Contains(w.Limits, 0) {
+	if err != nil || slices.Contains(w.Limits, 0) || slices.Contains(w.Limits[1:], wire.Unlimited) {
 		return message.BTree1
 	}
 	kind, slots := message.FixedArray, order.Count
@@ -96,7 +97,6 @@ func (w *indexWriter) choose() message.IndexKind {
 		for position, e := range w.table.All {
 			w.chunks = append(w.chunks, numbered{order.Number(position), e})
 		}
-		slices.SortFunc(w.chunks, byNumber)
 	}
 	w.order = order
 	return kind

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
 )
 
@@ -82,6 +83,14 @@ func (p Pipeline) Encode() []byte {
 // NeedsUTF8 reports whether a name is to be marked as UTF-8, not ASCII.
 func NeedsUTF8(name string) bool {
 	return utf8.ValidString(name) && utf8.RuneCountInString(name) != len(name)
+}
+
+// Check reports a link that only an old-style group can hold.
+func (l *Link) Check() error {
+	if n := len(l.File) + len(l.Target); n+3 > math.MaxUint16 {
+		return format.Markf(format.ErrLimit, "a link's target has %d bytes, and the limit for writing is %d", n, math.MaxUint16-3)
+	}
+	return nil
 }
 
 // Encode makes a link message.
