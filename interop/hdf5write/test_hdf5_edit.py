@@ -101,7 +101,7 @@ def test_fixed_shape_takes_no_rows(path):
         f.create_dataset("chunked", data=[1, 2], chunks=(1,), maxshape=(3,))
     before = path.read_bytes()
     for name in ("run", "chunked"):
-        with pytest.raises(ndslab.Error, match="at most . rows"), ndslab.edit(path / name) as w:
+        with pytest.raises(ndslab.Error, match=r"at most . rows"), ndslab.edit(path / name) as w:
             w[0] = 9
             w.append([3, 4])
     assert path.read_bytes() == before

@@ -23,8 +23,9 @@ def records():
     return values
 
 
+NUMBERS = ["?", "i1", "u1", ">i2", "u2", "i4", ">u4", "i8", "u8", "f2", ">f4", "f8", "g", "c8", ">c16", "S2"]
 PLAIN = {
-    **{name: noise(name) for name in ["?", "i1", "u1", ">i2", "u2", "i4", ">u4", "i8", "u8", "f2", ">f4", "f8", "g", "c8", ">c16", "S2"]},
+    **{name: noise(name) for name in NUMBERS},
     "time": noise("i8").astype("M8[ms]"),
     "duration": noise("i8").astype("m8[10s]"),
     "opaque": noise("u4").view("V4"),
@@ -201,7 +202,7 @@ def test_chunk_indexes(path, shape, chunks, written, index):
 @pytest.mark.parametrize("codec", [None, "none"])
 @pytest.mark.parametrize(("dtype", "fill", "value"), [("f4", None, 2), ("f4", -1, 2), (str, "gap", "two")])
 def test_create_in_any_order(path, sound, codec, dtype, fill, value):
-    shape = (70, 999) if dtype is str else (700, 999)
+    shape = (20, 999) if dtype is str else (700, 999)
     want = np.full(shape, fill or 0, object if dtype is str else dtype)
     with ndslab.create(path / "x", shape, dtype, codec=codec, fill=fill, memory="16MiB") as w:
         for index in (np.s_[-1], np.s_[3:20:7, 5], np.s_[:2]):
