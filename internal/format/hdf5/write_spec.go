@@ -156,6 +156,8 @@ func (p *design) chooseChunks() {
 	inherited := chunks == nil && model != nil && len(model.Chunks) == len(shape) && model.Chunks.Bytes(size) <= index.MaxChunk
 	if inherited {
 		chunks = model.Chunks
+	} else if chunks == nil && p.Suggested != nil {
+		chunks = p.Suggested
 	} else if chunks == nil {
 		chunks = nd.DefaultChunks(shape, weight(p.stored.Mapping))
 	}
