@@ -40,7 +40,7 @@ func together(ctx context.Context, n int, reopen bool, opts *ndslab.Options, job
 func TestRanksJoinTheirRows(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for _, n := range []int{1, 3, 64} {
-		opts := &ndslab.Options{Store: storage.NewMemory(), Memory: 256 << 10}
+		opts := &ndslab.Options{Store: storage.NewMemory(), Memory: 384 << 10}
 		starts := make([]int64, n+1)
 		for rank := range n {
 			starts[rank+1] = starts[rank] + r.Int64N(1+[]int64{0, 5, 9000}[(rank+2)%3])
