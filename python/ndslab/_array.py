@@ -93,7 +93,7 @@ class Array(Object, kind=1):
     def origin(self) -> tuple[int, ...]:
         """The coordinates of index 0: the low corner of a TileDB domain, or zeros."""
         origin = self._axes("origin") or (0,) * self.ndim
-        if min(origin, default=0) >= 0:
+        if min(origin, default=0) >= 0 or self.format != "tiledb":
             return origin
         # The library gives a uint64 coordinate as the int64 with the same bits.
         axes = zip(origin, self.details["dimensions"], strict=True)
