@@ -4,6 +4,7 @@ import concurrent.futures
 import datetime
 import multiprocessing
 import resource
+import shutil
 import subprocess
 
 import dense_peer as peer
@@ -309,6 +310,8 @@ def test_one_huge_tile_is_read_within_a_small_budget(path, filters, order):
     for index in (np.s_[:], np.s_[5:600:7, 900], np.s_[300, 3:9], np.s_[301, 3:9]) * 2:
         np.testing.assert_array_equal(ours.field("a")[index], data[index])
         np.testing.assert_array_equal(ours[index]["b"], triples[index])
+    ndslab.copy(path, path + ".npy", field="a", memory="2MiB")
+    np.testing.assert_array_equal(np.load(path + ".npy"), data)
 
 
 def test_many_fragments_need_few_open_files(path, command):
@@ -347,6 +350,34 @@ def test_old_versions_refuse_writes(corpus):
         ndslab.edit(corpus / "tiledb/mariadb/1.6-quickstart_dense"),
     ):
         pass
+
+
+@pytest.mark.parametrize("name", ["soma/pbmc3k-2023-03-X_umap", "mariadb/multi_attribute"])
+def test_writes_take_the_version_of_their_array(path, corpus, name):
+    shutil.copytree(corpus / "tiledb" / name, path, copy_function=shutil.copyfile)
+    subprocess.run(["chmod", "-R", "u+w", path], check=True)
+    old = ndslab.open(path)
+    corner = peer.whole((1,) * old.ndim)
+    with ndslab.edit(path) as writer:
+        writer[corner] = np.ones(1, writer.dtype)
+    assert len({f.version for f in tiledb.array_fragments(path)}) == 1
+    with tiledb.open(path) as array:
+        for name, cells in peer.read(array, corner).items():
+            assert cells == np.ones(1, cells.dtype), name
+
+
+def test_dimension_labels(path, tmp_path):
+    dim = tiledb.Dim("x", (0, 2), 3, dtype="u8")
+    labels = {0: {"l": dim.create_label_schema("increasing", np.float64)}}
+    tiledb.Array.create(path, tiledb.ArraySchema(tiledb.Domain(dim), [tiledb.Attr("a", "i8")], dim_labels=labels))
+    with tiledb.open(path, "w") as array:
+        array[:] = {"a": np.arange(3), "l": np.array([0.5, 1, 2])}
+    assert ndslab.open(path)[:].tolist() == [0, 1, 2]
+    assert ndslab.open(path + "/" + ndslab.open(path).details["dimension labels"]["l"])[:].tolist() == [0.5, 1, 2]
+    with pytest.raises(ndslab.Error, match='dimension labels, such as "l"'):
+        ndslab.copy(path, tmp_path / "copy.tdb")
+    ndslab.copy(path, tmp_path / "copy.tdb", index=np.s_[0:3])
+    assert theirs(tmp_path / "copy.tdb").tolist() == [0, 1, 2]
 
 
 def test_damage_is_found(path, tmp_path):

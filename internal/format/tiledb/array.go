@@ -55,7 +55,7 @@ type fragmentDetail struct {
 }
 
 func (a *array) Details(context.Context) ([]format.Detail, error) {
-	s := a.Array.Schema
+	s := a.Schema
 	var details []format.Detail
 	add := func(name string, value any) { details = append(details, format.Detail{Name: name, Value: value}) }
 	add("version", s.Version)

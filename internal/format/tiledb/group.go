@@ -89,7 +89,7 @@ func (g *group) inside(uri string) (rest string, ok bool) {
 	site := g.container.env.Store.Traits().Root
 	if scheme, name, isURL := strings.Cut(uri, "://"); isURL {
 		host, name, _ := strings.Cut(name, "/")
-		if local := scheme == "file"; local != (site == "") || !local && !strings.Contains(site, host) {
+		if site != scheme+"://"+host && site != scheme+"://" && (site != "" || scheme != "file") {
 			return "", false
 		}
 		uri = name

@@ -30,7 +30,7 @@ func changes(t *testing.T) []change {
 			return ndslab.Save(t.Context(), location, nd.From(cells), spec, &ndslab.Options{Store: s, Overwrite: overwrite})
 		}
 	}
-	overlap := func(s storage.Store) error { return edit(t, "a.tdb", on(s), span(0, 2), span(1, 3)) }
+	overlap := func(s storage.Store) error { return edit(t, on(s), span(0, 2), span(1, 3)) }
 	merge := func(s storage.Store) error { return ndslab.Consolidate(t.Context(), "a.tdb", on(s)) }
 	all := func(steps ...func(storage.Store) error) func(storage.Store) error {
 		return func(s storage.Store) (err error) {

@@ -43,9 +43,9 @@ func wantCells(t *testing.T, location string, opts *ndslab.Options, want []int64
 	}
 }
 
-// edit sets each box to its number, from 1 on, in one commit.
-func edit(t testing.TB, location string, opts *ndslab.Options, boxes ...nd.Box) error {
-	w, err := ndslab.Edit(t.Context(), location, opts)
+// edit sets each box of a.tdb to its number, from 1 on, in one commit.
+func edit(t testing.TB, opts *ndslab.Options, boxes ...nd.Box) error {
+	w, err := ndslab.Edit(t.Context(), "a.tdb", opts)
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func TestNewestFragmentWins(t *testing.T) {
 				cell[0] = byte(i + 1)
 			}
 		}
-		check(t, edit(t, "a.tdb", opts, boxes...))
+		check(t, edit(t, opts, boxes...))
 		wantCells(t, "a.tdb", opts, model)
 		check(t, ndslab.Consolidate(t.Context(), "a.tdb", opts))
 		if removed, err := ndslab.Vacuum(t.Context(), "a.tdb", time.Hour, opts); err != nil || len(removed) != 51 {
@@ -150,7 +150,7 @@ func TestHiddenCellsAreNeverFetched(t *testing.T) {
 	disk := storage.NewMemory()
 	check(t, ndslab.Save(t.Context(), "a.tdb", nd.From(make([]int64, 1<<16)), ndslab.Spec{Chunks: nd.Shape{1 << 12}, Codec: "none"}, on(disk)))
 	for range 3 {
-		check(t, edit(t, "a.tdb", on(disk), span(0, 1<<15), span(1<<15, 1<<16)))
+		check(t, edit(t, on(disk), span(0, 1<<15), span(1<<15, 1<<16)))
 	}
 	counted, counter := storagetest.Count(disk)
 	_, err := readAll(t, "a.tdb", on(counted))
@@ -177,7 +177,7 @@ func TestWritersThatWouldLoseCellsFail(t *testing.T) {
 			return err
 		},
 		"consolidated the array": func(opts *ndslab.Options) error {
-			return errors.Join(edit(t, "a.tdb", opts, span(0, 1)), edit(t, "a.tdb", opts, span(2, 3)), ndslab.Consolidate(t.Context(), "a.tdb", opts))
+			return errors.Join(edit(t, opts, span(0, 1)), edit(t, opts, span(2, 3)), ndslab.Consolidate(t.Context(), "a.tdb", opts))
 		},
 	} {
 		opts := on(storage.NewMemory())
@@ -199,7 +199,7 @@ func BenchmarkOpenManyFragments(b *testing.B) {
 		boxes[i] = span(int64(i), int64(i+1))
 	}
 	check(b, ndslab.Save(b.Context(), "a.tdb", nd.From(make([]int64, len(boxes))), ndslab.Spec{Chunks: nd.Shape{1}}, opts))
-	check(b, edit(b, "a.tdb", opts, boxes...))
+	check(b, edit(b, opts, boxes...))
 	for b.Loop() {
 		_, err := readAll(b, "a.tdb", opts)
 		check(b, err)
