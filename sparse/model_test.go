@@ -52,8 +52,9 @@ func newModel(t *testing.T, seed uint64) *model {
 		CellOrder: pick(r, "row", "col", "hilbert"), TileOrder: pick(r, "row", "col"),
 		Capacity: pick(r, 2, 7, 50, 300), Duplicates: r.IntN(4) == 0,
 	}
+	types := []nd.Type{nd.Int32, nd.Int64, nd.Uint64, nd.Int8, nd.Uint16, nd.Float32, nd.Float64, nd.Text}[:pick(r, 3, 8, 8)]
 	for d := range 1 + r.IntN(3) {
-		f := sparse.Field{Name: fmt.Sprint("d", d), Type: pick(r, nd.Int8, nd.Uint16, nd.Int64, nd.Uint64, nd.Float32, nd.Float64, nd.Text)}
+		f := sparse.Field{Name: fmt.Sprint("d", d), Type: pick(r, types...)}
 		if f.Type.Kind != nd.String {
 			if f.Lo, f.Hi, f.Extent = -60, 110, pick(r, 1, 3, 16); f.Type.Kind == nd.Uint {
 				f.Lo = 0

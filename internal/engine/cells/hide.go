@@ -3,6 +3,7 @@ package cells
 import (
 	"context"
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/ndslab/ndslab/internal/engine"
@@ -109,7 +110,7 @@ func (s *scan) supersedes(a *coordinates, i int, b *coordinates, j int) bool {
 }
 
 // hide drops the live cells of which a rival has a newer version. Only they are
-// looked up, by hash, so it takes no merge, and no trust in the cells' order.
+// looked up, by hash, so it takes no merge.
 func (r *reader) hide() error {
 	own, err := r.coordinates()
 	if err != nil {
@@ -139,21 +140,37 @@ func (r *reader) hide() error {
 				return err
 			}
 		}
-		table := rival.search(s.codings)
-		for _, at := range table.Sift(r.sifted, r.hashes) {
-			row, other := int(r.rows[at]), table.First(r.hashes[at])
-			for other >= 0 && !s.supersedes(rival, other, own, row) {
-				other = table.Next(other)
-			}
-			if other >= 0 {
-				r.live.Drop(row)
-			}
+		if lo, hi := s.reach(rival.cells, wanted); lo < hi {
+			r.hideBehind(rival, r.rows[lo:hi], r.hashes[lo:hi])
 		}
 		if rival != own {
 			rival.drop()
 		}
 	}
 	return nil
+}
+
+// reach is the rows of wanted that lie between a tile's first and last cell. A
+// tile's bounds are far looser: they take in several times as many.
+func (s *scan) reach(tile, wanted column.Batch) (lo, hi int) {
+	if s.stored == nil {
+		return 0, wanted.Len()
+	}
+	lo = sort.Search(wanted.Len(), func(i int) bool { return s.stored.Compare(wanted, i, tile, 0) >= 0 })
+	return lo, lo + sort.Search(wanted.Len()-lo, func(i int) bool { return s.stored.Compare(wanted, lo+i, tile, tile.Len()-1) > 0 })
+}
+
+func (r *reader) hideBehind(rival *coordinates, rows []uint32, hashes []uint64) {
+	table := rival.search(r.scan.codings)
+	for _, at := range table.Sift(r.sifted, hashes) {
+		row, other := int(rows[at]), table.First(hashes[at])
+		for other >= 0 && !r.scan.supersedes(rival, other, r.own, row) {
+			other = table.Next(other)
+		}
+		if other >= 0 {
+			r.live.Drop(row)
+		}
+	}
 }
 
 // hideWithin is hide for versions in one tile, which lie side by side.

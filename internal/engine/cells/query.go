@@ -128,6 +128,11 @@ func (a *Array) Query(ctx context.Context, job *engine.Job, q Query, emit Emit) 
 	s.divide(scanJob, live)
 	sorter := order.NewSorter(sortJob, q.Order)
 	defer s.close(sorter)
+	for _, f := range live {
+		if s.filter.Judge(box{s, f.Bounds, 0}) == where.All {
+			sorter.Expected += int(f.Cells)
+		}
+	}
 	added := false
 	add := func(b column.Batch) error {
 		added = true
@@ -163,7 +168,8 @@ type scan struct {
 	query   Query
 	stats   *Stats
 	codings column.Codings
-	fields  []int // of the batches that tiles give
+	stored  order.Order // the order of the cells in a fragment, if every writer agrees on it
+	fields  []int       // of the batches that tiles give
 	filter  *where.Filter
 	ranges  *where.Filter
 	deletes []deletion
@@ -187,6 +193,10 @@ func newScan(a *Array, q Query) *scan {
 	}
 	if q.Order != nil {
 		s.fields = s.withDimensions(q.Fields)
+	}
+	// Versions and machines have differed over text, the shortest integers and the rounding of floats.
+	if a.Schema.CellOrder != format.Hilbert && !slices.ContainsFunc(s.codings, func(c column.Coding) bool { return c.Size < 4 || c.Float() }) {
+		s.stored = order.Global(a.Schema)
 	}
 	s.ranges = where.Compile(q.Ranges, a.Schema)
 	s.filter = where.Both(where.Compile(q.Where, a.Schema), s.ranges)

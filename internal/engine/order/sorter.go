@@ -31,7 +31,7 @@ type Sorter struct {
 
 	// Numbered adds to the sorted rows a last column: the uint64 place of each in the order of adding.
 	Numbered bool
-	// Expected is a number of rows that will be added at least.
+	// Expected is a number of rows that will probably be added.
 	Expected int
 	// Unit, if set, is a number of rows that the batches from Drain should be multiples of.
 	Unit int
