@@ -147,6 +147,18 @@ func TestAppendAddsLabelsAndGoesOnCounting(t *testing.T) {
 	wantRows(t, "a.tdb", sparse.Select{Where: "e in ['a', 'd']"}, opts, "1 a;3 a;4 d")
 }
 
+func TestLabelsOfEarlierTimesOutliveAMerge(t *testing.T) {
+	opts, spec := inMemory(), sparse.Spec{}
+	for i, label := range []string{`["a"]`, `["b"]`, `["c"]`} {
+		ingest(t, "a.tdb", spec, at(opts, i+1), col{"e", category, label})
+		spec = appending
+	}
+	if err := ndslab.Consolidate(t.Context(), "a.tdb", opts); err != nil {
+		t.Fatal(err)
+	}
+	wantRows(t, "a.tdb", sparse.Select{}, at(opts, 2), "0 a;1 b")
+}
+
 func TestInferredDomainsHoldLaterRows(t *testing.T) {
 	p := arrow.PrimitiveTypes
 	for _, c := range []struct {

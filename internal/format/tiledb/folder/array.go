@@ -112,8 +112,11 @@ func (a *Array) schemaFiles() (files []string) {
 const pendingMark = "_6e647362"
 
 func (a *Array) unfinished(file string) bool {
-	return strings.Contains(file, pendingMark) &&
-		!slices.ContainsFunc(a.Fragments, func(f *fragment.Fragment) bool { return f.Schema.File == file })
+	name, _ := fragment.ParseName(file)
+	return strings.Contains(file, pendingMark) && !slices.ContainsFunc(a.Fragments, func(f *fragment.Fragment) bool {
+		// A merged sparse fragment also serves earlier times, whose fragments named their own schemas.
+		return f.Schema.File == file || f.Timed && name.End <= f.Name.End
+	})
 }
 
 func (a *Array) schemaPath(file string) string {
