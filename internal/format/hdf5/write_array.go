@@ -244,9 +244,10 @@ func (w *arrayWriter) describe(ctx context.Context, messages []header.Message, c
 
 func (w *arrayWriter) revise(messages []header.Message, space, layout header.Message) []header.Message {
 	old, now := &w.old.layout, &w.d.layout
+	reshaped := !slices.Equal(w.old.space.Shape, w.d.space.Shape) || !slices.Equal(w.old.space.Max, w.d.space.Max)
 	for i, m := range messages {
 		switch {
-		case m.Type == header.Dataspace && !(slices.Equal(w.old.space.Shape, w.d.space.Shape) && slices.Equal(w.old.space.Max, w.d.space.Max)):
+		case m.Type == header.Dataspace && reshaped:
 			messages[i] = space
 		case m.Type != header.Layout || old.Addr == now.Addr && old.Class == now.Class:
 		case w.table != nil && w.table.Shares(): // the old tree's version says how to read its entries

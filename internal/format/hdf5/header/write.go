@@ -28,16 +28,13 @@ func Write(ctx context.Context, s *wire.Sink, flags uint8, messages []Message) i
 		h.encode(body, []Message{{Type: Nil, Data: make([]byte, room)}})
 	}
 	data := h.first(s.Sizes, nil, body.Data)
-	addr := s.AllocWhole(int64(len(data)), h.stubSize(s.Sizes))
+	addr := s.AllocWhole(int64(len(data)), stubSize(s.Sizes))
 	s.Write(ctx, addr, data)
 	return addr
 }
 
 // Reserve finds the address for a header whose messages are not yet known.
-func Reserve(s *wire.Sink) int64 {
-	size := (&Header{Version: 2, Flags: TracksOrder}).stubSize(s.Sizes)
-	return s.AllocWhole(size, size)
-}
+func Reserve(s *wire.Sink) int64 { return s.AllocWhole(stubSize(s.Sizes), stubSize(s.Sizes)) }
 
 // WriteAt stores a header at an address from [Reserve].
 func WriteAt(ctx context.Context, s *wire.Sink, addr int64, flags uint8, messages []Message) {
@@ -75,8 +72,10 @@ func (m Message) forbidsWriting() bool {
 	return m.Type > math.MaxUint8 || m.Type > CacheImage && m.Flags&MustKnowRW != 0
 }
 
-func (h *Header) stubSize(s wire.Sizes) int64 {
-	return int64(7 + h.Overhead() + s.Offset + s.Length + wire.ChecksumSize)
+// stubSize is the most that a stub with no times or limits takes.
+func stubSize(s wire.Sizes) int64 {
+	const prefix, overhead = 7, 6
+	return int64(prefix + overhead + s.Offset + s.Length + wire.ChecksumSize)
 }
 
 func (h *Header) stub(ctx context.Context, s *wire.Sink, settings []byte, messages []Message) []byte {

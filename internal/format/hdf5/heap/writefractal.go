@@ -28,7 +28,8 @@ type hugeObjects struct{ lastKey, tree, bytes, count int64 }
 // rows, which are as wide as that needs. Their spare room is not tracked, so
 // libhdf5 starts a new block for what it adds.
 func WriteFractal(ctx context.Context, s *wire.Sink, idLength int, objects [][]byte) (int64, [][]byte, error) {
-	h := &Fractal{Addr: s.Alloc(headerSize(s.Sizes)), IDLength: idLength, OffsetBits: 8 * (idLength - 1 - sizeWidth)}
+	size := headerSize(s.Sizes)
+	h := &Fractal{Addr: s.AllocWhole(size, size), IDLength: idLength, OffsetBits: 8 * (idLength - 1 - sizeWidth)}
 	prefix := int64(5 + s.Offset + h.offsetWidth() + wire.ChecksumSize)
 	var managed, huge []int
 	var used int64
