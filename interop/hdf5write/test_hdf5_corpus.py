@@ -19,13 +19,14 @@ FIXTURES = Path(__file__).parents[2] / "internal/format/hdf5/testdata/read"
 STEP = 1 if os.environ.get("NDSLAB_LONG") else 20
 ALWAYS = ["matlab/struct_table_datetime.mat", "hdfgroup/h5repack_layout.UD.h5", "pyfive/enum_variable.nc"]
 
-# Words of the error for each file that cannot be copied, or changed.
+# Words of the error for each file that cannot be copied.
 NOT_COPIED = {
     "hdfgroup/h5stat_filters.h5": "ext1.bin",  # which is not in the corpus
     "nexus-nexgen/xrc_209_master.h5": "is missing",
     "hdfgroup/tlonglinks.h5": "the limit for writing",
 }
-NOT_CHANGED = {"hdfgroup/tlonglinks.h5": "the limit for writing"}
+# It holds a region of the dataset that is replaced by one of another shape.
+OUTDATED = ("/group_main/dset_main", b"@Comp_REGREF")
 
 
 @pytest.fixture
@@ -153,9 +154,9 @@ def test_change(each_file):
         found = {
             (where, aspect): text
             for (where, aspect), text in differences(before, after).items()
-            if where not in datasets[:1] and "added" not in f"{where}{aspect}"
+            if where not in datasets[:1] and "added" not in f"{where}{aspect}" and (where, aspect) != OUTDATED
         }
         found |= {where: pair for where, pair in after.miscounted().items() if where not in before.miscounted()}
         return found | failing_dumps(tools, source, copy, after)
 
-    each_file(check, NOT_CHANGED)
+    each_file(check, {})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -106,6 +107,26 @@ func TestSweeps(t *testing.T) {
 			check(t, err)
 			t.Logf("%d crashes, %d faults", crashes, faults)
 		})
+	}
+}
+
+// TestExportCrashes writes out the files that crashes leave, for libhdf5 to open in interop/hdf5write.
+func TestExportCrashes(t *testing.T) {
+	dir := os.Getenv("NDSLAB_CRASHES")
+	if dir == "" {
+		t.Skip("NDSLAB_CRASHES names no folder")
+	}
+	for name, start := range map[string]*storagetest.Disk{"old": diskWith("old.h5"), "new": crowded(t)} {
+		sweep := sweepOf(t, start, everyKindOfChange)
+		sweep.Check = func(d *storagetest.Disk, done bool) error {
+			file := fmt.Sprintf("%s/%s-%08x.h5", dir, name, wire.Checksum(bytesOf(d)))
+			if done {
+				file = dir + "/" + name + ".after"
+			}
+			return os.WriteFile(file, bytesOf(d), 0o600)
+		}
+		_, err := sweep.Crashes()
+		check(t, err, os.WriteFile(dir+"/"+name+".before", bytesOf(start), 0o600))
 	}
 }
 

@@ -383,3 +383,13 @@ func TestNamesWithOneHash(t *testing.T) {
 		t.Errorf("the attributes end in %s, not %s", got[len(got)-len(want):], want)
 	}
 }
+
+func BenchmarkSmallArrays(b *testing.B) {
+	name, cells := b.TempDir()+"/f.h5", nd.From([]int64{1, 2, 3, 4})
+	tx := must(ndslab.Begin(b.Context(), name, nil))
+	defer tx.Abort()
+	for i := range b.N {
+		check(b, tx.Save(b.Context(), strconv.Itoa(i), cells, ndslab.Spec{Attrs: oneAttr("n", 1)}))
+	}
+	check(b, tx.Commit(b.Context()))
+}
