@@ -18,7 +18,7 @@ from ._group import Group, Link, NamedType
 from ._library import get_include, get_library
 from ._object import Object
 from ._open import open
-from ._sparse import SparseArray
+from ._sparse import SparseArray, delete
 from ._stack import Stack, stack
 from ._tools import Damage, Difference, consolidate, copy, diff, vacuum, verify
 from ._transaction import Transaction, transaction
@@ -44,6 +44,7 @@ __all__ = [
     "consolidate",
     "copy",
     "create",
+    "delete",
     "diff",
     "edit",
     "errors",
