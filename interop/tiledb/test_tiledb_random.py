@@ -10,6 +10,7 @@ import tiledb
 
 import ndslab
 
+# On a few later seeds, such as 129, TileDB-Py 0.36 crashes in reading a blank array of its own.
 SEEDS = range(int(os.environ.get("NDSLAB_SEEDS", "30")))
 
 
