@@ -1,0 +1,122 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/dustin/go-humanize"
+)
+
+var errTooLarge = errors.New("a batch or page of the table is larger than the memory budget")
+
+// capped refuses a buffer beyond a size, which a damaged file may only claim.
+// Arrow's allocators can fail in no other way than by a panic.
+type capped struct {
+	memory.Allocator
+	limit int64
+}
+
+func (o Options) allocator() capped { return capped{memory.NewGoAllocator(), max(o.Memory, 16<<20)} }
+
+func (c capped) check(size int) {
+	if int64(size) > c.limit {
+		panic(fmt.Errorf("%w: give more than %s as --memory, or write smaller ones", errTooLarge, humanize.IBytes(uint64(size))))
+	}
+}
+
+func (c capped) Allocate(size int) []byte {
+	c.check(size)
+	return c.Allocator.Allocate(size)
+}
+
+func (c capped) Reallocate(size int, b []byte) []byte {
+	c.check(size)
+	return c.Allocator.Reallocate(size, b)
+}
+
+// ipcOptions leave the size of a batch to the allocator, whose message says what to do.
+func (o Options) ipcOptions() []ipc.Option {
+	return []ipc.Option{ipc.WithAllocator(o.allocator()), ipc.WithBodySizeLimit(1 << 62), ipc.WithEnsureNativeEndian(true)}
+}
+
+func openArrowFile(in *io.SectionReader, o Options) (array.RecordReader, error) {
+	r, err := ipc.NewFileReader(in, o.ipcOptions()...)
+	if err != nil {
+		return nil, err
+	}
+	return batches(r.Schema(), retained(r.Read)), nil
+}
+
+func openArrowStream(in io.Reader, o Options) (array.RecordReader, error) {
+	r, err := ipc.NewReader(unended{in}, o.ipcOptions()...)
+	if err != nil {
+		return nil, err
+	}
+	return batches(r.Schema(), retained(r.Read)), nil
+}
+
+// unended is a stream that must not end before its end marker. Arrow allows that, but
+// it is just what a writer that failed leaves, and its rows so far would pass for all.
+type unended struct{ io.Reader }
+
+func (u unended) Read(p []byte) (int, error) {
+	n, err := u.Reader.Read(p)
+	if errors.Is(err, io.EOF) {
+		err = errors.New("the stream stops without its end marker, so its writer did not finish")
+	}
+	return n, err
+}
+
+// retained takes over the batches that a reader only lends.
+func retained(read func() (arrow.RecordBatch, error)) func() (arrow.RecordBatch, error) {
+	return func() (arrow.RecordBatch, error) {
+		batch, err := read()
+		if err != nil {
+			return nil, err
+		}
+		batch.Retain()
+		return batch, nil
+	}
+}
+
+func openParquet(ctx context.Context, in *io.SectionReader, o Options) (array.RecordReader, error) {
+	props := parquet.NewReaderProperties(o.allocator())
+	props.BufferedStreamEnabled = true // a page at a time, however large the row group
+	f, err := file.NewParquetReader(in, file.WithReadProps(props))
+	if err != nil {
+		return nil, err
+	}
+	// Encoded rows can be far smaller than in memory.
+	rowBytes := 32 * int64(max(f.MetaData().Schema.NumColumns(), 1))
+	for i := range f.NumRowGroups() {
+		group := f.MetaData().RowGroup(i)
+		rowBytes = max(rowBytes, group.TotalByteSize()/max(group.NumRows(), 1))
+	}
+	columns, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: max(o.batchBytes()/rowBytes, 1)}, o.allocator())
+	if err != nil {
+		return nil, err
+	}
+	r, err := columns.GetRecordReader(ctx, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	var rows int64
+	return batches(r.Schema(), retained(func() (arrow.RecordBatch, error) {
+		batch, err := r.Read()
+		if err == nil {
+			rows += batch.NumRows()
+		} else if errors.Is(err, io.EOF) && rows != f.NumRows() {
+			err = fmt.Errorf("the table is damaged: it claims %d rows, and has %d", f.NumRows(), rows)
+		}
+		return batch, err
+	})), nil
+}

@@ -1,0 +1,168 @@
+// Package table reads and writes files of rows (CSV, Parquet and Arrow) as Arrow
+// record batches, a little at a time.
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/sparse"
+)
+
+// Options say how to read a table.
+type Options struct {
+	// Memory is the call's budget. Batches take a small part of it.
+	Memory int64
+	// Secret encrypts the scratch file that a pipe is copied to.
+	Secret bool
+	// Known is the columns that the user or the array names, with their types if
+	// those are settled. A CSV file's header may spell them in another case.
+	Known []sparse.Field
+	CSV   Dialect
+}
+
+// batchBytes is about the size of a batch.
+func (o Options) batchBytes() int64 { return min(max(o.Memory/32, 1<<10), 2<<20) }
+
+// Table is an open table.
+type Table struct {
+	array.RecordReader
+	// Notes say what was skipped.
+	Notes []string
+
+	csv   *csvFile // nil for the other formats
+	close func()
+}
+
+// Close releases the table, but not its input.
+func (t *Table) Close() {
+	t.Release()
+	if t.close != nil {
+		t.close()
+	}
+}
+
+// IsText reports whether the table is a CSV file, whose schema says exactly which columns have nulls.
+func (t *Table) IsText() bool { return t.csv != nil }
+
+// Explain makes an error about a row of a CSV file name its line.
+func (t *Table) Explain(err error) error {
+	if bad, ok := errors.AsType[*sparse.RowError](err); ok && t.csv != nil {
+		return t.csv.explain(bad)
+	}
+	return err
+}
+
+const (
+	parquetMagic     = "PAR1"
+	arrowFileMagic   = "ARROW1"
+	arrowStreamMagic = "\xff\xff\xff\xff"
+)
+
+// Open reads a table of any format, which it knows by its content.
+func Open(ctx context.Context, file *io.SectionReader, o Options) (t *Table, err error) {
+	start, _ := bufio.NewReader(rewind(file)).Peek(8) // a failure shows again below
+	t = new(Table)
+	err = decoding(func() error {
+		switch {
+		case bytes.HasPrefix(start, []byte(parquetMagic)) && len(start) > 4 && start[4] < ' ': // not a column named PAR1
+			t.RecordReader, err = openParquet(ctx, file, o)
+		case bytes.HasPrefix(start, []byte(arrowFileMagic+"\x00")):
+			t.RecordReader, err = openArrowFile(file, o)
+		case bytes.HasPrefix(start, []byte(arrowStreamMagic)):
+			t.RecordReader, err = openArrowStream(rewind(file), o)
+		case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")):
+			err = errors.New("this is a workbook or a zip archive; save the sheet as CSV, or unpack it")
+		default:
+			t.csv = &csvFile{ctx: ctx, file: file, gzipped: bytes.HasPrefix(start, []byte("\x1f\x8b")), Options: o}
+			t.RecordReader, err = t.csv.open()
+			t.Notes = t.csv.notes()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// OpenPipe is [Open] for input that can be read only once. All but an Arrow stream goes through a scratch file.
+func OpenPipe(ctx context.Context, pipe io.Reader, o Options) (*Table, error) {
+	in := bufio.NewReader(pipe)
+	if start, _ := in.Peek(4); string(start) == arrowStreamMagic {
+		t := new(Table)
+		return t, decoding(func() (err error) {
+			t.RecordReader, err = openArrowStream(in, o)
+			return err
+		})
+	}
+	copied := spool{ctx, engine.NewJob(engine.Config{Memory: o.Memory, Secret: o.Secret}).NewScratch(o.batchBytes())}
+	var t *Table
+	size, err := io.Copy(copied, in)
+	if err == nil {
+		t, err = Open(ctx, io.NewSectionReader(copied, 0, size), o)
+	}
+	if err != nil {
+		copied.scratch.Close()
+		return nil, err
+	}
+	t.close = copied.scratch.Close
+	return t, nil
+}
+
+type spool struct {
+	ctx     context.Context
+	scratch *engine.Scratch
+}
+
+func (s spool) Write(p []byte) (int, error) {
+	if _, err := s.scratch.Append(p); err != nil {
+		return 0, err
+	}
+	return len(p), s.ctx.Err()
+}
+
+func (s spool) ReadAt(p []byte, offset int64) (int, error) {
+	if err := s.scratch.ReadAt(p, offset); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func rewind(file *io.SectionReader) io.Reader { return io.NewSectionReader(file, 0, file.Size()) }
+
+// decoding runs Arrow's decoders, which panic on some damaged files.
+func decoding(work func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			if err, _ = p.(error); !errors.Is(err, errTooLarge) {
+				err = fmt.Errorf("the table is damaged: %v", p)
+			}
+		}
+	}()
+	return work()
+}
+
+// batches is a reader of what next gives, until io.EOF. It releases each batch.
+func batches(schema *arrow.Schema, next func() (arrow.RecordBatch, error)) array.RecordReader {
+	return array.ReaderFromIter(schema, func(yield func(arrow.RecordBatch, error) bool) {
+		for {
+			var batch arrow.RecordBatch
+			err := decoding(func() (err error) {
+				batch, err = next()
+				return err
+			})
+			if err == io.EOF || !yield(batch, err) || err != nil { //nolint:errorlint // a wrapped one is a truncated file
+				return
+			}
+		}
+	})
+}

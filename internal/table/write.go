@@ -1,0 +1,107 @@
+package table
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+)
+
+// Output says how to write a table.
+type Output struct {
+	Format   string // text, csv, json, arrow or parquet
+	Stream   bool   // Arrow's stream format, and not its file format
+	RawText  bool   // leave CSV text unguarded
+	Terminal bool   // the output is a terminal
+	Memory   int64  // the call's budget, of which a Parquet row group takes a part
+}
+
+type writer interface {
+	Write(arrow.RecordBatch) error
+	// Close writes what marks the table as whole.
+	Close() error
+}
+
+// Write writes all of a reader's rows. After a failure, the formats that mark their end have no such mark.
+func Write(to io.Writer, rows array.RecordReader, o Output) error {
+	out := bufio.NewWriterSize(to, 256<<10)
+	w, err := newWriter(out, rows.Schema(), o)
+	for err == nil && rows.Next() {
+		if err = w.Write(rows.RecordBatch()); err == nil && o.Terminal {
+			err = out.Flush()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := rows.Err(); err != nil {
+		return err
+	}
+	if err := w.Close(); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func newWriter(out *bufio.Writer, schema *arrow.Schema, o Output) (writer, error) {
+	switch {
+	case o.Format == "text":
+		return newTextWriter(out, schema), nil
+	case o.Format == "csv":
+		return newCSVWriter(out, schema, o)
+	case o.Format == "json":
+		return newJSONWriter(out, schema), nil
+	case o.Format != "arrow" && o.Format != "parquet":
+		return nil, fmt.Errorf("there is no format %q; there are text, csv, json, arrow and parquet", o.Format)
+	case o.Terminal:
+		return nil, fmt.Errorf("%s is not for a terminal; write it to a file with -o, or to a pipe", o.Format)
+	case o.Format == "parquet":
+		return newParquetWriter(out, schema, o.Memory)
+	case o.Stream:
+		return ipc.NewWriter(out, ipc.WithSchema(schema)), nil
+	}
+	return ipc.NewFileWriter(out, ipc.WithSchema(schema))
+}
+
+// parquetWriter holds a row group in memory until it is full.
+type parquetWriter struct {
+	*pqarrow.FileWriter
+	held, limit int64 // bytes before encoding
+}
+
+func newParquetWriter(out io.Writer, schema *arrow.Schema, memory int64) (writer, error) {
+	// Snappy is what every reader has, and needs no tables kept for each column.
+	options := []parquet.WriterProperty{
+		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDataPageSize(256 << 10), parquet.WithDictionaryPageSizeLimit(256 << 10),
+	}
+	for _, f := range schema.Fields() {
+		if f.Type.ID() == arrow.DURATION {
+			return nil, fmt.Errorf("%q holds durations, which Parquet has no type for; leave it out, or use --format arrow", f.Name)
+		}
+		options = append(options, parquet.WithDictionaryFor(f.Name, !arrow.IsFloating(f.Type.ID())))
+	}
+	w, err := pqarrow.NewFileWriter(schema, out, parquet.NewWriterProperties(options...), pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema()))
+	return &parquetWriter{FileWriter: w, limit: min(max(memory/4, 1<<20), 16<<20)}, err
+}
+
+func (w *parquetWriter) Write(batch arrow.RecordBatch) error {
+	if w.held >= w.limit {
+		if err := w.NewBufferedRowGroupChecked(); err != nil {
+			return err
+		}
+		w.held = 0
+	}
+	for _, column := range batch.Columns() {
+		if labelled, ok := column.(*array.Dictionary); ok {
+			column = labelled.Indices()
+		}
+		w.held += int64(column.Data().SizeInBytes())
+	}
+	return w.WriteBuffered(batch)
+}
