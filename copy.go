@@ -17,7 +17,7 @@ import (
 // CopySpec says what to change in a copy. The zero value keeps all that the
 // destination's format can.
 type CopySpec struct {
-	// Spec applies to each array. In a tree, Type applies to the arrays of numbers,
+	// Spec applies to each array. In a tree, Type applies to the arrays of its kind,
 	// and Chunks, Shards, Origin and Dims to those with as many axes.
 	Spec
 	// Slice is the cells of one array to copy, as Python indexes: "0:10,::2,3".
@@ -61,7 +61,12 @@ func Copy(ctx context.Context, src, dst string, spec CopySpec, opts *Options) (l
 	if _, can := target.Format.(format.Encrypter); !can && to.Key != nil {
 		return nil, format.Unsupportedf("%s: %s cannot be encrypted; ask to decrypt (--decrypt) for a copy in the clear", target.File, target.Format.Name())
 	}
-	if source, err = forFormat(ctx, source, target.Format.Name()); err != nil {
+	from := source.base().container.target.Place
+	inPlace, err := storage.Within(ctx, target.Place.Store, target.Place.Name, from.Store, from.Name)
+	if err != nil {
+		return nil, err
+	}
+	if source, err = forFormat(ctx, source, target.Format.Name(), !inPlace); err != nil {
 		return nil, err
 	}
 	defer source.Close()
@@ -74,6 +79,7 @@ func Copy(ctx context.Context, src, dst string, spec CopySpec, opts *Options) (l
 	}
 	defer tx.Abort()
 	c := newCopier(tx, source, spec)
+	c.inPlace = inPlace
 	defer c.close()
 	if err := c.run(ctx, o.Job(ctx, source.base().container.target.Place.Store, target.Place.Store)); err != nil {
 		return nil, err

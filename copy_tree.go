@@ -13,6 +13,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
+	"github.com/ndslab/ndslab/storage"
 )
 
 // copier copies in three passes: it declares every object, then sets attributes,
@@ -26,6 +27,9 @@ type copier struct {
 	placed  map[string]string // where each object went, by its ID
 	parents map[string]bool   // the IDs of the groups being declared
 
+	chunked, converted bool // some array has taken the spec's chunks, or type
+	inPlace            bool // the source's container is the destination's
+
 	mu   sync.Mutex
 	lost map[string]Damage
 }
@@ -35,6 +39,7 @@ type copied struct {
 	from  Object
 	to    string
 	cells func(context.Context, *engine.Job) error // nil if it has none
+	cell  nd.Type                                  // of a dense array's copy
 	bytes int64
 }
 
@@ -56,6 +61,9 @@ func (c *copier) run(ctx context.Context, j *engine.Job) error {
 	}
 	if err := c.declare(ctx, c.source, c.tx.target.Path); err != nil {
 		return err
+	}
+	if group, ok := c.source.(*Group); ok && (c.spec.Chunks != nil && !c.chunked || c.spec.Type.Kind != nd.Invalid && !c.converted) {
+		return group.fail(errors.New("no array here has as many axes as the chunks, or the kind of type, that was asked for; copy one array by itself to change it anyway"))
 	}
 	for _, object := range c.copies {
 		if err := c.copyAttrs(ctx, object); err != nil {
@@ -122,6 +130,9 @@ func (c *copier) declareMember(ctx context.Context, g *Group, link format.Link, 
 	if link.Name == "" || link.Name == "." || link.Name == ".." || path.Base(link.Name) != link.Name {
 		return c.lose(ctx, Damage{Path: g.path, Err: g.fail(format.Unsupportedf("a member named %q cannot be copied, as that is a path", link.Name))})
 	}
+	if link.Kind == ExternalLink && c.replacesTarget(ctx, link) {
+		return g.fail(fmt.Errorf("its member %q leads to %s, which the copy would replace; write to another name", link.Name, link.File))
+	}
 	if kept, ok := c.keptLink(ctx, g, link); ok {
 		if linked, err := c.tryLink(ctx, to, kept); linked || err != nil {
 			return err
@@ -148,6 +159,20 @@ func (c *copier) declareMember(ctx context.Context, g *Group, link format.Link, 
 		}
 	}
 	return c.declare(ctx, member, to)
+}
+
+// replacesTarget reports whether the copy overwrites what an external link leads to.
+func (c *copier) replacesTarget(ctx context.Context, link format.Link) bool {
+	from, to := c.source.base().container.target.Place, c.tx.target
+	if _, replaced := beneath(path.Join("/", link.Target), to.Path); !replaced || !to.Exists || !c.tx.options.Overwrite {
+		return false
+	}
+	file := link.File
+	if !path.IsAbs(file) {
+		file = path.Dir(from.Name) + "/" + file
+	}
+	same, _ := storage.Within(ctx, from.Store, file, to.Place.Store, to.Place.Name) // a file that cannot be found is not it
+	return same
 }
 
 // keptLink is the soft or external link that stands for one in the copy. A soft
@@ -180,111 +205,6 @@ func (c *copier) tryLink(ctx context.Context, to string, link format.Link) (link
 		return err
 	})
 	return linked, err
-}
-
-func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied) error {
-	from, err := whole.Select(c.spec.Field, c.spec.Slice)
-	if err != nil {
-		return err
-	}
-	defer from.Close() // whole keeps the container open
-	info := from.data.Info()
-	spec, err := c.specFor(info, whole == c.source).resolve(info.Shape, c.tx.options.Memory)
-	if err != nil {
-		return err
-	}
-	spec.Like, spec.Null = from.data, info.Null
-	if spec.Fill.Type.Kind == nd.Invalid && info.Fill.Type.Kind != nd.Invalid {
-		// If it does not fit, a cell that has it will be refused.
-		if fill, err := info.Fill.Convert(spec.Type); err == nil {
-			spec.Fill = fill
-		}
-		if hasRefs(spec.Fill.Type) { // as in MATLAB's cell arrays
-			if err := c.moveRefs(ctx, spec.Fill); err != nil {
-				return from.fail(err)
-			}
-		}
-	}
-	if _, err := nd.NewCopier(spec.Type, info.Type); err != nil {
-		return from.fail(err)
-	}
-	w, err := c.tx.tx.CreateArray(ctx, object.to, spec)
-	if err != nil {
-		return err
-	}
-	src := engine.Source{Dataset: from.data, Blame: from.fail}
-	if c.spec.Salvage {
-		src.Damaged = func(cells nd.Box, err error) {
-			_ = c.lose(ctx, Damage{Path: from.path, Cells: cells, Err: from.fail(err)})
-		}
-	}
-	if hasRefs(info.Type) {
-		src.Revise = func(cells nd.Array) error { return c.moveRefs(ctx, cells) }
-	}
-	object.bytes = info.Shape.Bytes(spec.Type.Size)
-	object.cells = func(ctx context.Context, j *engine.Job) error { return j.Copy(ctx, w, src) }
-	return nil
-}
-
-// specFor is what the copy's spec means for one array, which is alone or in a tree.
-func (c *copier) specFor(info *format.Info, alone bool) Spec {
-	spec := c.spec.Spec
-	if !alone {
-		spec.Chunks, spec.Shards = ofRank(spec.Chunks, info.Shape), ofRank(spec.Shards, info.Shape)
-		spec.Origin, spec.Dims = ofRank(spec.Origin, info.Shape), ofRank(spec.Dims, info.Shape)
-	}
-	if spec.Type.Kind == nd.Invalid || !alone && (!info.Type.IsNumber() || info.Type.Kind == nd.Bool || info.Type.Labels != nil) {
-		spec.Type = info.Type
-	}
-	if spec.Origin == nil {
-		spec.Origin = info.Origin
-	}
-	if spec.Dims == nil {
-		spec.Dims = info.Dims
-	}
-	return spec
-}
-
-func ofRank[S ~[]E, E any](perAxis S, shape nd.Shape) S {
-	if len(perAxis) != len(shape) {
-		return nil
-	}
-	return perAxis
-}
-
-func (c *copier) copyAttrs(ctx context.Context, object copied) error {
-	if c.spec.NoAttrs {
-		return nil
-	}
-	from := object.from.base()
-	stored, err := ask(from, func() ([]format.Attr, error) { return from.stored.Attrs(ctx) })
-	if err != nil {
-		return c.lose(ctx, Damage{Path: from.path, Err: err})
-	}
-	var attrs []format.Attr
-	for _, a := range stored {
-		if a.Err == nil && hasRefs(a.Value.Type) {
-			if a.Value, a.Err = a.Value.Convert(a.Value.Type); a.Err == nil {
-				a.Err = c.moveRefs(ctx, a.Value)
-			}
-		}
-		if a.Err == nil {
-			attrs = append(attrs, a)
-		} else if err := c.lose(ctx, Damage{Path: from.path, Err: from.fail(withoutAttrsHint(fmt.Errorf("attribute %q: %w", a.Name, a.Err)))}); err != nil {
-			return err
-		}
-	}
-	if len(attrs) == 0 {
-		return nil
-	}
-	return c.tx.step(object.to, func() error { return withoutAttrsHint(c.tx.tx.SetAttrs(ctx, object.to, attrs)) })
-}
-
-func withoutAttrsHint(err error) error {
-	if errors.Is(err, errors.ErrUnsupported) {
-		return fmt.Errorf("%w; a copy without attributes (--no-attrs) would leave it out", err)
-	}
-	return err
 }
 
 // lose notes damage if the copy salvages, and else returns its error.

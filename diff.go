@@ -49,7 +49,7 @@ func Diff(ctx context.Context, a, b string, tol Tolerance, opts *Options) iter.S
 			defer d.roots[i].Close()
 		}
 		for i, root := range d.roots {
-			if d.roots[i], err = forFormat(ctx, root, d.roots[1-i].Format()); err != nil {
+			if d.roots[i], err = forFormat(ctx, root, d.roots[1-i].Format(), true); err != nil {
 				return err
 			}
 			defer d.roots[i].Close()
@@ -164,10 +164,12 @@ func (d *differ) groups(ctx context.Context, where string, pair [2]*Group, depth
 		switch {
 		case errs[0] == nil && errs[1] == nil:
 			return d.objects(ctx, where, members, depth+1)
+		case errs[0] == nil || errs[1] == nil:
+			return d.say(where, "it leads nowhere in the %s: %v", sides[1-slices.Index(errs[:], nil)], cmp.Or(errs[0], errs[1]))
 		case publicLink(link[0]) == publicLink(link[1]):
 			return nil
 		}
-		return d.say(where, "the links differ, and one leads nowhere: %v", cmp.Or(errs[0], errs[1]))
+		return d.say(where, "different links, which both lead nowhere")
 	}, func(name, side string) error { return d.say(memberPath(where, name), "only in the %s", side) })
 }
 
@@ -177,6 +179,11 @@ func (d *differ) attrs(ctx context.Context, where string, pair [2]Object) (err e
 		if attrs[i], err = obj.Attrs(ctx); err != nil {
 			return err
 		}
+		// These stand for what another format holds in its own way.
+		array, _ := obj.(*Array)
+		attrs[i] = slices.DeleteFunc(attrs[i], func(a Attr) bool {
+			return array != nil && (a.Name == axisNamesAttr && array.Dims() != nil || a.Name == settingsAttr("tiledb"))
+		})
 	}
 	return matched(attrs, func(a Attr) string { return a.Name }, func(attr [2]Attr) error {
 		for i, a := range attr {
@@ -202,6 +209,9 @@ func mismatch(a, b nd.Type, shapeA, shapeB nd.Shape) string {
 		return fmt.Sprintf("shape %v against %v", shapeA, shapeB)
 	}
 	if !compare.Comparable(a, b) {
+		if a.Labels != nil && b.Labels != nil {
+			return fmt.Sprintf("enum labels %.200v against %.200v", fmt.Sprint(a.Labels), fmt.Sprint(b.Labels))
+		}
 		return fmt.Sprintf("type %v against %v", a, b)
 	}
 	return ""
@@ -211,6 +221,12 @@ func (d *differ) arrays(ctx context.Context, pair [2]*Array) (string, error) {
 	a, b := pair[0], pair[1]
 	if what := mismatch(a.Type(), b.Type(), a.Shape(), b.Shape()); what != "" {
 		return what, nil
+	}
+	if a.Dims() != nil && b.Dims() != nil && !slices.Equal(a.Dims(), b.Dims()) {
+		return fmt.Sprintf("axes named %q against %q", a.Dims(), b.Dims()), nil
+	}
+	if a.Format() == b.Format() && !slices.Equal(a.Origin(), b.Origin()) {
+		return fmt.Sprintf("origin %v against %v", a.Origin(), b.Origin()), nil
 	}
 	var sources []engine.Source
 	for i, array := range pair {

@@ -21,6 +21,9 @@ func (c *copier) moveRefs(ctx context.Context, cells nd.Array) error {
 		if found, err := c.source.base().container.Lookup(ctx, target); err == nil && c.placed[found.ID()] != "" {
 			return c.placed[found.ID()], nil
 		}
+		if c.inPlace {
+			return target, nil
+		}
 		return "", format.Unsupportedf("it refers to %s, which is not part of the copy", target)
 	})
 }

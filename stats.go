@@ -105,11 +105,14 @@ type moments[T wide] struct {
 }
 
 func momentsOf[T wide](values []T) (m moments[T]) {
-	var sum float64
+	var sum, first float64 // the sum is of distances from the first value, which overflow later and keep more digits
 	for _, v := range values {
 		if math.IsNaN(float64(v)) {
 			m.nans++
 			continue
+		}
+		if m.n == 0 && !math.IsInf(float64(v), 0) {
+			first = float64(v)
 		}
 		if m.n == 0 || v < m.min {
 			m.min = v
@@ -118,9 +121,9 @@ func momentsOf[T wide](values []T) (m moments[T]) {
 			m.max = v
 		}
 		m.n++
-		sum += float64(v)
+		sum += float64(v) - first
 	}
-	m.mean = sum / float64(m.n)
+	m.mean = first + sum/float64(m.n)
 	for _, v := range values {
 		if d := float64(v) - m.mean; !math.IsNaN(float64(v)) {
 			m.squares += d * d
@@ -139,7 +142,7 @@ func (m *moments[T]) merge(o moments[T]) {
 	default:
 		share, delta := float64(o.n)/float64(m.n+o.n), o.mean-m.mean
 		m.squares += o.squares + delta*delta*float64(m.n)*share
-		if math.IsInf(m.mean+o.mean, 0) {
+		if math.IsInf(m.mean, 0) || math.IsInf(o.mean, 0) {
 			m.mean += o.mean
 		} else {
 			m.mean += delta * share

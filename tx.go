@@ -86,14 +86,14 @@ func (tx *Tx) step(where string, work func() error) error {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
 	if tx.spoiled == nil {
-		tx.spoiled = guard(tx.target.File, where, func() error { return explainExists(work()) })
+		tx.spoiled = guard(tx.target.File, where, func() error { return tx.explain(work()) })
 		return tx.spoiled
 	}
 	return guard(tx.target.File, where, func() error { return tx.spoiled })
 }
 
-func explainExists(err error) error {
-	if errors.Is(err, fs.ErrExist) {
+func (tx *Tx) explain(err error) error {
+	if errors.Is(err, fs.ErrExist) && !tx.options.Overwrite {
 		return fmt.Errorf("%w; ask for overwrite to replace it", err)
 	}
 	return err
@@ -156,7 +156,7 @@ func (tx *Tx) Create(ctx context.Context, name string, shape nd.Shape, spec Spec
 func (tx *Tx) Edit(ctx context.Context, name string) (*Writer, error) {
 	return tx.writer(tx.path(name), false, func(where string) (format.ArrayWriter, error) {
 		if !tx.target.Exists {
-			return nil, format.Markf(fs.ErrNotExist, "no such file or folder")
+			return nil, errNoFile
 		}
 		return tx.tx.EditArray(ctx, where)
 	})
@@ -207,6 +207,8 @@ func (tx *Tx) Commit(ctx context.Context) error {
 		return tx.tx.Commit(ctx)
 	})
 }
+
+var errNoFile = format.Markf(fs.ErrNotExist, "no such file or folder")
 
 var errEnded = format.Markf(fs.ErrClosed, "the write has already been committed or aborted")
 

@@ -16,7 +16,12 @@ func Save(ctx context.Context, location string, cells nd.Array, spec Spec, opts 
 
 // SetAttrs adds attributes to an existing object, replacing those of the same names.
 func SetAttrs(ctx context.Context, location string, attrs []Attr, opts *Options) error {
-	return transact(ctx, location, opts, func(tx *Tx) error { return tx.SetAttrs(ctx, "", attrs) })
+	return transact(ctx, location, opts, func(tx *Tx) error {
+		if !tx.target.Exists {
+			return &Error{File: tx.target.File, Err: errNoFile}
+		}
+		return tx.SetAttrs(ctx, "", attrs)
+	})
 }
 
 // Create starts a new array of type spec.Type, to be written a part at a time.

@@ -14,6 +14,7 @@ type copyOptions struct {
 	newArrayOptions
 	Slice   string `json:"slice"`
 	Field   text   `json:"field"`
+	NoAttrs bool   `json:"no_attrs"`
 	Salvage bool   `json:"salvage"`
 	Decrypt bool   `json:"decrypt"`
 }
@@ -43,7 +44,7 @@ func go_copy(c *C.caller, source, destination, options *C.const_char, report *C.
 		if o.Salvage && report == nil {
 			return invalidf("salvage needs a report, to list what is lost")
 		}
-		changes := ndslab.CopySpec{Spec: spec, Slice: o.Slice, Field: string(o.Field), Salvage: o.Salvage, Decrypt: o.Decrypt}
+		changes := ndslab.CopySpec{Spec: spec, Slice: o.Slice, Field: string(o.Field), NoAttrs: o.NoAttrs, Salvage: o.Salvage, Decrypt: o.Decrypt}
 		lost, err := ndslab.Copy(ctx, goString(source), goString(destination), changes, o.options())
 		if err != nil {
 			return err

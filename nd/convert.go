@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // ErrConvert marks a value, or a whole type, that another type cannot hold.
@@ -30,6 +31,10 @@ func compile(to, from Type) (kernel, error) {
 		return compileText(to, from), nil
 	case to.Kind == Record && from.Kind == Record:
 		return compileRecord(to, from)
+	case to.Kind == Complex && from.isPair():
+		return compileRecord(to.asPair(from), from)
+	case to.isPair() && from.Kind == Complex:
+		return compileRecord(to, from.asPair(to))
 	case to.Kind == Vector && from.Kind == Vector && slices.Equal(to.Dims, from.Dims):
 		return compileVector(to, from)
 	case to.Kind == List && from.Kind == List:
@@ -66,6 +71,20 @@ func (t Type) isInteger() bool { return t.Kind == Int || t.Kind == Uint }
 func (t Type) isTime() bool    { return t.Kind == Time || t.Kind == Duration }
 func (t Type) isText() bool {
 	return t.Kind == Bytes || t.Kind == Runes || t.Kind == String || t.Kind == JSON || t.Kind == Ref
+}
+
+// isPair reports a record that stands for a complex number.
+func (t Type) isPair() bool {
+	if len(t.Fields) != 2 || t.Fields[0].Type.Kind != Float || !t.Fields[0].Type.Equal(t.Fields[1].Type) {
+		return false
+	}
+	names := strings.ToLower(t.Fields[0].Name + " " + t.Fields[1].Name)
+	return names == "r i" || names == "re im" || names == "real imag"
+}
+
+// asPair is a complex type as a record, with the names of a pair.
+func (t Type) asPair(like Type) Type {
+	return RecordOf(Field{Name: like.Fields[0].Name, Type: t.part()}, Field{Name: like.Fields[1].Name, Type: t.part()})
 }
 
 // eachCell makes a kernel of a conversion of one cell.

@@ -124,6 +124,7 @@ func TestConvert(t *testing.T) {
 		{Scalar("héllo"), Type{Kind: Bytes, Size: 5}, fails},
 		{Scalar("héllo"), Type{Kind: Runes, Size: 24, BigEndian: true}, "héllo"},
 		{Scalar("1"), Int8, fails},
+		{Wrap(RecordOf(Field{Name: "Re", Type: Float32}, Field{Name: "Im", Type: Float32}), nil, Scalar(complex64(1+2i)).Data), Complex128, 1 + 2i},
 		{as(Scalar(int64(2)), seconds), millis, Ticks{2000, millis}},
 		{as(Scalar(int64(2001)), millis), seconds, fails},
 		{as(Scalar(int64(NaT)), millis), seconds, Ticks{NaT, seconds}},

@@ -59,7 +59,7 @@ func TestParseSelectionFollowsPython(t *testing.T) {
 		"::-3":       "[9::-3, 0:4]",
 		"-99:99,3:1": "[0:10, 0:0]",
 		"8:2:-2":     "[8:3:-2, 0:4]",
-		"10":         "", "1,2,3": "", "::0": "", "a": "", "1:2:3:4": "",
+		"10":         "", "1,2,3": "", "::0": "", "a": "", "1 2": "", "1:3 2:4": "", ",1": "", "1:2:3:4": "",
 	} {
 		sel, _, err := ParseSelection(text, Shape{10, 4})
 		if want == "" && !errors.Is(err, ErrIndex) || want != "" && (err != nil || sel.String() != want) {

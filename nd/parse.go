@@ -57,7 +57,7 @@ func ParseShape(text string) (Shape, error) {
 // range of one, and its axis is listed in single: NumPy would drop it.
 func ParseSelection(text string, shape Shape) (sel Selection, single []int, err error) {
 	sel = shape.All()
-	text = strings.Trim(strings.Join(strings.Fields(text), ""), "[],")
+	text = strings.TrimSuffix(strings.TrimSpace(strings.Trim(strings.TrimSpace(text), "[]")), ",")
 	if text == "" {
 		return sel, nil, nil
 	}
@@ -68,7 +68,7 @@ func ParseSelection(text string, shape Shape) (sel Selection, single []int, err 
 	}
 	axis := 0
 	for _, part := range parts {
-		if part == "..." {
+		if strings.TrimSpace(part) == "..." {
 			axis += len(shape) - len(parts) + 1
 			continue
 		}
@@ -87,6 +87,7 @@ func parseRange(text string, length int64) (Range, error) {
 	fields := strings.Split(text, ":")
 	var given [3]*int64
 	for i, field := range fields {
+		field = strings.TrimSpace(field)
 		n, err := strconv.ParseInt(field, 10, 64)
 		if i >= len(given) || err != nil && (field != "" || len(fields) == 1) {
 			return Range{}, fmt.Errorf("%q is neither an integer nor start:stop:step", text)

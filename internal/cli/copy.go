@@ -17,7 +17,7 @@ func copyVerb() *cobra.Command {
 		Short: "Convert, rechunk or recompress an array or a whole tree",
 		Long: `Convert, rechunk or recompress an array or a whole tree, whole or not at all.
 Attributes, links, chunks and codec are kept unless told otherwise. In a tree, --dtype
-applies to arrays of numbers, and --chunks to arrays with as many axes.`,
+applies to arrays of its kind, and --chunks to arrays with as many axes.`,
 		Example: `  ndslab copy run.h5 run.zarr
   ndslab copy run.h5/frames series.h5/frames --chunks 4096,8,8 --codec shuffle,zstd:3
   ndslab copy damaged.h5 rescued.h5 --salvage`,

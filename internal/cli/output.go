@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/ndslab/ndslab/internal/locate"
 	"github.com/ndslab/ndslab/internal/render"
 	"github.com/ndslab/ndslab/storage"
 )
@@ -30,6 +31,9 @@ func (c *call) writeTo(ctx context.Context, file string, write func(*output) err
 	store, name, err := storage.Open(ctx, file, c.opts.StorageOptions)
 	if err != nil {
 		return err
+	}
+	if f := locate.Extension(name); f != nil && f.Name() != "npy" {
+		return fmt.Errorf("%s: this verb does not write %s; ndslab copy does", storage.Redact(file), f.Name())
 	}
 	if err := c.mayWrite(ctx, store, name); err != nil {
 		return fmt.Errorf("%s: %w", storage.Redact(file), err)
@@ -58,8 +62,11 @@ func (c *call) mayWrite(ctx context.Context, store storage.Store, name string) e
 		return err
 	}
 	holds, err := storage.Within(ctx, from, source, store, name)
+	if t, findErr := locate.Find(ctx, c.args[0], locate.Options(c.opts)); !holds && err == nil && findErr == nil {
+		holds, err = storage.Within(ctx, store, name, t.Place.Store, t.Place.Name)
+	}
 	if holds {
-		return errors.New("this holds the source; write to another name")
+		return errors.New("this holds the source, or a part of it; write to another name")
 	}
 	return err
 }

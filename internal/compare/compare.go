@@ -48,7 +48,10 @@ func (r Result) Describe(shape nd.Shape) string {
 func Comparable(a, b nd.Type) bool {
 	_, forth := nd.NewCopier(a, b)
 	_, back := nd.NewCopier(b, a)
-	return forth == nil || back == nil
+	times := func(t nd.Type) bool {
+		return t.Contains(func(t nd.Type) bool { return t.Kind == nd.Time || t.Kind == nd.Duration })
+	}
+	return (forth == nil || back == nil) && times(a) == times(b)
 }
 
 // Cells compares adjacent cells of one shape and of comparable types.
@@ -136,7 +139,7 @@ func (tol Tolerance) cells(a, b nd.Array, p, q []byte) bool {
 			return nullA == nullB
 		}
 		return tol.cells(present(a), present(b), p, q)
-	case s.Kind == nd.Record:
+	case s.Kind == nd.Record && t.Kind == nd.Record:
 		return !slices.ContainsFunc(s.Fields, func(f nd.Field) bool {
 			g, _ := t.Field(f.Name)
 			return !tol.cells(a.Member(f), b.Member(g), p[f.Offset:], q[g.Offset:])

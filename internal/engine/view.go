@@ -47,6 +47,9 @@ func Slice(d format.Dataset, sel nd.Selection, drop []int) (format.Dataset, erro
 		if base.Chunks != nil {
 			v.info.Chunks = append(v.info.Chunks, max(min(base.Chunks[axis], r.Count), 1))
 		}
+		if base.Origin != nil && !slices.ContainsFunc(sel, func(r nd.Range) bool { return r.Step != 1 }) {
+			v.info.Origin = append(v.info.Origin, base.Origin[axis]+r.Start)
+		}
 		if base.Dims != nil {
 			v.info.Dims = append(v.info.Dims, base.Dims[axis])
 		}

@@ -107,3 +107,9 @@ type Columnar interface {
 	// one named column has that column's type, and answers to its name too.
 	Column(name string) (Dataset, error)
 }
+
+// Particular is a Dataset with properties that matter to its users, and that Info has no words for.
+type Particular interface {
+	// Settings are the [Spec] settings that give a new array of its format those properties.
+	Settings() map[string]string
+}

@@ -13,8 +13,8 @@ import (
 // formats is every format. A new one needs only its line here.
 var formats = []format.Format{hdf5.Format{}, npy.Format{}}
 
-// extension is the format that a name's ending stands for, or nil.
-func extension(name string) format.Format {
+// Extension is the format that a name's ending stands for, or nil.
+func Extension(name string) format.Format {
 	ending := strings.ToLower(path.Ext(name))
 	for _, f := range formats {
 		if slices.Contains(f.Extensions(), ending) {

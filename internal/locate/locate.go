@@ -45,7 +45,7 @@ func Find(ctx context.Context, location string, o Options) (Target, error) {
 	}
 	// An extension nearly always tells the truth, and saves asking about each folder above.
 	for i, name := range s.names {
-		if f := extension(name); f != nil && s.probe(ctx, i, f).format != nil {
+		if f := Extension(name); f != nil && s.probe(ctx, i, f).format != nil {
 			return s.target(i, f, true), nil
 		}
 	}
@@ -100,7 +100,7 @@ func Destination(ctx context.Context, location string, o Options) (Target, error
 		if i < len(found) {
 			p = found[i]
 		}
-		named := extension(name)
+		named := Extension(name)
 		switch {
 		case p.err != nil && (!errors.Is(p.err, fs.ErrPermission) || named != nil || i == last):
 			return Target{}, p.err
@@ -117,7 +117,7 @@ func Destination(ctx context.Context, location string, o Options) (Target, error
 		}
 	}
 	if unfinished >= 0 {
-		return s.target(unfinished, extension(s.names[unfinished]), false), nil
+		return s.target(unfinished, Extension(s.names[unfinished]), false), nil
 	}
 	return Target{}, fmt.Errorf("%s: cannot tell which format to write; name it (--to), or use one of the extensions %s", s.shown(last), extensions())
 }

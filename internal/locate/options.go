@@ -103,7 +103,7 @@ func (t Target) KeepsHistory() bool {
 func (o Options) chosen() (format.Format, error) {
 	var names []string
 	for _, f := range formats {
-		if strings.EqualFold(o.Format, f.Name()) || extension("."+strings.TrimPrefix(o.Format, ".")) == f {
+		if strings.EqualFold(o.Format, f.Name()) || Extension("."+strings.TrimPrefix(o.Format, ".")) == f {
 			return f, nil
 		}
 		names = append(names, f.Name())

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -149,6 +150,9 @@ func (s *search) probe(ctx context.Context, i int, candidates ...format.Format) 
 	p := prefix{file: err == nil && !info.Dir, missing: errors.Is(err, fs.ErrNotExist)}
 	if !p.missing {
 		p.err = err
+	}
+	if named := Extension(at.Name); named != nil && len(candidates) > 1 { // a folder may pass for two formats
+		candidates = append([]format.Format{named}, slices.DeleteFunc(slices.Clone(candidates), func(f format.Format) bool { return f == named })...)
 	}
 	detect := func(dir bool) bool {
 		for _, f := range candidates {

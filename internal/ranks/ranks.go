@@ -55,15 +55,17 @@ func Step(ctx context.Context, c Communicator, work func(send [][]byte) error) (
 			send[to] = append([]byte{0}, data...)
 		}
 	}
-	got, err := c.Exchange(ctx, send)
-	if err != nil {
-		return nil, &brokenError{err}
+	got, broken := c.Exchange(ctx, send)
+	if broken != nil {
+		return nil, &brokenError{broken}
 	}
 	for from, message := range got {
 		if len(message) == 0 {
 			continue
 		}
-		if got[from] = message[1:]; message[0] > 0 {
+		if got[from] = message[1:]; message[0] > 0 && from == c.Rank() {
+			return nil, fmt.Errorf("rank %d: %w", from, err)
+		} else if message[0] > 0 {
 			return nil, format.Markf(kinds[min(int(message[0]), len(kinds))-1], "rank %d: %s", from, message[1:])
 		}
 	}

@@ -22,6 +22,8 @@ func TestStreams(t *testing.T) {
 		{floats, Options{Format: "json"}, `[[[0.1,1e+20]],[["NaN","-Infinity"]]]` + "\n"},
 		{floats, Options{Format: "csv"}, "0.1,1e+20\nnan,-inf\n"},
 		{nd.Scalar(uint64(math.MaxUint64)), Options{Format: "json"}, "18446744073709551615\n"},
+		{nd.New(nd.Int8, nd.Shape{2, 0, 3}), Options{Format: "json"}, "[[],[]]\n"},
+		{nd.New(nd.NullableOf(nd.Int8), nd.Shape{2}), Options{Format: "csv"}, "\"\"\n\"\"\n"},
 		{texts, Options{Format: "text"}, "=cmd()\na,\"b\"\n\\x1b[2J\\xff\n\n -1\n"},
 		{texts, Options{Format: "json"}, `["=cmd()","a,\"b\"","\u001b[2J\udcff",""," -1"]` + "\n"},
 		{texts, Options{Format: "csv"}, "'=cmd()\n\"a,\"\"b\"\"\"\n\x1b[2J\xff\n\"\"\n' -1\n"},

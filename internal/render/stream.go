@@ -100,9 +100,13 @@ func (s *Stream) csv(shape nd.Shape, o Options) {
 		_ = quoter.WriteAll([][]string{{text}}) // memory cannot fail
 		return append(b, bytes.TrimSuffix(quoted.Bytes(), []byte("\n"))...)
 	}
+	alone := len(s.Type.Fields) == 1 || s.Type.Kind != nd.Record && (len(shape) < 2 || shape[len(shape)-1] == 1)
 	field := func(b []byte, a nd.Array, cell []byte) []byte {
 		switch v := a.Value(cell).(type) {
 		case nil:
+			if alone { // a blank line would be skipped
+				return append(b, `""`...)
+			}
 			return b
 		case string:
 			return text(b, v, true)
@@ -138,6 +142,8 @@ func (s *Stream) binary(shape nd.Shape, o Options) (err error) {
 		return errors.New(o.Format + " is binary; send it to a file (-o) or a pipe")
 	case s.Type.HasSpans():
 		return fmt.Errorf("%s cannot hold %v, which varies in length; use json", o.Format, s.Type)
+	case s.Type.Contains(func(t nd.Type) bool { return t.Kind == nd.Nullable }):
+		return fmt.Errorf("%s cannot hold the nulls of %v; use json or csv", o.Format, s.Type)
 	case o.Format == "npy":
 		s.Type = npy.StoredType(s.Type)
 		s.buffer, err = npy.Header(s.Type, shape)

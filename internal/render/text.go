@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -180,10 +181,18 @@ func (n *Nest) Next(b []byte) []byte {
 	return append(b, strings.Repeat("[", begun)...)
 }
 
-// End adds what comes after the last cell. An array with none is one empty list.
+// End adds what comes after the last cell.
 func (n *Nest) End(b []byte) []byte {
-	if n.index == nil {
-		return append(b, "[]"...)
+	if n.index == nil { // the lists end at the first empty axis
+		outer := NewNest(n.shape[:slices.Index(n.shape, 0)], n.separator)
+		const most = 1 << 20 // a file may claim any number of them
+		if outer.shape.Cells() > most {
+			return append(b, "[]"...)
+		}
+		for range outer.shape.Cells() {
+			b = append(outer.Next(b), "[]"...)
+		}
+		return outer.End(b)
 	}
 	return append(b, strings.Repeat("]", len(n.shape))...)
 }

@@ -84,6 +84,12 @@ def _object_type(dtype: np.dtype[Any], data: Cells | None) -> Type:
     return List(type_of_dtype(np.result_type(*{items.dtype for items in lists})))
 
 
+def _holds_masks(value: object, depth: int) -> bool:
+    if isinstance(value, list | tuple):
+        return depth > 1 and any(_holds_masks(item, depth - 1) for item in value)
+    return np.ma.is_masked(value)
+
+
 def as_array(value: object) -> Cells:
     """`value` as an array. Python's strings keep their lengths, and its integers every digit."""
     if value is np.ma.masked:
@@ -96,6 +102,8 @@ def as_array(value: object) -> Cells:
         array = np.asarray(value)
     except ValueError:  # ragged
         return np.fromiter(value, object, len(value))
+    if array.ndim > 1 and _holds_masks(value, array.ndim):  # np.asarray has dropped them
+        return np.ma.stack([as_array(item) for item in value])
     if array.dtype.kind in "SU":
         return np.array(value, object)
     if array.dtype.kind == "f" and array.size and np.abs(array).max() >= 2**53:

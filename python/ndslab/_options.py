@@ -87,6 +87,12 @@ def _folders(folders: Sequence[Location]) -> list[str]:
     return [os.fsdecode(absolute(location_bytes(folder))) for folder in folders]
 
 
+def _flag(value: object) -> bool:
+    if isinstance(value, str):  # "no" would count as true
+        raise TypeError(f"overwrite must be True or False, not {value!r}")
+    return bool(value)
+
+
 _CONVERTERS: dict[str, Callable[[Any], object]] = {
     "memory": lambda memory: memory if isinstance(memory, str) else int(memory),
     "workers": operator.index,
@@ -95,7 +101,7 @@ _CONVERTERS: dict[str, Callable[[Any], object]] = {
     "storage_options": words,
     "fill_missing": bool,
     "external_dirs": _folders,
-    "overwrite": bool,
+    "overwrite": _flag,
     "format": str,
 }
 

@@ -66,6 +66,7 @@ def copy(
     *,
     index: object = (),
     field: str | None = None,
+    no_attrs: bool = False,
     salvage: bool = False,
     decrypt: bool = False,
     progress: Progress = None,
@@ -74,7 +75,8 @@ def copy(
     """Copies an array, or a group and all beneath it, to any format, whole or not at all.
 
     Chunks and codec stay as they are unless given. `index` and `field` choose part
-    of one array. `salvage` fills or leaves out what is damaged, and returns it. With
+    of one array, and `no_attrs` leaves out attributes.
+    `salvage` fills or leaves out what is damaged, and returns it. With
     a `key` the copy is encrypted too, unless `decrypt` is set.
     """
     keywords = dict(options)
@@ -85,6 +87,7 @@ def copy(
         type=None if dtype is None else type_of_dtype(dtype).wire,
         slice=",".join(map(_index_text, index if isinstance(index, tuple) else (index,))),
         field=field,
+        no_attrs=bool(no_attrs),
         salvage=bool(salvage),
         decrypt=bool(decrypt),
     )

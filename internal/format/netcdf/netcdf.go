@@ -45,6 +45,12 @@ func Detect(ctx context.Context, c format.Container, name string) bool {
 	})
 }
 
+// Tied reports whether a dataset has dimension scales, or is one that is in use.
+func Tied(ctx context.Context, o format.Object) bool {
+	a, _ := attrsOf(ctx, o)
+	return a.has(scalesAttr) || a.has(usersAttr)
+}
+
 // View shows c as netCDF. Closing the view closes c.
 func View(c format.Container) format.Container { return &view{Container: c} }
 

@@ -1,0 +1,95 @@
+package ndslab
+
+import (
+	"context"
+	"maps"
+
+	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied) error {
+	from, err := whole.Select(c.spec.Field, c.spec.Slice)
+	if err != nil {
+		return err
+	}
+	defer from.Close() // whole keeps the container open
+	info := from.data.Info()
+	spec, err := c.specFor(info, whole == c.source).resolve(info.Shape, c.tx.options.Memory)
+	if err != nil {
+		return err
+	}
+	spec.Like, spec.Null, object.cell = from.data, info.Null, spec.Type
+	if settings := c.settingsFor(ctx, from); settings != nil {
+		maps.Copy(settings, spec.Settings)
+		spec.Settings = settings
+	}
+	c.chunked, c.converted = c.chunked || spec.Chunks != nil, c.converted || spec.Type.Equal(c.spec.Type)
+	if spec.Fill.Type.Kind == nd.Invalid && info.Fill.Type.Kind != nd.Invalid {
+		// If it does not fit, a cell that has it will be refused.
+		if fill, err := info.Fill.Convert(spec.Type); err == nil {
+			spec.Fill = fill
+		}
+		if hasRefs(spec.Fill.Type) { // as in MATLAB's cell arrays
+			if err := c.moveRefs(ctx, spec.Fill); err != nil {
+				return from.fail(err)
+			}
+		}
+	}
+	if _, err := nd.NewCopier(spec.Type, info.Type); err != nil {
+		return from.fail(err)
+	}
+	w, err := c.tx.tx.CreateArray(ctx, object.to, spec)
+	if err != nil {
+		return err
+	}
+	src := engine.Source{Dataset: from.data, Blame: from.fail}
+	if c.spec.Salvage {
+		src.Damaged = func(cells nd.Box, err error) {
+			_ = c.lose(ctx, Damage{Path: from.path, Cells: cells, Err: from.fail(err)})
+		}
+	}
+	if hasRefs(info.Type) {
+		src.Revise = func(cells nd.Array) error { return c.moveRefs(ctx, cells) }
+	}
+	object.bytes = info.Shape.Bytes(spec.Type.Size)
+	object.cells = func(ctx context.Context, j *engine.Job) error { return j.Copy(ctx, w, src) }
+	return nil
+}
+
+// specFor is what the copy's spec means for one array, which is alone or in a tree.
+func (c *copier) specFor(info *format.Info, alone bool) Spec {
+	spec := c.spec.Spec
+	if !alone {
+		spec.Chunks, spec.Shards = ofRank(spec.Chunks, info.Shape), ofRank(spec.Shards, info.Shape)
+		spec.Origin, spec.Dims = ofRank(spec.Origin, info.Shape), ofRank(spec.Dims, info.Shape)
+	}
+	if spec.Type.Kind == nd.Invalid || !alone && !takesType(info.Type, spec.Type) {
+		spec.Type = info.Type
+	}
+	if spec.Origin == nil {
+		spec.Origin = info.Origin
+	}
+	if spec.Dims == nil {
+		spec.Dims = info.Dims
+	}
+	return spec
+}
+
+// takesType reports whether the type asked for a tree is meant for one of its
+// arrays: float32 is for the measurements, not for their int64 times.
+func takesType(have, asked nd.Type) bool {
+	integer := func(t nd.Type) bool { return t.Kind == nd.Int || t.Kind == nd.Uint }
+	if have.Labels != nil {
+		return false
+	}
+	return have.Kind == asked.Kind || integer(have) && (integer(asked) || asked.Kind == nd.Float && nd.Lossless(have, asked))
+}
+
+func ofRank[S ~[]E, E any](perAxis S, shape nd.Shape) S {
+	if len(perAxis) != len(shape) {
+		return nil
+	}
+	return perAxis
+}
