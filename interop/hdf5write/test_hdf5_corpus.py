@@ -18,12 +18,12 @@ FIXTURES = Path(__file__).parents[2] / "internal/format/hdf5/testdata/read"
 # All the files take minutes. Without NDSLAB_LONG, a sample is taken, with these.
 STEP = 1 if os.environ.get("NDSLAB_LONG") else 20
 ALWAYS = ["matlab/struct_table_datetime.mat", "hdfgroup/h5repack_layout.UD.h5", "pyfive/enum_variable.nc"]
+ALWAYS += ["jhdf/test_attribute_with_creation_order.hdf5", "jhdf/utf8-fixed-length.hdf5", "hdfgroup/tall.h5"]
 
 # Words of the error for each file that cannot be copied.
 NOT_COPIED = {
     "hdfgroup/h5stat_filters.h5": "ext1.bin",  # which is not in the corpus
     "nexus-nexgen/xrc_209_master.h5": "is missing",
-    "hdfgroup/tlonglinks.h5": "the limit for writing",
 }
 # It holds a region of the dataset that is replaced by one of another shape.
 OUTDATED = ("/group_main/dset_main", b"@Comp_REGREF")

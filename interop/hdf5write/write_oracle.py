@@ -103,7 +103,8 @@ class Snapshot(dict):
         )
         attrs = [h5py.h5a.open(item.id, index=i) for i in range(h5py.h5a.get_num_attrs(item.id))]
         if not isinstance(item, h5py.Datatype) and item.id.get_create_plist().get_attr_creation_order():
-            self[where, "attribute order"] = [a.name for a in sorted(attrs, key=lambda a: h5py.h5a.get_info(a).corder)]
+            self[where, "attribute order"] = names = []
+            h5py.h5a.iterate(item.id, names.append, index_type=h5py.h5.INDEX_CRT_ORDER)
         for a in attrs:
             value = attempt(lambda a=a: crashes_h5py(a.dtype) or self._value(item.attrs[a.name]))
             self[where, b"@" + a.name] = self._type(a.get_type()), a.shape, value
