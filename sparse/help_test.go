@@ -51,7 +51,7 @@ func (c col) array() arrow.Array {
 	b := array.NewBuilder(memory.DefaultAllocator, c.typ)
 	switch values := c.values.(type) {
 	case string:
-		a, _, err := array.FromJSON(memory.DefaultAllocator, c.typ, strings.NewReader(values), array.WithUseNumber())
+		a, _, err := array.FromJSON(memory.DefaultAllocator, c.typ, strings.NewReader(values))
 		return must(a, err)
 	case []int64:
 		b.(*array.Int64Builder).AppendValues(values, nil)

@@ -158,8 +158,8 @@ func (t *tiler) put(ctx context.Context, tile column.Batch) error {
 	t.last = tile.Slice(tile.Len()-1, tile.Len()).Clone()
 	return t.steps.Add(tileCopies*tile.Bytes(), func(context.Context) (func() error, error) {
 		if t.numbered {
-			if err := t.checkDistinct(before, tile); err != nil {
-				return func() error { return err }, nil // in its turn, so that it is the same one each time
+			if duplicate := t.findDuplicate(before, tile); duplicate != nil {
+				return func() error { return duplicate }, nil // in its turn, so that it is the same one each time
 			}
 			tile = tile[:len(tile)-1]
 		}
@@ -179,7 +179,7 @@ func (t *tiler) put(ctx context.Context, tile column.Batch) error {
 	})
 }
 
-func (t *tiler) checkDistinct(before, tile column.Batch) error {
+func (t *tiler) findDuplicate(before, tile column.Batch) *RowError {
 	cs := codings(t.schema)
 	number := func(b column.Batch, row int) int64 { return column.As[int64](b[len(b)-1].Data)[row] }
 	for row, earlier := 0, 0; row < tile.Len(); before, earlier, row = tile, row, row+1 {

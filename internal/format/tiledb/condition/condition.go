@@ -65,11 +65,11 @@ func parseTest(r *wire.Reader, code int, fields []format.Field) format.Cond {
 	if number {
 		c.Values.Size = t.Size
 	}
-	switch {
-	case code == always:
+	switch code {
+	case always:
 		c.Op = format.NotIn
 		return c
-	case code == never:
+	case never:
 		c.Op = format.In
 		return c
 	}
