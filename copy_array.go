@@ -15,6 +15,11 @@ func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied)
 		return err
 	}
 	defer from.Close() // whole keeps the container open
+	if p, ok := from.data.(format.Particular); ok {
+		if _, lost := p.Settings(); lost != nil {
+			return from.fail(lost)
+		}
+	}
 	info := from.data.Info()
 	spec, err := c.specFor(info, whole == c.source).resolve(info.Shape, c.tx.options.Memory)
 	if err != nil {

@@ -25,7 +25,8 @@ func settingsAttr(format string) string { return "NDSLAB_" + strings.ToUpper(for
 
 func settingsOf(a *Array) map[string]string {
 	if p, ok := engine.Base(a.data).(format.Particular); ok {
-		return p.Settings()
+		settings, _ := p.Settings() // declareArray has seen to what is lost
+		return settings
 	}
 	return nil
 }

@@ -111,5 +111,6 @@ type Columnar interface {
 // Particular is a Dataset with properties that matter to its users, and that Info has no words for.
 type Particular interface {
 	// Settings are the [Spec] settings that give a new array of its format those properties.
-	Settings() map[string]string
+	// If the array has more than any copy can hold, lost says what.
+	Settings() (settings map[string]string, lost error)
 }

@@ -68,3 +68,10 @@ def test_external_links_are_neither_destroyed_nor_taken_for_their_data(tmp_path)
 def test_a_list_of_masked_rows_keeps_its_masks(tmp_path):
     ndslab.save(tmp_path / "a.zarr", [np.ma.array([1, 2], mask=[0, 1]), np.array([3, 4])])
     assert ndslab.open(tmp_path / "a.zarr")[...].tolist() == [[1, None], [3, 4]]
+
+
+def test_tiledb_py_reads_numpy_text_and_masks(tmp_path):
+    ndslab.save(tmp_path / "u.tdb", np.array(["a", "bé"]))
+    ndslab.save(tmp_path / "m.tdb", np.ma.array([1, 2], mask=[0, 1]))
+    with tiledb.open(str(tmp_path / "u.tdb")) as text, tiledb.open(str(tmp_path / "m.tdb")) as masked:
+        assert (text[:].tolist(), masked[:]["value"].tolist()) == (["a", "bé"], [1, None])

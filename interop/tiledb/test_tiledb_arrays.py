@@ -377,7 +377,7 @@ def test_dimension_labels(path, tmp_path):
     with pytest.raises(ndslab.Error, match='dimension labels, such as "l"'):
         ndslab.copy(path, tmp_path / "copy.tdb")
     ndslab.copy(path, tmp_path / "copy.tdb", index=np.s_[0:3])
-    assert theirs(tmp_path / "copy.tdb").tolist() == [0, 1, 2]
+    assert theirs(tmp_path / "copy.tdb")["a"].tolist() == [0, 1, 2]
 
 
 def test_damage_is_found(path, tmp_path):

@@ -33,15 +33,13 @@ type design struct {
 
 func newDesign(ctx context.Context, spec format.Spec) (*design, error) {
 	d := &design{Spec: spec, schema: schema.New()}
-	d.Type = normal(spec.Type)
+	if d.Type = normal(spec.Type); d.Type.Kind == nd.Runes { // as TileDB-Py stores it, and can read it
+		d.Type = nd.Text
+	}
 	if d.Shards != nil {
 		return nil, format.Unsupportedf("TileDB has no shards")
 	}
 	if d.like, _ = spec.Like.(*dense); d.like != nil {
-		if labels := d.like.Schema.Labels; len(labels) > 0 {
-			return nil, format.Unsupportedf("ndslab cannot write dimension labels, such as %q; "+
-				"a copy of a slice, such as \":\", leaves them out", labels[0].Name)
-		}
 		d.schema = d.like.Schema.Clone()
 	}
 	for _, step := range []func(context.Context) error{d.chooseAttrs, d.applySettings, d.chooseDims, d.chooseFill} {
@@ -69,6 +67,9 @@ func (d *design) chooseAttrs(ctx context.Context) error {
 		// Names that start with two underscores are TileDB's own.
 		if attr.Name = l.name; !usableName(l.name) || strings.HasPrefix(l.name, "__") || s.Attr(l.name) >= 0 {
 			attr.Name = "attr" + strconv.Itoa(i) + "_"
+		}
+		if l.name == "" && attr.Nullable { // TileDB-Py cannot read the nulls of an attribute with no name
+			attr.Name = "value"
 		}
 		if d.like != nil && len(d.like.columns) == 1 && l.name == "" && d.like.columns[0].attr.Name != anonymous {
 			attr.Name = d.like.columns[0].attr.Name

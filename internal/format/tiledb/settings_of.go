@@ -3,13 +3,17 @@ package tiledb
 import (
 	"slices"
 
+	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/nd"
 )
 
 // Settings implements format.Particular.
-func (d *dense) Settings() map[string]string {
-	settings := map[string]string{}
+func (d *dense) Settings() (settings map[string]string, lost error) {
+	if labels := d.Schema.Labels; len(labels) > 0 {
+		lost = format.Unsupportedf("a copy cannot hold dimension labels, such as %q; a copy of a slice, such as \":\", leaves them out", labels[0].Name)
+	}
+	settings = map[string]string{}
 	if name := d.columns[0].attr.Name; len(d.columns) == 1 && d.cell.Kind != nd.Record && name != anonymous && name != "" {
 		settings["attribute"] = name
 	}
@@ -20,5 +24,5 @@ func (d *dense) Settings() map[string]string {
 	if t := d.dims[0].Type; t != usual {
 		settings["dim_type"] = t.String()
 	}
-	return settings
+	return settings, lost
 }
