@@ -49,6 +49,9 @@ func (o Options) ipcOptions() []ipc.Option {
 }
 
 func openArrowFile(in *io.SectionReader, o Options) (array.RecordReader, error) {
+	if err := checkFooter(in); err != nil {
+		return nil, err
+	}
 	r, err := ipc.NewFileReader(in, o.ipcOptions()...)
 	if err != nil {
 		return nil, err
@@ -57,6 +60,10 @@ func openArrowFile(in *io.SectionReader, o Options) (array.RecordReader, error) 
 }
 
 func openArrowStream(in io.Reader, o Options) (array.RecordReader, error) {
+	in, err := checkStream(in)
+	if err != nil {
+		return nil, err
+	}
 	r, err := ipc.NewReader(unended{in}, o.ipcOptions()...)
 	if err != nil {
 		return nil, err
@@ -88,7 +95,7 @@ func retained(read func() (arrow.RecordBatch, error)) func() (arrow.RecordBatch,
 	}
 }
 
-func openParquet(ctx context.Context, in *io.SectionReader, o Options) (array.RecordReader, error) {
+func (t *Table) openParquet(ctx context.Context, in *io.SectionReader, o Options) (array.RecordReader, error) {
 	props := parquet.NewReaderProperties(o.allocator())
 	props.BufferedStreamEnabled = true // a page at a time, however large the row group
 	f, err := file.NewParquetReader(in, file.WithReadProps(props))
@@ -105,18 +112,35 @@ func openParquet(ctx context.Context, in *io.SectionReader, o Options) (array.Re
 	if err != nil {
 		return nil, err
 	}
-	r, err := columns.GetRecordReader(ctx, nil, nil)
+	schema, next, err := t.readParquet(ctx, columns, o)
 	if err != nil {
 		return nil, err
 	}
 	var rows int64
-	return batches(r.Schema(), retained(func() (arrow.RecordBatch, error) {
-		batch, err := r.Read()
+	return batches(schema, func() (arrow.RecordBatch, error) {
+		batch, err := next()
 		if err == nil {
 			rows += batch.NumRows()
 		} else if errors.Is(err, io.EOF) && rows != f.NumRows() {
 			err = fmt.Errorf("the table is damaged: it claims %d rows, and has %d", f.NumRows(), rows)
 		}
 		return batch, err
-	})), nil
+	}), nil
+}
+
+func (t *Table) readParquet(ctx context.Context, f *pqarrow.FileReader, o Options) (*arrow.Schema, func() (arrow.RecordBatch, error), error) {
+	schema, err := f.Schema()
+	if err != nil {
+		return nil, nil, err
+	}
+	// A field of several columns is a struct or a map, which no array can hold.
+	if n := schema.NumFields(); int64(n)*columnBytes > max(o.Memory/2, 16<<20) && n == f.ParquetReader().MetaData().Schema.NumColumns() {
+		next, err := byColumns(ctx, f, schema, t.newSpool(ctx, o))
+		return schema, next, err
+	}
+	r, err := f.GetRecordReader(ctx, nil, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	return r.Schema(), retained(r.Read), nil
 }

@@ -15,10 +15,14 @@ import (
 	"github.com/ndslab/ndslab/sparse"
 )
 
+func open(input string, o Options) (*Table, error) {
+	o.Memory = 1 << 20
+	return Open(context.Background(), io.NewSectionReader(strings.NewReader(input), 0, int64(len(input))), o)
+}
+
 // rewrite reads a table, and writes it in a format.
 func rewrite(input, format string, o Options) (string, error) {
-	o.Memory = 1 << 20
-	t, err := Open(context.Background(), io.NewSectionReader(strings.NewReader(input), 0, int64(len(input))), o)
+	t, err := open(input, o)
 	if err != nil {
 		return "", err
 	}

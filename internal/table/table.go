@@ -38,15 +38,17 @@ type Table struct {
 	// Notes say what was skipped.
 	Notes []string
 
-	csv   *csvFile // nil for the other formats
-	close func()
+	csv    *csvFile // nil for the other formats
+	spools []spool
 }
 
 // Close releases the table, but not its input.
 func (t *Table) Close() {
-	t.Release()
-	if t.close != nil {
-		t.close()
+	if t.RecordReader != nil {
+		t.Release()
+	}
+	for _, s := range t.spools {
+		s.scratch.Close()
 	}
 }
 
@@ -68,13 +70,25 @@ const (
 )
 
 // Open reads a table of any format, which it knows by its content.
-func Open(ctx context.Context, file *io.SectionReader, o Options) (t *Table, err error) {
+func Open(ctx context.Context, file *io.SectionReader, o Options) (*Table, error) {
+	t := new(Table)
+	return t.opened(t.open(ctx, file, o))
+}
+
+func (t *Table) opened(err error) (*Table, error) {
+	if err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *Table) open(ctx context.Context, file *io.SectionReader, o Options) error {
 	start, _ := bufio.NewReader(rewind(file)).Peek(8) // a failure shows again below
-	t = new(Table)
-	err = decoding(func() error {
+	return decoding(func() (err error) {
 		switch {
 		case bytes.HasPrefix(start, []byte(parquetMagic)) && len(start) > 4 && start[4] < ' ': // not a column named PAR1
-			t.RecordReader, err = openParquet(ctx, file, o)
+			t.RecordReader, err = t.openParquet(ctx, file, o)
 		case bytes.HasPrefix(start, []byte(arrowFileMagic+"\x00")):
 			t.RecordReader, err = openArrowFile(file, o)
 		case bytes.HasPrefix(start, []byte(arrowStreamMagic)):
@@ -88,36 +102,32 @@ func Open(ctx context.Context, file *io.SectionReader, o Options) (t *Table, err
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return t, nil
 }
 
 // OpenPipe is [Open] for input that can be read only once. All but an Arrow stream goes through a scratch file.
 func OpenPipe(ctx context.Context, pipe io.Reader, o Options) (*Table, error) {
-	in := bufio.NewReader(pipe)
+	t, in := new(Table), bufio.NewReader(pipe)
 	if start, _ := in.Peek(4); string(start) == arrowStreamMagic {
-		t := new(Table)
-		return t, decoding(func() (err error) {
+		return t.opened(decoding(func() (err error) {
 			t.RecordReader, err = openArrowStream(in, o)
 			return err
-		})
+		}))
 	}
-	copied := spool{ctx, engine.NewJob(engine.Config{Memory: o.Memory, Secret: o.Secret}).NewScratch(o.batchBytes())}
-	var t *Table
+	copied := t.newSpool(ctx, o)
 	size, err := io.Copy(copied, in)
 	if err == nil {
-		t, err = Open(ctx, io.NewSectionReader(copied, 0, size), o)
+		err = t.open(ctx, io.NewSectionReader(copied, 0, size), o)
 	}
-	if err != nil {
-		copied.scratch.Close()
-		return nil, err
-	}
-	t.close = copied.scratch.Close
-	return t, nil
+	return t.opened(err)
 }
 
+func (t *Table) newSpool(ctx context.Context, o Options) spool {
+	s := spool{ctx, engine.NewJob(engine.Config{Memory: o.Memory, Secret: o.Secret}).NewScratch(o.batchBytes())}
+	t.spools = append(t.spools, s)
+	return s
+}
+
+// spool is a scratch file.
 type spool struct {
 	ctx     context.Context
 	scratch *engine.Scratch

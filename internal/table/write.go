@@ -32,8 +32,16 @@ type writer interface {
 func Write(to io.Writer, rows array.RecordReader, o Output) error {
 	out := bufio.NewWriterSize(to, 256<<10)
 	w, err := newWriter(out, rows.Schema(), o)
+	if err != nil {
+		return err
+	}
+	return copyRows(out, w, rows, o.Terminal)
+}
+
+// copyRows writes rows with w, which writes to out.
+func copyRows(out *bufio.Writer, w writer, rows array.RecordReader, eager bool) (err error) {
 	for err == nil && rows.Next() {
-		if err = w.Write(rows.RecordBatch()); err == nil && o.Terminal {
+		if err = w.Write(rows.RecordBatch()); err == nil && eager {
 			err = out.Flush()
 		}
 	}
@@ -76,9 +84,11 @@ type parquetWriter struct {
 }
 
 func newParquetWriter(out io.Writer, schema *arrow.Schema, memory int64) (writer, error) {
+	limit := min(max(memory/8, 1<<20), 16<<20)
+	page := min(max(limit/int64(4*schema.NumFields()), 16<<10), 1<<20) // each column holds a page and a dictionary
 	// Snappy is what every reader has, and needs no tables kept for each column.
 	options := []parquet.WriterProperty{
-		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDataPageSize(256 << 10), parquet.WithDictionaryPageSizeLimit(256 << 10),
+		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDataPageSize(page), parquet.WithDictionaryPageSizeLimit(page),
 	}
 	for _, f := range schema.Fields() {
 		if f.Type.ID() == arrow.DURATION {
@@ -87,7 +97,7 @@ func newParquetWriter(out io.Writer, schema *arrow.Schema, memory int64) (writer
 		options = append(options, parquet.WithDictionaryFor(f.Name, !arrow.IsFloating(f.Type.ID())))
 	}
 	w, err := pqarrow.NewFileWriter(schema, out, parquet.NewWriterProperties(options...), pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema()))
-	return &parquetWriter{FileWriter: w, limit: min(max(memory/4, 1<<20), 16<<20)}, err
+	return &parquetWriter{FileWriter: w, limit: limit}, err
 }
 
 func (w *parquetWriter) Write(batch arrow.RecordBatch) error {

@@ -50,9 +50,10 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_ingest_reads_what_peers_write_and_refuses_a_part_of_it(cli, tmp_path, writer):
+@pytest.mark.parametrize("memory", ["1GiB", "4MiB"])
+def test_ingest_reads_what_peers_write_and_refuses_a_part_of_it(cli, tmp_path, writer, memory):
     WRITERS[writer](str(tmp_path / "table"))
-    cli("ingest", "table", "a.tdb", "--dims", "x", cwd=tmp_path)
+    cli("ingest", "table", "a.tdb", "--dims", "x", "--memory", memory, cwd=tmp_path)
     assert cells(tmp_path / "a.tdb") == MIXED.to_pylist()
     cut = (tmp_path / "table").read_bytes()[:-8]
     cli("ingest", "-", "b.tdb", "--dims", "x", cwd=tmp_path, input=cut, text=False, status=2)
