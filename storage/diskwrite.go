@@ -26,14 +26,17 @@ func (d *Disk) Create(ctx context.Context, name string) (Writer, error) {
 	if old != nil { // the draft of a private file is private too
 		perm = old.Mode.Perm() | 0o600
 	}
-	for dir := parent(target); ; dir = parent(dir) {
-		draft := TempName(join(dir, path.Base(target)))
+	for dir, stem := parent(target), path.Base(target); ; dir = parent(dir) {
+		draft := TempName(join(dir, stem))
 		file, err := d.fs.Create(draft, perm)
 		if err == nil {
 			return &diskWriter{output: output{file: file}, disk: d, name: name, target: target, draft: draft}, nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) || parent(dir) == dir {
 			return nil, renamed("create", name, err)
+		}
+		if IsTemp(path.Base(dir)) { // outside an unfinished folder, only its name leads a vacuum to the draft
+			stem = path.Base(dir)
 		}
 	}
 }
