@@ -43,12 +43,10 @@ func newArray(e *Env, dir string) *Array {
 // Open reads an array's schema, its commits and the footers of its fragments.
 func Open(ctx context.Context, e *Env, dir string) (a *Array, err error) {
 	for range 3 { // a file vanishes if another process vacuums or replaces the array meanwhile
-		a = newArray(e, dir)
+		own := *e
+		a = newArray(&own, dir)
 		if err = a.load(ctx); !errors.Is(err, fs.ErrNotExist) {
 			return a, err
-		}
-		if !e.Dated {
-			e = e.ForWriting()
 		}
 	}
 	// The array is there, so callers must not hear that it is not.
@@ -73,12 +71,24 @@ func (a *Array) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// An earlier time could hide a part of a write, or all that is left after a vacuum or a replacement.
+	if !e.Dated {
+		e.Until = max(e.Until, now())
+	}
 	files := a.schemaFiles()
 	if a.Schema, err = a.loadSchema(ctx, files[len(files)-1]); err != nil {
 		return err
 	}
+	listedFirst := a.Schema.File
 	if err := a.loadFragments(ctx); err != nil {
 		return err
+	}
+	if !e.Dated && slices.ContainsFunc(a.Fragments, func(f *fragment.Fragment) bool { return !slices.Contains(files, f.Schema.File) }) {
+		if schemas, err = e.listNamed(ctx, a.Dir+"/"+schemaDir); err != nil { // an append came between the two listings
+			return err
+		}
+		a.schemaNames = schemas[""]
+		files = a.schemaFiles()
 	}
 	for len(files) > 1 && a.unfinished(files[len(files)-1]) {
 		files = files[:len(files)-1]
@@ -88,7 +98,7 @@ func (a *Array) load(ctx context.Context) error {
 	}
 	a.Deletes = slices.DeleteFunc(slices.Clone(a.commits.deletes), func(d Delete) bool { return d.Time > e.Until })
 	if e.Store.Traits().Requests == 0 { // all of the above is of one array if the schema is still there
-		_, err = e.Store.Stat(ctx, a.schemaPath(a.Schema.File))
+		_, err = e.Store.Stat(ctx, a.schemaPath(listedFirst))
 	}
 	return err
 }
@@ -193,8 +203,8 @@ func (a *Array) loadFragments(ctx context.Context) error {
 }
 
 // ownVacuum is a copy of a merged fragment's .vac file, within its folder. The
-// fragment must be committed before the .vac is written; in an array that allows
-// duplicates, a crash between the two would otherwise double every cell.
+// fragment must be committed before the .vac is written. A crash between the two would
+// otherwise keep the merged fragments for ever, and with duplicates double every cell.
 const ownVacuum = "replaces.vac"
 
 func (a *Array) loadFragment(ctx context.Context, c committed, footer []byte) (f *fragment.Fragment, err error) {

@@ -112,7 +112,7 @@ func (c *Change) checkParts(ctx context.Context) error {
 		if err == nil && len(slices.DeleteFunc(files, func(f storage.Info) bool { return storage.IsTemp(f.Name) })) < p.Files {
 			return fmt.Errorf("fragment %s was removed before it could be committed; nothing was written", p.Name)
 		}
-		if err == nil && p.replaces != nil && c.Schema.Duplicates {
+		if err == nil && p.replaces != nil {
 			err = e.write(ctx, c.fragmentDir(p.Name)+"/"+ownVacuum, c.vacuumList(p))
 		}
 		return err

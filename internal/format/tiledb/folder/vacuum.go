@@ -142,6 +142,9 @@ func (v *Vacuum) merged(ctx context.Context, dir string, c *commits, vac committ
 		}
 		return v.remove(ctx, dir+"/"+files)
 	})
+	if err == nil { // or the list would be obeyed again
+		err = v.Store.Remove(ctx, dir+"/"+fragmentsDir+"/"+vac.Text+"/"+ownVacuum)
+	}
 	if err != nil {
 		return err
 	}
