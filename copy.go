@@ -84,6 +84,9 @@ func Copy(ctx context.Context, src, dst string, spec CopySpec, opts *Options) (l
 	if err := c.run(ctx, o.Job(ctx, source.base().container.target.Place.Store, target.Place.Store)); err != nil {
 		return nil, err
 	}
+	if err := refuseLinkedSource(ctx, source.base().container, target, o); err != nil {
+		return nil, err
+	}
 	return c.losses(), tx.Commit(ctx)
 }
 
@@ -127,24 +130,28 @@ func (a *Array) Select(field, indexes string) (*Array, error) {
 // refuseOwnSource refuses a destination that is the source, or holds it, under any spelling.
 func refuseOwnSource(ctx context.Context, src, dst locate.Target, o locate.Options) error {
 	from, to := src.Place, dst.Place
-	within, err := storage.Within(ctx, from.Store, from.Name, to.Store, to.Name)
-	if err != nil || !within {
-		return err
-	}
-	same, err := storage.Within(ctx, to.Store, to.Name, from.Store, from.Name)
+	same, err := sameContainer(ctx, from, to)
 	if err != nil {
 		return err
 	}
-	var replaced bool
-	if same {
-		replaced = holds(ctx, src, dst.Path, o)
-	} else if replaced, err = storage.Within(ctx, from.Store, from.Name, to.Store, to.Name+dst.Path); err != nil {
+	// An object that is a folder may be reached by another name than its container's.
+	replaced, err := storage.Within(ctx, from.Store, strings.TrimSuffix(from.Name+src.Path, "/"), to.Store, strings.TrimSuffix(to.Name+dst.Path, "/"))
+	if err != nil {
 		return err
 	}
+	replaced = replaced || same && holds(ctx, src, dst.Path, o)
 	if replaced {
 		return &Error{File: dst.File, Object: dst.Path, Err: fmt.Errorf("this is, or holds, the source %s; write to another name", src.File+strings.TrimSuffix(src.Path, "/"))}
 	}
 	return nil
+}
+
+func sameContainer(ctx context.Context, a, b format.Place) (bool, error) {
+	within, err := storage.Within(ctx, a.Store, a.Name, b.Store, b.Name)
+	if err != nil || !within {
+		return false, err
+	}
+	return storage.Within(ctx, b.Store, b.Name, a.Store, a.Name)
 }
 
 // holds reports whether the object at a path of t's container is, or has beneath it, t's object.

@@ -51,7 +51,13 @@ func (s *Stack) spare(ctx context.Context, dst locate.Target, file string) error
 	}
 	if src, err := locate.Find(ctx, file, s.options); err == nil { // else it is a bad file, reported as one
 		src.Path = path.Join(src.Path, s.dataset)
-		return refuseOwnSource(ctx, src, dst, s.options)
+		if err := refuseOwnSource(ctx, src, dst, s.options); err != nil {
+			return err
+		}
+		if obj, err := open(ctx, src, s.options); err == nil {
+			defer obj.Close()
+			return refuseLinkedSource(ctx, obj.base().container, dst, s.options)
+		}
 	}
 	return nil
 }
