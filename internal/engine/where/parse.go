@@ -283,7 +283,7 @@ func (p *parser) membership(left operand, op format.Op) format.Cond {
 		member := p.operand()
 		if member.value == nil {
 			p.fail(member.at, "a list holds values only; test for null with == None")
-		} else if one := p.comparison(left, comparisons["=="], member); one.Op == format.Equal {
+		} else if one := p.comparison(left, comparisons["=="], member); p.err == nil && one.Op == format.Equal {
 			cond.Values.Add(one.Values.Cell(0))
 		}
 		if !p.accept(",") {

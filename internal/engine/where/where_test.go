@@ -152,6 +152,7 @@ func FuzzParse(f *testing.F) {
 	for text := range conditions {
 		f.Add(text)
 	}
+	f.Add("s in[0''") // a member of the wrong type, and then a mistake
 	f.Fuzz(func(t *testing.T, text string) {
 		if c, err := Parse(text, sample); err == nil && matches(t, c) != matches(t, Negate(Negate(c))) {
 			t.Errorf("%s differs from its double negation", text)
