@@ -22,6 +22,8 @@ type Sweep struct {
 	Check func(d *Disk, done bool) error
 	// Seeds is how many of [Disk.Crash]'s states are tried at each call; 0 means 6.
 	Seeds int
+	// Step makes Faults quicker: it fails only one call in so many, in each mode a different one.
+	Step int
 	// IgnoreSync takes syncs away, to show that the sweep can fail.
 	IgnoreSync func(Call) bool
 }
@@ -68,8 +70,9 @@ func (s Sweep) Crashes() (states int, err error) {
 // open, nor anything unfinished that it could have removed. It reports how many
 // runs it checked, and the first bad one.
 func (s Sweep) Faults() (runs int, err error) {
+	step := max(s.Step, 1)
 	for _, mode := range []Mode{Once, ForGood, DiskFull} {
-		for n := 1; ; n++ {
+		for n := 1 + int(mode)%step; ; n += step {
 			fault, d := &Fault{N: n, Mode: mode}, s.disk()
 			d.Before = fault.Before
 			failed := s.Write(d)

@@ -149,6 +149,7 @@ func TestFailedChangeChangesNothing(t *testing.T) {
 
 func TestEachSyncIsNeeded(t *testing.T) {
 	sweep, syncs := sweepOf(t, diskWith("old.h5"), everyKindOfChange), 0
+	sweep.Seeds = 60 // few of the ways to tear the file show it
 	sweep.IgnoreSync = func(storagetest.Call) bool {
 		syncs++
 		return syncs <= 2 // of what was added, and of the end address
