@@ -21,7 +21,9 @@ func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied)
 		}
 	}
 	info := from.data.Info()
-	spec, err := c.specFor(info, whole == c.source).resolve(info.Shape, c.tx.options.Memory)
+	asked := c.specFor(info, whole == c.source)
+	asked.weight = from.job(ctx).Weigh(ctx, from.data)
+	spec, err := asked.resolve(info.Shape, c.tx.options.Memory)
 	if err != nil {
 		return err
 	}
@@ -49,7 +51,7 @@ func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied)
 	if err != nil {
 		return err
 	}
-	src := engine.Source{Dataset: from.data, Blame: from.fail}
+	src := engine.Source{Dataset: from.data, Blame: from.fail, Weight: asked.weight}
 	if c.spec.Salvage {
 		src.Damaged = func(cells nd.Box, err error) {
 			_ = c.lose(ctx, Damage{Path: from.path, Cells: cells, Err: from.fail(err)})

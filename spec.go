@@ -31,15 +31,17 @@ type Spec struct {
 	// Settings are choices particular to a format, which its page in the docs lists.
 	Settings map[string]string
 
-	byRow bool // default chunks should not span rows
+	byRow  bool  // default chunks should not span rows
+	weight int64 // the bytes of a cell's variable-length values, if known
 }
 
 // suggest chooses chunks of which several fit in a budget.
 func (s Spec) suggest(shape nd.Shape, memory int64) nd.Shape {
-	size := s.Type.Size * int(max(16<<20/memory, 1))
+	size := s.Type.Size
 	if s.Type.HasSpans() { // their values take more than their cells
-		size *= 8
+		size = max(8*size, int(s.weight))
 	}
+	size *= int(max(16<<20/memory, 1))
 	if s.byRow && shape[1:].Bytes(size) >= 64<<10 {
 		return append(nd.Shape{1}, nd.DefaultChunks(shape[1:], size)...)
 	}
@@ -76,5 +78,5 @@ func (s Spec) resolve(shape nd.Shape, memory int64) (format.Spec, error) {
 			return format.Spec{}, fmt.Errorf("the fill value: %w", err)
 		}
 	}
-	return format.Spec{Info: info, Suggested: s.suggest(shape, memory), Settings: s.Settings}, nil
+	return format.Spec{Info: info, Suggested: s.suggest(shape, memory), Heavy: s.weight > 8*int64(s.Type.Size), Settings: s.Settings}, nil
 }

@@ -179,6 +179,9 @@ func (tx *Tx) Save(ctx context.Context, name string, cells nd.Array, spec Spec) 
 	if spec.Type.Kind == nd.Invalid {
 		spec.Type = cells.Type
 	}
+	if cells.Check() == nil {
+		spec.weight = engine.WeightOf(cells)
+	}
 	w, err := tx.Create(ctx, name, cells.Shape, spec)
 	if err != nil {
 		return err

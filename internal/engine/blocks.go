@@ -18,15 +18,16 @@ type Visit func(i int, box nd.Box, cells []nd.Array) error
 // EachBlock reads datasets of one shape, each as the type given for it, in
 // blocks that suit the first. It visits them on many workers at once.
 func (j *Job) EachBlock(ctx context.Context, sources []Source, types []nd.Type, visit Visit) error {
+	j = j.weighing(ctx, sources...)
 	j.foresee(sources[0].Dataset)
-	g := grainOf(sources[0].Dataset)
+	g := j.grain(sources[0].Dataset)
 	if g.shape.Cells() == 0 {
 		return nil
 	}
 	if len(sources) > 1 { // the others are sorted by a grid that starts at 0
 		clear(g.phase)
 	}
-	grid := g.grow(g.grid, g.shape, min(blockSize, j.limit/16)/Footprint(types[0], nil))
+	grid := g.grow(g.grid, g.shape, min(blockSize, j.limit/16)/j.footprint(types[0], nil))
 	fills := []filler{sources[0].read}
 	for i, s := range sources[1:] {
 		fill, rest, done, err := j.regrid(ctx, s, types[i+1], grid, grid)
@@ -42,7 +43,7 @@ func (j *Job) EachBlock(ctx context.Context, sources []Source, types []nd.Type, 
 func (j *Job) eachBlock(ctx context.Context, boxes iter.Seq[nd.Box], largest nd.Shape, types []nd.Type, fills []filler, visit Visit) error {
 	var need int64
 	for _, t := range types {
-		need = saturate(need, Footprint(t, largest))
+		need = saturate(need, j.footprint(t, largest))
 	}
 	if err := newBudget(j.limit/2, j.meter).Fits(need); err != nil {
 		return err
@@ -82,12 +83,13 @@ func (j *Job) eachBlock(ctx context.Context, boxes iter.Seq[nd.Box], largest nd.
 // Stream reads d as type t from its first cell to its last, and gives use a run of
 // them at a time, on the calling goroutine. The cells are valid only during the call.
 func (j *Job) Stream(ctx context.Context, d format.Dataset, t nd.Type, use func(box nd.Box, cells nd.Array) error) error {
-	g := grainOf(d)
+	j = j.weighing(ctx, Source{Dataset: d})
+	g := j.grain(d)
 	if g.shape.Cells() == 0 {
 		return nil
 	}
 	// A run is whole chunks if they fit, and enough of them for all workers.
-	cell := max(Footprint(t, nil), 1)
+	cell := max(j.footprint(t, nil), 1)
 	most := j.limit / 4 / cell
 	grid := nd.Slabs(g.shape, min(most, int64(4*j.workers)*blockSize/cell))
 	for i, n := range grid {
@@ -101,7 +103,7 @@ func (j *Job) Stream(ctx context.Context, d format.Dataset, t nd.Type, use func(
 		}
 		grid[i] = n
 	}
-	need := Footprint(t, g.clip(grid))
+	need := j.footprint(t, g.clip(grid))
 	rest := j.without(j.limit / 4)
 	if err := newBudget(j.limit/4, j.meter).Fits(need); err != nil {
 		return err

@@ -81,12 +81,12 @@ func (b *Budget) Fits(n int64) error {
 
 // foresee notes that chunks of d will pass through a job that splits its budget,
 // so that a refusal at an early step suggests enough for the later ones too.
-func (b *Budget) foresee(d format.Dataset) {
+func (j *Job) foresee(d format.Dataset) {
 	const smallestPart = 4 // of the whole, that reading or writing is ever left
 	if info := Base(d).Info(); info.Chunks != nil {
 		buffers := max(int64(len(info.Codec)), 2) + 1
-		size := saturate(Footprint(info.Type, info.Chunks), 0)
-		b.meter.foreseen.Store(max(b.meter.foreseen.Load(), smallestPart*buffers*size))
+		size := saturate(j.footprint(info.Type, info.Chunks), 0)
+		j.meter.foreseen.Store(max(j.meter.foreseen.Load(), smallestPart*buffers*size))
 	}
 }
 

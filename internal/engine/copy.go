@@ -16,6 +16,7 @@ func (j *Job) Copy(ctx context.Context, w format.ArrayWriter, src Source) error 
 	if info.Shape.Cells() == 0 {
 		return nil
 	}
+	j = j.weighing(ctx, src)
 	j.foresee(w)
 	outer := layout.Grid
 	if info.Shards != nil {
@@ -29,7 +30,7 @@ func (j *Job) Copy(ctx context.Context, w format.ArrayWriter, src Source) error 
 	s := supply{fill: fill, reads: true, skipFill: layout.Skips}
 	// Salvage must decode to find the damage.
 	if from := src.Info(); src.Damaged == nil && src.Revise == nil && from.Type.Equal(info.Type) && slices.Equal(from.Chunks, nd.Shape(layout.Grid)) {
-		s.move = (&mover{from: src, most: writeMemory(w)}).move
+		s.move = (&mover{from: src, most: writeMemory(w, j.weight)}).move
 	}
 	return j.writeBox(ctx, w, info.Shape.Box(), s)
 }

@@ -18,13 +18,21 @@ func (r reading) place(ctx context.Context, pc *piece, parts [][]byte) error {
 		pc.value.Data = parts[0]
 		return pc.route.carry(pc.dst, pc.value)
 	}
-	if r.cache != nil && r.cache.wants(pc) {
-		return r.cache.load(pc, func(data []byte) (nd.Array, error) {
-			return r.decodeChunk(ctx, c, c.Shape.All(), parts, data)
-		})
-	}
 	var held lease
 	defer held.free()
+	if r.scale != nil {
+		decoded, err := r.decodeParts(c, parts, &held)
+		if err == nil {
+			r.scale.addDecoded(c, decoded)
+		}
+		return err
+	}
+	if r.cache != nil && r.cache.wants(pc) {
+		err := r.cache.load(pc, func(data []byte) (nd.Array, error) { return r.decodeChunk(ctx, c, nil, parts, data) })
+		if !errors.Is(err, errTooHeavy) {
+			return err
+		}
+	}
 	size := c.Shape.Bytes(c.Type.Size)
 	if c.Assemble == nil {
 		chain := c.Parts[0].Codec
@@ -72,6 +80,7 @@ func (r reading) placeBlocks(ctx context.Context, pc *piece, blocks codec.BlockD
 }
 
 // decodeChunk makes at least the wanted cells of a chunk in data, which has room for them all.
+// With no want, it makes them all for the cache.
 func (r reading) decodeChunk(ctx context.Context, c *format.Chunk, want nd.Selection, parts [][]byte, data []byte) (nd.Array, error) {
 	var held lease
 	defer held.free()
@@ -79,24 +88,36 @@ func (r reading) decodeChunk(ctx context.Context, c *format.Chunk, want nd.Selec
 	if c.Assemble == nil {
 		return cells, decodeExact(c.Parts[0].Codec, data, parts[0], &held)
 	}
-	decoded := make([][]byte, len(parts))
-	for i, b := range c.Parts {
-		var err error
-		switch {
-		case len(b.Codec) == 0:
-			decoded[i] = parts[i]
-		case b.Size >= 0:
-			decoded[i] = held.take(b.Size)
-			err = decodeExact(b.Codec, decoded[i], parts[i], &held)
-		default:
-			decoded[i], err = r.decodeUnsized(b.Codec, parts[i], sizeGuess(b, c), &held)
-		}
-		if err != nil {
-			return cells, err
+	decoded, err := r.decodeParts(c, parts, &held)
+	if err != nil {
+		return cells, err
+	}
+	if want == nil {
+		if want = c.Shape.All(); c.Weigh != nil && c.Weigh(decoded) > r.cache.limit/2 {
+			return cells, errTooHeavy
 		}
 	}
 	clear(data) // a span that Assemble leaves alone must not point anywhere
 	return cells, c.Assemble(ctx, cells, want, decoded)
+}
+
+// errTooHeavy says that a chunk's values are too long to cache.
+var errTooHeavy = errors.New("too long to cache")
+
+func (r reading) decodeParts(c *format.Chunk, parts [][]byte, held *lease) (decoded [][]byte, err error) {
+	decoded = make([][]byte, len(parts))
+	for i := 0; i < len(parts) && err == nil; i++ {
+		switch b := c.Parts[i]; {
+		case len(b.Codec) == 0:
+			decoded[i] = parts[i]
+		case b.Size >= 0:
+			decoded[i] = held.take(b.Size)
+			err = decodeExact(b.Codec, decoded[i], parts[i], held)
+		default:
+			decoded[i], err = decodeUnsized(b.Codec, held.take(r.sizeGuess(b, c)), parts[i], held)
+		}
+	}
+	return decoded, err
 }
 
 // decodeInner undoes all of a chain but its first codec, given the size that it all decodes to.
@@ -124,27 +145,30 @@ func decodeExact(chain codec.Chain, dst, src []byte, held *lease) error {
 	return err
 }
 
-// decodeUnsized tries larger buffers until one is enough, as far as the budget allows.
-func (r reading) decodeUnsized(chain codec.Chain, src []byte, size int64, held *lease) ([]byte, error) {
-	for ; ; size *= 4 {
-		var attempt lease
-		inner, err := decodeInner(chain, src, size, &attempt)
-		if err == nil {
-			var n int
-			dst := attempt.take(size)
-			if n, err = chain[0].Decode(dst, inner); err == nil {
-				*held = append(*held, attempt...)
-				return dst[:n], nil
-			}
-		}
-		attempt.free()
-		if !errors.Is(err, codec.ErrTooLarge) {
-			return nil, err
-		}
-		if err := r.Fits(4 * size * int64(len(chain))); err != nil {
-			return nil, err
-		}
+// errCramped says that a blob of unknown size needs more memory than was reserved for it.
+var errCramped = errors.New("it decodes to more than was guessed")
+
+func decodeUnsized(chain codec.Chain, dst, src []byte, held *lease) ([]byte, error) {
+	var n int
+	src, err := decodeInner(chain, src, int64(len(dst)), held)
+	if err == nil {
+		n, err = chain[0].Decode(dst, src)
 	}
+	if errors.Is(err, codec.ErrTooLarge) {
+		return nil, errCramped
+	} else if err != nil {
+		return nil, err
+	}
+	return dst[:n], nil
+}
+
+// roomier is j with twice the guess for a chunk that was cramped.
+func (j *Job) roomier(c *format.Chunk) *Job {
+	heavier := *j
+	for _, b := range c.Parts {
+		heavier.weight = max(heavier.weight, 2*(j.sizeGuess(b, c)/c.Shape.Cells()+1))
+	}
+	return &heavier
 }
 
 // bound is the most that size bytes can encode to.
@@ -156,20 +180,22 @@ func bound(chain codec.Chain, size int64) int64 {
 }
 
 // sizeGuess is what a blob decodes to, or a generous guess if only decoding can tell.
-func sizeGuess(b format.Blob, c *format.Chunk) int64 {
+func (j *Job) sizeGuess(b format.Blob, c *format.Chunk) int64 {
 	switch {
 	case c.Assemble == nil:
 		return c.Shape.Bytes(c.Type.Size)
 	case b.Size >= 0:
 		return b.Size
+	case j.weight > 0:
+		return max(c.Shape.Bytes(int(j.weight)), 4<<10)
 	}
-	return max(8*b.Length, c.Shape.Bytes(nd.SpanSize), 4<<10)
+	return max(min(8*b.Length, j.limit/8), c.Shape.Bytes(nd.SpanSize), 4<<10)
 }
 
 // decodeMemory is the room that every stage of decoding a blob takes.
-func decodeMemory(b format.Blob, c *format.Chunk) int64 {
+func (j *Job) decodeMemory(b format.Blob, c *format.Chunk) int64 {
 	var total int64
-	size := saturate(sizeGuess(b, c), 0)
+	size := saturate(j.sizeGuess(b, c), 0)
 	for i := range b.Codec {
 		total = saturate(total, max(bound(b.Codec[:i], size), size))
 	}

@@ -28,6 +28,7 @@ type Job struct {
 	config   Config
 	cache    *cacheUser // nil if decoded chunks are not kept
 	progress *progress  // nil in the inner steps of a larger job
+	weight   int64      // of the cells that it moves, if they were weighed
 }
 
 // pool counts workers. Goroutines are started on demand, so an idle Job has none.

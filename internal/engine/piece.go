@@ -24,27 +24,20 @@ type piece struct {
 }
 
 // encoded completes a piece whose chunk must be decoded.
-func (pc piece) encoded() piece {
+func (pc piece) encoded(j *Job) piece {
 	c := pc.chunk
-	pc.blobs = c.Parts
+	pc.blobs, pc.memory = c.Parts, 0
 	if c.Assemble != nil {
-		pc.memory = Footprint(c.Type, c.Shape)
+		built := c.Shape
+		if c.Weigh != nil {
+			built = pc.dst.Shape
+		}
+		pc.memory = max(Footprint(c.Type, c.Shape), j.footprint(c.Type, built))
 	}
 	for _, b := range c.Parts {
-		pc.memory = saturate(pc.memory, decodeMemory(b, c))
+		pc.memory = saturate(pc.memory, j.decodeMemory(b, c))
 	}
 	return pc
-}
-
-// spanGuess is the bytes of heap that are reserved for a value of unknown length.
-const spanGuess = 112
-
-// Footprint is the memory to reserve for an array.
-func Footprint(t nd.Type, shape nd.Shape) int64 {
-	if t.HasSpans() {
-		return shape.Bytes(t.Size + spanGuess)
-	}
-	return shape.Bytes(t.Size)
 }
 
 // saturate adds sizes that a file may only claim.

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -159,34 +160,43 @@ func (r reading) run(ctx context.Context, pieces []piece) error {
 func (r reading) fetch(ctx context.Context, pieces []piece) error {
 	first, last := &pieces[0], &pieces[len(pieces)-1]
 	ranges := slices.Clone(first.blobs)
-	memory := slices.MaxFunc(pieces, func(a, b piece) int { return cmp.Compare(a.memory, b.memory) }).memory
+	var stored int64
 	for i, b := range last.blobs {
 		ranges[i].Length = b.Offset + b.Length - ranges[i].Offset
-		memory = saturate(memory, ranges[i].Length)
+		stored = saturate(stored, ranges[i].Length)
 	}
+	memory := saturate(stored, slices.MaxFunc(pieces, func(a, b piece) int { return cmp.Compare(a.memory, b.memory) }).memory)
 	if err := r.Reserve(ctx, memory); err != nil {
 		return first.fail(err)
 	}
-	defer r.Release(memory)
+	defer func() { r.Release(memory) }()
 	var held lease
 	defer held.free()
 	fetched, err := readBlobs(ctx, ranges, &held)
 	if err != nil {
 		return first.fail(err)
 	}
-	return r.Compute(func() error {
-		parts := make([][]byte, len(ranges))
-		for i := range pieces {
-			pc := &pieces[i]
-			for k, b := range pc.blobs {
-				parts[k] = fetched[k][b.Offset-ranges[k].Offset:][:b.Length:b.Length]
-			}
-			if err := r.place(ctx, pc, parts); err != nil {
-				return pc.fail(err)
+	parts := make([][]byte, len(ranges))
+	for i := range pieces {
+		pc := &pieces[i]
+		for k, b := range pc.blobs {
+			parts[k] = fetched[k][b.Offset-ranges[k].Offset:][:b.Length:b.Length]
+		}
+		err := r.Compute(func() error { return r.place(ctx, pc, parts) })
+		for errors.Is(err, errCramped) {
+			r.Job = r.roomier(pc.chunk)
+			need := max(memory, saturate(stored, pc.encoded(r.Job).memory))
+			r.Release(memory) // nobody waits while holding some
+			if memory, err = 0, r.Reserve(ctx, need); err == nil {
+				memory = need
+				err = r.Compute(func() error { return r.place(ctx, pc, parts) })
 			}
 		}
-		return nil
-	})
+		if err != nil && r.scale == nil {
+			return pc.fail(err)
+		}
+	}
+	return nil
 }
 
 func readBlobs(ctx context.Context, blobs []format.Blob, held *lease) ([][]byte, error) {

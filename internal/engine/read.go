@@ -22,20 +22,20 @@ func (j *Job) Read(ctx context.Context, d format.Dataset, sel nd.Selection, dst 
 	if _, err := routes.find(dst.Type, d.Info().Type); err != nil {
 		return err
 	}
-	return j.read(ctx, d, sel, target{dst: fitted, routes: routes})
+	return j.read(ctx, d, sel, target{dst: fitted, routes: routes}, nil)
 }
 
-// decodeOnly does all that Read does, but keeps nothing.
-func (j *Job) decodeOnly(ctx context.Context, d format.Dataset, sel nd.Selection) error {
+// decodeOnly does all that Read does, but keeps nothing. With a scale, it only weighs.
+func (j *Job) decodeOnly(ctx context.Context, d format.Dataset, sel nd.Selection, s *scale) error {
 	nowhere := nd.Array{Type: d.Info().Type, Shape: sel.Shape(), Strides: make([]int64, len(sel))}
-	return j.read(ctx, d, sel, target{dst: nowhere, routes: &routes{discard: true}})
+	return j.read(ctx, d, sel, target{dst: nowhere, routes: &routes{discard: true}}, s)
 }
 
-func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t target) error {
+func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t target, s *scale) error {
 	// A task is small enough to share the work evenly, and large enough that two
 	// workers seldom fault in the same huge page of the result.
 	size := t.dst.Shape.Bytes(d.Info().Type.Size) / int64(16*j.workers)
-	r := reading{Job: j, taskSize: min(max(size, 64<<10), 4<<20)}
+	r := reading{Job: j, taskSize: min(max(size, 64<<10), 4<<20), scale: s}
 	return r.scope(ctx, t, func(ctx context.Context, p format.Planner) error {
 		return p.(*planner).plan(ctx, d, sel)
 	})
@@ -45,6 +45,7 @@ func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t ta
 type reading struct {
 	*Job
 	taskSize int64
+	scale    *scale // nil unless the chunks are only to be weighed
 }
 
 // target is where a plan's cells go, and how.
@@ -114,7 +115,7 @@ func (p *planner) view(at, from nd.Selection, within nd.Shape) (nd.Array, error)
 
 func (p *planner) Chunk(at, from nd.Selection, c *format.Chunk) error {
 	dst, err := p.view(at, from, c.Shape)
-	if err != nil || dst.Shape.Cells() == 0 {
+	if err != nil || dst.Shape.Cells() == 0 || p.scale != nil && p.scale.addStated(c) {
 		return err
 	}
 	route, err := p.routes.find(dst.Type, c.Type)
@@ -125,11 +126,14 @@ func (p *planner) Chunk(at, from nd.Selection, c *format.Chunk) error {
 	if c.Assemble == nil && len(c.Parts[0].Codec) == 0 {
 		return pc.windows(p.queue)
 	}
-	return p.add(pc.encoded())
+	return p.add(pc.encoded(p.Job))
 }
 
 func (p *planner) Fill(at nd.Selection, value nd.Array) error {
 	dst, err := p.view(at, at, p.dst.Shape)
+	if p.scale != nil && value.Heap != nil {
+		p.scale.add(int64(len(value.Heap.Bytes)), value.Shape)
+	}
 	if err != nil || p.routes.discard {
 		p.Advance(dst.Shape.Bytes(dst.Type.Size))
 		return err

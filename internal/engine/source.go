@@ -16,6 +16,8 @@ type Source struct {
 	Damaged func(cells nd.Box, err error)
 	// Blame, if set, marks an error as the source's, not the destination's.
 	Blame func(error) error
+	// Weight is what [Job.Weigh] gives, if the caller has asked already.
+	Weight int64
 	// Revise, if set, may change the cells of each box that is read.
 	Revise func(cells nd.Array) error
 }
@@ -28,7 +30,7 @@ func (s Source) read(ctx context.Context, j *Job, box nd.Box, dst nd.Array) erro
 	if s.Damaged == nil {
 		err = read(box)
 	} else {
-		err = isolate(ctx, grainOf(s.Dataset), box, read, func(part, chunk nd.Box, cause error) error {
+		err = isolate(ctx, j.grain(s.Dataset), box, read, func(part, chunk nd.Box, cause error) error {
 			s.Damaged(chunk, cause)
 			return fillWith(dst.Slice(part.Within(box.Lo)), s.Info().Fill)
 		})
@@ -77,20 +79,24 @@ func isolate(ctx context.Context, g grain, box nd.Box, read func(nd.Box) error, 
 
 // Verify decodes all of d, and tells damaged of each chunk that cannot be read, in order.
 func (j *Job) Verify(ctx context.Context, d format.Dataset, damaged func(cells nd.Box, err error) error) error {
+	j = j.weighing(ctx, Source{Dataset: d})
 	info, inner := d.Info(), j.Inner()
 	if info.Shape.Cells() == 0 {
 		return nil
 	}
 	read := func(box nd.Box) error {
-		err := inner.decodeOnly(ctx, d, box.Selection())
+		err := inner.decodeOnly(ctx, d, box.Selection(), nil)
 		if err == nil {
 			j.Advance(box.Shape().Bytes(info.Type.Size))
 		}
 		return err
 	}
 	// Large boxes keep all workers busy, and there are few even if most cells were never written.
-	g := grainOf(d)
-	for box := range g.boxes(g.grow(g.grid, g.shape, max(info.Shape.Cells()/256, 1<<26))) {
+	g, cells := j.grain(d), max(info.Shape.Cells()/256, 1<<26)
+	if g.plain && j.weight > usualWeight { // its format cuts a run with no regard to the values
+		cells = j.limit / 4 / j.weight
+	}
+	for box := range g.boxes(g.grow(g.grid, g.shape, cells)) {
 		err := isolate(ctx, g, box, read, func(_, chunk nd.Box, cause error) error { return damaged(chunk, cause) })
 		if err != nil {
 			return err
@@ -105,10 +111,10 @@ func (j *Job) Verify(ctx context.Context, d format.Dataset, damaged func(cells n
 // through a scratch file. The boxes must be read with the Job that it returns.
 func (j *Job) regrid(ctx context.Context, s Source, t nd.Type, grid, outer nd.Grid) (_ filler, rest *Job, done func(), err error) {
 	j.foresee(s.Dataset)
-	g := grainOf(s.Dataset)
+	g := j.grain(s.Dataset)
 	times, _ := g.cost(grid)
 	_, live := g.cost(outer)
-	cell := Footprint(s.Info().Type, nil)
+	cell := j.footprint(s.Info().Type, nil)
 	share := CacheShare(j.limit)
 	// Room for the chunks that tasks are working on, too.
 	cache := saturate(nd.Shape{live}.Bytes(int(cell)), nd.Shape(g.grid).Bytes(int(cell))*int64(j.workers+1))
@@ -124,7 +130,7 @@ func (j *Job) regrid(ctx context.Context, s Source, t nd.Type, grid, outer nd.Gr
 	sorted := newStage(j.NewScratch(share), grid, t)
 	j.Expect(g.shape.Bytes(t.Size))
 	// The further a block reaches toward the grid's shape, the larger its patches.
-	most := min(rest.limit/int64(2*j.workers), 64<<20) / Footprint(t, nil)
+	most := min(rest.limit/int64(2*j.workers), 64<<20) / j.footprint(t, nil)
 	blocks := g.grow(g.grow(g.grid, nd.Shape(grid), most), g.shape, min(most, 1<<18))
 	err = rest.eachBlock(ctx, g.boxes(blocks), g.clip(blocks), []nd.Type{t}, []filler{s.read}, func(_ int, box nd.Box, cells []nd.Array) error {
 		sel := box.Selection()

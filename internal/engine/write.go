@@ -20,12 +20,15 @@ type supply struct {
 	move func(ctx context.Context, b format.Batch, chunk nd.Box, held *lease) (*format.Payload, error)
 	// skipFill leaves out chunks that hold only the fill value.
 	skipFill bool
+	// weight is that of cells from memory. They may be a small part of a chunk, so
+	// it can keep all other chunks waiting, but refuses none.
+	weight int64
 }
 
 // writeMemory is what one chunk takes on its way to storage: its cells, and the
 // input and output of one codec at a time.
-func writeMemory(w format.ArrayWriter) int64 {
-	size := saturate(Footprint(w.Info().Type, nd.Shape(w.Layout().Grid)), 0)
+func writeMemory(w format.ArrayWriter, weight int64) int64 {
+	size := saturate(weighedSize(w.Info().Type, nd.Shape(w.Layout().Grid), weight), 0)
 	return 3*size + size/8 + 1<<10
 }
 
@@ -37,13 +40,14 @@ func (j *Job) WriteChunks(ctx context.Context, w format.ArrayWriter, box nd.Box,
 // writeBox writes one batch. Chunks are gathered and encoded on all workers, put
 // in order, and then written on all workers again.
 func (j *Job) writeBox(ctx context.Context, w format.ArrayWriter, box nd.Box, src supply) error {
-	need, share := writeMemory(w), j.limit
+	need, share := writeMemory(w, j.weight), j.limit
 	if src.reads {
 		share /= 2
 	}
 	if err := newBudget(share, j.meter).Fits(need); err != nil {
 		return fmt.Errorf("chunks of %v: %w", nd.Shape(w.Layout().Grid), err)
 	}
+	need = max(need, min(writeMemory(w, src.weight), share))
 	// Beyond a few chunks for each task, more in flight only pushes them out of cache.
 	hold, rest := j.Split(min(share, need*int64(2*j.tasks()+2)))
 	batch, err := w.Begin(ctx, box)

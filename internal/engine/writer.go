@@ -149,7 +149,7 @@ func (w *Writer) flush(ctx context.Context, j *Job, box nd.Box, sel nd.Selection
 		at, _, ok := sel.Clip(box)
 		return cells.Type.Kind != nd.Invalid && ok && slices.Equal(at.Shape(), box.Shape())
 	}
-	src := supply{reads: !covers(box)}
+	src := supply{reads: !covers(box), weight: WeightOf(cells)}
 	src.fill = func(ctx context.Context, j *Job, box nd.Box, dst nd.Array) error {
 		if !covers(box) {
 			if err := j.Read(ctx, w.to, box.Selection(), dst); err != nil {

@@ -45,6 +45,9 @@ type Chunk struct {
 	// It fills at least what want selects of cells, a view with the chunk's Shape
 	// and Type over memory laid out in Order, whose heap is empty. It keeps no part.
 	Assemble func(ctx context.Context, cells nd.Array, want nd.Selection, parts [][]byte) error
+	// Weigh is set if the cells' values lie outside the parts. It totals their bytes,
+	// given the decoded parts. Assemble then builds only the values that are wanted.
+	Weigh func(parts [][]byte) int64
 	// Key is a comparable value that stands for the file and its version. It lets
 	// the engine cache chunks whose File is opened anew for each read.
 	Key any

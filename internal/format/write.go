@@ -47,6 +47,8 @@ type Spec struct {
 	// Suggested is the chunks to use if the format needs some, and has none asked
 	// for or to keep. They are near 1 MiB, or less under a small memory budget.
 	Suggested nd.Shape
+	// Heavy says that values are so long that no more cells than Suggested holds should be written at a time.
+	Heavy bool
 	// Settings are choices particular to one format, by name, such as a Zarr
 	// version or a TileDB cell order. A format refuses those that it does not know.
 	Settings map[string]string

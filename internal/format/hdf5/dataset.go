@@ -173,6 +173,9 @@ func (d *dataset) chunk(origin []int64, shape nd.Shape, e *encoding) format.Chun
 	c := format.Chunk{Origin: origin, Shape: shape, Type: d.info.Type, Tag: e}
 	if !d.stored.Plain() {
 		c.Assemble = d.assemble
+		if d.info.Type.HasSpans() {
+			c.Weigh = func(parts [][]byte) int64 { return d.stored.Stored.Weigh(parts[0], d.file.source.Size()) }
+		}
 	}
 	return c
 }

@@ -80,6 +80,9 @@ func (t *tx) CreateArray(ctx context.Context, path string, spec format.Spec) (fo
 	if n.array, err = t.newArrayWriter(n, p.dataset, typ); err != nil {
 		return nil, err
 	}
+	if spec.Heavy && n.array.table == nil {
+		n.array.grid = runGrid(spec.Shape, min(nd.Shape(n.array.grid).Cells(), spec.Suggested.Cells()))
+	}
 	if n.array.twin = p.twin(); spec.Like == nil { // cells that are read back give their references as addresses
 		n.array.cells.ours = t.isReferred
 	}
