@@ -355,7 +355,7 @@ func TestRandomHistoriesAgreeWithTheModel(t *testing.T) {
 			if !slices.Equal(spelled(m.read("b.tdb", sparse.Select{}, m.options(0)), true), spelled(m.at(len(m.events)), true)) {
 				t.Error("the copy has other cells")
 			}
-			for d, err := range ndslab.Diff(ctx, "a.tdb", "b.tdb", ndslab.Tolerance{}, m.options(0)) {
+			for d, err := range ndslab.Diff(ctx, "a.tdb", "b.tdb", ndslab.Tolerance{}, within(m.options(0), 8<<20)) {
 				t.Errorf("the copy differs: %v, %v", d, err)
 			}
 			for d, err := range ndslab.Verify(ctx, "a.tdb", m.options(0)) {
