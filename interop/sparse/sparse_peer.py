@@ -118,7 +118,8 @@ class Random:
             values = self.values(a, n)
             if a["type"].startswith("f"):
                 values[self.rng.random(n) < 0.1] = np.nan
-            columns[a["name"]] = pa.array(values, mask=self.rng.random(n) < 0.3 * a["nullable"])
+            kind = pa.string() if values.dtype == object else None
+            columns[a["name"]] = pa.array(values, kind, mask=self.rng.random(n) < 0.3 * a["nullable"])
         return pa.table(columns)
 
     def literal(self, field):

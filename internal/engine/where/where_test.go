@@ -106,6 +106,7 @@ func TestMistakesGetTheirPosition(t *testing.T) {
 		"s > 1":                               `5: "s": 1 is not a value of str`,
 		"x > v":                               "1: a comparison needs a name on one side",
 		"x < None":                            `5: only == and != can test for None`,
+		"x in [1, 'a']":                       `10: "x": "a" is not a value of int8`,
 		"x in [None]":                         "7: a list holds values only",
 		"kind > 10":                           `8: "kind": its labels have no order`,
 		"size > 'XL'":                         "XL is not one of its labels",
