@@ -5,11 +5,12 @@ from pathlib import Path
 
 import dask.array
 import h5py
-import native
 import tensorstore
 import tiledb
 import zarr
+import zarr.codecs
 
+import native
 import ndslab
 
 from . import data

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import native
 import numpy as np
 import tiledb
 
+import native
 import ndslab
 
 from . import data
@@ -103,9 +103,9 @@ def strings(work: Path) -> Race:
 def many_fragments(work: Path) -> Race:
     def make(path: Path) -> None:
         create_tiledb(path, (100_000,), (10,))
-        for i in range(10_000):  # libtiledb would list all the earlier ones for each
-            with ndslab.edit(path, at=i + 1) as array:
-                array[10 * i : 10 * i + 10] = i
+        with tiledb.open(str(path), "w") as array:
+            for i in range(10_000):
+                array[10 * i : 10 * i + 10] = np.full(10, i, "f4")
 
     path = data.kept(work / "fragments.tdb", make)
     return Race(lambda: read(path), {"libtiledb": lambda: read_tiledb(path)})

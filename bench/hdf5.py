@@ -8,9 +8,9 @@ from pathlib import Path
 
 import h5py
 import hdf5plugin
-import native
 import numpy as np
 
+import native
 import ndslab
 
 from . import data

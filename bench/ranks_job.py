@@ -2,10 +2,12 @@
 
 import sys
 import time
+from typing import Any
 
 import h5py
 import numpy as np
 from mpi4py import MPI
+from numpy.typing import NDArray
 
 import ndslab
 
@@ -13,7 +15,7 @@ who, path = sys.argv[1:]
 comm = MPI.COMM_WORLD
 counts = [1_000_000 + 12_345 * rank for rank in range(comm.size)]
 first, count, random = sum(counts[: comm.rank]), counts[comm.rank], np.random.default_rng(comm.rank)
-columns = {}
+columns: dict[str, NDArray[Any]] = {}
 for copy in "ab":
     columns[f"id_{copy}"] = 10**9 * comm.rank + np.cumsum(random.integers(1, 20, count))
     columns[f"count_{copy}"] = random.geometric(0.05, count).astype("u4")

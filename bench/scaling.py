@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 import native
-
 import ndslab
 
 from . import data

@@ -30,7 +30,7 @@ class _Comm(ctypes.Structure):
     def __init__(self, comm: Any) -> None:
         def message(address: int, sizes: list[int]) -> list[object]:
             starts = [0, *itertools.accumulate(sizes)]
-            return [np.frombuffer((ctypes.c_char * starts.pop()).from_address(address), np.uint8), (sizes, starts)]
+            return [np.asarray((ctypes.c_uint8 * starts.pop()).from_address(address)), (sizes, starts)]
 
         def exchange(_user: int, send: int, sending: Any, receive: int, coming: Any) -> int:
             try:
