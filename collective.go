@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -77,9 +78,43 @@ func OpenCollective(ctx context.Context, location string, comm Communicator, reo
 	return c, nil
 }
 
-// SetAttrs gives an object rank 0's attributes. Those of the other ranks are not looked at.
+// SetAttrs gives an object the attributes of the lowest rank that has any.
 func (c *Collective) SetAttrs(ctx context.Context, name string, attrs []Attr) error {
-	return c.call(ctx, fmt.Sprintf("set attributes of %q", cleanName(name)), nil, func() error { return c.tx.SetAttrs(ctx, name, attrs) })
+	if err := c.call(ctx, fmt.Sprintf("set attributes of %q", cleanName(name)), nil, func() error { return nil }); err != nil {
+		return err
+	}
+	attrs, err := c.lowestAttrs(ctx, attrs)
+	if err == nil {
+		_, err = c.host(ctx, func([][]byte) error { return c.tx.SetAttrs(ctx, name, attrs) })
+	}
+	return err
+}
+
+// lowestAttrs brings rank 0 the attributes of the lowest rank that has any. It asks
+// first, since most jobs give the same on every rank.
+func (c *Collective) lowestAttrs(ctx context.Context, attrs []Attr) ([]Attr, error) {
+	has, err := c.step(ctx, func(send [][]byte) error {
+		for rank := range send {
+			send[rank] = make([]byte, min(len(attrs), 1))
+		}
+		return nil
+	})
+	lowest := slices.IndexFunc(has, func(message []byte) bool { return len(message) > 0 })
+	if err != nil || lowest <= 0 {
+		return attrs, err
+	}
+	sent, err := c.step(ctx, func(send [][]byte) (err error) {
+		if c.comm.Rank() == lowest {
+			send[0], err = encode(attrs)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var got []Attr
+	_, err = c.host(ctx, func([][]byte) error { return decode(sent[lowest], &got) })
+	return got, err
 }
 
 // Group makes an empty group. The groups above any new object are made unasked.

@@ -85,7 +85,7 @@ func (w *sharedWrite) room() int64 { return min(w.options.Memory/4, 64<<20) }
 
 // divide cuts this rank's chunks into batches.
 func (w *sharedWrite) divide(tails [][]byte) (err error) {
-	if w.rows.Type.Kind == nd.Invalid {
+	if w.rows.Type.Kind == nd.Invalid || w.rows.Shape.Cells() == 0 {
 		return nil
 	}
 	if w.parts, err = w.owned(tails); err != nil {

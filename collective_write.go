@@ -15,8 +15,9 @@ import (
 
 // Write makes an array of all ranks' rows, joined along the first axis in rank
 // order. A rank may have none; it may then pass the zero Array. The ranks must agree
-// on the name, the other axes, and the stored type, chunks and codec. The rest of
-// the spec is rank 0's.
+// on the name, the other axes, and the stored type, chunks and codec. Attrs
+// are those of the lowest rank that has any, and the rest of the spec is that of the
+// lowest that has cells.
 func (c *Collective) Write(ctx context.Context, name string, rows nd.Array, spec Spec) error {
 	w := &sharedWrite{Collective: c, name: name, rows: rows, spec: spec}
 	return w.run(ctx, fmt.Sprintf("write %q", cleanName(name)))
@@ -53,7 +54,15 @@ type offer struct {
 	Type   nd.Type
 	Chunks nd.Shape
 	Codec  string
+
+	Fill     nd.Array
+	Origin   []int64
+	Dims     []string
+	Settings map[string]string
 }
+
+// vague reports a part that says nothing of the array: an empty list, or none at all.
+func (o offer) vague() bool { return slices.Equal(o.Shape, nd.Shape{0}) }
 
 // share is what rank 0 tells each rank. A chunk is written by the rank that has its first row.
 type share struct {
@@ -79,6 +88,13 @@ func (w *sharedWrite) run(ctx context.Context, what string) error {
 	if err != nil {
 		return err
 	}
+	// A rank that is making another call is in this step too, and must learn so first.
+	if _, err := w.host(ctx, func([][]byte) error { return sameCall(offers) }); err != nil {
+		return err
+	}
+	if w.spec.Attrs, err = w.lowestAttrs(ctx, w.spec.Attrs); err != nil {
+		return err
+	}
 	mine, err := w.host(ctx, func(send [][]byte) error { return w.create(ctx, offers, send) })
 	if err != nil {
 		return err
@@ -95,8 +111,10 @@ func (w *sharedWrite) run(ctx context.Context, what string) error {
 }
 
 func (w *sharedWrite) offer(what string) ([]byte, error) {
-	if w.rows.Type.Kind == nd.Invalid {
+	if w.rows.Type.Kind == nd.Invalid && (w.whole || w.spec.Type.Kind == nd.Invalid) {
 		return []byte(what), nil
+	} else if w.rows.Type.Kind == nd.Invalid {
+		w.rows = nd.New(w.spec.Type, nd.Shape{0})
 	}
 	if err := w.rows.Check(); err != nil {
 		return nil, err
@@ -104,7 +122,8 @@ func (w *sharedWrite) offer(what string) ([]byte, error) {
 	if len(w.rows.Shape) == 0 && !w.whole {
 		return nil, format.Markf(fs.ErrInvalid, "%s: a scalar has no rows to join; name the rank that it comes from", w.name)
 	}
-	o := offer{Shape: w.rows.Shape, Type: w.spec.Type, Chunks: w.spec.Chunks, Codec: w.spec.Codec}
+	o := offer{Shape: w.rows.Shape, Type: w.spec.Type, Chunks: w.spec.Chunks, Codec: w.spec.Codec,
+		Fill: w.spec.Fill, Origin: w.spec.Origin, Dims: w.spec.Dims, Settings: w.spec.Settings}
 	if o.Type.Kind == nd.Invalid {
 		o.Type = w.rows.Type
 	}
@@ -129,8 +148,10 @@ func joinOffers(messages [][]byte) (whole offer, starts []int64, err error) {
 		if err := decode(data, &o); err != nil {
 			return whole, nil, err
 		}
-		if first < 0 {
+		if first < 0 || whole.vague() && !o.vague() {
 			whole, first = o, rank
+		} else if o.vague() {
+			continue
 		} else if !slices.Equal(o.Shape[1:], whole.Shape[1:]) || !o.Type.Native().Equal(whole.Type.Native()) {
 			return whole, nil, fmt.Errorf("ranks disagree: %d has %v of shape %v, and %d has %v of shape %v", first, whole.Type, whole.Shape, rank, o.Type, o.Shape)
 		} else if !slices.Equal(o.Chunks, whole.Chunks) || o.Codec != whole.Codec {
@@ -151,15 +172,14 @@ func joinOffers(messages [][]byte) (whole offer, starts []int64, err error) {
 
 // create makes the array on rank 0, and tells each rank its share.
 func (w *sharedWrite) create(ctx context.Context, offers, send [][]byte) error {
-	if err := sameCall(offers); err != nil {
-		return err
-	}
 	whole, starts, err := joinOffers(offers)
 	if err != nil {
 		return format.Markf(fs.ErrInvalid, "%s: %w", w.name, err)
 	}
-	spec := w.spec
-	spec.Type, spec.Chunks, spec.Codec, spec.byRow = whole.Type, whole.Chunks, whole.Codec, len(whole.Shape) > 1
+	spec := Spec{
+		Type: whole.Type, Chunks: whole.Chunks, Codec: whole.Codec, Fill: whole.Fill, Origin: whole.Origin,
+		Dims: whole.Dims, Settings: whole.Settings, Attrs: w.spec.Attrs, byRow: len(whole.Shape) > 1,
+	}
 	created, err := w.tx.Create(ctx, w.name, whole.Shape, spec)
 	if err != nil {
 		return err

@@ -40,7 +40,8 @@ func as[T Object](obj Object, err error) (T, error) {
 	if err != nil || ok {
 		return want, err
 	}
-	err = obj.base().fail(fmt.Errorf("it is %s, not %s", kindOf(obj), kindOf(want)))
+	hint := map[string]string{"a group": "; list it to see its members", "a sparse array": "; query it for its cells"}[kindOf(obj)]
+	err = obj.base().fail(fmt.Errorf("it is %s, not %s%s", kindOf(obj), kindOf(want), hint))
 	return want, errors.Join(err, obj.Close())
 }
 

@@ -38,7 +38,7 @@ int ndslab_collective_open(const char *location, const ndslab_comm *comm, const 
 int ndslab_collective_write(ndslab_handle file, const char *path, int root, const ndslab_data *data,
                             const ndslab_extras *extras, const char *options);
 
-/* Rank 0's attributes are the ones written. */
+/* Writes the attributes of the lowest rank that has any. */
 int ndslab_collective_set_attrs(ndslab_handle file, const char *path, const ndslab_attr *attrs,
                                 size_t count);
 

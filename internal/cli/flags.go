@@ -71,7 +71,7 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 			c.opts.Key = []byte(key)
 		}
 		// Garbage must not pile up beyond the budget. The rest is for the runtime itself.
-		debug.SetMemoryLimit(cmp.Or(c.opts.Memory, engine.DefaultMemory()) + 24<<20)
+		debug.SetMemoryLimit(cmp.Or(c.opts.Memory, engine.DefaultMemory()) + 12<<20)
 		c.args = args
 		defer c.bar.clear()
 		return run(c.bar.attach(cmd.Context()), c)

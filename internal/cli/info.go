@@ -104,6 +104,10 @@ func describe(ctx context.Context, obj ndslab.Object) *description {
 	details, err := obj.Details(ctx)
 	d.trouble(err)
 	for _, detail := range details {
+		if d.Columns != nil && (detail.Name == "dimensions" || detail.Name == "attributes") { // they have their lines
+			d.Details[detail.Name] = detail.Value
+			continue
+		}
 		d.detail(detail)
 	}
 	attrs, err := obj.Attrs(ctx)

@@ -75,7 +75,7 @@ func (b *Budget) Fits(n int64) error {
 	// Parts are fractions of the whole, so the whole must grow as the part must.
 	enough := float64(n) / float64(max(b.limit, 1)) * float64(b.meter.total) * 1.01
 	enough = math.Ceil(max(enough, float64(b.meter.foreseen.Load())) / (1 << 20))
-	return format.Markf(ErrMemory, "one step needs %s, too much for a memory budget of %s; a budget of %.0fMiB would do",
+	return format.Markf(ErrMemory, "one step needs %s, more than its share of a memory budget of %s; a budget of %.0fMiB would do",
 		humanize.IBytes(uint64(n)), humanize.IBytes(uint64(b.meter.total)), enough)
 }
 

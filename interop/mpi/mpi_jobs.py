@@ -1,5 +1,6 @@
 """Jobs that test_mpi.py runs under mpiexec. Each is named by the first argument."""
 
+import contextlib
 import sys
 
 import numpy as np
@@ -32,7 +33,11 @@ def catalogue():
         for column in range(100):
             rows = np.random.default_rng([column, rank]).random((column * 37 * rank % 1001, 3))
             f.write(f"halos/c{column}", rows, chunks=(256, 3), dtype="f4")
-        f.write("header/counts", counts if rank == size - 1 else None, root=size - 1)
+        last = rank == size - 1
+        f.write("header/counts", counts if last else None, root=size - 1, attrs={"of": "rows"} if last else None)
+        f.set_attrs("header", {"by": rank} if last else None)
+        f.write("typed", [], dtype="f4")
+        f.write("pairs", np.ones((1, 2), "i2") if last else np.array([]))
         f.set_attrs("/", {"empty": "", **{f"a{i}": i for i in range(300)}})
     with ndslab.collective("out.h5", comm, append=True) as f:
         f.write("later", [rank])
@@ -61,6 +66,12 @@ def mistakes():
         error = attempt(body)
         assert isinstance(error, ndslab.Error), error
         assert len(set(comm.allgather((type(error), str(error))))) == 1
+
+    def carry_on(f):
+        with contextlib.suppress(ndslab.Error):
+            f.write("x", [1], codec="nope")
+
+    assert "nothing was written" in str(attempt(carry_on))
     assert "ZeroDivisionError" in repr(attempt(lambda f: 1 / (not last)))
     assert "object" in repr(attempt(lambda f: f.write("x", [object() if last else 1])))
     assert "memroy" in repr(attempt(lambda f: None, **({"memroy": 1} if last else {})))

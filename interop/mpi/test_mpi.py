@@ -54,6 +54,8 @@ def test_python(job, tmp_path, ranks):
             rows = [np.random.default_rng([column, r]).random((column * 37 * r % 1001, 3)) for r in range(ranks)]
             np.testing.assert_array_equal(f[f"halos/c{column}"], np.concatenate(rows).astype("f4"), strict=True)
         assert (f["header/counts"][...].tolist(), f["later"][...].tolist()) == (counts, list(range(ranks)))
+        assert (f["header/counts"].attrs["of"], f["header"].attrs["by"]) == ("rows", ranks - 1)
+        assert (f["typed"].shape, f["typed"].dtype, f["pairs"][...].tolist()) == ((0,), "f4", [[1, 1]])
         assert (len(f.attrs), f.attrs["a299"], f.attrs["empty"]) == (301, 299, "")
     for half in range(min(ranks, 2)):
         with h5py.File(tmp_path / f"half{half}.h5") as f:

@@ -54,6 +54,8 @@ _abort = Function("ndslab_collective_abort", c_uint64, c_char_p)
 class Collective(Change):
     """One file that all ranks write. Every rank makes every call, in the same order."""
 
+    _failure: BaseException | None = None
+
     def __init__(self, loc: Location, comm: Any, append: bool, options: WriteOptions) -> None:
         self._comm = _Comm(comm)
         try:
@@ -71,6 +73,7 @@ class Collective(Change):
         try:
             yield handle
         except BaseException as error:
+            self._failure = error
             self.abort(error)
             raise
 
@@ -90,7 +93,8 @@ class Collective(Change):
         """Makes an array of all ranks' rows, joined along the first axis in rank order.
 
         A rank with no rows may pass None or []. With `root`, that rank's data is the
-        whole array, and the others' is not looked at. `attrs` and `fill` are rank 0's.
+        whole array, and the others' is not looked at. `attrs`, `fill` and `dims` are
+        those of `root`, or else of rank 0.
         """
         with self._together() as handle:
             if root is not None and not 0 <= root < self._comm.size:
@@ -103,9 +107,9 @@ class Collective(Change):
             _write(handle, encode(path), -1 if root is None else root, None if absent else cells, *rest)
 
     def set_attrs(self, path: str, attrs: Mapping[str, object] | None) -> None:
-        """Gives an object rank 0's attributes. Those of the other ranks are not looked at."""
+        """Gives an object the attributes of the lowest rank that has any, which is usually rank 0."""
         with self._together() as handle:
-            listed = AttrList(attrs if self._comm.rank == 0 else None)
+            listed = AttrList(attrs)
             _set_attrs(handle, encode(path), listed.array, listed.count)
 
     def group(self, path: str) -> None:
@@ -126,10 +130,12 @@ class Collective(Change):
         super().abort()
 
     def __exit__(self, error: object, *details: Any) -> None:
-        if error is None:
-            super().__exit__(error)
-        else:
+        if error is not None:
             self.abort(details[0])
+        elif self._failure is not None:  # it was caught within the block
+            raise Error(f"nothing was written, because a call failed: {self._failure}") from self._failure
+        else:
+            super().__exit__(error)
 
 
 def collective(loc: Location, comm: Any, append: bool = False, **options: Unpack[WriteOptions]) -> Collective:

@@ -52,7 +52,8 @@ class Group(Object, Mapping[str, Any], kind=2):
         return isinstance(group, Group) and name in group.links
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._ask("names"))
+        names: list[str] = self._ask("names")
+        return iter(names)
 
     def __len__(self) -> int:
         return len(self._ask("names"))
