@@ -119,19 +119,28 @@ func (tx *Tx) SetAttrs(ctx context.Context, name string, attrs []Attr) error {
 
 func (tx *Tx) setAttrs(ctx context.Context, where string, attrs []Attr) error {
 	return tx.step(where, func() error {
-		stored := make([]format.Attr, len(attrs))
-		for i, a := range attrs {
-			stored[i] = format.Attr{Name: a.Name, Null: a.Null}
-			err := cmp.Or(a.Err, a.Value.Check())
-			if err == nil { // a copy, since the format may keep it until the commit
-				stored[i].Value, err = a.Value.Convert(a.Value.Type)
-			}
-			if err != nil {
-				return fmt.Errorf("attribute %q: %w", a.Name, err)
-			}
+		stored, err := copyAttrs(attrs)
+		if err != nil {
+			return err
 		}
 		return tx.tx.SetAttrs(ctx, where, stored)
 	})
+}
+
+// copyAttrs makes copies, which a format may keep until the commit.
+func copyAttrs(attrs []Attr) ([]format.Attr, error) {
+	stored := make([]format.Attr, len(attrs))
+	for i, a := range attrs {
+		stored[i] = format.Attr{Name: a.Name, Null: a.Null}
+		err := cmp.Or(a.Err, a.Value.Check())
+		if err == nil {
+			stored[i].Value, err = a.Value.Convert(a.Value.Type)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("attribute %q: %w", a.Name, err)
+		}
+	}
+	return stored, nil
 }
 
 // Create makes an array of fill values, whose type is spec.Type.

@@ -21,6 +21,22 @@ type stackOptions struct {
 	SkipBad bool      `json:"skip_bad"`
 }
 
+func (o *stackOptions) spec() ndslab.StackSpec {
+	spec := ndslab.StackSpec(o.Shape)
+	spec.Type, spec.SkipBad = o.Type.Type, o.SkipBad
+	return spec
+}
+
+// goStrings copies a caller's list of strings.
+func goStrings(list *C.const_string, count C.size_t) ([]string, error) {
+	given, err := view[*C.char](list, int(count))
+	texts := make([]string, len(given))
+	for i, text := range given {
+		texts[i] = C.GoString(text)
+	}
+	return texts, err
+}
+
 // imageSize is [rows, cols], "first" or "max".
 type imageSize ndslab.StackSpec
 
@@ -45,17 +61,11 @@ func go_stack_open(c *C.caller, files *C.const_string, count C.size_t, path, opt
 ) C.int {
 	clearReport(report)
 	return withOptions(c, options, func(ctx context.Context, o *stackOptions) error {
-		given, err := view[*C.char](files, int(count))
+		names, err := goStrings(files, count)
 		if err != nil {
 			return err
 		}
-		names := make([]string, len(given))
-		for i, name := range given {
-			names[i] = C.GoString(name)
-		}
-		spec := ndslab.StackSpec(o.Shape)
-		spec.Type, spec.SkipBad = o.Type.Type, o.SkipBad
-		s, err := ndslab.NewStack(ctx, names, goString(path), spec, o.options())
+		s, err := ndslab.NewStack(ctx, names, goString(path), o.spec(), o.options())
 		if err != nil {
 			return giveReport(report, ndslab.StackReport{}, err)
 		}

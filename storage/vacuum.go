@@ -17,8 +17,14 @@ func Vacuum(ctx context.Context, s Store, name string, before time.Time) ([]stri
 	if u, ok := s.(Uploader); ok {
 		v.removed, err = u.AbortUploads(ctx, name, before)
 	}
+	if err != nil {
+		return v.removed, err
+	}
+	err = v.beside(ctx, trim(name))
 	if _, drafts := s.(Renamer); drafts && err == nil {
-		err = v.run(ctx, trim(name))
+		err = v.beneath(ctx, trim(name))
+	} else if !drafts && (errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported)) {
+		err = nil // only writes in parts leave anything there, and they need the right to
 	}
 	return v.removed, err
 }
@@ -29,7 +35,7 @@ type vacuum struct {
 	removed []string
 }
 
-func (v *vacuum) run(ctx context.Context, name string) error {
+func (v *vacuum) beside(ctx context.Context, name string) error {
 	target, err := canonical(ctx, v.store, name)
 	if err != nil {
 		return err
@@ -45,10 +51,7 @@ func (v *vacuum) run(ctx context.Context, name string) error {
 				err = v.remove(ctx, join(dir, entries[i].Name))
 			}
 		}
-		if err != nil {
-			return err
-		}
-		return v.beneath(ctx, name)
+		return ignoreMissing(err)
 	}
 }
 

@@ -47,7 +47,7 @@ func (m *mover) move(ctx context.Context, b format.Batch, chunk nd.Box, held *le
 	if m.refused.Load() > 8*(1+m.accepted.Load()) {
 		return nil, nil
 	}
-	p := &probe{ctx: ctx, shape: chunk.Shape(), cell: m.from.Info().Type, want: chunk.Intersect(m.from.Info().Shape.Box())}
+	p := &probe{ctx: ctx, shape: chunk.Shape(), whole: m.from.Info(), want: chunk.Intersect(m.from.Info().Shape.Box())}
 	defer p.close()
 	switch err := m.from.Plan(ctx, p.want.Selection(), p); {
 	case errors.Is(err, errNotOneChunk) || err == nil && p.chunk == nil:
@@ -59,9 +59,7 @@ func (m *mover) move(ctx context.Context, b format.Batch, chunk nd.Box, held *le
 	for _, part := range p.chunk.Parts {
 		size = saturate(size, part.Length)
 	}
-	// Past the edge, an included chunk may hold cells that were left out.
-	cut := p.depth > 0 && !p.want.Equal(chunk)
-	if size > m.most || cut || !b.Accepts(p.chunk) {
+	if size > m.most || p.cut || !b.Accepts(p.chunk) {
 		m.refused.Add(1)
 		return nil, nil
 	}
@@ -80,10 +78,11 @@ var errNotOneChunk = errors.New("not one whole chunk")
 type probe struct {
 	ctx      context.Context
 	shape    nd.Shape
-	cell     nd.Type
+	whole    *format.Info
 	depth    int
 	want     nd.Box
 	chunk    *format.Chunk
+	cut      bool // past the array's edge, the chunk may hold other cells than fill values
 	cleanups []func()
 }
 
@@ -101,8 +100,13 @@ func (p *probe) Fill(nd.Selection, nd.Array) error { return errNotOneChunk }
 func (p *probe) Include(at, from nd.Selection, d format.Dataset, member string) error {
 	rising := !slices.ContainsFunc(from, func(r nd.Range) bool { return r.Step != 1 })
 	if member != "" || !rising || !slices.Equal(at, p.want.Shape().All()) || !slices.Equal(from.Shape(), at.Shape()) ||
-		!d.Info().Type.Equal(p.cell) || p.depth == maxDepth {
+		!d.Info().Type.Equal(p.whole.Type) || p.depth == maxDepth {
 		return errNotOneChunk
+	}
+	for i, n := range p.want.Shape() {
+		if n < p.shape[i] && (from[i].Start+n < d.Info().Shape[i] || !slices.Equal(d.Info().Fill.Data, p.whole.Fill.Data)) {
+			p.cut = true
+		}
 	}
 	p.depth++
 	return d.Plan(p.ctx, from, p)

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
 	"github.com/ndslab/ndslab/nd"
+	"github.com/ndslab/ndslab/storage"
 )
 
 // ticket is a tx that has declared one array and written nothing, as JSON.
@@ -29,6 +31,18 @@ func (k *ticket) home() string {
 		}
 	}
 	return k.Share.Dir
+}
+
+// sweep removes the attempts that were not published. One that came late has made the draft's folder anew.
+func (k *ticket) sweep(ctx context.Context, env *folder.Env) error {
+	for _, n := range k.Nodes {
+		if n.Site != nil && storage.IsTemp(path.Base(n.Dir)) {
+			if err := env.Store.Remove(ctx, n.Dir); err != nil {
+				return err
+			}
+		}
+	}
+	return k.Share.Sweep(ctx, env, k.home())
 }
 
 // Prepare implements format.Parter.
@@ -142,12 +156,12 @@ func (Format) Publish(ctx context.Context, at format.Place, opts format.Options,
 		return err
 	} else if published { // an earlier try got this far; finish what follows
 		n.change = nil
-		t.nodes = slices.DeleteFunc(t.nodes, func(n *node) bool { return n.Fresh })
+		t.nodes = slices.DeleteFunc(slices.Clone(t.nodes), func(n *node) bool { return n.Fresh })
 	}
 	if err := t.Commit(ctx); err != nil {
 		return err
 	}
-	_ = k.Share.Sweep(ctx, t.env, k.home()) // at worst they are leftovers
+	_ = k.sweep(ctx, t.env) // at worst they are leftovers
 	return nil
 }
 
@@ -162,7 +176,7 @@ func (Format) Discard(ctx context.Context, at format.Place, opts format.Options,
 		return err
 	}
 	if published || !k.Share.Fresh {
-		return k.Share.Sweep(ctx, t.env, k.home())
+		return k.sweep(ctx, t.env)
 	}
 	t.Abort()
 	return nil

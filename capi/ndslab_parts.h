@@ -1,0 +1,58 @@
+/* One array, written or read by many processes that share only its store. */
+#ifndef NDSLAB_PARTS_H
+#define NDSLAB_PARTS_H
+
+#include "ndslab.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Writing. One process starts the write and hands out its ticket. Each joins it,
+ * writes parts and hands back their receipts, and one commits them all. Readers see
+ * nothing before that, and any call may be repeated after a failure.
+ * ndslab_get_info gives the array's shape and type. Closing a handle ends nothing. */
+
+/* Starts a new array, with the options of ndslab_create, and "block": the shape that
+ * most parts will have, which the default chunks then fit. */
+int ndslab_parts_create(const char *location, int rank, const int64_t *shape,
+                        const ndslab_extras *extras, const char *options, ndslab_handle *parts);
+
+/* Starts replacing all the cells of an existing array. */
+int ndslab_parts_edit(const char *location, const char *options, ndslab_handle *parts);
+
+/* Gives JSON: "ticket", which is text, and "chunks". A part is made of whole chunks,
+ * unless that is null. */
+int ndslab_parts_describe(ndslab_handle parts, ndslab_bytes *json);
+
+/* Takes the location and the common options that the write was started with. */
+int ndslab_parts_join(const char *location, const char *ticket, const char *options,
+                      ndslab_handle *parts);
+
+/* Writes the part whose first cell has the indexes in `corner`. The receipt is text. */
+int ndslab_parts_write(ndslab_handle parts, const int64_t *corner, const ndslab_data *data,
+                       ndslab_bytes *receipt);
+
+/* Takes one receipt for each part, in any order. The parts must be the blocks that
+ * come of cutting each axis right through the array. */
+int ndslab_parts_commit(ndslab_handle parts, const char *const *receipts, size_t count);
+
+/* Removes every attempt at a part, unless they have been committed. */
+int ndslab_parts_abort(ndslab_handle parts);
+
+/* Reading */
+
+/* Gives a JSON object of stamps. Take those of the whole array once, with NULL for
+ * `ranges`. Cells read later, in any process, are of that state if after the read each
+ * stamp of their ranges is the same as that one of the whole; a missing stamp is "". */
+int ndslab_read_stamps(ndslab_handle array, const ndslab_range *ranges, ndslab_bytes *json);
+
+/* As ndslab_stack_open, for some of the files of a larger stack. It takes that one's
+ * options, and its shape and type as "whole_shape" and "whole_type". */
+int ndslab_stack_like(const char *const *files, size_t count, const char *path,
+                      const char *options, ndslab_handle *stack);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
