@@ -35,6 +35,11 @@ class Group(Object, Mapping[str, Any], kind=2):
             }
         return MappingProxyType(answers["by name"])
 
+    def netcdf(self) -> Group:
+        """An HDF5 group as netCDF-4 shows it: its arrays have `dims`, and the bookkeeping is hidden."""
+        view: Group = self._step("netcdf", b"")
+        return view
+
     def __getitem__(self, path: str) -> Any:
         if not isinstance(path, str):
             raise TypeError(f"{self.location} is a group: index it by a member's name, not by {type(path).__name__}")

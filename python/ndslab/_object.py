@@ -15,9 +15,11 @@ from .errors import ChangedError, InvalidError
 
 _open = Function("ndslab_open", c_char_p, c_char_p, POINTER(Handle))
 _describe = Function("ndslab_describe", c_uint64, c_char_p, POINTER(Bytes))
-_STEPS = {
+_open_netcdf = Function("ndslab_open_netcdf", c_uint64, POINTER(Handle))
+_STEPS: dict[str, Callable[..., None]] = {
     "member": Function("ndslab_open_member", c_uint64, c_char_p, POINTER(Handle)),
     "field": Function("ndslab_open_field", c_uint64, c_char_p, POINTER(Handle)),
+    "netcdf": lambda group, _, view: _open_netcdf(group, view),
 }
 
 

@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from ctypes import POINTER, c_char_p, c_double, c_int64, c_size_t, c_uint64, c_void_p
-from typing import Literal, Unpack
+from typing import Literal, TypeAlias, Unpack
 
 from numpy.typing import DTypeLike
 
@@ -19,6 +19,8 @@ from ._object import Opened
 from ._options import Location, Options, encode_options, lengths, location_bytes
 from ._progress import Progress
 from ._types import Cells
+
+ImageShape: TypeAlias = Sequence[int] | Literal["first", "max"] | None
 
 
 class _BadFile(ctypes.Structure):
@@ -49,30 +51,41 @@ class Stack:
         return f"<ndslab.Stack shape={self.data.shape} dtype={self.data.dtype} bad={list(self.bad)}>"
 
 
-def plan_stack(
-    files: Location | Iterable[Location],
-    path: str,
-    shape: Sequence[int] | Literal["first", "max"] | None,
-    dtype: DTypeLike | None,
-    skip_bad: bool,
-    options: Options,
-) -> Opened:
+def file_names(files: Location | Iterable[Location]) -> list[bytes]:
+    return [location_bytes(file) for file in ([files] if isinstance(files, str | bytes | os.PathLike) else files)]
+
+
+def stack_spec(shape: ImageShape, dtype: DTypeLike | None, skip_bad: bool) -> dict[str, object]:
+    """How to stack, in the form of the library's options."""
+    return {
+        "shape": shape if shape is None or isinstance(shape, str) else lengths(shape),
+        "type": None if dtype is None else type_of_dtype(dtype).wire,
+        "skip_bad": bool(skip_bad),
+    }
+
+
+def plan_stack(names: Sequence[bytes], path: str, options: bytes | None) -> Opened:
     """Finds the shape and type of a stack, without reading its cells."""
-    names = [location_bytes(file) for file in ([files] if isinstance(files, str | bytes | os.PathLike) else files)]
     listed = (c_char_p * len(names))(*names)
-    encoded = encode_options(
-        options,
-        shape=shape if shape is None or isinstance(shape, str) else lengths(shape),
-        type=None if dtype is None else type_of_dtype(dtype).wire,
-        skip_bad=bool(skip_bad),
-    )
-    return Opened(lambda handle: _stack_open(listed, len(names), encode(path), encoded, handle, None))
+    return Opened(lambda handle: _stack_open(listed, len(names), encode(path), options, handle, None))
+
+
+def read_stack(plan: Opened, start: float) -> Stack:
+    """Reads and closes a plan, which was begun at a time of `time.perf_counter`."""
+    report = _Report()
+    try:
+        data = receive(_stack_read, (plan.handle,), plan.shape, plan.type, report)
+        bad = {f.index: f.reason.decode("utf-8", "backslashreplace") for f in report.bad[: report.bad_count]}
+    finally:
+        release("ndslab_free_stack_report", ctypes.byref(report))
+        plan.handle.close()
+    return Stack(data, bad, report.bytes, time.perf_counter() - start)
 
 
 def stack(
     files: Location | Iterable[Location],
     path: str,
-    shape: Sequence[int] | Literal["first", "max"] | None = None,
+    shape: ImageShape = None,
     dtype: DTypeLike | None = None,
     skip_bad: bool = False,
     *,
@@ -85,13 +98,7 @@ def stack(
     "first" for the first readable file's, or "max" for the largest. With
     `skip_bad`, a file that cannot be read leaves zeros and is listed in `bad`.
     """
-    start, report = time.perf_counter(), _Report()
+    start = time.perf_counter()
     with reporting(progress):
-        plan = plan_stack(files, path, shape, dtype, skip_bad, options)
-        try:
-            data = receive(_stack_read, (plan.handle,), plan.shape, plan.type, report)
-            bad = {f.index: f.reason.decode("utf-8", "backslashreplace") for f in report.bad[: report.bad_count]}
-        finally:
-            release("ndslab_free_stack_report", ctypes.byref(report))
-            plan.handle.close()
-    return Stack(data, bad, report.bytes, time.perf_counter() - start)
+        encoded = encode_options(options, **stack_spec(shape, dtype, skip_bad))
+        return read_stack(plan_stack(file_names(files), path, encoded), start)

@@ -159,13 +159,14 @@ def create_args(
     attrs: Mapping[str, object] | None,
     fill: object,
     keywords: dict[str, Any],
+    **more: object,
 ) -> tuple[object, ...]:
-    """The arguments for `CREATE`, but for the handle."""
+    """The arguments for `CREATE`, but for the handle. `more` are further options."""
     axes = lengths(shape)
     if not all(0 <= length < 2**63 for length in axes):
         raise InvalidError(f"shape {tuple(axes)} has a length that is negative or too large")
     layout = take_layout(keywords, len(axes), chunks, codec)
-    options = encode_options(keywords, **layout, type=stored.wire)
+    options = encode_options(keywords, **layout, **more, type=stored.wire)
     return len(axes), (c_int64 * len(axes))(*axes), Extras(stored, fill, attrs), options
 
 

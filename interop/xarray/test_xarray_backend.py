@@ -1,0 +1,137 @@
+"""engine="ndslab" against xarray's own engines."""
+
+import importlib.metadata
+import pickle
+import tomllib
+from pathlib import Path
+
+import netCDF4
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import ndslab
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def engine():
+    """Enrols the entry point of pyproject.toml, as installing the package does."""
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    points = [
+        importlib.metadata.EntryPoint(name, value, "xarray.backends")
+        for name, value in project["entry-points"]["xarray.backends"].items()
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(xr.backends.plugins, "entry_points", lambda group: points)
+        xr.backends.refresh_engines()
+        yield
+    xr.backends.refresh_engines()
+
+
+def assert_agree(path, their_engine, **keywords):
+    """Compares every group, and counts the variables."""
+    ours = xr.open_groups(path, engine="ndslab", **keywords)
+    theirs = xr.open_groups(path, engine=their_engine, **keywords)
+    assert sorted(ours) == sorted(theirs)
+    for group, want in theirs.items():
+        got = ours[group]
+        xr.testing.assert_identical(got, want)
+        assert got.encoding.get("unlimited_dims", set()) >= want.encoding.get("unlimited_dims", set()) & set(want.dims)
+        for name, variable in want.variables.items():
+            assert got[name].dtype == variable.dtype, name
+            assert got[name].encoding.get("preferred_chunks", {}) == variable.encoding.get("preferred_chunks", {})
+            for attr, value in variable.attrs.items():
+                assert np.asarray(got[name].attrs[attr]).dtype == np.asarray(value).dtype, (name, attr)
+        got.close()
+        want.close()
+    return sum(len(dataset.variables) for dataset in theirs.values())
+
+
+@pytest.mark.parametrize("decode_cf", [True, False])
+def test_corpus(corpus, decode_cf):
+    files = sorted(corpus.glob("hdf5/**/*.nc"))
+    variables = sum(assert_agree(path, "netcdf4", decode_cf=decode_cf) for path in files)
+    print(f"{len(files)} files, {variables} variables")
+    assert len(files) >= 16 and variables > 100
+
+
+def weather():
+    temp = np.arange(60.0).reshape(5, 3, 4)
+    temp[1, 1] = np.nan
+    dataset = xr.Dataset(
+        {
+            "temp": (("time", "y", "x"), temp, {"units": "K", "range": [1.5, 2.5], "n": 3}),
+            "packed": (("y", "x"), temp[1] / 2),
+            "count": ("time", np.arange(5, dtype="i2")),
+            "wet": ("x", [True, False, True, True]),
+            "station": ("y", np.array(["a", "çb", ""], object)),
+            "code": ("y", np.array([b"ab", b"c", b""])),
+            "lag": ("x", pd.to_timedelta([1, 2, None, 4], "h")),
+            "scalar": 2.5,
+        },
+        {"time": pd.date_range("2020-01-01", periods=5), "x": list("pqrs"), "height": ("y", [1.0, 2.0, 3.0])},
+        {"title": "weather", "empty": "", "names": ["a", "b"]},
+    )
+    dataset.packed.encoding = {"dtype": "i2", "scale_factor": 0.5, "_FillValue": -9}
+    return dataset
+
+
+def tree():
+    return xr.DataTree.from_dict({"/": weather(), "/a/b": xr.Dataset({"deep": ("time", np.arange(5.0))})})
+
+
+@pytest.mark.parametrize("decode_cf", [True, False])
+@pytest.mark.parametrize("version", [2, 3])
+def test_zarr_that_xarray_wrote(tmp_path, version, decode_cf):
+    tree().to_zarr(tmp_path / "w.zarr", zarr_format=version)
+    assert assert_agree(tmp_path / "w.zarr", "zarr", decode_cf=decode_cf) == 12
+
+
+@pytest.mark.parametrize("decode_cf", [True, False])
+@pytest.mark.parametrize("writer", ["netcdf4", "h5netcdf"])
+def test_netcdf_that_xarray_wrote(tmp_path, writer, decode_cf):
+    tree().to_netcdf(tmp_path / "w.nc", engine=writer, unlimited_dims={"/": ["time"]})
+    assert assert_agree(tmp_path / "w.nc", "netcdf4", decode_cf=decode_cf) == 12
+
+
+def test_netcdf_oddities(tmp_path):
+    with netCDF4.Dataset(tmp_path / "o.nc", "w") as f:
+        f.createDimension("t", None)
+        f.createDimension("x", 2)
+        f.createVariable("long", "f4", ("t",))[:] = [1, 2, 3]
+        f.createVariable("short", "i2", ("t", "x"), fill_value=-1)[:1] = [[4, 5]]
+        f.createVariable("x", ">f8", ("t",), endian="big")[:] = [7, 8, 9]
+        f.createVariable("letters", "S1", ("t", "x"), fill_value=b"-")[0] = [b"a", b"b"]
+    assert assert_agree(tmp_path / "o.nc", "netcdf4") == 4
+
+
+@pytest.mark.parametrize("name", ["w.nc", "w.zarr"])
+def test_lazy_indexing_dask_pickles_and_writing_back(tmp_path, name):
+    path, want = tmp_path / name, weather()
+    (tree().to_netcdf if name == "w.nc" else tree().to_zarr)(path)
+    with xr.open_dataset(path, engine="ndslab", cache=False) as got:
+        assert not got.temp.variable._in_memory
+        for index in [{"time": -1, "x": [3, 0, 0]}, {"time": [4, 1], "y": [2, 0], "x": slice(None, None, -2)}]:
+            xr.testing.assert_identical(got.temp.isel(index), want.temp.isel(index))
+        kept = pickle.dumps(got)
+    for dataset in (got, pickle.loads(kept), xr.open_dataset(ndslab.open(path))):
+        xr.testing.assert_identical(dataset.temp, want.temp)
+    chunked = xr.open_dataset(path, engine="ndslab", chunks={"time": 2}, workers=1, drop_variables="code")
+    assert chunked.temp.chunks[0] == (2, 2, 1) and "code" not in chunked
+    chunked.to_netcdf(tmp_path / "back.nc")
+    xr.testing.assert_equal(xr.load_dataset(tmp_path / "back.nc"), want.drop_vars("code"))
+    assert xr.open_dataset(path, engine="ndslab", group="a/b").deep.values.tolist() == [0, 1, 2, 3, 4]
+    xr.testing.assert_equal(xr.open_datatree(path, engine="ndslab"), tree())
+
+
+def test_tiledb_groups_and_axes_with_no_names(tmp_path):
+    ndslab.save(tmp_path / "g.tdb/temp", [[1, 2]], dims=["y", "x"])
+    assert xr.open_dataset(tmp_path / "g.tdb", engine="ndslab").temp.sizes == {"y": 1, "x": 2}
+    ndslab.save(tmp_path / "g.zarr/bare", [1, 2])
+    with pytest.raises(ValueError, match="bare has axes with no names"):
+        xr.open_dataset(tmp_path / "g.zarr", engine="ndslab")
+    with pytest.raises(ValueError, match="not a group"):
+        xr.open_dataset(tmp_path / "g.zarr/bare", engine="ndslab")

@@ -1,0 +1,66 @@
+"""One array, written in parts by many processes."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from ctypes import POINTER, c_char_p, c_int64, c_size_t, c_uint64
+
+from ._abi import Bytes, Function, Handle, ask, encode
+from ._data import Data
+from ._object import Opened, Source
+from ._spec import data_for
+from ._types import Type
+from ._write import CREATE
+from .errors import Error
+
+_create = Function("ndslab_parts_create", c_char_p, *CREATE)
+_edit = Function("ndslab_parts_edit", c_char_p, c_char_p, POINTER(Handle))
+_describe = Function("ndslab_parts_describe", c_uint64, POINTER(Bytes))
+_join = Function("ndslab_parts_join", c_char_p, c_char_p, c_char_p, POINTER(Handle))
+_write = Function("ndslab_parts_write", c_uint64, POINTER(c_int64), POINTER(Data), POINTER(Bytes))
+_commit = Function("ndslab_parts_commit", c_uint64, POINTER(c_char_p), c_size_t)
+_abort = Function("ndslab_parts_abort", c_uint64)
+
+
+class Parts:
+    """A write that has been started. It holds nothing open, and so pickles."""
+
+    def __init__(self, where: Source, create_args: Sequence[object] | None) -> None:
+        """Starts a new array, or with no `create_args`, the filling of the one that is there."""
+        if create_args is None:
+            opened = Opened(_edit, where.location, where.options)
+        else:
+            opened = Opened(_create, where.location, *create_args)
+        found = ask(_describe, opened.handle)
+        self.where, self.shape = where, opened.shape
+        self.chunks: list[int] | None = found["chunks"]
+        self._ticket, self._aborted = encode(found["ticket"]), False
+
+    def _join(self) -> Opened:
+        return Opened(_join, self.where.location, self._ticket, self.where.options)
+
+    @property
+    def type(self) -> Type:
+        return self._join().type
+
+    def write(self, corner: Sequence[int], values: object) -> bytes:
+        """Stores one part, and gives its receipt."""
+        opened, receipt = self._join(), Bytes()
+        try:
+            _write(opened.handle, (c_int64 * len(corner))(*corner), data_for(values, opened.type), receipt)
+        finally:
+            if self._aborted:  # by another thread, meanwhile
+                self.abort()
+        with receipt as text:
+            return bytes(text)
+
+    def commit(self, receipts: Sequence[bytes]) -> None:
+        opened = self._join()
+        _commit(opened.handle, (c_char_p * len(receipts))(*receipts), len(receipts))
+
+    def abort(self) -> None:
+        """Removes the parts if it can. What stays is for `vacuum`."""
+        self._aborted, opened = True, self._join()
+        with contextlib.suppress(Error):
+            _abort(opened.handle)

@@ -1,0 +1,173 @@
+"""xarray's engine "ndslab". xarray finds it by the package's entry point."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from xarray import Dataset, DataTree, Variable
+from xarray.backends import AbstractDataStore, BackendArray, BackendEntrypoint, StoreBackendEntrypoint
+from xarray.core import indexing
+
+from ._array import Array
+from ._group import Group
+from ._object import Object
+from ._open import open
+from ._options import Options
+from ._snapshot import Snapshot
+from .errors import InvalidError
+
+
+class Backend(BackendEntrypoint):
+    """Opens a group lazily. Beside xarray's keywords it takes `group`, and the options of `ndslab.open`."""
+
+    description = "Open netCDF-4, Zarr and TileDB groups with ndslab"
+    supports_groups = True
+    open_dataset_parameters = (
+        "filename_or_obj",
+        "drop_variables",
+        "mask_and_scale",
+        "decode_times",
+        "concat_characters",
+        "decode_coords",
+        "use_cftime",
+        "decode_timedelta",
+    )
+
+    def guess_can_open(self, filename_or_obj: object) -> bool:
+        """Only ndslab's own groups: installing the package must not change which engine opens a file."""
+        return isinstance(filename_or_obj, Group)
+
+    def open_dataset(self, filename_or_obj: Any, *, group: str | None = None, **keywords: Any) -> Dataset:  # type: ignore[override]
+        return _dataset(_open_group(filename_or_obj, group, keywords), **keywords)
+
+    def open_groups_as_dict(  # type: ignore[override]
+        self, filename_or_obj: Any, *, group: str | None = None, **keywords: Any
+    ) -> dict[str, Dataset]:
+        found = _walk(_open_group(filename_or_obj, group, keywords), "/")
+        return {path: _dataset(member, **keywords) for path, member in found}
+
+    def open_datatree(self, filename_or_obj: Any, **keywords: Any) -> DataTree:  # type: ignore[override]
+        datasets = self.open_groups_as_dict(filename_or_obj, **keywords)
+        tree = DataTree.from_dict(datasets)
+        for path, dataset in datasets.items():
+            tree[path].set_close(dataset.close)
+        return tree
+
+
+def _open_group(source: Any, path: str | None, keywords: dict[str, Any]) -> Group:
+    """Takes ndslab's options out of `keywords`."""
+    options = {name: keywords.pop(name) for name in Options.__optional_keys__ if name in keywords}
+    if isinstance(source, Object) and options:
+        raise TypeError(f"an open group keeps its own options, and cannot take {', '.join(options)}")
+    found = source if isinstance(source, Object) else open(source, **options)
+    if isinstance(found, Group) and path and path.strip("/"):
+        found = found[path.strip("/")]
+    if not isinstance(found, Group):
+        raise InvalidError(f"{found.location} is not a group: open the group that holds it")
+    return found.netcdf() if found.format == "hdf5" else found
+
+
+def _walk(group: Group, path: str) -> Iterator[tuple[str, Group]]:
+    # Hard links can make a cycle, which netCDF never does.
+    if path.count("/") > 64:
+        raise InvalidError(f"{group.location}: groups lie more than 64 deep, or one holds itself")
+    yield path, group
+    for name, link in group.links.items():
+        if link.kind == "hard" and isinstance(member := group[name], Group):
+            yield from _walk(member, posixpath.join(path, name))
+
+
+def _dataset(group: Group, drop_variables: str | Iterable[str] | None = None, **decoders: Any) -> Dataset:
+    dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
+    return StoreBackendEntrypoint().open_dataset(_Store(group, dropped), **decoders)
+
+
+class _Store(AbstractDataStore):
+    """A group's arrays, before xarray decodes them. Those that are dropped are not opened."""
+
+    def __init__(self, group: Group, dropped: set[str]) -> None:
+        members = {name: group[name] for name in group if name not in dropped}
+        self._group = group
+        self._arrays = {name: member for name, member in members.items() if isinstance(member, Array)}
+
+    def get_variables(self) -> dict[str, Variable]:
+        return {name: _variable(array) for name, array in self._arrays.items()}
+
+    def get_attrs(self) -> dict[str, Any]:
+        return _attrs(self._group)
+
+    def get_encoding(self) -> dict[str, Any]:
+        if self._group.format != "hdf5":
+            return {}
+        unlimited = {
+            dim
+            for array in self._arrays.values()
+            for dim, most in zip(array.dims or (), array.details.get("maximum shape", ()), strict=False)
+            if most == "unlimited"
+        }
+        return {"unlimited_dims": unlimited}
+
+    def close(self) -> None:
+        """Releases the files. A later read opens its array again, as with xarray's own engines."""
+        for array in self._arrays.values():
+            array.close()
+
+
+def _variable(array: Array) -> Variable:
+    dims, attrs, cells = array.dims or (), _attrs(array), _Cells(array)
+    if len(dims) != len(cells.shape) or not all(dims):
+        raise InvalidError(f"{array.location} has axes with no names, which xarray needs: put it in drop_variables")
+    encoding: dict[str, Any] = {"dtype": cells.dtype, "source": array.location}
+    if array.chunks:
+        encoding["preferred_chunks"] = dict(zip(dims, array.chunks, strict=True))
+    if array.format == "hdf5":
+        encoding |= {"chunksizes": array.chunks, "contiguous": not array.chunks, "original_shape": array.shape}
+        if "least_significant_digit" in attrs:
+            encoding["least_significant_digit"] = attrs.pop("least_significant_digit")
+        if array.dtype.kind == "S" and isinstance(attrs.get("_FillValue"), str):
+            attrs["_FillValue"] = np.bytes_(attrs["_FillValue"].encode("utf-8", "surrogateescape"))
+        if (array.dtype.metadata or {}).get("vlen") in (str, bytes):
+            encoding["dtype"] = str
+    elif array.format == "zarr":
+        encoding["chunks"] = array.chunks
+        if array.details["zarr version"] == 2 and "fill value" not in array.details:
+            attrs["_FillValue"] = array.fill
+    return Variable(dims, indexing.LazilyIndexedArray(cells), attrs, encoding)
+
+
+def _attrs(found: Object) -> dict[str, Any]:
+    """Attributes as xarray's own engine for the format gives them: JSON's values for Zarr, else NumPy's."""
+
+    def plain(value: Any) -> Any:
+        is_numpy = isinstance(value, np.ndarray | np.generic)
+        return value.tolist() if is_numpy and (value.dtype.kind == "O" or value.dtype in json_types) else value
+
+    json_types = [np.dtype(name) for name in ("bool", "int64", "uint64", "float64") if found.format == "zarr"]
+    return {name: plain(value) for name, value in found.attrs.items()}
+
+
+class _Cells(BackendArray):
+    def __init__(self, array: Array) -> None:
+        self._snapshot = Snapshot(array)
+        self.shape, self.dtype = self._snapshot.shape, self._snapshot.dtype
+        if array.nullable:
+            raise InvalidError(f"{array.location} may hold nulls, and xarray has no masks: put it in drop_variables")
+        if (self.dtype.metadata or {}).get("vlen") in (str, bytes):
+            # zarr-python gives NumPy 2's strings, and netCDF4 objects.
+            native = array.format == "zarr" and hasattr(np.dtypes, "StringDType")
+            self.dtype = np.dtype("T") if native else np.dtype(object, metadata={"element_type": str})
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER_1VECTOR, self._read)
+
+    def _read(self, index: tuple[Any, ...]) -> Any:
+        # Beside a list, NumPy would let an integer change the order of the axes.
+        single = tuple(axis for axis, part in enumerate(index) if isinstance(part, int | np.integer))
+        kept = tuple(slice(part, part + 1 or None) if axis in single else part for axis, part in enumerate(index))
+        return self._snapshot[kept].squeeze(single).astype(self.dtype, copy=False)
+
+    def __dask_tokenize__(self) -> str:
+        return self._snapshot.__dask_tokenize__()
