@@ -87,7 +87,7 @@ func prepareParts(ctx context.Context, location string, opts *Options, describe 
 		if err == nil {
 			p.ticket.Format, p.ticket.Shape, p.ticket.Chunks, p.ticket.Type = s.Format.Name(), info.Shape, info.Chunks, info.Type
 		}
-		return explainExists(err)
+		return explainExists(err, p.options)
 	})
 	if err != nil {
 		return nil, err

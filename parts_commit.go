@@ -30,7 +30,7 @@ func (p *Parts) Commit(ctx context.Context, receipts [][]byte) error {
 		if _, err := newTiling(p.ticket.Shape, boxes); err != nil {
 			return err
 		}
-		return explainExists(s.patiently(ctx, func() error { return s.Publish(ctx, s.Place, s.opts, p.ticket.Own, own, p.ticket.Attrs) }))
+		return explainExists(s.patiently(ctx, func() error { return s.Publish(ctx, s.Place, s.opts, p.ticket.Own, own, p.ticket.Attrs) }), p.options)
 	}
 	// Writes of neighbouring arrays race to make the file or groups above them.
 	const tries = 4

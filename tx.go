@@ -86,14 +86,14 @@ func (tx *Tx) step(where string, work func() error) error {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
 	if tx.spoiled == nil {
-		tx.spoiled = guard(tx.target.File, where, func() error { return tx.explain(work()) })
+		tx.spoiled = guard(tx.target.File, where, func() error { return explainExists(work(), tx.options) })
 		return tx.spoiled
 	}
 	return guard(tx.target.File, where, func() error { return tx.spoiled })
 }
 
-func (tx *Tx) explain(err error) error {
-	if errors.Is(err, fs.ErrExist) && !tx.options.Overwrite {
+func explainExists(err error, o locate.Options) error {
+	if errors.Is(err, fs.ErrExist) && !o.Overwrite {
 		return fmt.Errorf("%w; ask for overwrite to replace it", err)
 	}
 	return err

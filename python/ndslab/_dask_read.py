@@ -34,7 +34,7 @@ _MOST_BLOCKS = 10**7
 
 
 def read(
-    loc: Location | Array, chunks: Chunks = None, *, field: str | None = None, **options: Unpack[Options]
+    loc: Location | Object, chunks: Chunks = None, *, field: str | None = None, **options: Unpack[Options]
 ) -> da.Array:
     """A dense array in any format, as it is now, as a Dask array.
 
@@ -66,7 +66,9 @@ def empty(ndim: int, dtype: np.dtype[Any], nullable: bool) -> Cells:
 
 def _blocks(chunks: Chunks, shape: tuple[int, ...], dtype: np.dtype[Any], stored: Sequence[int] | None) -> Any:
     sized = np.dtype("V128") if dtype.hasobject else dtype  # Dask makes no guess at the size of an object
-    previous = tuple(map(min, stored, shape)) if stored and all(shape) else None
+    previous = None
+    if stored and all(shape):  # Dask lists these too, so where there are very many, it is told a multiple
+        previous = tuple(min(chunk * (n // chunk // 10**5 + 1), n) for chunk, n in zip(stored, shape, strict=True))
     return normalize_chunks(chunks, shape, dtype=sized, previous_chunks=previous)
 
 

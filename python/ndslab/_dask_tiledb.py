@@ -145,7 +145,7 @@ def _to_writer(x: da.Array, writer: Writer, now: bool, given: dict[str, object])
     if not now:
         raise InvalidError("an ndslab.Writer cannot take compute=False or return_stored: give the array's location")
     _check_fit(x, writer.shape, writer.dtype)
-    da.store(x, writer, lock=threading.Lock(), scheduler="threads")
+    da.store(x, writer, lock=threading.Lock(), scheduler="threads")  # type: ignore[arg-type]
 
 
 def _refuse_others(call: str, given: Mapping[str, object], allowed: tuple[str, ...]) -> None:

@@ -40,16 +40,16 @@ class Backend(BackendEntrypoint):
         """Only ndslab's own groups: installing the package must not change which engine opens a file."""
         return isinstance(filename_or_obj, Group)
 
-    def open_dataset(self, filename_or_obj: Any, *, group: str | None = None, **keywords: Any) -> Dataset:  # type: ignore[override]
+    def open_dataset(self, filename_or_obj: Any, *, group: str | None = None, **keywords: Any) -> Dataset:
         return _dataset(_open_group(filename_or_obj, group, keywords), **keywords)
 
-    def open_groups_as_dict(  # type: ignore[override]
+    def open_groups_as_dict(
         self, filename_or_obj: Any, *, group: str | None = None, **keywords: Any
     ) -> dict[str, Dataset]:
         found = _walk(_open_group(filename_or_obj, group, keywords), "/")
         return {path: _dataset(member, **keywords) for path, member in found}
 
-    def open_datatree(self, filename_or_obj: Any, **keywords: Any) -> DataTree:  # type: ignore[override]
+    def open_datatree(self, filename_or_obj: Any, **keywords: Any) -> DataTree:
         datasets = self.open_groups_as_dict(filename_or_obj, **keywords)
         tree = DataTree.from_dict(datasets)
         for path, dataset in datasets.items():
@@ -129,13 +129,18 @@ def _variable(array: Array) -> Variable:
             encoding["least_significant_digit"] = attrs.pop("least_significant_digit")
         if array.dtype.kind == "S" and isinstance(attrs.get("_FillValue"), str):
             attrs["_FillValue"] = np.bytes_(attrs["_FillValue"].encode("utf-8", "surrogateescape"))
-        if (array.dtype.metadata or {}).get("vlen") in (str, bytes):
+        if _is_text(array):
             encoding["dtype"] = str
     elif array.format == "zarr":
         encoding["chunks"] = array.chunks
         if array.details["zarr version"] == 2 and "fill value" not in array.details:
             attrs["_FillValue"] = array.fill
     return Variable(dims, indexing.LazilyIndexedArray(cells), attrs, encoding)
+
+
+def _is_text(array: Array) -> bool:
+    metadata: dict[str, object] = dict(array.dtype.metadata or {})
+    return metadata.get("vlen") in (str, bytes)
 
 
 def _attrs(found: Object) -> dict[str, Any]:
@@ -155,7 +160,7 @@ class _Cells(BackendArray):
         self.shape, self.dtype = self._snapshot.shape, self._snapshot.dtype
         if array.nullable:
             raise InvalidError(f"{array.location} may hold nulls, and xarray has no masks: put it in drop_variables")
-        if (self.dtype.metadata or {}).get("vlen") in (str, bytes):
+        if _is_text(array):
             # zarr-python gives NumPy 2's strings, and netCDF4 objects.
             native = array.format == "zarr" and hasattr(np.dtypes, "StringDType")
             self.dtype = np.dtype("T") if native else np.dtype(object, metadata={"element_type": str})
