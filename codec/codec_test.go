@@ -12,7 +12,7 @@ import (
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/codec/internal/codectest"
-	"github.com/ndslab/ndslab/codec/internal/guard"
+	"github.com/ndslab/ndslab/internal/guard"
 )
 
 type peerCase struct {

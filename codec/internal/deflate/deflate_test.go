@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/ndslab/ndslab/codec/internal/guard"
+	"github.com/ndslab/ndslab/internal/guard"
 )
 
 // FuzzDecode holds the decoder to the standard library's. With no checksum in the

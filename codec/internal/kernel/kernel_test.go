@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/ndslab/ndslab/codec/internal/guard"
+	"github.com/ndslab/ndslab/internal/guard"
 )
 
 func noise(n int) []byte {

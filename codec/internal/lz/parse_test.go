@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ndslab/ndslab/codec/internal/guard"
+	"github.com/ndslab/ndslab/internal/guard"
 )
 
 // The same data must make the same file on every machine.

@@ -79,7 +79,7 @@ func formatRegion(s *message.Selection) string {
 // Parse is the reverse of [Ref.String].
 func Parse(text string) (Ref, error) {
 	r := Ref{Path: text}
-	if quoted, err := strconv.QuotedPrefix(text); err == nil && strings.HasPrefix(text[len(quoted):], ":") {
+	if quoted, err := strconv.QuotedPrefix(text); err == nil && quoted[0] == '"' && quoted != `""` && strings.HasPrefix(text[len(quoted):], ":") {
 		r.File, _ = strconv.Unquote(quoted) // QuotedPrefix has vetted it
 		r.Path = text[len(quoted)+1:]
 	}

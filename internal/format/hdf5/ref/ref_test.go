@@ -5,6 +5,7 @@ import "testing"
 var examples = map[string]string{ // text to path
 	"": "", "/": "/", "/a/b": "/a/b", "///@x//y": "/", "/a//@units": "/a", "#800//[...]": "#800", "/a//[]": "/a",
 	"/a//[0:4,2:3][6:8,2:3]": "/a", "/a[0]//(0,1)(5,5)": "/a[0]", "/a//{0:10:-1:2,1:1:1:1}": "/a", `"d//\"x\".h5":/a//(1)`: "/a",
+	`'':'':`: `'':'':`, `"":/a`: `"":/a`,
 }
 
 func TestText(t *testing.T) {
@@ -25,7 +26,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if r, err := Parse(text); err == nil && (r.File != "" || r.Path == "" || r.Path[0] != '"') {
+		if r, err := Parse(text); err == nil {
 			if again, err := Parse(r.String()); err != nil || again.String() != r.String() {
 				t.Errorf("%q becomes %q, and then %q, %v", text, r, again, err)
 			}

@@ -1,5 +1,7 @@
 package guard
 
+import "unsafe"
+
 // Side is the end of a [Region] that a buffer touches.
 type Side bool
 
@@ -12,6 +14,12 @@ func (r Region) Take(side Side, n int) []byte {
 		return r[len(r)-n:]
 	}
 	return r[:n:n]
+}
+
+// Values is Take for n numbers.
+func Values[T any](r Region, side Side, n int) []T {
+	var one T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(r.Take(side, n*int(unsafe.Sizeof(one)))))), n)
 }
 
 // Hold returns a copy of b at one side of the region.
