@@ -72,9 +72,12 @@ type intake struct {
 	first  int64   // the number of the first row, in RowNumbers
 }
 
+// rowNumber stands for the column that a table lacks, of its rows' numbers.
+const rowNumber = -1
+
 // inlet fills one field.
 type inlet struct {
-	column   int     // in the table; -1 for the rows' numbers
+	column   int     // in the table, or rowNumber
 	from     nd.Type // that column's
 	flexible bool    // the field becomes Nullable if there is a null
 	labels   *labeller
@@ -105,7 +108,13 @@ func (in *intake) begin(ctx context.Context, tx format.SparseTx, path string, sp
 	if err != nil {
 		return nil, err
 	}
-	return a.To.Append(), in.follow(a.Array, spec)
+	if err := in.follow(a.Array, spec); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(in.inlets, func(i inlet) bool { return i.column == rowNumber }) {
+		a.To.Extend()
+	}
+	return a.To.Append(), nil
 }
 
 // expected counts the rows that are in sight.
@@ -131,7 +140,7 @@ func (in *intake) connect(name string, dimension bool) (inlet, error) {
 	schema := in.table.Schema()
 	found := schema.FieldIndices(name)
 	if len(found) == 0 && dimension && name == RowNumbers {
-		return inlet{column: -1, from: nd.Int64}, nil
+		return inlet{column: rowNumber, from: nd.Int64}, nil
 	}
 	if len(found) == 0 {
 		columns := make([]format.Field, schema.NumFields())
@@ -170,7 +179,7 @@ func (in *intake) follow(a *cells.Array, spec Spec) error {
 		if err != nil {
 			return err
 		}
-		if bounds := a.Bounds(); inlet.column < 0 && bounds != nil {
+		if bounds := a.Bounds(); inlet.column == rowNumber && bounds != nil {
 			in.first = int64(column.CodingOf(f.Type).Number(column.CodingOf(f.Type).Key(bounds[i].Cell(1)))) + 1
 		}
 		if f.Enum != nil {

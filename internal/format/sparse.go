@@ -172,6 +172,9 @@ type SparseEditor interface {
 	Sparse
 	// Time is when the change counts as made.
 	Time() uint64
+	// Extend notes that the new cells are numbered from the array's last, so that
+	// the commit fails if another writer adds such cells first.
+	Extend()
 	// Append starts a fragment.
 	Append() TileWriter
 	// Merge starts a fragment that replaces all others. Its tiles have the field

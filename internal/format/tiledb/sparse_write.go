@@ -53,6 +53,7 @@ type sparseEditor struct {
 }
 
 func (e sparseEditor) Time() uint64              { return e.change.Time }
+func (e sparseEditor) Extend()                   { e.change.Extend() }
 func (e sparseEditor) Append() format.TileWriter { return &tileWriter{change: e.change} }
 
 func (e sparseEditor) Merge(marked bool) format.TileWriter {

@@ -58,6 +58,7 @@ func (w *writer) Grow(_ context.Context, rows int64) error {
 			return err
 		}
 	}
+	w.change.Extend()
 	w.bounds.Hi[0] += rows
 	w.describe()
 	return nil

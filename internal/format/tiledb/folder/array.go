@@ -125,7 +125,9 @@ func (a *Array) unfinished(file string) bool {
 	name, _ := fragment.ParseName(file)
 	return strings.Contains(file, pendingMark) && !slices.ContainsFunc(a.Fragments, func(f *fragment.Fragment) bool {
 		// A merged sparse fragment also serves earlier times, whose fragments named their own schemas.
-		return f.Schema.File == file || f.Timed && name.End <= f.Name.End
+		// A schema later than its own was left by a writer that lost its turn.
+		own, _ := fragment.ParseName(f.Schema.File)
+		return f.Schema.File == file || f.Timed && name.End <= f.Name.End && name.Compare(own) < 0
 	})
 }
 

@@ -24,6 +24,7 @@ type Change struct {
 	Time uint64
 
 	fresh   bool
+	extends bool
 	began   uint64
 	tag     string                         // of a change that processes share
 	enums   map[string]*schema.Enumeration // to write, by file
@@ -31,6 +32,7 @@ type Change struct {
 	parts   []Part
 	deletes []Delete
 	undo    []string // the files that Commit has tried to write, in order
+	turn    *turn
 	done    bool
 }
 
@@ -179,6 +181,9 @@ func (c *Change) Abort() {
 		_ = store.Remove(ctx, c.fragmentDir(w.Name().Text))
 	}
 	// A write that reported failure may still have happened, and a commit must never outlive its fragments.
+	if c.turn != nil && c.turn.giveUp(ctx, c.Base.Env) != nil {
+		return
+	}
 	for _, file := range slices.Backward(c.undo) {
 		if store.Remove(ctx, file) != nil {
 			return

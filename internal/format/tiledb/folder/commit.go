@@ -76,12 +76,17 @@ func (c *Change) checkRivals(ctx context.Context) error {
 	if c.evolved() && !slices.Equal(schemas[""], a.schemaNames) {
 		return errRival("changed the array's schema")
 	}
-	if len(c.parts) == 0 || a.Schema.Sparse && !c.merges() {
+	if len(c.parts) == 0 || a.Schema.Sparse && !c.merges() && !c.takesTurn() {
 		return nil
 	}
 	latest, err := a.Env.loadCommits(ctx, a.Dir)
 	if err != nil {
 		return err
+	}
+	if c.takesTurn() {
+		if err := c.checkTurn(ctx, latest); err != nil || a.Schema.Sparse && !c.merges() {
+			return err
+		}
 	}
 	var merged uint64
 	for _, p := range c.parts {
@@ -140,6 +145,7 @@ func (c *Change) writeCommit(ctx context.Context) error {
 	switch {
 	case len(c.parts)+len(c.deletes) == 0:
 		return nil
+	case c.takesTurn():
 	case len(c.parts) == 1 && len(c.deletes) == 0:
 		return c.write(ctx, commitsDir+"/"+c.parts[0].Name+".wrt", nil)
 	case len(c.parts) == 0 && len(c.deletes) == 1:
@@ -156,6 +162,9 @@ func (c *Change) writeCommit(ctx context.Context) error {
 		end = max(end, d.Time)
 		bundle = fmt.Appendln(bundle, d.Marker)
 		bundle.Sized(8, d.sealed)
+	}
+	if c.takesTurn() {
+		return c.takeTurn(ctx, bundle)
 	}
 	return c.write(ctx, commitsDir+"/"+fragment.NewName(start, end, c.Schema.Version).Text+".con", bundle)
 }

@@ -154,6 +154,7 @@ func (v *Vacuum) merged(ctx context.Context, dir string, c *commits, vac committ
 // unbundle takes fragments out of the .con files: it removes those that list nothing else, and has the rest ignored.
 func (v *Vacuum) unbundle(ctx context.Context, dir string, c *commits, replaced map[string]bool) error {
 	var ignore []byte
+	_, lastTurn := c.lastTurn() // it stays, so that no turn comes twice
 	for file, entries := range c.bundles {
 		var gone, kept []string
 		for _, entry := range entries {
@@ -163,7 +164,7 @@ func (v *Vacuum) unbundle(ctx context.Context, dir string, c *commits, replaced 
 				kept = append(kept, entry)
 			}
 		}
-		if c.bundles[file] = kept; kept == nil && gone != nil {
+		if c.bundles[file] = kept; kept == nil && gone != nil && file != lastTurn {
 			if err := v.Store.Remove(ctx, dir+"/"+file); err != nil {
 				return err
 			}
@@ -171,6 +172,13 @@ func (v *Vacuum) unbundle(ctx context.Context, dir string, c *commits, replaced 
 		}
 		for _, entry := range gone {
 			ignore = fmt.Appendln(ignore, entry)
+		}
+	}
+	for _, name := range c.listed[".con"] { // an earlier last turn, all of which is ignored by now
+		if file := commitsDir + "/" + name.Text + ".con"; strings.HasPrefix(name.Text, turnPrefix) && file != lastTurn && c.bundles[file] == nil {
+			if err := v.Store.Remove(ctx, dir+"/"+file); err != nil {
+				return err
+			}
 		}
 	}
 	if ignore == nil {
