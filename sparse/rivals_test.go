@@ -14,7 +14,7 @@ import (
 
 // race runs the whole of a second write before each call of a first in turn. One that loses tries again.
 func race(t *testing.T, start *storagetest.Disk, write func(second int, o *ndslab.Options) error, check func(*ndslab.Options)) {
-	for step, reached := 0, true; reached && !t.Failed(); step++ {
+	for step, reached := 0, true; reached; step++ {
 		plain, calls := &ndslab.Options{Store: start.Clone()}, 0
 		var errs [2]error
 		reached = false
@@ -70,26 +70,30 @@ func TestRivalAppendsKeepTheirRows(t *testing.T) {
 }
 
 func TestRivalDenseAppendsKeepTheirRows(t *testing.T) {
-	start, ctx := storagetest.NewDisk(), t.Context()
-	if err := ndslab.Save(ctx, "a.tdb", nd.New(nd.Int8, nd.Shape{1}), ndslab.Spec{}, &ndslab.Options{Store: start}); err != nil {
-		t.Fatal(err)
+	for _, loc := range []string{"a.tdb", "a.zarr"} {
+		for _, rows := range []int64{0, 2} {
+			start, ctx := storagetest.NewDisk(), t.Context()
+			if err := ndslab.Save(ctx, loc, nd.New(nd.Int8, nd.Shape{rows}), ndslab.Spec{Chunks: []int64{2}}, &ndslab.Options{Store: start}); err != nil {
+				t.Fatal(err)
+			}
+			race(t, start, func(i int, o *ndslab.Options) error {
+				tx := must(ndslab.Begin(ctx, loc, o))
+				defer tx.Abort()
+				w, err := tx.Edit(ctx, "")
+				if err == nil {
+					err = w.Append(ctx, nd.Wrap(nd.Int8, nd.Shape{2}, []byte([]string{"aa", "bb"}[i])))
+				}
+				if err != nil {
+					return err
+				}
+				return tx.Commit(ctx)
+			}, func(o *ndslab.Options) {
+				a := must(ndslab.OpenArray(ctx, loc, o))
+				defer a.Close()
+				if got := string(must(a.Read(ctx, nil)).Data[rows:]); got != "aabb" && got != "bbaa" {
+					t.Errorf("%s of %d rows gains %q", loc, rows, got)
+				}
+			})
+		}
 	}
-	race(t, start, func(i int, o *ndslab.Options) error {
-		tx := must(ndslab.Begin(ctx, "a.tdb", o))
-		defer tx.Abort()
-		w, err := tx.Edit(ctx, "")
-		if err == nil {
-			err = w.Append(ctx, nd.New(nd.Int8, nd.Shape{int64(i + 1)}))
-		}
-		if err != nil {
-			return err
-		}
-		return tx.Commit(ctx)
-	}, func(o *ndslab.Options) {
-		a := must(ndslab.OpenArray(ctx, "a.tdb", o))
-		defer a.Close()
-		if rows := a.Shape()[0]; rows != 4 {
-			t.Errorf("%d rows, not 4", rows)
-		}
-	})
 }

@@ -83,10 +83,8 @@ func (c *Change) checkRivals(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.takesTurn() {
-		if err := c.checkTurn(ctx, latest); err != nil || a.Schema.Sparse && !c.merges() {
-			return err
-		}
+	if a.Schema.Sparse && !c.merges() {
+		return c.checkTurn(ctx, latest)
 	}
 	var merged uint64
 	for _, p := range c.parts {
@@ -105,7 +103,7 @@ func (c *Change) checkRivals(ctx context.Context) error {
 			return errRival("consolidated the array")
 		}
 	}
-	return nil
+	return c.checkTurn(ctx, latest)
 }
 
 // checkParts fails if a fragment is gone: vacuum takes an old enough one for a leftover.

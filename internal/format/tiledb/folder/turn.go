@@ -42,6 +42,9 @@ func (c *Change) takesTurn() bool { return !c.fresh && (c.extends || c.evolved()
 // checkTurn fails if a rival has committed since Base was opened. That includes
 // libtiledb, which takes no turns, if it has written where the new rows go.
 func (c *Change) checkTurn(ctx context.Context, latest *commits) error {
+	if !c.takesTurn() {
+		return nil
+	}
 	a := c.Base
 	was, _ := a.commits.lastTurn()
 	if is, _ := latest.lastTurn(); is != was {
