@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ndslab/ndslab/nd"
@@ -56,13 +58,16 @@ func parseRange(item string, timed bool) (sparse.Range, error) {
 	return sparse.Point(rangeEnd(ends[0])), nil
 }
 
-// rangeEnd is nil for no limit.
+// rangeEnd is nil for no limit. A number with no quotes is marked, since for a datetime it is a count and not a date.
 func rangeEnd(text string) any {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil
 	}
 	if last := len(text) - 1; last > 0 && (text[0] == '"' || text[0] == '\'') && text[last] == text[0] {
 		return text[1:last]
+	}
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		return json.Number(text)
 	}
 	return text
 }

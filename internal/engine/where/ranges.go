@@ -13,6 +13,7 @@ import (
 // Range is the coordinates from Lo to Hi, both included. An end is any Go
 // number, a time.Time or time.Duration, text, or nil for no limit. Text is read
 // as the dimension's type, so "7" and "2024-05-01" work where numbers and dates do.
+// For a datetime, "2024" is the year.
 type Range struct{ Lo, Hi any }
 
 // Ranges is the condition that a cell lies in one of the ranges of each named dimension.
@@ -76,7 +77,12 @@ func within(ranges []Range, dim int, t nd.Type) (format.Cond, error) {
 // numberRange is the keys of the first and last value in a range; lo > hi if it has none.
 func numberRange(r Range, t nd.Type) (lo, hi uint64, err error) {
 	coding := column.CodingOf(t)
-	ends := [2]any{fromText(r.Lo, t), fromText(r.Hi, t)}
+	ends := [2]any{r.Lo, r.Hi}
+	for i, end := range ends {
+		if ends[i], err = fromText(end, t); err != nil {
+			return 0, 0, err
+		}
+	}
 	if a, ok := number(ends[0], t); ok {
 		if b, ok := number(ends[1], t); ok && a.Cmp(b) > 0 {
 			return 0, 0, fmt.Errorf("it starts at %v, after its end at %v", r.Lo, r.Hi)

@@ -2,6 +2,7 @@ package where
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -40,7 +41,7 @@ func parseNumber(text string) (*big.Float, bool) {
 }
 
 var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02T15", time.DateOnly, "2006-01",
+	time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02T15", time.DateOnly, "2006-01", "2006",
 }
 
 // UnitSeconds is the length of each unit of time but years and months, as a fraction.
@@ -106,8 +107,11 @@ func IsText(t nd.Type) bool {
 // nearest is the cell of type t that is nearest to v, and how v compares with
 // it. A number is rounded to a float's precision first, as in NumPy.
 func nearest(v any, t nd.Type) (cell []byte, cmp int, err error) {
-	if b, ok := v.([]byte); ok {
-		v = string(b)
+	switch text := v.(type) {
+	case []byte:
+		v = string(text)
+	case json.Number:
+		v = string(text)
 	}
 	text, isText := v.(string)
 	n, isNumber := number(v, t)
@@ -143,21 +147,44 @@ func nearest(v any, t nd.Type) (cell []byte, cmp int, err error) {
 
 // Cell is a value as a cell of type t, which must hold it. Text is read as that type.
 func Cell(v any, t nd.Type) ([]byte, error) {
-	cell, cmp, err := nearest(fromText(v, t), t)
+	value, err := fromText(v, t)
+	if err != nil {
+		return nil, err
+	}
+	cell, cmp, err := nearest(value, t)
 	if err == nil && cmp != 0 {
 		err = fmt.Errorf("%v is not a value of %v", v, t)
 	}
 	return cell, err
 }
 
-// fromText reads a number that was given as text.
-func fromText(v any, t nd.Type) any {
-	if text, ok := v.(string); ok && !IsText(t) {
-		if n, ok := parseNumber(strings.TrimSpace(text)); ok {
-			return n
+// fromText reads a number that was given as text. For a datetime, text is a date and never
+// a count, as in NumPy. A json.Number, which had no quotes, is a count unless it looks like a date.
+func fromText(v any, t nd.Type) (any, error) {
+	bare, isBare := v.(json.Number)
+	if isBare {
+		v = string(bare)
+	}
+	text, ok := v.(string)
+	if !ok || IsText(t) {
+		return v, nil
+	}
+	n, ok := parseNumber(strings.TrimSpace(text))
+	switch {
+	case !ok:
+		return v, nil
+	case t.Kind != nd.Time || n.IsInf():
+		return n, nil
+	case !isBare:
+		return v, nil
+	}
+	for _, layout := range []string{"2006", "20060102"} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return nil, fmt.Errorf("%s may be a date, or a count of %v from 1970; write %s for the date, or +%s for the count",
+				text, t, at.Format(time.DateOnly), text)
 		}
 	}
-	return v
+	return n, nil
 }
 
 // Value is a cell as a Go value: int64, uint64, float64, bool or string. Times are counts of their unit.
