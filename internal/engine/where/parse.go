@@ -34,7 +34,10 @@ func Parse(text string, schema *format.Schema) (format.Cond, error) {
 	if p.token.kind != endToken {
 		p.fail(p.token.at, "expected and, or or the end, but found %v", p.token)
 	}
-	return cond, p.err
+	if p.err != nil {
+		return cond, p.err
+	}
+	return withMissing(cond, schema), nil
 }
 
 // parser keeps its first error, after which every token is the end.
