@@ -57,6 +57,7 @@ type column struct {
 	ambiguous    example       // the first that two ways read differently
 	numberlike   int64         // cells that no way reads, but that have digits and no letters
 	forms        [2]form       // of its numbers, read as asPoint and asComma
+	rounded      [2]example    // the first whole number that float64 would change, read each way
 	clock        bool          // a date has a time of day
 	decimals     int           // of a second
 }
@@ -117,7 +118,7 @@ func (c *column) hasNulls() bool {
 	if c.reading == asText {
 		return c.Nullable || len(c.dialect.Nulls) > 0 && c.nulls > 0
 	}
-	return c.nulls > 0
+	return c.nulls > 0 || c.reading&asNumber != 0 && c.form()&notANumber != 0 && c.isWhole()
 }
 
 func errEncoding(text string) error {
@@ -134,6 +135,11 @@ func (c *column) see(cell string, line int) error {
 	suits, differ := c.try(strings.TrimSpace(cell))
 	if differ {
 		c.ambiguous.note(cell, line)
+	}
+	for i, f := range c.forms {
+		if f&rounded != 0 {
+			c.rounded[i].note(cell, line)
+		}
 	}
 	for way := range ways {
 		if suits&(1<<way) != 0 {
@@ -237,6 +243,9 @@ func (c *column) settle(hint reading) error {
 		return c.strays()
 	case c.reading&asNumber != 0 && !c.stated && c.form().isName():
 		c.reading = asText
+	case c.reading&asNumber != 0 && !c.stated && !c.isWhole() && c.form()&rounded != 0:
+		return c.fault(c.rounded[c.reading/asComma], fmt.Sprintf("would be rounded, since other cells make the column float64; allow that with --types %q, or give another type",
+			c.Name+"=float64"))
 	}
 	return nil
 }
@@ -269,6 +278,16 @@ func (c *column) fault(e example, what string) error {
 
 func (c *column) form() form { return c.forms[c.reading/asComma] }
 
+// isWhole reports whether a column of numbers is of integers, in which nan is a null.
+// Otherwise nan makes it one of floats, unless they are too coarse for its numbers.
+func (c *column) isWhole() bool {
+	if c.stated {
+		return c.valueType().Kind != nd.Float
+	}
+	f := c.form()
+	return f&fractional == 0 && (f&notANumber == 0 || f&beyondFloat != 0)
+}
+
 func (c *column) arrowType() arrow.DataType {
 	kind := c.valueType().Kind
 	switch {
@@ -286,7 +305,7 @@ func (c *column) arrowType() arrow.DataType {
 		return &arrow.TimestampType{Unit: arrow.Second + arrow.TimeUnit((c.decimals+2)/3)}
 	case kind == nd.Float && c.valueType().Size == 4:
 		return arrow.PrimitiveTypes.Float32
-	case kind == nd.Float || !c.stated && c.form()&fractional != 0:
+	case !c.isWhole():
 		return arrow.PrimitiveTypes.Float64
 	case kind == nd.Uint || !c.stated && c.form()&beyondInt != 0:
 		return arrow.PrimitiveTypes.Uint64

@@ -14,7 +14,7 @@ import (
 )
 
 // form is what numbers are like, as far as that decides their type.
-type form uint8
+type form uint16
 
 const (
 	number     form = 1 << iota
@@ -23,6 +23,9 @@ const (
 	beyondInt
 	beyondUint
 	padded // with a zero in front
+	notANumber
+	beyondFloat // whole, and so large that float64 lacks some of its neighbours
+	rounded     // whole, and float64 would change it
 )
 
 // isName reports whether whole numbers would lose digits as numbers, as postcodes and long identifiers do.
@@ -59,7 +62,7 @@ func plainNumber(cell string, mark byte) (plain string, f form) {
 	end := digitsEnd(cell, start)
 	if end == start && slices.ContainsFunc([]string{"nan", "inf", "infinity"}, func(word string) bool { return strings.EqualFold(word, cell[start:]) }) {
 		if cell[start]|' ' == 'n' {
-			cell = "nan" // C prints a sign, which strconv refuses
+			return "nan", number | notANumber // C prints a sign, which strconv refuses
 		}
 		return cell, f | fractional
 	}
@@ -84,7 +87,7 @@ func plainNumber(cell string, mark byte) (plain string, f form) {
 	if digits == 0 || end < len(cell) {
 		return "", 0
 	}
-	return cell, f | wholeForm(whole, f)
+	return cell, f | wholeForm(whole, f) | floatForm(whole, f)
 }
 
 func wholeForm(digits string, f form) form {
@@ -100,6 +103,23 @@ func wholeForm(digits string, f form) form {
 		}
 	}
 	return 0
+}
+
+// floatForm tells how a whole number fares as a float64. Programs print a large
+// float with all of its digits or with the fewest, and neither loses anything.
+func floatForm(digits string, f form) form {
+	if f&fractional != 0 || len(digits) < 16 {
+		return 0
+	}
+	digits = strings.TrimLeft(digits, "0")
+	v, _ := strconv.ParseFloat(digits, 64)
+	switch {
+	case v < 1<<53:
+		return 0
+	case digits == strconv.FormatFloat(v, 'f', 0, 64) || digits == strconv.FormatFloat(v, 'f', -1, 64):
+		return beyondFloat
+	}
+	return beyondFloat | rounded
 }
 
 // ungroup drops the marks between thousands that start at end, and finds the new end of the digits.
@@ -275,6 +295,10 @@ func (c *column) add(to array.Builder, cell string) bool {
 		return c.addMoment(to, strings.TrimSpace(cell))
 	}
 	plain, f := plainNumber(strings.TrimSpace(cell), ".,"[c.reading/asComma])
+	if f&notANumber != 0 && c.isWhole() {
+		to.AppendNull()
+		return true
+	}
 	return f != 0 && addNumber(to, plain)
 }
 
