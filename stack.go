@@ -40,6 +40,8 @@ type StackSpec struct {
 	// SkipBad leaves zeros for a bad file, and reports it. Otherwise the first bad
 	// file in the list ends the job, with a [*BadFile].
 	SkipBad bool
+	// Decrypt uses the key to read alone. Without it, what is saved with a key is encrypted, or refused.
+	Decrypt bool
 }
 
 // BadFile is a file that could not be stacked.

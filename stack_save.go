@@ -21,6 +21,9 @@ func (s *Stack) Save(ctx context.Context, location string, spec Spec) (StackRepo
 	reader, opts := *s, Options(s.options)
 	reader.options.Memory /= 2
 	opts.Memory, opts.At = opts.Memory/2, time.Time{}
+	if s.spec.Decrypt {
+		opts.Key = nil
+	}
 	var bad []BadFile
 	err := transact(ctx, location, &opts, func(tx *Tx) error {
 		for _, file := range s.files {

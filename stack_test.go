@@ -113,3 +113,25 @@ func TestStackStreamsFilesLargerThanTheBudget(t *testing.T) {
 		t.Errorf("bad files: %v", report.Bad)
 	}
 }
+
+func TestStackIsInTheClearOnlyIfAsked(t *testing.T) {
+	ctx, plain := t.Context(), &ndslab.Options{Store: storage.NewMemory()}
+	keyed := &ndslab.Options{Store: plain.Store, Key: []byte(strings.Repeat("k", 32))}
+	if err := ndslab.Save(ctx, "a.tdb/image", nd.New(nd.Int8, nd.Shape{2, 2}), ndslab.Spec{}, keyed); err != nil {
+		t.Fatal(err)
+	}
+	for _, decrypt := range []bool{false, true} {
+		stack := must(ndslab.NewStack(ctx, []string{"a.tdb"}, "image", ndslab.StackSpec{Decrypt: decrypt}, keyed))
+		for _, ending := range []string{".npy", ".zarr", ".h5/s", ".tdb"} {
+			dst := fmt.Sprint(decrypt, ending)
+			_, saveErr := stack.Save(ctx, dst, ndslab.Spec{})
+			a, err := ndslab.OpenArray(ctx, dst, plain)
+			if (err == nil) != decrypt || (saveErr == nil) != (decrypt || ending == ".tdb") {
+				t.Errorf("%s: saving gives %v, and opening with no key %v", dst, saveErr, err)
+			}
+			if err == nil {
+				_ = a.Close()
+			}
+		}
+	}
+}

@@ -38,6 +38,7 @@ is expanded here, in order of name, so there is no limit to the number of files.
 	list := f.String("files-from", "", "read more names, one on each line, from this `file`, or - for standard input")
 	f.Func("shape", "crop or pad to this `size`: ROWS,COLS, first or max", func(text string) error { return parseFit(text, &spec) })
 	f.BoolVar(&spec.SkipBad, "skip-bad", false, "leave zeros for a bad file, list it, and go on")
+	f.BoolVar(&spec.Decrypt, "decrypt", false, "use the key only to read, and write in the clear")
 	specFlags(cmd, &stored)
 
 	return verb(cmd, reports|writes|creates, func(ctx context.Context, c *call) error {
