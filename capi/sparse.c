@@ -75,6 +75,18 @@ void drop_stream(struct ArrowArrayStream *stream) {
     if (stream != NULL && stream->release != NULL) stream->release(stream);
 }
 
+struct ArrowSchema *new_schema(struct ArrowArrayStream *stream) {
+    struct ArrowSchema *schema = calloc(1, sizeof *schema);
+    if (schema != NULL && stream->get_schema(stream, schema) == 0) return schema;
+    free(schema);
+    return NULL;
+}
+
+void drop_schema(struct ArrowSchema *schema) {
+    if (schema->release != NULL) schema->release(schema);
+    free(schema);
+}
+
 /* An array's private data. Pointers to its children, and then to its buffers, follow it. */
 typedef struct {
     uintptr_t pins;

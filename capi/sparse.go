@@ -6,10 +6,6 @@ import "C"
 import (
 	"context"
 	"fmt"
-	"unsafe"
-
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/cdata"
 
 	"github.com/ndslab/ndslab/sparse"
 )
@@ -61,11 +57,10 @@ func go_ingest(c *C.caller, location *C.const_char, stream *C.struct_ArrowArrayS
 		if spec.Attrs, err = goAttrs(attrs, count); err != nil {
 			return err
 		}
-		imported, err := cdata.ImportCRecordReader((*cdata.CArrowArrayStream)(unsafe.Pointer(stream)), nil)
+		table, err := importTable(stream)
 		if err != nil {
 			return fmt.Errorf("the table's schema: %w", err)
 		}
-		table := imported.(array.RecordReader)
 		defer table.Release()
 		n, err := sparse.Ingest(ctx, goString(location), table, spec, o.options())
 		giveCount(rows, n)

@@ -9,6 +9,10 @@
 int start_stream(struct ArrowArrayStream *stream, ndslab_handle query);
 void drop_stream(struct ArrowArrayStream *stream);
 
+/* Asks a stream for its schema. Returns NULL if that fails. */
+struct ArrowSchema *new_schema(struct ArrowArrayStream *stream);
+void drop_schema(struct ArrowSchema *schema);
+
 /* Makes `array` an empty one with room for its buffers and children, and for a
  * dictionary if it has one. Returns 0 if memory ran out. `pins` is a cgo.Handle,
  * which goes to go_unpin when the array is released. */

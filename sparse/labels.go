@@ -61,10 +61,18 @@ func (l *labeller) learn(dictionary arrow.Array, from nd.Type) (err error) {
 		return format.Markf(nd.ErrConvert, "in its dictionary, %v", err)
 	}
 	l.seen, l.index = dictionary.Data(), make([]int, l.of.Len())
+	last := -1
 	for i := range l.index {
-		if !l.of.Null(i) {
-			l.index[i] = l.find(l.of.Cell(i))
+		if l.of.Null(i) {
+			continue
 		}
+		// Labels that are still being learnt take their order from the dictionaries, which must agree.
+		if l.index[i] = l.find(l.of.Cell(i)); l.open && l.field.Enum.Ordered && l.index[i] >= 0 && l.index[i] < last {
+			l.seen = nil
+			return format.Markf(nd.ErrConvert, "its ordered dictionaries differ on the place of %s; state its labels",
+				where.Show(&l.of, i, l.field.Enum.Type))
+		}
+		last = max(last, l.index[i])
 	}
 	return nil
 }
