@@ -48,6 +48,9 @@ func (in *intake) infer(spec Spec) error {
 			fields = append(fields, Field{Name: c.Name})
 		}
 	}
+	if in.index != nil && !slices.ContainsFunc(fields, func(f Field) bool { return f.Name == in.index.Name }) {
+		fields = append(fields, Field{Name: in.index.Name})
+	}
 	cellOrder, cellsOK := orders[stated.CellOrder]
 	tileOrder, tilesOK := orders[stated.TileOrder]
 	switch {
@@ -88,12 +91,16 @@ func (in *intake) inferField(i int, stated Field) error {
 	if f.Type.Kind == nd.Invalid {
 		f.Type, inlet.flexible = inferType(source, inlet.from, dimension), !dimension
 	}
-	if dictionary, ok := source.Type.(*arrow.DictionaryType); ok && inlet.flexible && stated.Labels == nil && inlet.from.Elem == nil {
+	dictionary, coded := source.Type.(*arrow.DictionaryType)
+	if coded && inlet.flexible && stated.Labels == nil && inlet.from.Elem == nil {
 		f.Type, f.Enum = nd.Int32, &format.Enum{Type: f.Type, Values: format.NewColumn(f.Type), Ordered: dictionary.Ordered}
 		inlet.labels = newLabeller(f, true)
 	} else if stated.Labels != nil {
 		if err := stateLabels(f, stated, &inlet); err != nil {
 			return err
+		}
+		if coded && len(stated.Labels) == 0 && dictionary.Ordered {
+			f.Enum.Ordered, inlet.labels.open = true, true
 		}
 	}
 	if stated.Codec == "" {

@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine/column"
 	"github.com/ndslab/ndslab/internal/engine/where"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/pandas"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -67,24 +69,28 @@ type intake struct {
 	job    *engine.Job
 	room   *engine.Budget // for the columns of some rows, as they are converted
 	schema *format.Schema
-	inlets []inlet // for each field
-	rows   int64   // so far
-	first  int64   // the number of the first row, in RowNumbers
+	index  *pandas.Range // nil if there is none to keep
+	inlets []inlet       // for each field
+	rows   int64         // so far
+	first  int64         // the number of the first row, in RowNumbers
 }
 
-// rowNumber stands for the column that a table lacks, of its rows' numbers.
-const rowNumber = -1
+// The columns that a table may have without storing them.
+const (
+	rowNumber  = -1
+	rangeIndex = -2
+)
 
 // inlet fills one field.
 type inlet struct {
-	column   int     // in the table, or rowNumber
+	column   int     // in the table, or rowNumber or rangeIndex
 	from     nd.Type // that column's
 	flexible bool    // the field becomes Nullable if there is a null
 	labels   *labeller
 }
 
 func newIntake(table array.RecordReader, job *engine.Job) (*intake, error) {
-	in := &intake{table: table}
+	in := &intake{table: table, index: frameIndex(table.Schema())}
 	in.room, in.job = job.Split(job.Limit() / 8)
 	seen := map[string]bool{}
 	for _, f := range table.Schema().Fields() {
@@ -139,6 +145,9 @@ func (in *intake) advance() error {
 func (in *intake) connect(name string, dimension bool) (inlet, error) {
 	schema := in.table.Schema()
 	found := schema.FieldIndices(name)
+	if in.index != nil && name == in.index.Name {
+		return inlet{column: rangeIndex, from: nd.Int64}, nil
+	}
 	if len(found) == 0 && dimension && name == RowNumbers {
 		return inlet{column: rowNumber, from: nd.Int64}, nil
 	}
@@ -151,7 +160,7 @@ func (in *intake) connect(name string, dimension bool) (inlet, error) {
 		return inlet{}, fmt.Errorf("the table lacks a column: %w", err)
 	}
 	from, err := typeOf(schema.Field(found[0]).Type)
-	if err != nil {
+	if err = cmp.Or(checkExtensions(schema.Field(found[0])), err); err != nil {
 		return inlet{}, fmt.Errorf("column %q: %w", name, err)
 	}
 	return inlet{column: found[0], from: from}, nil
@@ -172,6 +181,9 @@ func (in *intake) follow(a *cells.Array, spec Spec) error {
 		if _, err := where.Find(schema.Fields, f.Name); err != nil {
 			return fmt.Errorf("the array has no place for a column: %w", err)
 		}
+	}
+	if err := in.placeIndex(schema.Fields); err != nil {
+		return err
 	}
 	for i := range schema.Fields {
 		f := &schema.Fields[i]
@@ -216,7 +228,7 @@ func (in *intake) read(ctx context.Context, emit cells.Emit) error {
 			return err
 		}
 	}
-	return nil
+	return in.checkIndex()
 }
 
 // convert makes the cells of some rows.
@@ -245,9 +257,16 @@ func (in *intake) convert(ctx context.Context, batch arrow.RecordBatch, start, e
 func (in *intake) fill(field int, batch arrow.RecordBatch, start, end int64) (c column.Column, err error) {
 	f, inlet := &in.schema.Fields[field], &in.inlets[field]
 	if inlet.column < 0 {
+		first, step := in.first, int64(1)
+		if inlet.column == rangeIndex {
+			first, step = in.index.Start, in.index.Step
+		}
+		if f.Enum != nil {
+			return c, errors.New("numbers that the table does not store cannot have labels; make them a column")
+		}
 		numbers := make([]int64, end-start)
 		for i := range numbers {
-			numbers[i] = in.first + in.rows + int64(i)
+			numbers[i] = first + step*(in.rows+int64(i))
 		}
 		return convert(column.Column{Size: 8, Data: column.As[byte](numbers)}, nd.Int64, f.Type)
 	}

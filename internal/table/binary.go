@@ -14,6 +14,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/dustin/go-humanize"
+
+	"github.com/ndslab/ndslab/internal/pandas"
 )
 
 var errTooLarge = errors.New("a batch or page of the table is larger than the memory budget")
@@ -116,6 +118,7 @@ func (t *Table) openParquet(ctx context.Context, in *io.SectionReader, o Options
 	if err != nil {
 		return nil, err
 	}
+	schema = withFrameNote(schema, f)
 	var rows int64
 	return batches(schema, func() (arrow.RecordBatch, error) {
 		batch, err := next()
@@ -126,6 +129,18 @@ func (t *Table) openParquet(ctx context.Context, in *io.SectionReader, o Options
 		}
 		return batch, err
 	}), nil
+}
+
+// withFrameNote gives a schema the file's pandas metadata, and no other. As in pyarrow, an
+// index of another length than the table was left behind by a filter, and does not count.
+func withFrameNote(schema *arrow.Schema, f *file.Reader) *arrow.Schema {
+	var metadata arrow.Metadata
+	if note := f.MetaData().KeyValueMetadata().FindValue(pandas.Key); note != nil {
+		if index, ok := pandas.Index(*note); ok && index.Len() == f.NumRows() {
+			metadata = arrow.NewMetadata([]string{pandas.Key}, []string{*note})
+		}
+	}
+	return arrow.NewSchema(schema.Fields(), &metadata)
 }
 
 func (t *Table) readParquet(ctx context.Context, f *pqarrow.FileReader, o Options) (*arrow.Schema, func() (arrow.RecordBatch, error), error) {

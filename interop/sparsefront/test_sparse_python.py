@@ -117,7 +117,7 @@ def test_a_frame_keeps_its_index_and_its_nans(uri):
         assert (array.dim(0).name, array.attr("v").isnullable, array.attr("7").isnullable) == ("gene", False, True)
         np.testing.assert_array_equal(array.multi_index[:]["v"], [1, np.nan])
         assert array.meta["units"] == "m"
-    ndslab.ingest(frame.reset_index().iloc[[1]], uri, overwrite=True)
+    ndslab.ingest(frame.reset_index().iloc[[0]], uri, overwrite=True)
     assert ndslab.open(uri).columns == ("__tiledb_rows", "gene", "v", "7")
 
 

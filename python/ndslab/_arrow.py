@@ -8,11 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from ctypes import POINTER, c_char_p, c_int64, c_size_t, c_uint64, c_void_p
 from typing import Any, Unpack
 
-import numpy as np
-
 from . import _library
 from ._abi import Bytes, Function, Handle, ask, reporting, to_json
 from ._attrs import Attr, AttrList
+from ._frame import from_pandas, has_stale_index
 from ._infer import type_of_dtype
 from ._open import open
 from ._options import Location, Options, WriteOptions, encode_options, location_bytes
@@ -125,7 +124,7 @@ def ingest(
     wanted, in the form of `SparseArray.schema`. It writes all or nothing.
     """
     if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
-        table, index = _from_pandas(table)
+        table, index = from_pandas(table, (lambda: _fields(loc, options)) if append else None)
         if dims is None and not append and not (schema or {}).get("dims"):
             dims = index
     location, given = location_bytes(loc), AttrList(attrs)
@@ -154,6 +153,8 @@ def _reader(table: Any, failures: list[BaseException]) -> pa.RecordBatchReader:
     if isinstance(table, Mapping):
         table = pa.table(dict(table))
     if isinstance(table, pa.Table):
+        if has_stale_index(table):
+            table = table.replace_schema_metadata()
         return table.to_reader()
     if not hasattr(table, "__arrow_c_stream__"):
         raise TypeError(
@@ -171,19 +172,10 @@ def _reader(table: Any, failures: list[BaseException]) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_batches(source.schema, batches())
 
 
-def _from_pandas(frame: Any) -> tuple[pa.Table, list[str]]:
-    """A frame's columns, and the names of those that were its index. Unnamed row numbers are left out."""
-    levels = 0 if frame.index.names == [None] and frame.index.dtype.kind in "iu" else frame.index.nlevels
-    if levels:
-        frame = frame.reset_index()
-    titles, columns = [str(name) for name in frame.columns], []
-    for title, (_, column) in zip(titles, frame.items(), strict=True):
-        floats = isinstance(column.dtype, np.dtype) and column.dtype.kind == "f"  # whose NaN is a value, not a null
-        try:
-            columns.append(pa.array(column, from_pandas=not floats))
-        except pa.ArrowException as error:
-            raise InvalidError(f"column {title!r} has no Arrow type: {error}") from error
-    return pa.table(columns, titles), titles[:levels]
+def _fields(loc: Location, options: WriteOptions) -> Sequence[str]:
+    reading: Any = {name: value for name, value in options.items() if name in ("key", "storage_options")}
+    with open_sparse(loc, **reading) as array:
+        return array.columns
 
 
 def _schema(schema: Mapping[str, Any]) -> dict[str, object]:
