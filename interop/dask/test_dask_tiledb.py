@@ -69,6 +69,16 @@ def test_sees_the_state_at_which_it_was_opened(scheduler, tmp_path):
     assert_same(before.compute(), A)
 
 
+def test_a_lazy_write_counts_from_when_it_is_computed(scheduler, tmp_path):
+    uri = tmp_path / "a"
+    to_tiledb(da.from_array(A, 2), uri)
+    lazy = to_tiledb(da.from_array(A + 1, 2), uri, compute=False)
+    for _ in range(2):
+        to_tiledb(da.from_array(A + 2, 2), uri)
+        lazy.compute()
+        assert_same(peer_read(uri), A + 1)
+
+
 @pytest.mark.parametrize("name", ["key", "sm.encryption_key"])
 def test_one_dict_with_a_key_serves_two_writes(scheduler, tmp_path, name):
     options = {name: KEY}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import math
 import uuid
@@ -85,6 +86,8 @@ def run(x: da.Array, parts: Parts, compute: bool, return_stored: bool) -> Any:
         aligned = _align(x, parts.chunks)
         job, token = _Job(parts, aligned.chunks), uuid.uuid4().hex
         shared = delayed(job, name=f"ndslab-ticket-{token}", traverse=False)
+        if not compute and not parts.is_new:
+            shared = delayed(_restart)(shared, dask_key_name=f"ndslab-start-{token}")
         receipts: Any = None
         if x.size:
             one, meta = (1,) * x.ndim, empty(x.ndim, np.dtype(object), False)
@@ -128,6 +131,13 @@ class _Job:
 
     def box(self, block_id: tuple[int, ...]) -> tuple[slice, ...]:
         return tuple(slice(edges[i], edges[i + 1]) for edges, i in zip(self._edges, block_id, strict=True))
+
+
+def _restart(job: _Job) -> _Job:
+    """The same job, started now, so that it is not hidden by what was written since the graph was built."""
+    later = copy.copy(job)
+    later.parts = Parts(job.parts.where, None)
+    return later
 
 
 def _write(block: Any, job: _Job, block_id: tuple[int, ...] = ()) -> Cells:

@@ -33,7 +33,7 @@ class Parts:
         else:
             opened = Opened(_create, where.location, *create_args)
         found = ask(_describe, opened.handle)
-        self.where, self.shape = where, opened.shape
+        self.where, self.shape, self.is_new = where, opened.shape, create_args is not None
         self.chunks: list[int] | None = found["chunks"]
         self._ticket, self._aborted = encode(found["ticket"]), False
 
