@@ -71,6 +71,7 @@ type Stack struct {
 	options locate.Options
 	store   storage.Store // of the first readable file
 	started time.Time
+	skipped []error // of the files before the first readable one
 
 	slot nd.Shape // the result's shape for one file
 	cell nd.Type
@@ -105,7 +106,6 @@ func (s *Stack) Type() nd.Type { return s.cell }
 
 // followFirst takes what the spec leaves open from the first readable file.
 func (s *Stack) followFirst(ctx context.Context) error {
-	var first error
 	for i := range s.files {
 		err := s.with(ctx, i, func(a *Array) error {
 			s.slot, s.cell, s.store = a.Shape(), s.spec.Type.Native(), a.container.target.Place.Store
@@ -124,12 +124,10 @@ func (s *Stack) followFirst(ctx context.Context) error {
 		if err == nil || !s.skips(ctx, err) {
 			return err
 		}
-		if first == nil {
-			first = err
-		}
+		s.skipped = append(s.skipped, err)
 	}
 	if s.spec.Rows == 0 || s.spec.Type.Kind == nd.Invalid {
-		return fmt.Errorf("none of the %d files can be read; the first: %w", len(s.files), first)
+		return fmt.Errorf("none of the %d files can be read; the first: %w", len(s.files), s.skipped[0])
 	}
 	s.slot, s.cell, s.store = nd.Shape{s.spec.Rows, s.spec.Cols}, s.spec.Type.Native(), storage.Local()
 	return nil
@@ -168,6 +166,9 @@ func (s *Stack) job(ctx context.Context) *engine.Job {
 
 // with opens one file's dataset for the time of a call. Its error is a *BadFile.
 func (s *Stack) with(ctx context.Context, i int, use func(*Array) error) error {
+	if i < len(s.skipped) {
+		return s.skipped[i]
+	}
 	err := func() error {
 		t, err := locate.Find(ctx, s.files[i], s.options)
 		if err != nil {

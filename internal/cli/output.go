@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -86,10 +87,15 @@ func (w writerAt) WriteAt(p []byte, offset int64) (int, error) {
 // printJSON writes a verb's result.
 func (c *call) printJSON(result any) error {
 	c.bar.clear()
-	encoder := json.NewEncoder(os.Stdout)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(result)
+	if err := encoder.Encode(result); err != nil {
+		return err
+	}
+	_, err := os.Stdout.Write(render.SafeJSON(text.Bytes()))
+	return err
 }
 
 // println writes a line, which may quote a file, to standard output.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
@@ -57,7 +58,7 @@ func isolate(ctx context.Context, g grain, box nd.Box, read func(nd.Box) error, 
 	}
 	grid := g.grid
 	if g.plain {
-		grid = g.grow(grid, g.shape, 1<<16)
+		grid = g.grow(grid, g.shape, max(1<<16, g.shape.Cells()>>12))
 	}
 	chunk := box.Clone()
 	for i, n := range grid {
@@ -96,13 +97,39 @@ func (j *Job) Verify(ctx context.Context, d format.Dataset, damaged func(cells n
 	if g.plain && j.weight > usualWeight { // its format cuts a run with no regard to the values
 		cells = j.limit / 4 / j.weight
 	}
+	// Unchunked cells that are lost to one cause, such as a truncated file, are one finding.
+	var run nd.Box
+	var why error
+	flush := func() error {
+		if why == nil {
+			return nil
+		}
+		return damaged(run, why)
+	}
+	lost := func(_, chunk nd.Box, cause error) error {
+		if !g.plain {
+			return damaged(chunk, cause)
+		}
+		if why != nil && why.Error() == cause.Error() && follows(run, chunk) {
+			run.Hi[0] = chunk.Hi[0]
+			return nil
+		}
+		err := flush()
+		run, why = chunk, cause
+		return err
+	}
 	for box := range g.boxes(g.grow(g.grid, g.shape, cells)) {
-		err := isolate(ctx, g, box, read, func(_, chunk nd.Box, cause error) error { return damaged(chunk, cause) })
-		if err != nil {
+		if err := isolate(ctx, g, box, read, lost); err != nil {
 			return err
 		}
 	}
-	return nil
+	return flush()
+}
+
+// follows reports whether b carries a on along the first axis.
+func follows(a, b nd.Box) bool {
+	return len(a.Lo) > 0 && a.Lo[0] <= b.Lo[0] && b.Lo[0] <= a.Hi[0] && a.Hi[0] <= b.Hi[0] &&
+		slices.Equal(a.Lo[1:], b.Lo[1:]) && slices.Equal(a.Hi[1:], b.Hi[1:])
 }
 
 // regrid prepares to read s as cells of type t, in the boxes of a grid, which come

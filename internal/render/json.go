@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -30,7 +31,7 @@ func JSON(b []byte, a nd.Array, cell []byte) []byte {
 		}
 	case nd.JSON:
 		if text, err := json.Marshal(json.RawMessage(a.Heap.Get(cell))); err == nil {
-			return append(b, text...)
+			return append(b, SafeJSON(text)...)
 		}
 	}
 	return Value(b, a.Value(cell))
@@ -71,6 +72,24 @@ func jsonFloat(b []byte, v float64, bits int) []byte {
 	return appendFloat(b, v, bits)
 }
 
+// steers reports a character that JSON allows as it is, but that a terminal obeys.
+func steers(r rune) bool {
+	return r >= ' ' && unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+}
+
+// SafeJSON escapes those characters in what encoding/json wrote, which has them only within strings.
+func SafeJSON(text []byte) []byte {
+	var safe []byte
+	for {
+		i := bytes.IndexFunc(text, steers)
+		if i < 0 {
+			return append(safe, text...)
+		}
+		r, n := utf8.DecodeRune(text[i:])
+		safe, text = fmt.Appendf(append(safe, text[:i]...), `\u%04x`, r), text[i+n:]
+	}
+}
+
 // Quote adds a JSON string. Where encoding/json would replace a byte that is not
 // UTF-8, this keeps it, as the lone surrogate of Python's surrogateescape.
 func Quote(b []byte, text string) []byte {
@@ -80,7 +99,7 @@ func Quote(b []byte, text string) []byte {
 		switch {
 		case r == utf8.RuneError && n == 1:
 			b = fmt.Appendf(b, `\udc%02x`, text[0])
-		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+		case r < ' ' || steers(r):
 			b = fmt.Appendf(b, `\u%04x`, r)
 		case r == '"' || r == '\\':
 			b = append(b, '\\', text[0])

@@ -98,7 +98,8 @@ def test_workers_are_killed(cluster, tmp_path):
 
     for name, compute in zip(LOCATIONS, [True, True, False], strict=True):
         marks = [tmp_path / f"{name[2]}-{step}" for step in ("write", "commit")]
-        with pytest.MonkeyPatch.context() as patch, dask.config.set(scheduler=cluster):
+        # By name, because a nanny pickles the settings for the worker that it starts.
+        with pytest.MonkeyPatch.context() as patch, cluster.as_current(), dask.config.set(scheduler="distributed"):
             if name == LOCATIONS[0]:
                 patch.setattr(_dask_store, "_write", die_after(lambda *args: _dask_store._write(*args), marks[0]))
             patch.setattr(_dask_store, "_commit", die_after(lambda *args: _dask_store._commit(*args), marks[1]))

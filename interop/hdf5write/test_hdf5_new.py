@@ -149,6 +149,7 @@ def test_many_members(path, sound, what, count):
 
 def test_attributes(path, sound):
     attrs = {"empty": "", "big": np.arange(50_000.0), "middling": np.arange(1000.0), "words": TEXT, "none": np.zeros(0)}
+    ndslab.save(path / "x", [1])
     ndslab.set_attrs(path, attrs)
     with h5py.File(path) as f:
         assert f.attrs["empty"] == ""

@@ -68,11 +68,12 @@ def external_link_cycle():
 @case("copy", "leads back")
 def hard_link_cycle():
     with h5py.File("a.h5", "w") as f:
-        f.create_group("g/h")["up"] = f["g"]
+        inner = f.create_group("g/h")
+        inner["up"] = f["g"]
     return "a.h5"
 
 
-@case("cat stats copy verify", "itself|cycle|deep")
+@case("cat stats copy verify", "its own source")
 def virtual_cycle():
     for name, other in ("a.h5", "b.h5"), ("b.h5", "a.h5"):
         layout = h5py.VirtualLayout((8,), "i8")
@@ -144,7 +145,7 @@ def zarr_strings_inflate():
     return zarr2(deflated_zeros(), compressor={"id": "zlib", "level": 1}, **strings)
 
 
-@case("cat stats copy verify", "more than|larger|too large")
+@case("cat stats copy verify", "cannot hold")
 def zarr_blosc_claims_a_size():
     chunk = bytearray(numcodecs.Blosc().encode(np.arange(8)))
     chunk[4:8] = struct.pack("<I", 0x7FFFFF00)

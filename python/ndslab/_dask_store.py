@@ -96,7 +96,13 @@ def run(x: da.Array, parts: Parts, compute: bool, return_stored: bool) -> Any:
     except BaseException:
         parts.abort()
         raise
-    done = delayed(_commit)(shared, receipts, dask_key_name=f"ndslab-commit-{token}")
+    name = f"ndslab-commit-{token}"
+    if isinstance(receipts, da.Array):  # as an argument of `delayed`, it would get a copy of `shared` to itself
+        axes, meta = tuple(range(x.ndim)), np.empty((), object)
+        last = da.blockwise(_commit, (), shared, None, receipts, axes, name=name, concatenate=True, meta=meta)
+        done = last.to_delayed().item()
+    else:
+        done = delayed(_commit)(shared, receipts, dask_key_name=name)
     if compute:
         try:
             done.compute()

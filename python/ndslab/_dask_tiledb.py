@@ -97,6 +97,7 @@ def to_tiledb(
             "'uri' must be string pointing to supported TileDB store location or an open, writable TileDB array."
         )
     loc, options = _location(uri if peer is None else peer.uri), _options(peer, storage_options, {**kwargs, "key": key})
+    options["at"] = options["at"] or None  # to libtiledb, a write at time 0 is a write now
     exists = peer is not None or (not kwargs.get("overwrite") and _exists(loc, options))
     options |= {"format": "tiledb", "overwrite": kwargs.pop("overwrite", None)}
     if not exists:
