@@ -137,11 +137,10 @@ func (c *Collective) Commit(ctx context.Context) error {
 // Abort gives up: the call that the other ranks are in, or make next, returns the
 // cause. So does Abort, unless a lower rank failed too. Once the Collective has
 // ended it does nothing, so it may be deferred.
-func (c *Collective) Abort(ctx context.Context, cause error) error {
-	if c.ended != nil {
-		return nil
+func (c *Collective) Abort(ctx context.Context, cause error) (err error) {
+	if c.ended == nil {
+		_, err = c.step(ctx, func([][]byte) error { return cmp.Or(cause, errors.New("the write was given up")) })
 	}
-	_, err := c.step(ctx, func([][]byte) error { return cmp.Or(cause, errors.New("the write was given up")) })
 	return err
 }
 

@@ -121,7 +121,7 @@ func go_collective_write(c *C.caller, id C.ndslab_handle, path *C.const_char, ro
 		spec, err := o.spec(extras)
 		var cells nd.Array
 		if err == nil && data != nil {
-			cells, err = goArray((*C.ndslab_data)(data))
+			cells, err = goArray(data)
 		}
 		if err != nil {
 			return err

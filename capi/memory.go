@@ -16,7 +16,7 @@ import (
 )
 
 // goString copies a C string. NULL is empty.
-func goString(s *C.const_char) string { return C.GoString((*C.char)(s)) }
+func goString(s *C.const_char) string { return C.GoString(s) }
 
 // view is a caller's array of n values, as Ts of the same layout.
 func view[T, P any](p *P, n int) ([]T, error) {

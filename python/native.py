@@ -31,6 +31,7 @@ def _go_build(package: str, output: Path, *, library: bool) -> None:
             "build",
             "-trimpath",
             "-buildvcs=false",
+            "-tags=grpcnotrace",  # Parquet's package links gRPC, whose tracing keeps the linker from dropping methods
             f"-buildmode={mode}",
             f"-ldflags={link}",
             "-o",

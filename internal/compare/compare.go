@@ -64,7 +64,7 @@ func Cells(a, b nd.Array, tol Tolerance) (r Result) {
 	}
 	differ := func(i int) bool {
 		p, q := x[i*a.Type.Size:][:a.Type.Size], y[i*b.Type.Size:][:b.Type.Size]
-		return !(alike && bytes.Equal(p, q)) && !tol.cells(a, b, p, q)
+		return (!alike || !bytes.Equal(p, q)) && !tol.cells(a, b, p, q)
 	}
 	if quick := tol.numbers(a, b); quick != nil {
 		differ = quick

@@ -24,10 +24,12 @@ type letter struct {
 // InProcess makes the Communicators of n ranks that are goroutines.
 func InProcess(n int) []Communicator {
 	boxes, all := make([]chan letter, n), make([]Communicator, n)
-	group, end := context.WithCancelCause(context.Background())
+	shared := local{boxes: boxes}
+	shared.group, shared.end = context.WithCancelCause(context.Background())
 	for rank := range all {
-		boxes[rank] = make(chan letter, 2*n)
-		all[rank] = &local{rank: rank, boxes: boxes, group: group, end: end}
+		own := shared
+		own.rank, boxes[rank] = rank, make(chan letter, 2*n)
+		all[rank] = &own
 	}
 	return all
 }

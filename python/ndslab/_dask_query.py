@@ -50,7 +50,7 @@ def query(
         raise InvalidError(f"npartitions must be at least 1, not {npartitions}")
     parts = ask(_partition, array._live().handle, to_json(chosen), npartitions)
     read = _Partition(array, chosen, asked_at)
-    return dd.from_map(read, parts, meta=read.empty(), label="ndslab-query", enforce_metadata=False)  # type: ignore[no-untyped-call]
+    return dd.from_map(read, parts, meta=read.empty(), label="ndslab-query", enforce_metadata=False)
 
 
 def _past_millisecond() -> int:

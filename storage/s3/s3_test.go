@@ -24,7 +24,7 @@ func check(t *testing.T, err, want error) {
 }
 
 // reach describes a file and reads it.
-func reach(t *testing.T, location string, options map[string]string) error {
+func reach(t *testing.T, location string, options map[string]string) error { //nolint:unparam // the server tests give others
 	s, name, err := storage.Open(t.Context(), location, options)
 	if err != nil {
 		return err

@@ -159,7 +159,7 @@ func (t *tiler) put(ctx context.Context, tile column.Batch) error {
 	return t.steps.Add(tileCopies*tile.Bytes(), func(context.Context) (func() error, error) {
 		if t.numbered {
 			if duplicate := t.findDuplicate(before, tile); duplicate != nil {
-				return func() error { return duplicate }, nil // in its turn, so that it is the same one each time
+				return func() error { return duplicate }, nil //nolint:nilerr // in its turn, so that it is the same one each time
 			}
 			tile = tile[:len(tile)-1]
 		}
