@@ -18,11 +18,7 @@ func Open(ctx context.Context, location string, opts *Options) (Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := locate.Find(ctx, location, o)
-	if err != nil {
-		return nil, err
-	}
-	return open(ctx, t, o)
+	return locate.Open(ctx, location, o, func(t locate.Target) (Object, error) { return open(ctx, t, o) })
 }
 
 // OpenArray is [Open] for a dense array.

@@ -170,12 +170,10 @@ func (s *Stack) with(ctx context.Context, i int, use func(*Array) error) error {
 		return s.skipped[i]
 	}
 	err := func() error {
-		t, err := locate.Find(ctx, s.files[i], s.options)
-		if err != nil {
-			return err
-		}
-		t.Path = path.Join(t.Path, s.dataset)
-		a, err := as[*Array](open(ctx, t, s.options))
+		a, err := as[*Array](locate.Open(ctx, s.files[i], s.options, func(t locate.Target) (Object, error) {
+			t.Path = path.Join(t.Path, s.dataset)
+			return open(ctx, t, s.options)
+		}))
 		if err != nil {
 			return err
 		}

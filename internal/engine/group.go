@@ -20,6 +20,9 @@ type Group struct {
 	mu      sync.Mutex
 	queue   []func(context.Context) error
 	helpers sync.WaitGroup
+	active  int  // helpers
+	lent    bool // the producer gave up its place while it waits, and takes the last helper's
+	starved bool // it is in the pool's list
 }
 
 // Run calls produce to start tasks, and waits for them all. The first error, or
@@ -40,9 +43,16 @@ func (g *Group) wait() error {
 	defer g.cancel(nil)
 	for g.runOne() {
 	}
-	g.job.idle.Add(1) // lend this worker's place while it only waits
+	g.mu.Lock()
+	lend := g.active > 0
+	if g.lent = lend; g.starved {
+		g.job.forget(g)
+	}
+	g.mu.Unlock()
+	if lend {
+		g.job.rest()
+	}
 	g.helpers.Wait()
-	g.job.idle.Add(-1)
 	return context.Cause(g.ctx)
 }
 
@@ -52,10 +62,10 @@ func (g *Group) Go(task func(context.Context) error) error {
 	g.mu.Lock()
 	g.queue = append(g.queue, task)
 	waiting := len(g.queue)
-	g.mu.Unlock()
 	if waiting > 1 { // a lone task is quicker done here than handed over
 		g.recruit()
 	}
+	g.mu.Unlock()
 	if waiting > 2*g.job.tasks() {
 		g.runOne()
 	}
@@ -73,18 +83,39 @@ func (g *Group) Reserve(b *Budget, n int64) error {
 	return nil
 }
 
-// recruit starts a goroutine on the queue if a worker is idle.
+// recruit starts a helper on the queue if a worker is idle, and else asks for the
+// next that is. The caller holds the lock, and has seen a task in the queue.
 func (g *Group) recruit() {
-	for idle := g.job.idle.Load(); idle > 0; idle = g.job.idle.Load() {
-		if g.job.idle.CompareAndSwap(idle, idle-1) {
-			g.helpers.Go(func() {
-				defer g.job.idle.Add(1)
-				for g.runOne() {
-				}
-			})
-			return
-		}
+	if g.job.take() {
+		g.active++
+		g.helpers.Go(g.help)
+	} else if !g.starved {
+		g.starved = true
+		g.job.remember(g)
 	}
+}
+
+func (g *Group) help() {
+	for g.runOne() {
+	}
+	g.mu.Lock()
+	g.active--
+	owed := g.lent && g.active == 0
+	g.mu.Unlock()
+	if !owed {
+		g.job.rest()
+	}
+}
+
+// feed offers a starved group a worker, and reports whether it still had use for one.
+func (g *Group) feed() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.starved = false; len(g.queue) == 0 {
+		return false
+	}
+	g.recruit()
+	return true
 }
 
 func (g *Group) runOne() bool {
@@ -94,12 +125,10 @@ func (g *Group) runOne() bool {
 		return false
 	}
 	task := g.queue[0]
-	g.queue[0], g.queue = nil, g.queue[1:]
-	more := len(g.queue) > 0
-	g.mu.Unlock()
-	if more {
+	if g.queue[0], g.queue = nil, g.queue[1:]; len(g.queue) > 0 {
 		g.recruit()
 	}
+	g.mu.Unlock()
 	g.call(task)
 	return true
 }

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"runtime"
-	"sync/atomic"
 
 	"github.com/ndslab/ndslab/storage"
 )
@@ -29,15 +28,6 @@ type Job struct {
 	cache    *cacheUser // nil if decoded chunks are not kept
 	progress *progress  // nil in the inner steps of a larger job
 	weight   int64      // of the cells that it moves, if they were weighed
-}
-
-// pool counts workers. Goroutines are started on demand, so an idle Job has none.
-type pool struct {
-	workers int
-	idle    atomic.Int64 // how many more goroutines may start
-	// cores bounds decoding when there are more goroutines than workers, which
-	// is to keep requests in flight. It is nil otherwise.
-	cores chan struct{}
 }
 
 // NewJob starts a job. The calling goroutine is its first worker.

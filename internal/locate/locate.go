@@ -7,10 +7,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/url"
+	"slices"
 	"strings"
 
+	"github.com/ndslab/ndslab/internal/engine"
 	"github.com/ndslab/ndslab/internal/format"
 )
 
@@ -43,9 +46,44 @@ func Find(ctx context.Context, location string, o Options) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	// An extension nearly always tells the truth, and saves asking about each folder above.
-	for i, name := range s.names {
-		if f := Extension(name); f != nil && s.probe(ctx, i, f).format != nil {
+	return s.findNamed(ctx, 0)
+}
+
+// Open is [Find] and then open. On a remote store it saves round trips by opening
+// what the first extension suggests while it checks that this is right.
+func Open[T io.Closer](ctx context.Context, location string, o Options, open func(Target) (T, error)) (none T, _ error) {
+	s, err := newSearch(ctx, location, o)
+	if err != nil {
+		return none, err
+	}
+	i := slices.IndexFunc(s.names, func(name string) bool { return Extension(name) != nil })
+	if s.remote() && i >= 0 {
+		f, right := Extension(s.names[i]), make(chan bool)
+		go func() {
+			var p prefix
+			_ = engine.Guard(func() error { p = s.probe(ctx, i, f); return nil }) // the search below meets it again
+			right <- p.format != nil
+		}()
+		opened, err := open(s.target(i, f, true))
+		if <-right {
+			return opened, err
+		} else if err == nil {
+			_ = opened.Close() // it was only read
+		}
+		i++
+	}
+	t, err := s.findNamed(ctx, max(i, 0))
+	if err != nil {
+		return none, err
+	}
+	return open(t)
+}
+
+// findNamed tries the extensions of the prefixes from one on. They nearly always
+// tell the truth, and save asking about each folder above.
+func (s *search) findNamed(ctx context.Context, from int) (Target, error) {
+	for i := from; i < len(s.names); i++ {
+		if f := Extension(s.names[i]); f != nil && s.probe(ctx, i, f).format != nil {
 			return s.target(i, f, true), nil
 		}
 	}

@@ -146,6 +146,11 @@ func (s *search) scan(ctx context.Context, from int) []prefix {
 
 func (s *search) probe(ctx context.Context, i int, candidates ...format.Format) prefix {
 	at := format.Place{Store: s.store, Name: s.names[i]}
+	if s.remote() && len(candidates) == 1 { // if it is such a file, there is no need to ask what it is
+		if is, err := candidates[0].Detect(ctx, at, false); is && err == nil {
+			return prefix{format: candidates[0]}
+		}
+	}
 	info, err := s.store.Stat(ctx, at.Name)
 	p := prefix{file: err == nil && !info.Dir, missing: errors.Is(err, fs.ErrNotExist)}
 	if !p.missing {
