@@ -2,6 +2,7 @@
 
 import dataclasses
 import gc
+import random
 import statistics
 import time
 from collections.abc import Callable
@@ -91,10 +92,11 @@ def measure(name: str, work: Path, rounds: int) -> Result:
     ours = run_once(race, race.ours)[1]
     remarks = {peer: race.check(ours, run_once(race, job)[1]) for peer, job in race.peers.items()}
     del ours
+    order = random.Random(0)  # a run is slowed by the memory that the one before it has freed
     for _ in range(rounds):
         clean()
-        for who, job in jobs.items():
-            times[who].append(run_once(race, job)[0])
+        for who in order.sample(list(jobs), len(jobs)):
+            times[who].append(run_once(race, jobs[who])[0])
     clean()
     medians = {who: statistics.median(seconds) for who, seconds in times.items()}
     best = min(race.peers, key=medians.__getitem__)
