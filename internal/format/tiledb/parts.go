@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 
@@ -152,9 +153,15 @@ func (Format) Publish(ctx context.Context, at format.Place, opts format.Options,
 			return err
 		}
 	}
+	theseParts := true
 	if published, err := k.Share.Published(ctx, t.env, k.home()); err != nil {
 		return err
 	} else if published { // an earlier try got this far; finish what follows
+		if k.Share.Fresh {
+			if theseParts, err = n.change.CommittedTo(ctx, k.home()); err != nil {
+				return err
+			}
+		}
 		n.change = nil
 		t.nodes = slices.DeleteFunc(slices.Clone(t.nodes), func(n *node) bool { return n.Fresh })
 	}
@@ -162,6 +169,9 @@ func (Format) Publish(ctx context.Context, at format.Place, opts format.Options,
 		return err
 	}
 	_ = k.sweep(ctx, t.env) // at worst they are leftovers
+	if !theseParts {        // and they may have other cells
+		return format.Markf(fs.ErrExist, "an earlier run of this write has made it")
+	}
 	return nil
 }
 

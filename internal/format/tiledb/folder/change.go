@@ -26,7 +26,9 @@ type Change struct {
 	fresh   bool
 	extends bool
 	began   uint64
-	tag     string                         // of a change that processes share
+	stem    string                         // starts the UUID of each of its fragments
+	tag     string                         // the stem, in a change that processes share
+	claim   string                         // the UUID of the commit of a shared change
 	enums   map[string]*schema.Enumeration // to write, by file
 	writers map[*fragment.Writer][]*fragment.Fragment
 	parts   []Part
@@ -59,7 +61,7 @@ func NewArray(e *Env, dir string, s *schema.Schema, enums []*schema.Enumeration)
 }
 
 func newChange(a *Array, time uint64) *Change {
-	return &Change{Base: a, Schema: a.Schema, Time: time, began: time,
+	return &Change{Base: a, Schema: a.Schema, Time: time, began: time, stem: fragment.UUID()[:16],
 		enums: map[string]*schema.Enumeration{}, writers: map[*fragment.Writer][]*fragment.Fragment{}}
 }
 
@@ -109,10 +111,18 @@ func (c *Change) Evolve(s *schema.Schema, enums []*schema.Enumeration) error {
 }
 
 // NewFragment starts a fragment at the change's time. Give it to Finish or Drop.
+//
+// Fragments of one time are applied by name. The stem keeps those of a change
+// together, so that two changes with one time do not interleave.
 func (c *Change) NewFragment(ctx context.Context) (*fragment.Writer, error) {
 	name := fragment.NewName(c.Time, c.Time, c.Schema.Version)
 	end := strings.LastIndex(name.Text, "_")
-	name.Text = name.Text[:end-len(c.tag)] + c.tag + name.Text[end:]
+	uuid := name.Text[end-32 : end]
+	own := uuid[:16] // it rises within a process
+	if c.tag != "" {
+		own = uuid[16:] // it is random, so no other process has it
+	}
+	name.Text = name.Text[:end-32] + c.stem + own + name.Text[end:]
 	return c.start(ctx, name, fragment.Layout{}, nil)
 }
 

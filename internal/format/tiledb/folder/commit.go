@@ -62,7 +62,8 @@ func errRival(what string) error {
 }
 
 // checkRivals fails if another writer has done what would lose this change, or
-// what this change would lose. Plain writes never stand in each other's way.
+// what this change would lose. Plain writes never stand in each other's way,
+// but one that is shared needs its time to itself.
 func (c *Change) checkRivals(ctx context.Context) error {
 	a := c.Base
 	schemas, err := a.Env.listNamed(ctx, a.Dir+"/"+schemaDir)
@@ -93,6 +94,9 @@ func (c *Change) checkRivals(ctx context.Context) error {
 		}
 	}
 	for _, f := range latest.fragments {
+		if c.claim != "" && f.Start == c.began && f.End == c.began && !strings.Contains(f.Text, c.tag) {
+			return errTimeTaken
+		}
 		if a.commits.has(f.Name) || f.Start > now() {
 			continue
 		}
@@ -143,7 +147,7 @@ func (c *Change) writeCommit(ctx context.Context) error {
 	switch {
 	case len(c.parts)+len(c.deletes) == 0:
 		return nil
-	case c.takesTurn():
+	case c.takesTurn(), c.claim != "":
 	case len(c.parts) == 1 && len(c.deletes) == 0:
 		return c.write(ctx, commitsDir+"/"+c.parts[0].Name+".wrt", nil)
 	case len(c.parts) == 0 && len(c.deletes) == 1:
@@ -163,6 +167,8 @@ func (c *Change) writeCommit(ctx context.Context) error {
 	}
 	if c.takesTurn() {
 		return c.takeTurn(ctx, bundle)
+	} else if c.claim != "" {
+		return c.commitAs(ctx, fmt.Sprintf("__%d_%d_%s", start, end, c.claim), bundle, errTimeTaken)
 	}
 	return c.write(ctx, commitsDir+"/"+fragment.NewName(start, end, c.Schema.Version).Text+".con", bundle)
 }

@@ -19,7 +19,8 @@ type Share struct {
 	File   string // the schema's
 	Schema []byte // as its file holds it, so encrypted if the array is
 	Time   uint64
-	Tag    string // ends the UUID of each of its fragments
+	Tag    string // starts the UUID of each of its fragments
+	Claim  string // the UUID of its commit
 	Fresh  bool
 }
 
@@ -29,7 +30,7 @@ func (c *Change) Share() (Share, error) {
 		return Share{}, format.Unsupportedf("a new array with enumerations cannot be written in parts")
 	}
 	sealed, err := filter.Seal(c.Schema.Encode(), c.Schema.Version, c.Base.Env.Key)
-	return Share{c.Base.Dir, c.Schema.File, sealed, c.Time, fragment.UUID()[22:], c.fresh}, err
+	return Share{c.Base.Dir, c.Schema.File, sealed, c.Time, fragment.UUID()[16:], c.nextClaim(), c.fresh}, err
 }
 
 // Join starts a change that is a part of a shared one. Its Base has the schema and nothing else.
@@ -44,7 +45,7 @@ func (s Share) Join(e *Env) (*Change, error) {
 	}
 	a.Schema.File = s.File
 	c := newChange(a, s.Time)
-	c.fresh, c.tag = s.Fresh, s.Tag
+	c.fresh, c.stem, c.tag, c.claim = s.Fresh, s.Tag, s.Tag, s.Claim
 	return c, nil
 }
 
@@ -81,6 +82,22 @@ func (s Share) Published(ctx context.Context, e *Env, dir string) (bool, error) 
 	}
 	c, err := e.loadCommits(ctx, dir)
 	return err == nil && slices.ContainsFunc(c.fragments, func(f committed) bool { return strings.Contains(f.Text, s.Tag) }), err
+}
+
+// CommittedTo reports whether the array in dir has every fragment that the change has adopted.
+func (c *Change) CommittedTo(ctx context.Context, dir string) (bool, error) {
+	found, err := c.Base.Env.loadCommits(ctx, dir)
+	if err != nil {
+		return false, err
+	}
+	missing := map[string]bool{}
+	for _, p := range c.parts {
+		missing[p.Name] = true
+	}
+	for _, f := range found.fragments {
+		delete(missing, f.Text)
+	}
+	return len(missing) == 0, nil
 }
 
 // Sweep removes the fragments of the shared change that are not committed to the array in dir.

@@ -22,6 +22,25 @@ const turnPrefix = "__0_0_6e6473627475726e"
 
 var errTurnTaken = errRival("appended to the array")
 
+// A shared change fills the array with many fragments, and libtiledb applies those
+// of one time in no fixed order. So it must have its time to itself, and claims
+// that as a turn is claimed: rivals give their commits the same name.
+const claimPrefix = "6e64736274696d65"
+
+var errTimeTaken = errRival("wrote these cells with the same time")
+
+// nextClaim is the first UUID that no commit of the change's time has. One whose fragments were deleted keeps its own.
+func (c *Change) nextClaim() string {
+	for n := 0; !c.fresh; n++ {
+		claim := fmt.Sprintf("%s%016x", claimPrefix, n)
+		taken := func(name fragment.Name) bool { return name.Start == c.Time && strings.Contains(name.Text, claim) }
+		if !slices.ContainsFunc(c.Base.commits.listed[".con"], taken) {
+			return claim
+		}
+	}
+	return ""
+}
+
 // lastTurn is the highest turn that is taken, and its file; 0 if there is none.
 func (c *commits) lastTurn() (last uint64, file string) {
 	for _, name := range c.listed[".con"] {
@@ -73,9 +92,14 @@ type turn struct {
 }
 
 func (c *Change) takeTurn(ctx context.Context, bundle []byte) error {
-	e := c.Base.Env
 	last, _ := c.Base.commits.lastTurn()
-	c.turn = &turn{fmt.Sprintf("%s/%s/%s%016x_%d.con", c.Base.Dir, commitsDir, turnPrefix, last+1, c.Schema.Version), bundle}
+	return c.commitAs(ctx, fmt.Sprintf("%s%016x", turnPrefix, last+1), bundle, errTurnTaken)
+}
+
+// commitAs writes the commit under a name that a rival may have taken, and then fails with lost.
+func (c *Change) commitAs(ctx context.Context, name string, bundle []byte, lost error) error {
+	e := c.Base.Env
+	c.turn = &turn{fmt.Sprintf("%s/%s/%s_%d.con", c.Base.Dir, commitsDir, name, c.Schema.Version), bundle}
 	err := storage.WriteFile(ctx, e.Store, c.turn.file, bundle, storage.Condition{})
 	if !errors.Is(err, fs.ErrExist) {
 		return err
@@ -84,7 +108,7 @@ func (c *Change) takeTurn(ctx context.Context, bundle []byte) error {
 		return err
 	}
 	c.turn = nil
-	return errTurnTaken
+	return lost
 }
 
 func (t *turn) won(ctx context.Context, e *Env) (bool, error) {
