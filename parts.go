@@ -33,6 +33,8 @@ type ticket struct {
 	Chunks nd.Shape
 	Type   nd.Type
 	Attrs  []format.Attr
+	Dims   []string // these two as they were asked for
+	Origin []int64
 }
 
 // receipt stands for one attempt at one part.
@@ -57,6 +59,7 @@ func CreateParts(ctx context.Context, location string, shape, block nd.Shape, sp
 			}
 			resolved.Suggested = divide(block, 4*resolved.Suggested.Cells())
 		}
+		p.ticket.Dims, p.ticket.Origin = slices.Clone(resolved.Dims), slices.Clone(resolved.Origin)
 		p.ticket.Attrs, err = copyAttrs(spec.Attrs)
 		return &resolved, err
 	})

@@ -61,6 +61,9 @@ func (p *Parts) stored(ctx context.Context, parts []receipt) bool {
 	if err != nil || !slices.Equal(a.Shape(), p.ticket.Shape) || !a.Type().Packed().Equal(p.Type().Packed()) {
 		return false
 	}
+	if !p.ticket.sameAxes(a) {
+		return false
+	}
 	for _, want := range p.ticket.Attrs {
 		i := slices.IndexFunc(attrs, func(a Attr) bool { return a.Name == want.Name && a.Err == nil })
 		if sum, err := digest(want.Value, want.Value.Type); i < 0 || err != nil || !hasDigest(attrs[i].Value, want.Value.Type, sum) {
@@ -71,6 +74,19 @@ func (p *Parts) stored(ctx context.Context, parts []receipt) bool {
 		cells, err := a.Read(ctx, part.Box.Selection())
 		return err != nil || !hasDigest(cells, p.Type(), part.Digest)
 	})
+}
+
+// sameAxes reports whether an array has the origin and the names that were asked for.
+func (k *ticket) sameAxes(a *Array) bool {
+	dims := a.Dims()
+	for i, name := range k.Dims {
+		if name != "" && (i >= len(dims) || dims[i] != name) {
+			return false
+		}
+	}
+	origin := make([]int64, len(k.Shape))
+	copy(origin, a.Origin())
+	return len(k.Origin) == 0 || slices.Equal(origin, k.Origin)
 }
 
 func hasDigest(cells nd.Array, t nd.Type, want uint64) bool {
