@@ -177,3 +177,43 @@ def test_mistakes_are_refused(tmp_path):
         with pytest.raises(error, match=message):
             call()
     assert not (tmp_path / "a.h5").exists()
+
+
+def test_fractions_in_an_array_declared_whole(tmp_path):
+    x = da.from_array(HUNDRED, 5)
+    halves, whole = x.map_blocks(lambda block: block / 2, dtype="i8"), x.map_blocks(np.float64, dtype="i8")
+    with pytest.raises(ValueError, match="dtype says int64"):
+        store(halves, tmp_path / "a.zarr")
+    with (
+        pytest.raises(ValueError, match="dtype says int64"),
+        ndslab.create(tmp_path / "a.tdb", x.shape, "i8") as writer,
+    ):
+        to_tiledb(halves, writer)
+    store(whole, tmp_path / "a.zarr")
+    assert_same(peer_read(tmp_path / "a.zarr"), HUNDRED)
+
+
+@everywhere
+def test_a_second_run_with_other_cells_is_no_success(tmp_path, name):
+    source = HUNDRED.copy()
+    x = da.from_delayed(dask.delayed(lambda: source.copy())(), source.shape, source.dtype)
+    lazy = store(x, tmp_path / name, compute=False)
+    lazy.compute()
+    source += 1
+    with pytest.raises(FileExistsError):
+        lazy.compute()
+    assert_same(peer_read(tmp_path / name), HUNDRED)
+
+
+@pytest.mark.parametrize(
+    ("name", "axes"), [*((name, {"dims": ["y", "x"]}) for name in LOCATIONS), ("a.tdb", {"origin": [0, 3]})]
+)
+def test_the_same_cells_on_other_axes_are_another_array(tmp_path, name, axes):
+    x = da.from_array(HUNDRED, 5)
+    lazy = store(x, tmp_path / name, compute=False, **axes)
+    store(x, tmp_path / name)
+    with pytest.raises(FileExistsError):
+        lazy.compute()
+    lazy = store(x, tmp_path / "own" / name, compute=False, **axes)
+    lazy.compute()
+    lazy.compute()

@@ -4,6 +4,7 @@ import copy
 import inspect
 import pickle
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ import tiledb
 from dask_peers import assert_same, leftovers, peer_read
 
 import ndslab
+from ndslab._dask_store import destination
+from ndslab._parts import Parts
 from ndslab.dask import from_tiledb, to_tiledb
 
 KEY = "0123456789abcdeF0123456789abcdeF"
@@ -223,3 +226,56 @@ def test_raises_what_dask_raises(tmp_path):
         with pytest.raises(error, match=message):
             call()
     assert_same(peer_read(one)["a"], A)
+
+
+def test_of_two_stores_with_one_time_one_fails(scheduler, tmp_path):
+    """libtiledb would show some blocks of each."""
+    uri, ones = tmp_path / "t", da.ones(24, chunks=2, dtype="i8")
+    to_tiledb(0 * ones, uri, timestamp=1)
+    with pytest.raises(ndslab.errors.ChangedError, match="same time"):
+        dask.compute([to_tiledb(i * ones, uri, compute=False, timestamp=5) for i in (1, 2)])
+    assert set(peer_read(uri)) in ({1}, {2})
+    assert_same(from_tiledb(uri).compute(), peer_read(uri))
+    stems = {name.rsplit("/__", 1)[1][:20] for name in tiledb.array_fragments(str(uri)).uri}
+    assert len(stems) == 2  # the fragments of a write sort together
+
+
+def test_a_time_is_claimed_once(tmp_path):
+    uri = make(tmp_path / "t", timestamp=1, a=A)
+
+    def start(at):
+        parts = Parts(destination(uri, {"at": at}), None)
+        return lambda values: parts.commit([parts.write([0], values)])
+
+    late = start(3)
+    write(uri, 3, a=2 * A)
+    with pytest.raises(ndslab.errors.ChangedError, match="same time"):
+        late(3 * A)
+    first, second = start(5), start(5)
+    first(4 * A)
+    tiledb.Array.delete_fragments(uri, 5, 5)  # so that only the commit's name can stop the second
+    with pytest.raises(ndslab.errors.ChangedError, match="same time"):
+        second(5 * A)
+    assert_same(peer_read(uri)["a"], 2 * A)
+    start(5)(6 * A)
+    assert_same(peer_read(uri)["a"], 6 * A)
+
+
+def test_the_default_context_gives_its_key(tmp_path):
+    with tiledb.scope_ctx({"sm.encryption_key": KEY, "sm.encryption_type": "AES_256_GCM"}):
+        to_tiledb(da.from_array(A, 2), tmp_path / "t")
+        lazy = from_tiledb(tmp_path / "t")
+    with pytest.raises(tiledb.TileDBError, match="encrypted"):
+        peer_read(tmp_path / "t")
+    assert_same(peer_read(tmp_path / "t", key=KEY), A)
+    assert_same(lazy.compute(), A)
+
+
+def test_a_lazy_write_refuses_an_array_of_another_type(tmp_path):
+    uri = tmp_path / "t"
+    to_tiledb(da.from_array(A / 2, 2), uri)
+    lazy = to_tiledb(da.from_array(A / 4, 2), uri, compute=False)
+    to_tiledb(da.from_array(A, 2), uri, overwrite=True)
+    with pytest.raises(ndslab.errors.ChangedError):
+        lazy.compute()
+    assert_same(peer_read(uri), A)

@@ -23,7 +23,7 @@ from ._snapshot import Snapshot
 from ._spec import LayoutOptions, Lengths
 from ._types import Cells
 from ._write import create_args
-from .errors import Error, InvalidError
+from .errors import ChangedError, Error, InvalidError
 
 
 def store(
@@ -84,7 +84,7 @@ def run(x: da.Array, parts: Parts, compute: bool, return_stored: bool) -> Any:
     """Writes `x` through `parts`, or gives the lazy form of that."""
     try:
         aligned = _align(x, parts.chunks)
-        job, token = _Job(parts, aligned.chunks), uuid.uuid4().hex
+        job, token = _Job(parts, aligned.chunks, x.dtype), uuid.uuid4().hex
         shared = delayed(job, name=f"ndslab-ticket-{token}", traverse=False)
         if not compute and not parts.is_new:
             shared = delayed(_restart)(shared, dask_key_name=f"ndslab-start-{token}")
@@ -132,8 +132,9 @@ def _align(x: da.Array, chunks: list[int] | None) -> da.Array:
 class _Job:
     """What all the tasks of a store share. It is one key of the graph, and its `repr` shows no options."""
 
-    def __init__(self, parts: Parts, blocks: tuple[tuple[int, ...], ...]) -> None:
-        self.parts, self._edges = parts, [[0, *itertools.accumulate(lengths)] for lengths in blocks]
+    def __init__(self, parts: Parts, blocks: tuple[tuple[int, ...], ...], dtype: np.dtype[Any]) -> None:
+        self.parts, self.dtype = parts, dtype
+        self._edges = [[0, *itertools.accumulate(lengths)] for lengths in blocks]
 
     def box(self, block_id: tuple[int, ...]) -> tuple[slice, ...]:
         return tuple(slice(edges[i], edges[i + 1]) for edges, i in zip(self._edges, block_id, strict=True))
@@ -142,8 +143,19 @@ class _Job:
 def _restart(job: _Job) -> _Job:
     """The same job, started now, so that it is not hidden by what was written since the graph was built."""
     later = copy.copy(job)
-    later.parts = Parts(job.parts.where, None)
+    was, now = job.parts, Parts(job.parts.where, None)
+    if (now.shape, now.chunks, now.type.text) != (was.shape, was.chunks, was.type.text):
+        raise ChangedError("the array's shape, tiles or type have changed since this store was made; make it again")
+    later.parts = now
     return later
+
+
+def as_declared(block: Any, dtype: np.dtype[Any]) -> Any:
+    """Refuses fractions in a Dask array of integers, which the conversion that stores them would drop."""
+    values = np.asanyarray(block)
+    if dtype.kind in "iu" and values.dtype.kind in "fc" and np.ma.filled(values != np.round(values.real), False).any():
+        raise InvalidError(f"a block holds {values.dtype} that is not whole, but the Dask array's dtype says {dtype}")
+    return block
 
 
 def _write(block: Any, job: _Job, block_id: tuple[int, ...] = ()) -> Cells:
@@ -151,7 +163,8 @@ def _write(block: Any, job: _Job, block_id: tuple[int, ...] = ()) -> Cells:
     shape = tuple(part.stop - part.start for part in box)
     if np.shape(block) != shape:
         raise InvalidError(f"block {block_id} has shape {np.shape(block)}, but the Dask array's chunks say {shape}")
-    return np.full((1,) * len(box), job.parts.write([part.start for part in box], block), object)
+    receipt = job.parts.write([part.start for part in box], as_declared(block, job.dtype))
+    return np.full((1,) * len(box), receipt, object)
 
 
 def _commit(job: _Job, receipts: Cells | None) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 from ._abi import decode
 from ._array import Array
 from ._dask_read import Chunks, read
-from ._dask_store import create, destination, known, run
+from ._dask_store import as_declared, create, destination, known, run
 from ._object import Object
 from ._open import open
 from ._parts import Parts
@@ -146,7 +146,8 @@ def _to_writer(x: da.Array, writer: Writer, now: bool, given: dict[str, object])
     if not now:
         raise InvalidError("an ndslab.Writer cannot take compute=False or return_stored: give the array's location")
     _check_fit(x, writer.shape, writer.dtype)
-    da.store(x, writer, lock=threading.Lock(), scheduler="threads")  # type: ignore[arg-type]
+    checked = da.map_blocks(as_declared, x, x.dtype, meta=x._meta)
+    da.store(checked, writer, lock=threading.Lock(), scheduler="threads")  # type: ignore[arg-type]
 
 
 def _refuse_others(call: str, given: Mapping[str, object], allowed: tuple[str, ...]) -> None:
@@ -167,9 +168,13 @@ def _location(uri: Any) -> str:
 def _options(peer: Any, storage_options: Mapping[str, object] | None, given: Mapping[str, Any]) -> dict[str, Any]:
     """ndslab's options for TileDB's. What is given overrides what TileDB-Py's array has, but for the key."""
     config: dict[str, object] = {}
-    for ctx in (None if peer is None else peer.ctx, given.get("ctx")):
-        config |= {} if ctx is None else _changed(ctx.config())
-    config |= _changed(storage_options) if hasattr(storage_options, "dict") else storage_options or {}
+    settings = _changed(storage_options) if hasattr(storage_options, "dict") else dict(storage_options or {})
+    contexts = [ctx for ctx in (None if peer is None else peer.ctx, given.get("ctx")) if ctx is not None]
+    if not contexts and settings.keys() <= {"key"} and hasattr(tiledb := sys.modules.get("tiledb"), "default_ctx"):
+        contexts = [tiledb.default_ctx()]  # as in Dask's: it may hold a key, or name a server
+    for ctx in contexts:
+        config |= _changed(ctx.config())
+    config |= settings
     keys = {_key(key) for key in (given.get("key"), getattr(peer, "key", None)) if key is not None}
     if len(keys) > 1:
         raise EncryptionKeyError("two different keys were given")
