@@ -135,3 +135,37 @@ def test_tiledb_groups_and_axes_with_no_names(tmp_path):
         xr.open_dataset(tmp_path / "g.zarr", engine="ndslab")
     with pytest.raises(ValueError, match="not a group"):
         xr.open_dataset(tmp_path / "g.zarr/bare", engine="ndslab")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("fill", [2j, complex("nan+nanj")])
+def test_complex_fill_values(tmp_path, version, fill):
+    dataset = xr.Dataset({"a": ("x", [1j, 2j, 0, 2, np.nan])})
+    dataset.to_zarr(tmp_path / "c.zarr", zarr_format=version, encoding={"a": {"_FillValue": fill}})
+    assert assert_agree(tmp_path / "c.zarr", "zarr") == 1
+
+
+def test_indexes_out_of_bounds_and_empty_slices(tmp_path):
+    ndslab.save(tmp_path / "g.zarr/a", [1, 2, 3, 4], dims=["x"])
+    a = xr.open_dataset(tmp_path / "g.zarr", engine="ndslab", cache=False).a
+    for index in (4, [0, 4], xr.DataArray([4], dims="p")):
+        with pytest.raises(IndexError):
+            a.isel(x=index).load()
+    assert [a[index].values.tolist() for index in (-4, [-1, 0], slice(1, 3, -1))] == [1, [4, 1], []]
+
+
+@pytest.mark.parametrize("name", ["g.zarr", "g.tdb"])
+def test_an_open_group_names_its_tasks_anew(tmp_path, name):
+    ndslab.save(tmp_path / name / "a", [1, 2], dims=["x"])
+    before = xr.open_dataset(ndslab.open(tmp_path / name), chunks={}).persist()
+    with ndslab.edit(tmp_path / name / "a") as writer:
+        writer[:] = [10, 20]
+    after = xr.open_dataset(ndslab.open(tmp_path / name), chunks={})
+    assert (after.a - before.a).values.tolist() == [9, 18]
+
+
+def test_groups_below_a_chosen_one(tmp_path):
+    tree().to_netcdf(tmp_path / "w.nc")
+    assert assert_agree(tmp_path / "w.nc", "netcdf4", group="a") == 1
+    assert "deep" in xr.open_datatree(tmp_path / "w.nc", engine="ndslab", group="a")["b"]
+    assert "deep" not in xr.open_datatree(tmp_path / "w.nc", engine="ndslab", drop_variables=iter(["deep"]))["a/b"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import uuid
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
@@ -69,6 +70,10 @@ class Group(Object, Mapping[str, Any], kind=2):
     # A Mapping would compare by opening every member.
     __eq__ = object.__eq__
     __hash__ = object.__hash__
+
+    def __dask_tokenize__(self) -> str:
+        """Always a new name: the members may have changed, and xarray names its tasks by this alone."""
+        return uuid.uuid4().hex
 
     def _ipython_key_completions_(self) -> list[str]:
         return list(self)

@@ -89,6 +89,9 @@ class SparseArray(Object, kind=4):
         _count(self._live().handle, to_json(selection(ranges, where)), cells)
         return cells.value
 
+    def __dask_tokenize__(self) -> str:
+        return self._token(self.version)
+
     def _summary(self) -> str:
         schema = self._about("schema")
         dims, attrs = (", ".join(map(_show, schema[part])) for part in ("dims", "attrs"))

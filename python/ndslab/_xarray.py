@@ -17,7 +17,7 @@ from ._object import Object
 from ._open import open
 from ._options import Options
 from ._snapshot import Snapshot
-from .errors import InvalidError
+from .errors import BadIndexError, InvalidError
 
 
 class Backend(BackendEntrypoint):
@@ -47,7 +47,9 @@ class Backend(BackendEntrypoint):
         self, filename_or_obj: Any, *, group: str | None = None, **keywords: Any
     ) -> dict[str, Dataset]:
         found = _walk(_open_group(filename_or_obj, group, keywords), "/")
-        return {path: _dataset(member, **keywords) for path, member in found}
+        keywords["drop_variables"] = _names(keywords.get("drop_variables"))
+        # Below a chosen group, xarray's own engines give relative paths.
+        return {(path[1:] or ".") if group else path: _dataset(member, **keywords) for path, member in found}
 
     def open_datatree(self, filename_or_obj: Any, **keywords: Any) -> DataTree:
         datasets = self.open_groups_as_dict(filename_or_obj, **keywords)
@@ -80,9 +82,12 @@ def _walk(group: Group, path: str) -> Iterator[tuple[str, Group]]:
             yield from _walk(member, posixpath.join(path, name))
 
 
+def _names(given: str | Iterable[str] | None) -> set[str]:
+    return {given} if isinstance(given, str) else set(() if given is None else given)
+
+
 def _dataset(group: Group, drop_variables: str | Iterable[str] | None = None, **decoders: Any) -> Dataset:
-    dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
-    return StoreBackendEntrypoint().open_dataset(_Store(group, dropped), **decoders)
+    return StoreBackendEntrypoint().open_dataset(_Store(group, _names(drop_variables)), **decoders)
 
 
 class _Store(AbstractDataStore):
@@ -135,6 +140,8 @@ def _variable(array: Array) -> Variable:
         encoding["chunks"] = array.chunks
         if array.details["zarr version"] == 2 and "fill value" not in array.details:
             attrs["_FillValue"] = array.fill
+        elif array.dtype.kind == "c" and np.shape(attrs.get("_FillValue")) == (2,):  # JSON has no complex numbers
+            attrs["_FillValue"] = complex(*attrs["_FillValue"])
     return Variable(dims, indexing.LazilyIndexedArray(cells), attrs, encoding)
 
 
@@ -166,7 +173,17 @@ class _Cells(BackendArray):
             self.dtype = np.dtype("T") if native else np.dtype(object, metadata={"element_type": str})
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        key = type(key)(tuple(self._checked(part, axis) for axis, part in enumerate(key.tuple)))
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER_1VECTOR, self._read)
+
+    def _checked(self, part: Any, axis: int) -> Any:
+        """xarray's adapter fails on an empty slice that runs down, and does not check an integer."""
+        length = self.shape[axis]
+        if isinstance(part, slice):
+            return part if range(length)[part] else slice(0, 0)
+        if isinstance(part, int | np.integer) and not -length <= part < length:
+            raise BadIndexError(f"index {part} is out of bounds for axis {axis} with size {length}")
+        return part
 
     def _read(self, index: tuple[Any, ...]) -> Any:
         # Beside a list, NumPy would let an integer change the order of the axes.
