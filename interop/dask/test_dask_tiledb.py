@@ -3,6 +3,7 @@
 import copy
 import inspect
 import pickle
+import sys
 
 import dask
 import dask.array as da
@@ -269,6 +270,19 @@ def test_the_default_context_gives_its_key(tmp_path):
         peer_read(tmp_path / "t")
     assert_same(peer_read(tmp_path / "t", key=KEY), A)
     assert_same(lazy.compute(), A)
+
+
+def test_the_environment_gives_its_key(tmp_path):
+    x, other = da.from_array(A, 2), KEY[::-1]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TILEDB_SM_ENCRYPTION_KEY", KEY)
+        patch.setenv("TILEDB_SM_ENCRYPTION_TYPE", "AES_256_GCM")
+        patch.delitem(sys.modules, "tiledb")
+        to_tiledb(x, tmp_path / "t")
+        to_tiledb(x, tmp_path / "own", key=other)
+        assert_same(from_tiledb(tmp_path / "t").compute(), A)
+    assert_same(peer_read(tmp_path / "t", key=KEY), A)
+    assert_same(peer_read(tmp_path / "own", key=other), A)
 
 
 def test_a_lazy_write_refuses_an_array_of_another_type(tmp_path):

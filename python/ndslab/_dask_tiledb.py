@@ -167,15 +167,15 @@ def _location(uri: Any) -> str:
 
 def _options(peer: Any, storage_options: Mapping[str, object] | None, given: Mapping[str, Any]) -> dict[str, Any]:
     """ndslab's options for TileDB's. What is given overrides what TileDB-Py's array has, but for the key."""
-    config: dict[str, object] = {}
     settings = _changed(storage_options) if hasattr(storage_options, "dict") else dict(storage_options or {})
     contexts = [ctx for ctx in (None if peer is None else peer.ctx, given.get("ctx")) if ctx is not None]
-    if not contexts and settings.keys() <= {"key"} and hasattr(tiledb := sys.modules.get("tiledb"), "default_ctx"):
-        contexts = [tiledb.default_ctx()]  # as in Dask's: it may hold a key, or name a server
+    keys = {_key(key) for key in (given.get("key"), getattr(peer, "key", None)) if key is not None}
+    config = _ambient(use_context=not contexts and settings.keys() <= {"key"})
+    if keys or "key" in settings:
+        config = {name: value for name, value in config.items() if not name.startswith("sm.encryption_")}
     for ctx in contexts:
         config |= _changed(ctx.config())
     config |= settings
-    keys = {_key(key) for key in (given.get("key"), getattr(peer, "key", None)) if key is not None}
     if len(keys) > 1:
         raise EncryptionKeyError("two different keys were given")
     timestamp = given.get("timestamp")
@@ -186,6 +186,16 @@ def _options(peer: Any, storage_options: Mapping[str, object] | None, given: Map
         "memory": given.get("memory"),
         "workers": given.get("workers"),
     }
+
+
+def _ambient(use_context: bool) -> dict[str, object]:
+    """What Dask's functions take unasked, and may hold a key or name a server: the environment and default context."""
+    config: dict[str, object] = {}
+    for prefix in ("sm.encryption_", "vfs.s3."):
+        start = "TILEDB_" + prefix.upper().replace(".", "_")
+        config |= {prefix + name[len(start) :].lower(): v for name, v in os.environ.items() if name.startswith(start)}
+    default_ctx = getattr(sys.modules.get("tiledb"), "default_ctx", None)
+    return config | _changed(default_ctx().config()) if use_context and default_ctx else config
 
 
 def _key(key: str | bytes) -> str:

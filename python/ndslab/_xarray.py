@@ -140,7 +140,7 @@ def _variable(array: Array) -> Variable:
         encoding["chunks"] = array.chunks
         if array.details["zarr version"] == 2 and "fill value" not in array.details:
             attrs["_FillValue"] = array.fill
-        elif array.dtype.kind == "c" and np.shape(attrs.get("_FillValue")) == (2,):  # JSON has no complex numbers
+        elif array.dtype.kind == "c" and np.shape(attrs.get("_FillValue", 0)) == (2,):  # JSON has no complex numbers
             attrs["_FillValue"] = complex(*attrs["_FillValue"])
     return Variable(dims, indexing.LazilyIndexedArray(cells), attrs, encoding)
 
