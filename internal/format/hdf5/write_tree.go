@@ -245,7 +245,7 @@ type slot struct {
 // vacancy makes the groups above a path, and checks that a link may go there.
 func (t *tx) vacancy(ctx context.Context, where string) (at slot, err error) {
 	if isRoot(where) {
-		return at, errors.New("the root of an HDF5 file is a group, made with the file; add a name to the location, as in FILE.h5/data")
+		return at, errors.New("the root of an HDF5 file is always a group; add a name to the location, as in FILE.h5/data")
 	}
 	if strings.Contains(where, "\x00") {
 		return at, errors.New("a name in HDF5 cannot have a NUL")
