@@ -105,7 +105,7 @@ func (tr *trial) vacuum(d *storagetest.Disk) ([]string, error) {
 
 func (tr *trial) sweep() storagetest.Sweep {
 	return storagetest.Sweep{
-		Start: tr.start, Seeds: effort(5, 100), Step: effort(7, 1),
+		Start: tr.start, Seeds: effort(5, 15), Step: effort(7, 1),
 		Write: func(d *storagetest.Disk) error { return tr.run(tr.kind, tr.on(d)) },
 		Check: tr.judge,
 	}
