@@ -147,7 +147,7 @@ def test_a_child_without_memory_files(folder_works, want):
         import tempfile, warnings
         warnings.simplefilter("ignore", DeprecationWarning)
         a = ndslab.open("a.h5/g/x")
-        del os.memfd_create
+        vars(os).pop("memfd_create", None)
         tempfile.tempdir = "." if {folder_works} else "missing"
         if not os.fork():
             try:
