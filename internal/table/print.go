@@ -252,9 +252,12 @@ func (w *textWriter) Close() error {
 					width = 0
 				}
 			}
-			b = fmt.Appendf(b, "%*s  ", width, cell)
+			if i > 0 {
+				b = append(b, "  "...)
+			}
+			b = fmt.Appendf(b, "%*s", width, cell)
 		}
-		b = append(b[:len(b)-2], '\n')
+		b = append(b, '\n')
 	}
 	w.held = w.held[:0]
 	_, err := w.out.Write(b)
