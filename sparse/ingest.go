@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"reflect"
 	"slices"
 
@@ -90,6 +91,9 @@ type inlet struct {
 }
 
 func newIntake(table array.RecordReader, job *engine.Job) (*intake, error) {
+	if table.Schema().NumFields() == 0 {
+		return nil, format.Markf(fs.ErrInvalid, "the table has no columns")
+	}
 	in := &intake{table: table, index: frameIndex(table.Schema())}
 	in.room, in.job = job.Split(job.Limit() / 8)
 	seen := map[string]bool{}
