@@ -177,26 +177,39 @@ func (r reading) fetch(ctx context.Context, pieces []piece) error {
 		return first.fail(err)
 	}
 	parts := make([][]byte, len(ranges))
-	for i := range pieces {
-		pc := &pieces[i]
-		for k, b := range pc.blobs {
-			parts[k] = fetched[k][b.Offset-ranges[k].Offset:][:b.Length:b.Length]
+	// One turn on a core serves all the pieces. If fetches took turns for each, they
+	// would all end at once, and no request would be under way meanwhile.
+	placeRest := func() error {
+		for ; len(pieces) > 0; pieces = pieces[1:] {
+			for k, b := range pieces[0].blobs {
+				parts[k] = fetched[k][b.Offset-ranges[k].Offset:][:b.Length:b.Length]
+			}
+			if err := r.place(ctx, &pieces[0], parts); err != nil {
+				return err
+			}
 		}
-		err := r.Compute(func() error { return r.place(ctx, pc, parts) })
-		for errors.Is(err, errCramped) {
+		return nil
+	}
+	for {
+		err := r.Compute(placeRest)
+		if err == nil {
+			return nil
+		}
+		pc := &pieces[0]
+		if errors.Is(err, errCramped) {
 			r.Job = r.roomier(pc.chunk)
 			need := max(memory, saturate(stored, pc.encoded(r.Job).memory))
 			r.Release(memory) // nobody waits while holding some
 			if memory, err = 0, r.Reserve(ctx, need); err == nil {
 				memory = need
-				err = r.Compute(func() error { return r.place(ctx, pc, parts) })
+				continue
 			}
 		}
-		if err != nil && r.scale == nil {
+		if r.scale == nil {
 			return pc.fail(err)
 		}
+		pieces = pieces[1:]
 	}
-	return nil
 }
 
 func readBlobs(ctx context.Context, blobs []format.Blob, held *lease) ([][]byte, error) {

@@ -24,10 +24,13 @@
 
 #define FETCH MOVL BITS, DX; ANDL $((1<<const_litlenBits)-1), DX; MOVL (TABLES)(DX*4), ENTRY
 
+// LITERALS waits on nothing but its lookups. It scales the next index before the
+// entry arrives, since a load with no scale takes a cycle less on some processors.
 #define LITERALS \
+	RORXQ   $62, BITS, R14; SHRXQ ENTRY, R14, R14; ANDL $(((1<<const_litlenBits)-1)*4), R14; \
 	SHRXQ   ENTRY, BITS, BITS; SUBL ENTRY, COUNT; \
 	MOVBLZX AH, DX; SHRL $16, ENTRY; MOVW ENTRY, (OUT); ADDQ DX, OUT; \
-	FETCH
+	MOVL    (TABLES)(R14*1), ENTRY
 
 #define BYTE_LITERAL \
 	CMPB ENTRY, $(const_entryLiteral+8); JNE otherLength; \
