@@ -40,17 +40,19 @@ def table(work: Path, rounds: int) -> str:
         )
     ]
     sources.append(data.kept(work / "field-10.h5", tenfold))
-    output = work / "scaled.zarr"
+    output = work / "scaled"
     lines = [
         "| Job | 1 worker, s | 2 workers, s | Gain | 10× the size, s | Growth | Peak MiB | Peak MiB at 10× |",
         "|---|--:|--:|--:|--:|--:|--:|--:|",
     ]
-    jobs: dict[str, list[str | Path]] = {"verify": [], "stats": [], "copy": [output, "--codec", "shuffle,zstd:3"]}
-    for verb, rest in jobs.items():
+    jobs: list[tuple[str, str, list[str | Path]]] = [("verify", "", []), ("stats", "", [])]
+    for name, target in {"HDF5": "a.h5/data", "TileDB": "a.tdb", "Zarr": "a.zarr"}.items():
+        jobs.append(("copy", f" to {name}", [output / target, "--codec", "shuffle,zstd:3"]))
+    for verb, to, rest in jobs:
         (one, _), (two, peak), (large, large_peak) = (
             run(rounds, output, verb, source / "data", *rest, "--workers", str(workers))
             for source, workers in [(sources[0], 1), (sources[0], 2), (sources[1], 2)]
         )
         cells = [f"{one:.3f}", f"{two:.3f}", f"{one / two:.2f}×", f"{large:.2f}", f"{large / two:.1f}×"]
-        lines.append(f"| `{verb}` | {' | '.join(cells)} | {peak:.0f} | {large_peak:.0f} |")
+        lines.append(f"| `{verb}`{to} | {' | '.join(cells)} | {peak:.0f} | {large_peak:.0f} |")
     return "\n".join(lines)
