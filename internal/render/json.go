@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/ndslab/ndslab/nd"
@@ -72,16 +71,11 @@ func jsonFloat(b []byte, v float64, bits int) []byte {
 	return appendFloat(b, v, bits)
 }
 
-// steers reports a character that JSON allows as it is, but that a terminal obeys.
-func steers(r rune) bool {
-	return r >= ' ' && unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
-}
-
-// SafeJSON escapes those characters in what encoding/json wrote, which has them only within strings.
+// SafeJSON escapes the characters that encoding/json leaves in strings, but that a terminal obeys.
 func SafeJSON(text []byte) []byte {
 	var safe []byte
 	for {
-		i := bytes.IndexFunc(text, steers)
+		i := bytes.IndexFunc(text, func(r rune) bool { return r >= ' ' && steers(r) }) // lower ones are its layout
 		if i < 0 {
 			return append(safe, text...)
 		}
@@ -99,7 +93,7 @@ func Quote(b []byte, text string) []byte {
 		switch {
 		case r == utf8.RuneError && n == 1:
 			b = fmt.Appendf(b, `\udc%02x`, text[0])
-		case r < ' ' || steers(r):
+		case steers(r):
 			b = fmt.Appendf(b, `\u%04x`, r)
 		case r == '"' || r == '\\':
 			b = append(b, '\\', text[0])

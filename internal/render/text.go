@@ -18,7 +18,7 @@ import (
 // Safe escapes what a terminal would act on, and bytes that are not UTF-8.
 func Safe(text string) string {
 	acts := func(r rune) bool {
-		return r == utf8.RuneError || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+		return r == utf8.RuneError || steers(r)
 	}
 	if !strings.ContainsFunc(text, acts) {
 		return text
@@ -196,3 +196,6 @@ func (n *Nest) End(b []byte) []byte {
 	}
 	return append(b, strings.Repeat("]", len(n.shape))...)
 }
+
+// steers reports a character that a terminal obeys.
+func steers(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }

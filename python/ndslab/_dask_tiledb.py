@@ -52,9 +52,9 @@ def from_tiledb(
         array = uri
     elif _is_peer(uri):
         attribute = attribute or uri.view_attr
-        array = open(_location(uri.uri), **_options(uri, storage_options, kwargs))
+        array = open(os.fsdecode(uri.uri), **_options(uri, storage_options, kwargs))
     else:
-        array = open(_location(uri), **_options(None, storage_options, kwargs))
+        array = open(os.fsdecode(uri), **_options(None, storage_options, kwargs))
     if isinstance(array, SparseArray):
         raise InvalidError("Sparse TileDB arrays are not supported: use ndslab.dask.query")
     if array.format != "tiledb":
@@ -96,7 +96,10 @@ def to_tiledb(
         raise InvalidError(
             "'uri' must be string pointing to supported TileDB store location or an open, writable TileDB array."
         )
-    loc, options = _location(uri if peer is None else peer.uri), _options(peer, storage_options, {**kwargs, "key": key})
+    loc, options = (
+        os.fsdecode(uri if peer is None else peer.uri),
+        _options(peer, storage_options, {**kwargs, "key": key}),
+    )
     options["at"] = options["at"] or None  # to libtiledb, a write at time 0 is a write now
     exists = peer is not None or (not kwargs.get("overwrite") and _exists(loc, options))
     options |= {"format": "tiledb", "overwrite": kwargs.pop("overwrite", None)}
@@ -159,10 +162,6 @@ def _refuse_others(call: str, given: Mapping[str, object], allowed: tuple[str, .
 def _is_peer(uri: object) -> bool:
     """Whether this is TileDB-Py's array. If that has not been imported, it is not."""
     return isinstance(uri, getattr(sys.modules.get("tiledb"), "Array", ()))
-
-
-def _location(uri: Any) -> str:
-    return os.fsdecode(uri)
 
 
 def _options(peer: Any, storage_options: Mapping[str, object] | None, given: Mapping[str, Any]) -> dict[str, Any]:
