@@ -10,7 +10,7 @@ import (
 // layers lists the folders from the bottom up. A package imports only from its
 // own folder and from lower rows.
 var layers = [][]string{
-	{"nd", "internal/vfs", "internal/guard", "internal/pandas"},
+	{"nd", "internal/vfs", "internal/guard", "internal/pandas", "internal/moments"},
 	{"codec", "storage", "internal/compare"},
 	{"internal/format"},
 	{"internal/format/hdf5", "internal/format/tiledb", "internal/format/zarr", "internal/format/npy", "internal/format/netcdf"},

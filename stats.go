@@ -3,10 +3,12 @@ package ndslab
 import (
 	"context"
 	"math"
-	"math/cmplx"
+	"slices"
+	"sync/atomic"
 
 	"github.com/ndslab/ndslab/internal/engine"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/moments"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -32,13 +34,13 @@ func (a *Array) Stats(ctx context.Context) (Stats, error) {
 	return ask(a.object, func() (Stats, error) {
 		switch t.Kind {
 		case nd.Bool, nd.Int:
-			return summarize(ctx, a, t, nd.Values[int64])
+			return summarize(ctx, a, t, nd.TypeOf[int64](), nd.Values[int64])
 		case nd.Uint:
-			return summarize(ctx, a, t, nd.Values[uint64])
+			return summarize(ctx, a, t, nd.TypeOf[uint64](), nd.Values[uint64])
 		case nd.Float:
-			return summarize(ctx, a, t, nd.Values[float64])
+			return summarize(ctx, a, t, nd.TypeOf[float64](), nd.Values[float64])
 		case nd.Complex:
-			return summarize(ctx, a, t, magnitudes)
+			return summarize(ctx, a, t, nd.TypeOf[complex128](), magnitudes)
 		case nd.Record:
 			return Stats{}, format.Unsupportedf("statistics need numbers; choose a field of %v", t)
 		}
@@ -47,37 +49,51 @@ func (a *Array) Stats(ctx context.Context) (Stats, error) {
 }
 
 func magnitudes(cells nd.Array) ([]float64, error) {
-	values, err := nd.Values[complex128](cells)
-	sizes := make([]float64, len(values))
-	for i, v := range values {
-		sizes[i] = cmplx.Abs(v)
+	parts, err := nd.Values[float64](nd.Wrap(nd.TypeOf[float64](), nd.Shape{2 * cells.Shape[0]}, cells.Data))
+	sizes := parts[:len(parts)/2]
+	for i := range sizes {
+		sizes[i] = math.Hypot(parts[2*i], parts[2*i+1])
 	}
 	return sizes, err
 }
 
-type wide interface{ int64 | uint64 | float64 }
-
-// summarize merges blocks in order, so that every run gives the same last digits.
-func summarize[T wide](ctx context.Context, a *Array, number nd.Type, widen func(nd.Array) ([]T, error)) (Stats, error) {
-	var total moments[T]
-	var order engine.Turns[moments[T]]
-	j, t := a.job(ctx), a.Type()
-	j.Expect(a.data.Info().Shape.Bytes(t.Size))
-	err := j.EachBlock(ctx, []engine.Source{{Dataset: a.data}}, []nd.Type{t}, func(i int, _ nd.Box, cells []nd.Array) error {
-		data, nulls := withoutNulls(cells[0])
-		block := moments[T]{nulls: nulls}
-		for batch := 4096 * number.Size; len(data) > 0; data = data[min(batch, len(data)):] {
-			values, err := widen(nd.Wrap(number, nd.Shape{int64(min(batch, len(data)) / number.Size)}, data))
+// summarize converts numbers to the type wide, a batch at a time, and sums up
+// the values of those. It adds blocks in order, so that every run gives the same last digits.
+func summarize[T moments.Number](ctx context.Context, a *Array, number, wide nd.Type, values func(nd.Array) ([]T, error)) (Stats, error) {
+	const batch = 2048 // stays in the first-level cache
+	widener, err := nd.NewCopier(wide, number)
+	if err != nil {
+		return Stats{}, err
+	}
+	var total moments.Summary[T]
+	var order engine.Turns[moments.Summary[T]]
+	j, t, shape := a.job(ctx), a.Type(), a.data.Info().Shape
+	j.Expect(shape.Bytes(t.Size))
+	var nulls atomic.Int64
+	err = j.EachBlock(ctx, []engine.Source{{Dataset: a.data}}, []nd.Type{t}, func(i int, _ nd.Box, cells []nd.Array) error {
+		data, skipped := withoutNulls(cells[0])
+		nulls.Add(skipped)
+		buffer := engine.NewBuffer(int64(batch * wide.Size))
+		defer buffer.Free()
+		var block moments.Summary[T]
+		length := nd.Shape{0}
+		from, to := nd.Wrap(number, length, nil), nd.Wrap(wide, length, buffer.B)
+		for from.Data = range slices.Chunk(data, batch*number.Size) {
+			length[0] = int64(len(from.Data) / number.Size)
+			if err := widener.Copy(to, from); err != nil {
+				return err
+			}
+			widened, err := values(to)
 			if err != nil {
 				return err
 			}
-			block.merge(momentsOf(values))
+			block.Add(moments.Of(widened))
 		}
-		return order.Done(i, block, func(m moments[T]) error { total.merge(m); return nil })
+		return order.Done(i, block, func(m moments.Summary[T]) error { total.Add(m); return nil })
 	})
-	s := Stats{Count: total.n + total.nans + total.nulls, NaNs: total.nans, Nulls: total.nulls, Mean: math.NaN(), Std: math.NaN()}
-	if total.n > 0 {
-		s.Min, s.Max, s.Mean, s.Std = total.min, total.max, total.mean, math.Sqrt(total.squares/float64(total.n))
+	s := Stats{Count: total.N + total.NaNs + nulls.Load(), NaNs: total.NaNs, Nulls: nulls.Load(), Mean: math.NaN(), Std: math.NaN()}
+	if total.N > 0 {
+		s.Min, s.Max, s.Mean, s.Std = total.Min, total.Max, total.Mean, total.Std()
 	}
 	return s, err
 }
@@ -96,57 +112,4 @@ func withoutNulls(cells nd.Array) (values []byte, nulls int64) {
 		}
 	}
 	return values, nulls
-}
-
-type moments[T wide] struct {
-	n, nans, nulls int64
-	min, max       T
-	mean, squares  float64 // squares are of the distances from the mean
-}
-
-func momentsOf[T wide](values []T) (m moments[T]) {
-	var sum, first float64 // the sum is of distances from the first value, which overflow later and keep more digits
-	for _, v := range values {
-		if math.IsNaN(float64(v)) {
-			m.nans++
-			continue
-		}
-		if m.n == 0 && !math.IsInf(float64(v), 0) {
-			first = float64(v)
-		}
-		if m.n == 0 || v < m.min {
-			m.min = v
-		}
-		if m.n == 0 || v > m.max {
-			m.max = v
-		}
-		m.n++
-		sum += float64(v) - first
-	}
-	m.mean = first + sum/float64(m.n)
-	for _, v := range values {
-		if d := float64(v) - m.mean; !math.IsNaN(float64(v)) {
-			m.squares += d * d
-		}
-	}
-	return m
-}
-
-// merge is Chan's update, which loses no digits when the mean is far from zero.
-func (m *moments[T]) merge(o moments[T]) {
-	m.nans, m.nulls = m.nans+o.nans, m.nulls+o.nulls
-	switch {
-	case o.n == 0:
-	case m.n == 0:
-		m.n, m.min, m.max, m.mean, m.squares = o.n, o.min, o.max, o.mean, o.squares
-	default:
-		share, delta := float64(o.n)/float64(m.n+o.n), o.mean-m.mean
-		m.squares += o.squares + delta*delta*float64(m.n)*share
-		if math.IsInf(m.mean, 0) || math.IsInf(o.mean, 0) {
-			m.mean += o.mean
-		} else {
-			m.mean += delta * share
-		}
-		m.n, m.min, m.max = m.n+o.n, min(m.min, o.min), max(m.max, o.max)
-	}
 }
