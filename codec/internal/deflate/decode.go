@@ -14,6 +14,7 @@ type Decoder struct {
 	cursor
 	tables  tables
 	builder builder
+	walker  walker
 }
 
 type tables struct {
@@ -53,7 +54,10 @@ func (d *Decoder) Decode(dst, src []byte) (written, read int, err error) {
 	d.cursor = cursor{src: src, dst: dst}
 	for last := false; !last && err == nil; {
 		last = d.take(1) == 1
-		err = d.block()
+		start := d.position()
+		if err = d.block(); !last {
+			d.walker.last = d.position() - start
+		}
 		if d.overrun() {
 			err = corrupt("the data is cut short")
 		}
@@ -73,6 +77,7 @@ func (d *Decoder) block() error {
 		if !d.readTables() {
 			return corrupt("invalid code lengths")
 		}
+		d.walker.decode(&d.cursor, &d.tables)
 		return d.symbols(&d.tables)
 	}
 	return corrupt("invalid block type")
@@ -80,6 +85,14 @@ func (d *Decoder) block() error {
 
 // position is the first byte of which no bit has been used.
 func (c *cursor) position() int { return c.in - int(c.count/8) }
+
+// bit is the number of bits that have been used.
+func (c *cursor) bit() int { return 8*c.in - int(c.count) }
+
+func (c *cursor) seek(bit int) {
+	c.in, c.bits, c.count = bit/8, 0, 0
+	c.take(bit % 8)
+}
 
 func (c *cursor) overrun() bool { return c.position() > len(c.src) }
 
@@ -165,11 +178,26 @@ func (d *Decoder) readTables() bool {
 		}
 		i = end
 	}
-	d.tables.bytewise = bytes.Count(lengths[:endOfBlock], []byte{8}) >= bytewiseFrom
-	pairs := len(d.src)-d.in >= pairsFrom && !d.tables.bytewise
-	return lengths[endOfBlock] != 0 &&
-		d.builder.build(&d.tables.litlen, litlenBits, lengths[:litlens], litlenEntries[:], pairs) &&
-		d.builder.build(&d.tables.dist, distBits, lengths[litlens:], distEntries[:], false)
+	return d.buildTables(lengths[:litlens], lengths[litlens:])
+}
+
+// buildTables prepares the fastest way to decode a block with these code lengths, if they are valid.
+func (d *Decoder) buildTables(litlen, dist []uint8) bool {
+	d.tables.bytewise = bytes.Count(litlen[:endOfBlock], []byte{8}) >= bytewiseFrom
+	left := len(d.src) - d.in
+	if d.tables.bytewise { // such codes seldom fall into step, and two do not fit one entry
+		left = 0
+	}
+	pairs := !d.walker.plan(litlen, left) && left >= pairsFrom
+	if litlen[endOfBlock] == 0 || !d.builder.build(&d.tables.litlen, litlenBits, litlen, litlenEntries[:], pairs) {
+		return false
+	}
+	d.walker.enter(&d.builder, false)
+	if !d.builder.build(&d.tables.dist, distBits, dist, distEntries[:], false) {
+		return false
+	}
+	d.walker.enter(&d.builder, true)
+	return true
 }
 
 // symbols decodes the rest of a block. The fast loop takes all that it can: it

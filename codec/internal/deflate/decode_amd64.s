@@ -2,18 +2,10 @@
 
 #include "textflag.h"
 #include "go_asm.h"
+#include "match_amd64.h"
 
-#define ENTRY    AX
-#define BITS     BX
-#define COUNT    CX  // only its low 6 bits mean anything
-#define IN       SI
-#define OUT      DI
-#define TABLES   R8
-#define START    R9
-#define PATTERNS R10
-#define LENGTH   R11
-#define DISTANCE R12
-#define AFTER    R13 // BITS without the length's
+#define COUNT CX // only its low 6 bits mean anything
+#define IN    SI
 
 // REFILL counts at least 56 bits, but leaves all 64 valid, so the next entry can
 // be fetched before the next refill.
@@ -21,8 +13,6 @@
 	SHLXQ COUNT, (IN), DX; ORQ DX, BITS; \
 	MOVL  COUNT, DX; NOTL DX; ANDL $56, DX; SHRL $3, DX; ADDQ DX, IN; \
 	ORL   $56, COUNT
-
-#define FETCH MOVL BITS, DX; ANDL $((1<<const_litlenBits)-1), DX; MOVL (TABLES)(DX*4), ENTRY
 
 // LITERALS waits on nothing but its lookups. It scales the next index before the
 // entry arrives, since a load with no scale takes a cycle less on some processors.
@@ -36,17 +26,6 @@
 	CMPB ENTRY, $(const_entryLiteral+8); JNE otherLength; \
 	SHRQ $8, BITS; SUBL $8, COUNT; SHRL $16, ENTRY; MOVB ENTRY, (OUT); INCQ OUT; \
 	FETCH
-
-// FOLLOW replaces a link in ENTRY by its subtable's entry, or stops if it is no link.
-#define FOLLOW(bits, mainBits, offset) \
-	MOVBLZX AH, DX; TESTL DX, DX; JZ stop; \
-	RORXQ   $mainBits, bits, R14; BZHIL DX, R14, R14; \
-	SHRL    $16, ENTRY; ADDL R14, ENTRY; MOVL offset(TABLES)(ENTRY*4), ENTRY
-
-// VALUE is the length or distance of an entry and the extra bits that follow its code.
-#define VALUE(bits, to) \
-	BZHIQ ENTRY, bits, to; MOVBLZX AH, DX; SHRXQ DX, to, to; \
-	MOVL  ENTRY, DX; SHRL $16, DX; ADDL DX, to
 
 // func fastVector(c *cursor, t *tables, patterns *lz.PatternTable)
 TEXT ·fastVector(SB), NOSPLIT, $16-24
@@ -112,59 +91,12 @@ match:
 
 length:
 	// Nothing is consumed until the match is known to be good.
-	SHRXQ ENTRY, BITS, AFTER
-	MOVL  ENTRY, R15
-	VALUE(BITS, LENGTH)
-	MOVBLZX AFTER, DX
-	MOVL  tables_dist(TABLES)(DX*4), ENTRY
-	TESTB $const_entrySpecial, ENTRY
-	JNZ   longDistance
-
-distance:
-	VALUE(AFTER, DISTANCE)
-	MOVQ  OUT, R14
-	SUBQ  DISTANCE, R14
-	CMPQ  R14, START
-	JL    stop
+	LENGTH_AND_DISTANCE
 	SHRXQ ENTRY, AFTER, BITS
 	ADDL  ENTRY, R15
 	SUBL  R15, COUNT
 	FETCH
-
-	// The first store is the same for any distance: see lz.PatternTable.
-	MOVL        $32, DX
-	CMPL        DISTANCE, DX
-	CMOVLLT     DISTANCE, DX
-	SHLL        $6, DX
-	MOVBLZX     33(PATTERNS)(DX*1), R15
-	VMOVDQU     (R14), X0
-	VINSERTI128 $1, (R14)(R15*1), Y0, Y0
-	VPSHUFB     (PATTERNS)(DX*1), Y0, Y0
-	VMOVDQU     Y0, (OUT)
-	MOVBLZX     32(PATTERNS)(DX*1), R15
-	MOVQ        OUT, DX
-	ADDQ        LENGTH, OUT
-	CMPL        LENGTH, R15
-	JBE         loop
-	ADDQ        R15, DX
-	CMPL        DISTANCE, $32
-	JA          far
-
-repeat:
-	VMOVDQU Y0, (DX)
-	ADDQ    R15, DX
-	CMPQ    DX, OUT
-	JB      repeat
-	JMP     loop
-
-far:
-	ADDQ    $32, R14
-	VMOVDQU (R14), Y0
-	VMOVDQU Y0, (DX)
-	ADDQ    $32, DX
-	CMPQ    DX, OUT
-	JB      far
-	JMP     loop
+	COPY_MATCH
 
 longLength:
 	FOLLOW(BITS, const_litlenBits, 0)
@@ -176,9 +108,7 @@ longLength:
 	JMP   loop
 
 longDistance:
-	FOLLOW(AFTER, const_distBits, tables_dist)
-	TESTB $const_entrySpecial, ENTRY
-	JZ    distance
+	LONG_DISTANCE
 
 stop:
 	MOVQ c+0(FP), AX

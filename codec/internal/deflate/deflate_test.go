@@ -4,44 +4,113 @@ import (
 	"bytes"
 	"compress/flate"
 	"io"
+	"math"
+	"math/rand/v2"
 	"os"
 	"testing"
 
 	"github.com/ndslab/ndslab/internal/guard"
 )
 
-// FuzzDecode holds the decoder to the standard library's. With no checksum in the
-// way, most damage reaches the fast loops.
-func FuzzDecode(f *testing.F) {
-	const most = 1 << 16
-	text, err := os.ReadFile("decode.go")
-	if err != nil {
-		f.Fatal(err)
-	}
-	for _, level := range []int{flate.HuffmanOnly, 0, 1, 9} {
-		for _, data := range [][]byte{text, text[:60], bytes.Repeat(text[:level+3], 900)} {
-			var b bytes.Buffer
-			w, _ := flate.NewWriter(&b, level)
-			if _, err := w.Write(data); err != nil || w.Close() != nil {
-				f.Fatal("cannot make a seed")
-			}
-			f.Add(b.Bytes())
-		}
-	}
+// most is the longest stream, and the longest result, that the tests decode.
+const most = 1 << 17
+
+// judge holds a decoder to the standard library's, with each buffer against a guard page.
+func judge(tb testing.TB) func(t *testing.T, src []byte) {
 	var d Decoder
-	in, out := guard.New(f, most), guard.New(f, most)
-	f.Fuzz(func(t *testing.T, src []byte) {
+	in, out := guard.New(tb, most), guard.New(tb, most)
+	return func(t *testing.T, src []byte) {
 		src = src[:min(len(src), most)]
 		want, wantErr := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(src)), most))
 		if len(want) == most {
 			return
 		}
+		d.walker.last = 0 // so that a failure repeats
 		for _, side := range guard.Sides {
 			dst := out.Take(side, len(want))
 			n, _, err := d.Decode(dst, in.Hold(side, src))
 			if (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(dst[:n], want) {
 				t.Fatalf("got %d bytes and %v, want %d and %v", n, err, len(want), wantErr)
 			}
+			if _, _, err := d.Decode(out.Take(side, len(want)/2), src); err == nil && len(want) > 0 {
+				t.Fatalf("%d bytes fit in half as many", len(want))
+			}
 		}
-	})
+	}
+}
+
+func deflated(tb testing.TB, data []byte, level int) []byte {
+	var b bytes.Buffer
+	w, _ := flate.NewWriter(&b, level)
+	if _, err := w.Write(data); err != nil || w.Close() != nil {
+		tb.Fatal("cannot deflate")
+	}
+	return b.Bytes()
+}
+
+// noisy is mostly literals, whose codes run from short to the longest, among matches of every kind.
+func noisy(r *rand.Rand, n int) (data []byte) {
+	spread, gap := math.Exp2(8*r.Float64()-1), 4<<r.IntN(10)
+	for len(data) < n {
+		if data = append(data, byte(r.ExpFloat64()*spread)); r.IntN(gap) > 0 {
+			continue
+		}
+		distance := 1 + r.IntN(min(len(data), 1<<r.IntN(16)))
+		for range 3 + r.IntN(1<<r.IntN(9)) {
+			data = append(data, data[len(data)-distance])
+		}
+	}
+	return data
+}
+
+func TestLongBlocksOfLiteralsDecodeAsTheStandardLibraryDoes(t *testing.T) {
+	check, r := judge(t), rand.New(rand.NewPCG(1, 2))
+	var e Encoder
+	for range 150 {
+		data := noisy(r, 1000+r.IntN(100_000))
+		ours := make([]byte, 2*len(data))
+		for _, src := range [][]byte{deflated(t, data, flate.HuffmanOnly), deflated(t, data, 6), ours[:e.Encode(ours, data, 4)]} {
+			check(t, src)
+			check(t, src[:r.IntN(len(src))])
+			src[r.IntN(len(src))] ^= 1 << r.IntN(8)
+			check(t, src)
+		}
+	}
+}
+
+// Lanes that start within one of these codes never fall into step.
+func TestCodesOfOneLengthDecode(t *testing.T) {
+	check := judge(t)
+	for _, symbols := range []int{7, 31, 127} {
+		data := make([]byte, 60_000)
+		for i := range data {
+			data[i] = byte(i % symbols)
+		}
+		check(t, deflated(t, data, flate.HuffmanOnly))
+	}
+}
+
+func TestManyCodesJustTooLongForTheMainTableDecode(t *testing.T) {
+	r, data := rand.New(rand.NewPCG(5, 6)), make([]byte, 60_000)
+	for i := range data {
+		if data[i] = byte(r.IntN(15)); i%16 == 0 {
+			data[i] = byte(i / 16)
+		}
+	}
+	judge(t)(t, deflated(t, data, flate.HuffmanOnly))
+}
+
+// With no checksum in the way, most damage reaches the fast loops.
+func FuzzDecode(f *testing.F) {
+	text, err := os.ReadFile("decode.go")
+	if err != nil {
+		f.Fatal(err)
+	}
+	literals := noisy(rand.New(rand.NewPCG(3, 4)), 8000)
+	for _, level := range []int{flate.HuffmanOnly, 0, 1, 9} {
+		for _, data := range [][]byte{text, text[:60], bytes.Repeat(text[:level+3], 900), literals} {
+			f.Add(deflated(f, data, level))
+		}
+	}
+	f.Fuzz(judge(f))
 }

@@ -135,8 +135,9 @@ func (b *builder) addSubtables(t *table, mainBits, longest, code int) {
 	width, end, prefix := longest-mainBits, 1<<mainBits, -1
 	for n := mainBits + 1; n <= longest; n++ {
 		code <<= 1
-		for _, entry := range b.entries[b.start[n]:b.start[n+1]] {
-			bits := int(reversed(code, n))
+		for i := b.start[n]; i < b.start[n+1]; i++ {
+			entry, bits := b.entries[i], int(reversed(code, n))
+			b.codes[i] = uint16(bits)
 			if p := bits & (1<<mainBits - 1); p != prefix {
 				t[p] = uint32(end<<16 | width<<8 | entrySpecial)
 				prefix, end = p, end+1<<width

@@ -1,0 +1,166 @@
+//go:build !purego
+
+package deflate
+
+import (
+	"sort"
+
+	"github.com/ndslab/ndslab/codec/internal/kernel"
+	"github.com/ndslab/ndslab/codec/internal/lz"
+)
+
+// A code's length is known only once it has been looked up, so a loop that takes
+// symbols in turn mostly waits. A walker reads a block at several places at once.
+// Every lane but the first starts blind, perhaps within a code, but prefix codes
+// soon fall into step. A lane is used only from a bit at which both it and the
+// cursor are between symbols, and from there on it must agree with the cursor.
+type walker struct {
+	steps stepTable
+	lanes [laneCount]lane
+	free  int  // the first place in steps for a nested table
+	ready bool // steps is for the block at hand
+	last  int  // the bytes of the last block that another followed: the guess for this one
+}
+
+const (
+	laneCount = 6
+	// A lane loads 8 bytes, and then takes a group of steps, which consume at most 8.
+	groupSteps = 3
+	laneSteps  = 416 * groupSteps
+	// A round sends the lanes through this many bytes, at least and at most.
+	minRound = 1 << 10
+	maxRound = 6 << 10
+	// overlap is the bytes that a lane walks into the next one's, for that to fall into step.
+	overlap = 24
+	// leastShare is how many of 1<<maxCodeBits symbols must be literals. Matches take longer than in turn.
+	leastShare = 9 << maxCodeBits / 16
+	// placeMargin is how far one turn of placeVector may write.
+	placeMargin = 64 + dstMargin
+)
+
+// lane records its steps. The first group only holds the place where it starts.
+type lane struct {
+	steps [laneSteps + 32]uint32 // as in a stepTable, but the low byte is the bit after, from the group's base
+	bases [laneSteps]uint32      // at each group's first step, the byte of the round that it loaded
+	// These are made from steps, and can be read 64 bytes past their ends.
+	literals [laneSteps + 96]byte
+	open     [laneSteps/8 + 64]byte // a bit for each step that does not end a symbol
+}
+
+// after is the bit of the round that follows a step.
+func (l *lane) after(step int) int {
+	return 8*int(l.bases[step-step%groupSteps]) + int(uint8(l.steps[step]))
+}
+
+func (l *lane) endsSymbol(step int) bool { return l.steps[step]&toRoot == toRoot }
+
+// plan says whether a block with these code lengths, and at most n bytes, is worth walking.
+func (w *walker) plan(litlen []uint8, n int) bool {
+	share := 0 // of the symbols that are literals, as their lengths imply
+	for _, length := range litlen[:endOfBlock] {
+		share += 1 << maxCodeBits >> (length & 15) & (1<<maxCodeBits - 1)
+	}
+	w.ready = kernel.Vector && min(n, w.guess()) >= 2*minRound && share >= leastShare
+	return w.ready
+}
+
+func (w *walker) guess() int {
+	if w.last == 0 {
+		return 16 << 10
+	}
+	return w.last
+}
+
+// decode takes the cursor as far through a block as walking pays.
+func (w *walker) decode(c *cursor, t *tables) {
+	first, most := c.position(), maxRound
+	for strays := 0; w.ready && strays <= laneCount/2; {
+		// Whatever is walked beyond the block's end is wasted. So equal rounds lead
+		// up to the guess, and after it they start small and grow.
+		at := c.bit() / 8
+		size := first + w.guess() - at
+		if size > 0 {
+			size /= size/most + 1
+		} else {
+			size /= -2
+		}
+		if size = min(max(size, minRound), most, len(c.src)-srcMargin-at); size < minRound/2 {
+			return
+		}
+		strays = 0
+		steps := w.walk(c.src[at:], c.bit()%8, size/laneCount)
+		for i := range w.lanes {
+			switch joined, more := w.lanes[i].join(c, t, at, steps); {
+			case !more:
+				return
+			case !joined:
+				strays++
+			}
+		}
+		reach := w.lanes[0].after(steps-1) / 8 * laneSteps / steps // short codes fill a lane sooner
+		most = min(max(laneCount*(reach-reach/8), minRound/2), maxRound)
+	}
+}
+
+// walk starts lanes span bytes apart, the first at a bit of src[0]. It returns the steps that each has.
+func (w *walker) walk(src []byte, bit, span int) int {
+	for i := range w.lanes {
+		w.lanes[i].bases[0], w.lanes[i].steps[groupSteps-1] = uint32(i*span), toRoot|uint32(bit)
+	}
+	for steps := groupSteps; ; {
+		behind, furthest := 0, 0
+		for i := range w.lanes {
+			at := w.lanes[i].after(steps-1) / 8
+			behind, furthest = max(behind, (i+1)*span+overlap-at), max(furthest, at)
+		}
+		groups := min(behind/4+2, (laneSteps-steps)/groupSteps, (len(src)-8-furthest)/8)
+		if behind == 0 || groups <= 0 {
+			return steps
+		}
+		walkVector(w, &src[0], steps, steps+groups*groupSteps)
+		steps += groups * groupSteps
+	}
+}
+
+// join moves the cursor to the end of a lane whose round began at a byte: symbol
+// by symbol until the two are in step. It reports whether they ever were, and
+// whether the cursor can go on.
+func (l *lane) join(c *cursor, t *tables, round, steps int) (joined, more bool) {
+	for !l.endsSymbol(steps - 1) {
+		steps--
+	}
+	for c.bit()-8*round < l.after(steps-1) {
+		bit := c.bit() - 8*round
+		step := groupSteps - 1 + sort.Search(steps-groupSteps, func(i int) bool { return l.after(groupSteps-1+i) >= bit })
+		if l.after(step) == bit && l.endsSymbol(step) {
+			packVector(l, steps)
+			l.open[steps/8] |= 1 << (steps % 8) // where placing must stop
+			step = placeVector(c, t, &lz.Patterns, l, &c.src[round], step+1, steps)
+			c.seek(8*round + l.after(step-1))
+			return true, step == steps
+		}
+		src := c.src
+		c.src = src[:min(c.in+srcMargin+2*overlap, len(src))]
+		c.fast(t)
+		if c.src = src; c.bit()-8*round == bit {
+			return false, false
+		}
+	}
+	return false, true
+}
+
+// walkVector takes every lane through whole groups of steps.
+//
+//go:noescape
+func walkVector(w *walker, src *byte, from, to int)
+
+// packVector fills l.literals and l.open for at least so many steps.
+//
+//go:noescape
+func packVector(l *lane, steps int)
+
+// placeVector decodes the symbols of some steps, and returns the step reached. Like
+// fastVector it stops near the end of dst, and before a symbol that ends the block or is wrong.
+//
+//go:noescape
+func placeVector(c *cursor, t *tables, patterns *lz.PatternTable, l *lane, round *byte, from, to int) int

@@ -1,0 +1,71 @@
+//go:build !purego
+
+package deflate
+
+// A stepTable makes a block's two codes one machine, which a lane runs with no branches:
+//
+//	byte 0  how many bits to consume, extra bits included
+//	byte 1  how many bits index the next table
+//	byte 2  the literal, if it is one
+//	byte 3  where the next table starts, in eights
+//
+// A literal is one step and a match two, and a code too long for its main table adds one.
+type stepTable [rootAt + 1<<litlenBits]uint32
+
+const (
+	// The distances' table comes first. The root is the only one for which the top bit is set.
+	stopAt   = 1 << distBits
+	nestedAt = stopAt + 8
+	rootAt   = 1024
+
+	toDist = distBits << 8
+	toStop = stopAt / 8 << 24 // after the end of the block or a wrong code, which only the cursor can judge
+	toRoot = rootAt/8<<24 | litlenBits<<8
+)
+
+// enter adds the code that b has just built: that of the literals and lengths, and then that of the distances.
+func (w *walker) enter(b *builder, distances bool) {
+	if !w.ready {
+		return
+	}
+	t, mainBits, then := w.steps[rootAt:], litlenBits, uint32(toDist)
+	if distances {
+		t, mainBits, then = w.steps[:], distBits, toRoot
+	} else {
+		w.steps[stopAt], w.free = toRoot, nestedAt
+	}
+	step := func(entry uint32) uint32 {
+		switch {
+		case entry&entryLiteral != 0:
+			return entry&0xff003f | toRoot
+		case entry&entrySpecial != 0:
+			return entry&63 | toStop
+		}
+		return entry&63 | then
+	}
+	t[0] = toStop
+	for n := 1; n <= mainBits; n++ {
+		copy(t[1<<(n-1):1<<n], t)
+		for i := b.start[n]; i < b.start[n+1]; i++ {
+			t[b.codes[i]] = step(b.entries[i])
+		}
+	}
+	// Longest first, so that each nested table is as wide as its own codes need.
+	var nested []uint32
+	for n, prefix := maxCodeBits, -1; n > mainBits; n-- {
+		for i := b.start[n+1] - 1; i >= b.start[n]; i-- {
+			code, width := int(b.codes[i]), n-mainBits
+			if p := code & (1<<mainBits - 1); p != prefix {
+				if w.ready = w.free+1<<width <= rootAt; !w.ready {
+					return
+				}
+				t[p] = uint32(w.free/8<<24 | width<<8 | mainBits)
+				prefix, nested = p, w.steps[w.free:][:1<<width]
+				w.free += max(1<<width, 8)
+			}
+			for at := code >> mainBits; at < len(nested); at += 1 << width {
+				nested[at] = step(b.entries[i]) - uint32(mainBits)
+			}
+		}
+	}
+}
