@@ -29,7 +29,7 @@ func (a Array) Convert(t Type) (Array, error) {
 func (a Array) Zero() {
 	zero := Array{Shape: a.Shape, Strides: make([]int64, len(a.Shape))}
 	size := int64(a.Type.Size)
-	_ = eachRun(a, zero, func(dst, _ run, n int64) error { // the kernel cannot fail
+	_ = eachRun(a, zero, false, func(dst, _ run, n int64) error { // the kernel cannot fail
 		if dst.step == size {
 			clear(dst.bytes(n * size))
 			return nil
@@ -66,7 +66,7 @@ func (c *Copier) Copy(dst, src Array) error {
 		dst.Heap.mu.Lock()
 		defer dst.Heap.mu.Unlock()
 	}
-	return eachRun(dst, src, c.kernel)
+	return eachRun(dst, src, c.verbatim, c.kernel)
 }
 
 // run is evenly spaced cells.
@@ -87,7 +87,8 @@ type kernel func(dst, src run, n int64) error
 type axis struct{ n, dst, src int64 }
 
 // eachRun cuts two arrays of one shape into the longest runs that both allow.
-func eachRun(dst, src Array, k kernel) error {
+// verbatim says that k only moves bytes.
+func eachRun(dst, src Array, verbatim bool, k kernel) error {
 	var room [8]axis
 	axes := room[:0]
 	for i, n := range dst.Shape {
@@ -109,6 +110,13 @@ func eachRun(dst, src Array, k kernel) error {
 	d, s := run{dst.Data, dst.Offset, 0, dst.Heap}, run{src.Data, src.Offset, 0, src.Heap}
 	last := len(axes) - 1
 	d.step, s.step = axes[last].dst, axes[last].src
+	if size := int64(dst.Type.Size); verbatim && last > 0 && d.step == size && s.step == size {
+		rows := axes[last-1]
+		return loop(axes[:last-1], d, s, axes[last].n*size, func(dst, src run, n int64) error {
+			moveRows(dst, src, rows, n)
+			return nil
+		})
+	}
 	// In a transposition another axis is the near one on one side. Tiles over
 	// that pair keep both sides in cache.
 	near := slices.IndexFunc(axes[:last], func(a axis) bool {

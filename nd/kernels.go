@@ -30,6 +30,14 @@ func floatCountsGo(dst []float32, src []uint16) {
 	}
 }
 
+// moveRowsGo copies rows of n bytes.
+func moveRowsGo(dst, src run, rows axis, n int64) {
+	for range rows.n {
+		copy(dst.bytes(n), src.bytes(n))
+		dst.at, src.at = dst.at+rows.dst, src.at+rows.src
+	}
+}
+
 // swapGo reverses the bytes of each word of b.
 func swapGo(b []byte, size int) {
 	switch size {

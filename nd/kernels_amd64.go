@@ -34,6 +34,17 @@ func floatCounts(dst []float32, src []uint16) {
 	floatCountsGo(dst[n:], src[n:])
 }
 
+// moveRows asks for later rows while it copies, because processors foresee only those as long as a page.
+func moveRows(dst, src run, rows axis, n int64) {
+	const page, ahead = 4096, 2048
+	if !cpu.X86.HasAVX2 || n < 32 || n > page {
+		moveRowsGo(dst, src, rows, n)
+		return
+	}
+	_, _ = dst.shift(int((rows.n-1)*rows.dst)).bytes(n), src.shift(int((rows.n-1)*rows.src)).bytes(n)
+	moveRowsAVX2(&dst.bytes(n)[0], &src.bytes(n)[0], rows, n, ahead/n+1)
+}
+
 func swap(b []byte, size int) {
 	n := whole(len(b), 32)
 	if n > 0 {
@@ -54,6 +65,9 @@ func widenAVX2(dst []float64, src []float32)
 
 //go:noescape
 func floatCountsAVX2(dst []float32, src []uint16)
+
+//go:noescape
+func moveRowsAVX2(dst, src *byte, rows axis, n, ahead int64)
 
 //go:noescape
 func permuteAVX2(b []byte, order *[16]byte)

@@ -2,7 +2,7 @@
 
 #include "textflag.h"
 
-// Every length here is a multiple of the loop's step, and not zero.
+// Every slice here is a multiple of the loop's step, and not empty.
 
 // func narrowAVX2(dst []float32, src []float64) bool
 TEXT ·narrowAVX2(SB), NOSPLIT, $0-49
@@ -62,6 +62,44 @@ loop:
 	ADDQ      $32, DI
 	SUBQ      $8, CX
 	JNZ       loop
+	VZEROUPPER
+	RET
+
+// func moveRowsAVX2(dst, src *byte, rows axis, n, ahead int64)
+TEXT ·moveRowsAVX2(SB), NOSPLIT, $0-56
+	MOVQ  dst+0(FP), DI
+	MOVQ  src+8(FP), SI
+	MOVQ  rows_n+16(FP), CX
+	MOVQ  rows_dst+24(FP), R8
+	MOVQ  rows_src+32(FP), R9
+	MOVQ  n+40(FP), DX
+	SUBQ  $32, DX               // where a row's last vector starts
+	MOVQ  ahead+48(FP), R10
+	MOVQ  R10, R11
+	IMULQ R8, R10
+	IMULQ R9, R11
+	ADDQ  DI, R10
+	ADDQ  SI, R11
+
+row:
+	XORL AX, AX
+
+vector:
+	PREFETCHT0 (R10)(AX*1)
+	PREFETCHT0 (R11)(AX*1)
+	VMOVDQU    (SI)(AX*1), Y0
+	VMOVDQU    Y0, (DI)(AX*1)
+	ADDQ       $32, AX
+	CMPQ       AX, DX
+	JL         vector
+	VMOVDQU    (SI)(DX*1), Y0
+	VMOVDQU    Y0, (DI)(DX*1)
+	ADDQ       R8, DI
+	ADDQ       R8, R10
+	ADDQ       R9, SI
+	ADDQ       R9, R11
+	DECQ       CX
+	JNZ        row
 	VZEROUPPER
 	RET
 

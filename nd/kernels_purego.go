@@ -2,7 +2,8 @@
 
 package nd
 
-func narrow(dst []float32, src []float64) bool { return narrowGo(dst, src) }
-func widen(dst []float64, src []float32)       { widenGo(dst, src) }
-func floatCounts(dst []float32, src []uint16)  { floatCountsGo(dst, src) }
-func swap(b []byte, size int)                  { swapGo(b, size) }
+func narrow(dst []float32, src []float64) bool  { return narrowGo(dst, src) }
+func widen(dst []float64, src []float32)        { widenGo(dst, src) }
+func floatCounts(dst []float32, src []uint16)   { floatCountsGo(dst, src) }
+func moveRows(dst, src run, rows axis, n int64) { moveRowsGo(dst, src, rows, n) }
+func swap(b []byte, size int)                   { swapGo(b, size) }
