@@ -124,13 +124,22 @@ func Cost(counts []uint32, lengths []uint8) int {
 func Entropy(counts []uint32) int {
 	var total, sum int
 	for _, count := range counts {
-		if count > 0 {
-			total += int(count)
+		if total += int(count); count < uint32(len(smallTerms)) {
+			sum += int(smallTerms[count])
+		} else {
 			sum += int(count) * Log2(count)
 		}
 	}
 	return (total*Log2(uint32(total)) - sum) >> LogShift
 }
+
+// smallTerms holds each count times its logarithm.
+var smallTerms = func() (t [1 << 10]uint32) {
+	for count := range t {
+		t[count] = uint32(count * Log2(uint32(count)))
+	}
+	return t
+}()
 
 // LogShift is the number of fraction bits in [Log2].
 const LogShift = 16

@@ -75,8 +75,7 @@ func worthCoding(coded, n int) bool { return coded+n/64+2 < n }
 func (e *Encoder) appendBlock(out []byte, b *lz.Block) []byte {
 	kind, body := typeRaw, b.Data
 	if !b.Noise {
-		// A literal takes at most 11 bits, and a sequence 12 bytes.
-		room := 2*len(b.Literals) + 12*len(b.Sequences) + 1024
+		room := 2*len(b.Literals) + sequenceBytes*len(b.Sequences) + 1024 // a literal takes at most 11 bits
 		e.body = slices.Grow(e.body[:0], room)[:room]
 		recent := e.recent
 		n := e.writeLiterals(e.body, b.Literals, b.Counts())

@@ -15,6 +15,9 @@ type sequenceEncoder struct {
 	fields [3]stateEncoder
 }
 
+// sequenceBytes is the most that one takes.
+const sequenceBytes = 12
+
 type codedSequence struct {
 	extra     uint64 // all three fields' extra bits, in the order of writing
 	extraBits uint8
@@ -57,7 +60,12 @@ var literalSymbols, matchSymbols = newSymbolTable(alphabets[literalsField]), new
 // a block 17, the extra bits of a sequence fit one write.
 func (e *sequenceEncoder) code(sequences []lz.Sequence) {
 	e.counts = [3][64]uint32{}
-	coded := slices.Grow(e.coded[:0], len(sequences))[:len(sequences)]
+	e.coded = slices.Grow(e.coded[:0], len(sequences))[:len(sequences)]
+	e.codeAll(sequences)
+}
+
+func (e *sequenceEncoder) codePortable(sequences []lz.Sequence) {
+	coded := e.coded[:len(sequences)]
 	r0, r1, r2 := uint32(e.recent[0]), uint32(e.recent[1]), uint32(e.recent[2])
 	for i, s := range sequences {
 		// The inverse of the choice in sequences.next, in a form that needs no branches.
@@ -90,7 +98,7 @@ func (e *sequenceEncoder) code(sequences []lz.Sequence) {
 		e.counts[offsetField][off]++
 		e.counts[matchField][match]++
 	}
-	e.coded, e.recent = coded, [3]int{int(r0), int(r1), int(r2)}
+	e.recent = [3]int{int(r0), int(r1), int(r2)}
 }
 
 func (e *sequenceEncoder) writeSequences(dst []byte, sequences []lz.Sequence) int {
@@ -136,13 +144,25 @@ func (e *sequenceEncoder) writeTable(dst []byte, field int) (mode byte, length i
 
 // writeStream writes the sequences last first, since they are read backwards.
 func (e *sequenceEncoder) writeStream(dst []byte) int {
+	last := &e.coded[len(e.coded)-1]
+	var states [3]uint32
+	for field := range states {
+		states[field] = e.fields[field].start(last.symbols[field])
+	}
+	w := e.steps(lz.BitWriter{}.Add(last.extra, uint(last.extraBits)).Flush(dst), dst, &states)
+	for _, field := range [...]int{matchField, offsetField, literalsField} {
+		w = e.fields[field].finish(w, states[field])
+	}
+	return w.Add(1, 1).Close(dst)
+}
+
+// stepsPortable writes all sequences but the last, and takes states back to those of the first.
+func (e *sequenceEncoder) stepsPortable(w lz.BitWriter, dst []byte, states *[3]uint32) lz.BitWriter {
 	lit, off, match := &e.fields[literalsField], &e.fields[offsetField], &e.fields[matchField]
+	litState, offState, matchState := states[literalsField], states[offsetField], states[matchField]
 	coded := e.coded
-	c := &coded[len(coded)-1]
-	litState, offState, matchState := lit.start(c.symbols[literalsField]), off.start(c.symbols[offsetField]), match.start(c.symbols[matchField])
-	w := lz.BitWriter{}.Add(c.extra, uint(c.extraBits)).Flush(dst)
 	for i := len(coded) - 2; i >= 0; i-- {
-		c = &coded[i]
+		c := &coded[i]
 		var v uint64
 		var n uint
 		offState, v, n = off.step(offState, c.symbols[offsetField])
@@ -155,5 +175,6 @@ func (e *sequenceEncoder) writeStream(dst []byte) int {
 		}
 		w = w.Add(c.extra, uint(c.extraBits)).Flush(dst)
 	}
-	return lit.finish(off.finish(match.finish(w, matchState), offState), litState).Add(1, 1).Close(dst)
+	states[literalsField], states[offsetField], states[matchField] = litState, offState, matchState
+	return w
 }

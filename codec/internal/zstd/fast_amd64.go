@@ -22,6 +22,29 @@ func (t *codeTable) rounds(dst, src []byte, stride, rounds int, positions *[4]in
 	roundsVector(t, &dst[0], &src[0], stride, rounds, positions)
 }
 
+func (e *sequenceEncoder) codeAll(sequences []lz.Sequence) {
+	if !kernel.Vector {
+		e.codePortable(sequences)
+		return
+	}
+	codeVector(e, sequences, &literalSymbols, &matchSymbols)
+}
+
+func (e *sequenceEncoder) steps(w lz.BitWriter, dst []byte, states *[3]uint32) lz.BitWriter {
+	// The vector form trusts dst to be long enough.
+	if !kernel.Vector || len(e.coded) < 2 || len(dst)-w.At < sequenceBytes*len(e.coded)+8 {
+		return e.stepsPortable(w, dst, states)
+	}
+	stepsVector(e, &w, &dst[0], states)
+	return w
+}
+
+//go:noescape
+func codeVector(e *sequenceEncoder, sequences []lz.Sequence, literals, matches *symbolTable)
+
+//go:noescape
+func stepsVector(e *sequenceEncoder, w *lz.BitWriter, dst *byte, states *[3]uint32)
+
 //go:noescape
 func sequencesVector(s *sequences, patterns *lz.PatternTable) bool
 

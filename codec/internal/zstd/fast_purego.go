@@ -2,8 +2,16 @@
 
 package zstd
 
+import "github.com/ndslab/ndslab/codec/internal/lz"
+
 func (*sequences) fast() bool { return false }
 
 func (t *codeTable) rounds(dst, src []byte, stride, rounds int, positions *[4]int) {
 	t.roundsPortable(dst, src, stride, rounds, positions)
+}
+
+func (e *sequenceEncoder) codeAll(sequences []lz.Sequence) { e.codePortable(sequences) }
+
+func (e *sequenceEncoder) steps(w lz.BitWriter, dst []byte, states *[3]uint32) lz.BitWriter {
+	return e.stepsPortable(w, dst, states)
 }

@@ -1,0 +1,40 @@
+package zstd
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/ndslab/ndslab/codec/internal/lz"
+)
+
+// The same data must make the same file on every machine.
+func TestVectorSequencesAgreeWithPortable(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for i := range 300 {
+		below := func(log int) uint32 { return r.Uint32N(1 << r.IntN(min(log, 1+i%24))) }
+		sequences := make([]lz.Sequence, 1+r.IntN(1<<r.IntN(11)))
+		for k := range sequences {
+			sequences[k] = lz.Sequence{Literals: below(17), Length: 4 + below(17), Distance: 1 + below(23)}
+		}
+		either, portable := sequenceEncoder{recent: initialOffsets}, sequenceEncoder{recent: initialOffsets}
+		either.code(sequences)
+		portable.coded = make([]codedSequence, len(sequences))
+		portable.codePortable(sequences)
+		if !slices.Equal(either.coded, portable.coded) || either.counts != portable.counts || either.recent != portable.recent {
+			t.Fatalf("case %d: the symbols differ", i)
+		}
+		got, want := make([]byte, 1024+sequenceBytes*len(sequences)), make([]byte, 1024+sequenceBytes*len(sequences))
+		var states [3]uint32
+		for field := range states {
+			either.writeTable(make([]byte, 1024), field)
+			states[field] = either.fields[field].start(either.coded[len(sequences)-1].symbols[field])
+		}
+		wantStates := states
+		w := either.stepsPortable(lz.BitWriter{}, want, &wantStates)
+		if either.steps(lz.BitWriter{}, got, &states) != w || states != wantStates || !bytes.Equal(got, want) {
+			t.Fatalf("case %d: the streams differ", i)
+		}
+	}
+}
