@@ -6,25 +6,42 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
+
 import native
 import ndslab
 
 from . import data
 
 
-def run(rounds: int, output: Path, *arguments: str | Path) -> tuple[float, float]:
-    """The median seconds and peak resident MiB of the command."""
-    seconds, memory = [], []
-    for _ in range(rounds):
-        data.remove(output)
-        os.sync()
-        start = time.perf_counter()
+def run(output: Path, commands: list[list[str | Path]]) -> tuple[float, float]:
+    """The mean seconds and peak resident MiB of commands that run in a row."""
+    data.remove(output)
+    os.sync()
+    memory = []
+    start = time.perf_counter()
+    for arguments in commands:
         # GNU time, because a child of this large process would inherit its peak.
         timed = subprocess.run(["time", "-f", "%M", native.COMMAND, *arguments], capture_output=True, check=True)
-        seconds.append(time.perf_counter() - start)
         memory.append(int(timed.stderr.split()[-1]) / 1024)
+    seconds = time.perf_counter() - start
     data.remove(output)
-    return statistics.median(seconds), statistics.median(memory)
+    return seconds / len(commands), statistics.mean(memory)
+
+
+def row(sources: list[Path], output: Path, verb: str, target: str | None, rounds: int) -> list[str]:
+    def commands(source: Path, workers: int, count: int) -> list[list[str | Path]]:
+        rests: list[list[str | Path]] = [
+            [output / str(i) / target, "--codec", "shuffle,zstd:3"] if target else [] for i in range(count)
+        ]
+        return [[verb, source / "data", *rest, "--workers", str(workers)] for rest in rests]
+
+    # Ten small jobs ask as much of the disk and the page cache as one large one.
+    cases = [commands(sources[0], 1, 10), commands(sources[0], 2, 10), commands(sources[1], 2, 1)]
+    measured = np.array([[run(output, case) for case in cases] for _ in range(rounds)])
+    (one, _), (two, peak), (large, large_peak) = np.median(measured, axis=0)
+    times = [f"{one:.3f}", f"{two:.3f}", f"{one / two:.2f}×", f"{large:.2f}", f"{large / two:.1f}×"]
+    return [*times, f"{peak:.0f}", f"{large_peak:.0f}"]
 
 
 def table(work: Path, rounds: int) -> str:
@@ -40,19 +57,17 @@ def table(work: Path, rounds: int) -> str:
         )
     ]
     sources.append(data.kept(work / "field-10.h5", tenfold))
-    output = work / "scaled"
     lines = [
         "| Job | 1 worker, s | 2 workers, s | Gain | 10× the size, s | Growth | Peak MiB | Peak MiB at 10× |",
         "|---|--:|--:|--:|--:|--:|--:|--:|",
     ]
-    jobs: list[tuple[str, str, list[str | Path]]] = [("verify", "", []), ("stats", "", [])]
-    for name, target in {"HDF5": "a.h5/data", "TileDB": "a.tdb", "Zarr": "a.zarr"}.items():
-        jobs.append(("copy", f" to {name}", [output / target, "--codec", "shuffle,zstd:3"]))
-    for verb, to, rest in jobs:
-        (one, _), (two, peak), (large, large_peak) = (
-            run(rounds, output, verb, source / "data", *rest, "--workers", str(workers))
-            for source, workers in [(sources[0], 1), (sources[0], 2), (sources[1], 2)]
-        )
-        cells = [f"{one:.3f}", f"{two:.3f}", f"{one / two:.2f}×", f"{large:.2f}", f"{large / two:.1f}×"]
-        lines.append(f"| `{verb}`{to} | {' | '.join(cells)} | {peak:.0f} | {large_peak:.0f} |")
+    jobs = [
+        ("`verify`", "verify", None),
+        ("`stats`", "stats", None),
+        ("`copy` to HDF5", "copy", "a.h5/data"),
+        ("`copy` to TileDB", "copy", "a.tdb"),
+        ("`copy` to Zarr", "copy", "a.zarr"),
+    ]
+    for name, verb, target in jobs:
+        lines.append(f"| {name} | {' | '.join(row(sources, work / 'scaled', verb, target, rounds))} |")
     return "\n".join(lines)

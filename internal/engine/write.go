@@ -125,7 +125,9 @@ func (b *batchWrite) prepare(ctx context.Context, out *outgoing) (err error) {
 		}
 	}
 	shape, part := out.chunk.Shape(), out.chunk.Intersect(b.box)
-	cells := nd.Wrap(b.info.Type, shape, out.held.take(shape.Bytes(b.info.Type.Size)))
+	var gathered lease
+	defer gathered.free()
+	cells := nd.Wrap(b.info.Type, shape, gathered.take(shape.Bytes(b.info.Type.Size)))
 	// Padding within records must not carry the last user's bytes into the file.
 	if b.info.Type.Contains(isRecord) {
 		clear(cells.Data)
@@ -144,6 +146,10 @@ func (b *batchWrite) prepare(ctx context.Context, out *outgoing) (err error) {
 	return b.Compute(func() error {
 		if out.payload, err = b.batch.Split(ctx, out.chunk, cells); err != nil {
 			return err
+		}
+		// The next chunk finds the cells' buffer in cache, unless a part that is not encoded may lie in it.
+		if slices.ContainsFunc(out.payload.Parts, func(p format.Part) bool { return len(p.Codec) == 0 }) {
+			out.held, gathered = append(out.held, gathered...), nil
 		}
 		return encode(out.payload.Parts, &out.held)
 	})

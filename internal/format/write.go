@@ -90,7 +90,7 @@ type Batch interface {
 	// Split turns a chunk's cells into parts to encode. The cells have the whole
 	// chunk's shape and the array's stored type, and are adjacent and in C order.
 	// Those outside the batch's box hold the fill value. Split may change them, and
-	// its parts may share their memory.
+	// its parts, but not its Tag, may share their memory.
 	Split(ctx context.Context, chunk nd.Box, cells nd.Array) (*Payload, error)
 	// Put finds the place for a chunk whose parts are now encoded. It should be
 	// quick, and leave the writing to the function that it returns, which may be

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 
@@ -69,7 +68,7 @@ func (t *tx) finish(ctx context.Context, c *change) error {
 		return w.checkEdit(ctx)
 	}
 	if w != nil {
-		files := slices.Collect(maps.Values(w.targets))
+		files := w.unretired()
 		err := t.opts.Each(ctx, len(files), func(ctx context.Context, i int) error {
 			if files[i].storing.Wait(); len(files[i].chunks) == 0 {
 				return files[i].failure

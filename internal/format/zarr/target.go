@@ -19,8 +19,9 @@ type target struct {
 	draft     *output      // the new file, if its chunks go straight to it
 	unwritten atomic.Int64 // chunks that the open batch has yet to write
 
-	storing sync.WaitGroup // held while the file is stored, which sets the next two
+	storing sync.WaitGroup // held while the file is stored, which sets the next three
 	stored  bool
+	retired bool
 	failure error
 
 	mu        sync.Mutex
@@ -79,6 +80,8 @@ func (w *writer) storeNew(ctx context.Context, t *target) error {
 		defer t.storing.Done()
 		if err := w.completeNew(ctx, t); err != nil {
 			t.failure = cmp.Or(context.Cause(ctx), err) // another file's failure may be what stopped this one
+		} else {
+			w.retire(t)
 		}
 		return t.failure
 	}

@@ -62,6 +62,21 @@ func count(n int) []int64 {
 	return cells
 }
 
+func TestAFileOfANewArrayCanChangeAfterItIsStored(t *testing.T) {
+	eachStore(t, func(t *testing.T, s storage.Store) {
+		spec, cells := sharded, count(1600)
+		spec.Type = nd.Int64
+		w := must(ndslab.Create(ctx, "a.zarr", nd.Shape{1600}, spec, on(s)))
+		check(t, w.Write(ctx, nd.Shape{1600}.All(), nd.From(cells)))
+		for at := int64(3); at < 1600; at += 37 {
+			cells[at] = -at
+			check(t, w.Write(ctx, nd.Selection{nd.Between(at, at+1)}, nd.From(cells[at:at+1])))
+		}
+		check(t, w.Commit(ctx))
+		want(t, s, "a.zarr", cells...)
+	})
+}
+
 func TestWritersShareAShard(t *testing.T) {
 	eachStore(t, func(t *testing.T, s storage.Store) {
 		check(t, must(ndslab.Create(ctx, "a.zarr", nd.Shape{16}, ndslab.Spec{Type: nd.Int64, Chunks: sharded.Chunks, Shards: sharded.Shards}, on(s))).Commit(ctx))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -30,11 +31,12 @@ type writer struct {
 	atEdge atomic.Bool // it has put a chunk that reaches past the last row
 
 	mu      sync.Mutex
-	targets map[string]*target // by key
+	targets map[string]*target // by key; a new array's leave once they are stored
+	filed   map[uint64]uint64  // of those, a bit for each that may have a file; see fileBit
 }
 
 func newWriter(t *tx, a *array, fresh bool) *writer {
-	return &writer{array: a, tx: t, fresh: fresh, old: a.meta.Info.Shape, targets: map[string]*target{}}
+	return &writer{array: a, tx: t, fresh: fresh, old: a.meta.Info.Shape, targets: map[string]*target{}, filed: map[uint64]uint64{}}
 }
 
 func (w *writer) grid() nd.Grid { return nd.Grid(w.meta.Info.Chunks) }
@@ -57,16 +59,46 @@ func (w *writer) grown() bool { return !slices.Equal(w.old, w.meta.Info.Shape) }
 
 // target finds or adds the file that holds a cell, and waits if that is being stored.
 func (w *writer) target(cell []int64) (*target, error) {
-	key := w.meta.Key(cell)
-	w.mu.Lock()
-	t := w.targets[key]
-	if t == nil {
-		t = &target{box: w.meta.Files.Chunk(w.meta.Files.Index(cell))}
-		w.targets[key] = t
+	for key := w.meta.Key(cell); ; {
+		w.mu.Lock()
+		t := w.targets[key]
+		if t == nil {
+			word, bit := w.fileBit(cell)
+			t = &target{box: w.meta.Files.Chunk(w.meta.Files.Index(cell)), stored: w.filed[word]&bit != 0}
+			w.targets[key] = t
+		}
+		w.mu.Unlock()
+		if t.storing.Wait(); !t.retired {
+			return t, t.failure
+		}
 	}
-	w.mu.Unlock()
-	t.storing.Wait()
-	return t, t.failure
+}
+
+// retire forgets a file that has been stored, so that memory does not grow with their number.
+func (w *writer) retire(t *target) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if word, bit := w.fileBit(t.box.Lo); t.stored {
+		w.filed[word] |= bit
+	}
+	delete(w.targets, w.meta.Key(t.box.Lo))
+	t.retired = true
+}
+
+// fileBit numbers the files in C order, which growing does not change.
+func (w *writer) fileBit(cell []int64) (word, bit uint64) {
+	var n uint64
+	for i, side := range w.meta.Files {
+		n = n*uint64(w.old[i]/side+1) + uint64(cell[i]/side)
+	}
+	return n / 64, 1 << (n % 64)
+}
+
+// unretired lists the targets, while some may be being stored.
+func (w *writer) unretired() []*target {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Collect(maps.Values(w.targets))
 }
 
 // slot is a chunk's place among those of its file.
