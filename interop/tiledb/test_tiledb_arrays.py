@@ -388,3 +388,26 @@ def test_damage_is_found(path, tmp_path):
     file.write_bytes(stored[:-1])
     assert [damage.cells for damage in ndslab.verify(path)] == [(slice(10, 20),), (slice(20, 30),)]
     assert ndslab.open(path)[:10].tolist() == list(range(10))
+
+
+@pytest.mark.parametrize("times", [(5, 9, 10), (1, None, None), (9, 10, None)])
+def test_libtiledb_sees_appends_whose_times_differ_in_length(path, times):
+    ndslab.save(path, np.array([0]), at=times[0], attrs={"n": 0})
+    for n, at in enumerate(times[1:], 1):
+        with ndslab.edit(path, at=at) as writer:
+            writer.append(np.array([n]))
+            writer.set_attrs({"n": n})
+    with tiledb.open(path) as array:
+        assert (array[:].tolist(), array.meta["n"]) == ([0, 1, 2], 2)
+    with tiledb.open(path, timestamp=times[0]) as array:
+        assert array[:].tolist() == [0]
+
+
+def test_an_append_that_libtiledb_would_not_see_is_refused(tmp_path):
+    path = tmp_path / "a.tdb"
+    dims = tiledb.Domain(tiledb.Dim("x", (0, 3), 2, dtype="i8"))
+    tiledb.Array.create(str(path), tiledb.ArraySchema(dims, [tiledb.Attr(dtype="i8")]))
+    (schema,) = (path / "__schema").glob("__[0-9]*")
+    schema.rename(schema.with_name("__5_5_" + schema.name[-32:]))
+    with pytest.raises(ndslab.Error, match="that of time 5"), ndslab.edit(path) as writer:
+        writer.append(np.array([1]))

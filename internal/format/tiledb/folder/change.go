@@ -53,11 +53,16 @@ func NewArray(e *Env, dir string, s *schema.Schema, enums []*schema.Enumeration)
 	c := newChange(newArray(e, dir), e.after(nil))
 	s.Version, s.Enums = schema.Written, nil
 	c.fresh, c.Base.Schema = true, s
-	c.adopt(s, enums, fragment.NewName(c.Time, c.Time, 0).Text)
+	c.adopt(s, enums, schemaName(c.Time, "_"+fragment.UUID()))
 	for _, enum := range enums {
 		c.Base.enums.Store(enum.Name, enum)
 	}
 	return c
+}
+
+// schemaName pads a time to the digits that a clock's has, because libtiledb orders schemas as text.
+func schemaName(time uint64, rest string) string {
+	return fmt.Sprintf("__%013d_%013[1]d%s", time, rest)
 }
 
 func newChange(a *Array, time uint64) *Change {
@@ -98,10 +103,15 @@ func (c *Change) Evolve(s *schema.Schema, enums []*schema.Enumeration) error {
 	}
 	file := c.Schema.File
 	if !c.fresh && c.Schema == c.Base.Schema {
-		if names := c.Base.schemaNames; len(names) > 0 && names[len(names)-1].End >= c.Time {
-			return fmt.Errorf("the schema cannot change at time %d: it last did at %d", c.Time, names[len(names)-1].End)
+		file = schemaName(c.Time, pendingMark+fragment.UUID()[len(pendingMark)-1:])
+		for _, old := range slices.Backward(c.Base.schemaNames) {
+			if old.End >= c.Time {
+				return fmt.Errorf("the schema cannot change at time %d: it last did at %d", c.Time, old.End)
+			} else if old.Text > file {
+				return format.Unsupportedf("the schema cannot change at time %d: libtiledb would go on using that of time %d, "+
+					"whose name sorts later; copy the array first", c.Time, old.End)
+			}
 		}
-		file = fmt.Sprintf("__%d_%d%s%s", c.Time, c.Time, pendingMark, fragment.UUID()[len(pendingMark)-1:])
 	}
 	c.adopt(s, enums, file)
 	for w := range c.writers {
