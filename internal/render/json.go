@@ -33,7 +33,7 @@ func JSON(b []byte, a nd.Array, cell []byte) []byte {
 			return append(b, SafeJSON(text)...)
 		}
 	}
-	return Value(b, a.Value(cell))
+	return Value(b, exactValue(a, cell))
 }
 
 // Value adds what nd.Array.Value gives, but for a record, as JSON.
@@ -51,6 +51,8 @@ func Value(b []byte, value any) []byte {
 		return jsonFloat(b, float64(v), 32)
 	case float64:
 		return jsonFloat(b, v, 64)
+	case pair:
+		return append(Value(append(Value(append(b, '['), v[0]), ','), v[1]), ']')
 	case complex64:
 		return append(Value(append(Value(append(b, '['), real(v)), ','), imag(v)), ']')
 	case complex128:

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/hex"
 	"math"
 	"strings"
 	"testing"
@@ -13,6 +14,10 @@ func TestStreams(t *testing.T) {
 	records := nd.New(nd.RecordOf(nd.Field{Name: "@n", Type: nd.NullableOf(nd.Int8)}, nd.Field{Name: "v", Type: nd.VectorOf(nd.Uint8, 2)}), nd.Shape{2})
 	copy(records.Data, []byte{0xff, 1, 2, 3})
 	floats := nd.From([]float32{0.1, 1e20, float32(math.NaN()), float32(math.Inf(-1))}, 2, 1, 2)
+	// NumPy's longdouble 1/3, -1e4000, 1e-5 and infinity.
+	long, _ := hex.DecodeString("abaaaaaaaaaaaaaafd3f000000000000618c55fe2383bad1e6f3000000000000" +
+		"2384471b47acc5a7ee3f0000000000000000000000000080ff7f000000000000")
+	longs, pairs := nd.Wrap(nd.Float128, nd.Shape{4}, long), nd.Wrap(nd.Type{Kind: nd.Complex, Size: 32}, nd.Shape{2}, long)
 	for _, c := range []struct {
 		cells nd.Array
 		how   Options
@@ -21,6 +26,9 @@ func TestStreams(t *testing.T) {
 		{floats, Options{Format: "text"}, "0.1 1e+20\n\nnan -inf\n"},
 		{floats, Options{Format: "json"}, `[[[0.1,1e+20]],[["NaN","-Infinity"]]]` + "\n"},
 		{floats, Options{Format: "csv"}, "0.1,1e+20\nnan,-inf\n"},
+		{longs, Options{Format: "csv"}, "0.33333333333333333334\n-1e+4000\n1e-05\ninf\n"},
+		{pairs, Options{Format: "text"}, "0.33333333333333333334-1e+4000j\n1e-05+infj\n"},
+		{pairs, Options{Format: "json"}, `[[0.33333333333333333334,-1e+4000],[1e-05,"Infinity"]]` + "\n"},
 		{nd.Scalar(uint64(math.MaxUint64)), Options{Format: "json"}, "18446744073709551615\n"},
 		{nd.New(nd.Int8, nd.Shape{2, 0, 3}), Options{Format: "json"}, "[[],[]]\n"},
 		{nd.New(nd.NullableOf(nd.Int8), nd.Shape{2}), Options{Format: "csv"}, "\"\"\n\"\"\n"},

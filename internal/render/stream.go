@@ -102,7 +102,7 @@ func (s *Stream) csv(shape nd.Shape, o Options) {
 	}
 	alone := len(s.Type.Fields) == 1 || s.Type.Kind != nd.Record && (len(shape) < 2 || shape[len(shape)-1] == 1)
 	field := func(b []byte, a nd.Array, cell []byte) []byte {
-		switch v := a.Value(cell).(type) {
+		switch v := exactValue(a, cell).(type) {
 		case nil:
 			if alone { // a blank line would be skipped
 				return append(b, `""`...)

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,7 +62,7 @@ func Text(b []byte, a nd.Array, cell []byte) []byte {
 			return Text(b, a.Member(nd.Field{Type: *t.Elem}), cell)
 		}
 	}
-	switch v := a.Value(cell).(type) {
+	switch v := exactValue(a, cell).(type) {
 	case string:
 		if a.Type.Kind == nd.JSON {
 			return append(b, Safe(v)...)
@@ -104,6 +105,10 @@ func appendPlain(b []byte, value any) []byte {
 		return appendComplex(b, complex128(v), 32)
 	case complex128:
 		return appendComplex(b, v, 64)
+	case *big.Float:
+		return appendExtended(b, v)
+	case pair:
+		return appendImaginary(appendPlain(b, v[0]), appendPlain(nil, v[1]))
 	case []byte:
 		return hex.AppendEncode(append(b, "0x"...), v)
 	}
@@ -125,11 +130,14 @@ func appendFloat(b []byte, v float64, bits int) []byte {
 }
 
 func appendComplex(b []byte, v complex128, bits int) []byte {
-	b = appendFloat(b, real(v), bits)
-	if !math.Signbit(imag(v)) || math.IsNaN(imag(v)) {
+	return appendImaginary(appendFloat(b, real(v), bits), appendFloat(make([]byte, 0, 32), imag(v), bits))
+}
+
+func appendImaginary(b, number []byte) []byte {
+	if number[0] != '-' {
 		b = append(b, '+')
 	}
-	return append(appendFloat(b, imag(v), bits), 'j')
+	return append(append(b, number...), 'j')
 }
 
 // Cell adds one cell of an array to a buffer.
