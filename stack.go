@@ -79,15 +79,9 @@ type Stack struct {
 
 // NewStack finds the shape and type of a stack, and reads as little as that takes.
 func NewStack(ctx context.Context, files []string, dataset string, spec StackSpec, opts *Options) (*Stack, error) {
-	s := &Stack{files: slices.Clone(files), dataset: dataset, spec: spec, started: time.Now()}
-	var err error
-	switch s.options, err = opts.settle(); {
-	case err != nil:
+	s, err := startStack(files, dataset, spec, opts)
+	if err != nil {
 		return nil, err
-	case len(files) == 0:
-		return nil, errors.New("there are no files to stack")
-	case spec.Rows < 0 || spec.Cols < 0 || (spec.Rows == 0) != (spec.Cols == 0):
-		return nil, fmt.Errorf("cannot stack to %d rows and %d columns", spec.Rows, spec.Cols)
 	}
 	if err := s.followFirst(ctx); err != nil {
 		return nil, err
@@ -96,6 +90,20 @@ func NewStack(ctx context.Context, files []string, dataset string, spec StackSpe
 		err = s.widen(ctx)
 	}
 	return s, err
+}
+
+// startStack checks the arguments, and leaves the shape and the type open.
+func startStack(files []string, dataset string, spec StackSpec, opts *Options) (*Stack, error) {
+	switch options, err := opts.settle(); {
+	case err != nil:
+		return nil, err
+	case len(files) == 0:
+		return nil, errors.New("there are no files to stack")
+	case spec.Rows < 0 || spec.Cols < 0 || (spec.Rows == 0) != (spec.Cols == 0):
+		return nil, fmt.Errorf("cannot stack to %d rows and %d columns", spec.Rows, spec.Cols)
+	default:
+		return &Stack{files: slices.Clone(files), dataset: dataset, spec: spec, options: options, started: time.Now()}, nil
+	}
 }
 
 // Shape is the shape of the result.
