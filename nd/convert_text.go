@@ -31,6 +31,18 @@ func compileText(to, from Type) kernel {
 	})
 }
 
+// spanned totals the lengths of a's values.
+func spanned(a Array) (total int) {
+	_ = eachRun(a, a, false, func(cells, _ run, n int64) error { // the kernel cannot fail
+		for i := range n {
+			_, length := GetSpan(cells.skip(i).bytes(SpanSize))
+			total += length
+		}
+		return nil
+	})
+	return total
+}
+
 // moveSpans copies values from heap to heap, those that lie end to end at once.
 func moveSpans(dst, src run, n int64) error {
 	var start, end int // of the bytes that are yet to be copied

@@ -45,13 +45,15 @@ func (a Array) Zero() {
 type Copier struct {
 	kernel   kernel
 	spans    bool
+	texts    bool // both types are spans of bytes, so the room that a copy takes is known
 	verbatim bool
 }
 
 // NewCopier fails with [ErrConvert] if no value of from can become one of to.
 func NewCopier(to, from Type) (*Copier, error) {
 	k, err := compile(to, from)
-	return &Copier{kernel: k, spans: to.HasSpans(), verbatim: sameBytes(to, from)}, err
+	texts := to.isText() && from.isText() && to.IsSpan() && from.IsSpan()
+	return &Copier{kernel: k, spans: to.HasSpans(), texts: texts, verbatim: sameBytes(to, from)}, err
 }
 
 // Verbatim reports whether the copy leaves the bytes of each cell as they are.
@@ -62,9 +64,12 @@ func (c *Copier) Copy(dst, src Array) error {
 	if !slices.Equal(dst.Shape, src.Shape) {
 		return fmt.Errorf("cannot copy shape %v into shape %v", src.Shape, dst.Shape)
 	}
-	if c.spans {
-		dst.Heap.mu.Lock()
-		defer dst.Heap.mu.Unlock()
+	if heap := dst.Heap; c.texts {
+		dst.Heap = heap.lend(spanned(src))
+		defer heap.lent.Done()
+	} else if c.spans {
+		heap.mu.Lock()
+		defer heap.mu.Unlock()
 	}
 	return eachRun(dst, src, c.verbatim, c.kernel)
 }

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -178,5 +180,29 @@ func TestLossless(t *testing.T) {
 		if got := Lossless(c.from, c.to); got != c.want {
 			t.Errorf("Lossless(%v, %v) = %v", c.from, c.to, got)
 		}
+	}
+}
+
+func TestGoroutinesCopyTextIntoOneHeap(t *testing.T) {
+	const rows, cols = 40, 50
+	dst, want := New(Text, Shape{rows, cols}), make([]string, rows*cols)
+	for i := range want {
+		want[i] = strings.Repeat(string(rune('a'+i%26)), i%9)
+	}
+	var copies sync.WaitGroup
+	for row := range int64(rows) {
+		src := From(want[row*cols:][:cols], 1, cols)
+		if row%3 == 0 { // these add to the heap value by value
+			src, _ = src.Convert(Type{Kind: Bytes, Size: 8})
+		}
+		copies.Go(func() {
+			if err := Copy(dst.Slice(Selection{Between(row, row+1), Between(0, cols)}), src); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	copies.Wait()
+	if got, err := Values[string](dst); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -18,6 +18,7 @@ const SpanSize = 16
 type Heap struct {
 	Bytes []byte
 	mu    sync.Mutex
+	lent  sync.WaitGroup // parts that are being filled, and must not move
 }
 
 // Get is the value that a cell points to. It shares the heap's memory.
@@ -35,12 +36,29 @@ func (h *Heap) Put(cell, value []byte) {
 	h.add(value)
 }
 
-// add doubles the heap when it is full, where append would copy a large one many more times.
 func (h *Heap) add(b []byte) {
-	if len(b) > cap(h.Bytes)-len(h.Bytes) {
-		h.Bytes = slices.Grow(h.Bytes, max(len(b), len(h.Bytes)))
-	}
+	h.makeRoom(len(b))
 	h.Bytes = append(h.Bytes, b...)
+}
+
+// makeRoom doubles the heap when it is full, where append would copy a large one many more times.
+func (h *Heap) makeRoom(n int) {
+	if n > cap(h.Bytes)-len(h.Bytes) {
+		h.lent.Wait()
+		h.Bytes = slices.Grow(h.Bytes, max(n, len(h.Bytes)))
+	}
+}
+
+// lend sets the next n bytes aside, as a heap that adds them with no lock. The
+// caller then calls h.lent.Done.
+func (h *Heap) lend(n int) *Heap {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.makeRoom(n)
+	h.lent.Add(1)
+	start := len(h.Bytes)
+	h.Bytes = h.Bytes[:start+n]
+	return &Heap{Bytes: h.Bytes[: start : start+n]}
 }
 
 // GetSpan decodes a span cell.
