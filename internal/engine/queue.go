@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/ndslab/ndslab/internal/format"
 )
@@ -16,11 +17,15 @@ type queue struct {
 	group    *Group // nil until there is more than one task
 	cleanups []func()
 
-	pieces   []piece
-	weight   int64
-	first    [2]piece // room for a small read
-	expected int      // how many pieces the last task had
+	next   *bundle // nil until it has a piece
+	weight int64
 }
+
+// bundle is the pieces of one task. They are pooled, since with tiny chunks they
+// would be most of what a read allocates.
+type bundle struct{ pieces []piece }
+
+var bundles = sync.Pool{New: func() any { return new(bundle) }}
 
 // gap is how many unwanted bytes are cheaper to read than to skip. On a local
 // disk, a system call costs about as much as copying this many.
@@ -40,30 +45,29 @@ func (q *queue) add(pc piece) error {
 	const overhead = 16 << 10 // what handling a piece costs, in bytes decoded
 	remote := q.config.Traits.Requests > 0
 	// A remote task is one round of requests, so that the most are in flight.
-	if n := len(q.pieces); remote && n > 0 && !q.follows(&q.pieces[0], &q.pieces[n-1], &pc) {
+	if b := q.next; remote && b != nil && !q.follows(&b.pieces[0], &b.pieces[len(b.pieces)-1], &pc) {
 		if err := q.flush(); err != nil {
 			return err
 		}
 	}
-	if q.pieces == nil {
-		q.pieces = make([]piece, 0, q.expected)
+	if q.next == nil {
+		q.next = bundles.Get().(*bundle)
 	}
-	q.pieces = append(q.pieces, pc)
+	q.next.pieces = append(q.next.pieces, pc)
 	q.weight += overhead + max(pc.memory, pc.dst.Shape.Bytes(pc.dst.Type.Size))
-	if remote && len(q.pieces) < maxMerged || !remote && q.weight < q.taskSize {
+	if remote && len(q.next.pieces) < maxMerged || !remote && q.weight < q.taskSize {
 		return nil
 	}
 	return q.flush()
 }
 
 func (q *queue) flush() error {
-	pieces := q.pieces
-	if len(pieces) == 0 {
+	b := q.next
+	if b == nil {
 		return nil
 	}
-	q.pieces, q.weight = nil, 0
-	q.expected = len(pieces)
-	return q.start(func(ctx context.Context) error { return q.task(ctx, pieces) })
+	q.next, q.weight = nil, 0
+	return q.start(func(ctx context.Context) error { return q.task(ctx, b) })
 }
 
 func (q *queue) start(task func(context.Context) error) error {
@@ -78,8 +82,10 @@ func (q *queue) finish(planning error) error {
 	switch {
 	case q.group == nil && planning != nil:
 		return planning
+	case q.group == nil && q.next == nil:
+		return context.Cause(q.ctx)
 	case q.group == nil:
-		return Guard(func() error { return q.task(q.ctx, q.pieces) })
+		return Guard(func() error { return q.task(q.ctx, q.next) })
 	case planning != nil:
 		q.group.cancel(planning)
 	default:
@@ -88,8 +94,13 @@ func (q *queue) finish(planning error) error {
 	return q.group.wait()
 }
 
-func (r reading) task(ctx context.Context, pieces []piece) error {
-	for len(pieces) > 0 && ctx.Err() == nil {
+func (r reading) task(ctx context.Context, b *bundle) error {
+	defer func() {
+		clear(b.pieces)
+		b.pieces = b.pieces[:0]
+		bundles.Put(b)
+	}()
+	for pieces := b.pieces; len(pieces) > 0 && ctx.Err() == nil; {
 		n := r.mergeable(pieces)
 		if err := r.run(ctx, pieces[:n]); err != nil {
 			return err

@@ -59,7 +59,6 @@ type target struct {
 // scope runs a plan, waits for its pieces, and then runs its cleanups.
 func (r reading) scope(ctx context.Context, t target, plan func(context.Context, format.Planner) error) error {
 	q := &queue{reading: r, ctx: ctx}
-	q.pieces = q.first[:0]
 	defer func() {
 		for _, release := range slices.Backward(q.cleanups) {
 			release()
