@@ -24,7 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("names", nargs="*", default=["*"], help="workloads to run, such as 'hdf5-*' (default: all)")
     parser.add_argument("--rounds", type=int, default=5, help="timed runs of each side (default: 5)")
-    parser.add_argument("--work", type=Path, default=ROOT / "build" / "bench", help="where to keep the data (7 GB)")
+    parser.add_argument("--work", type=Path, default=ROOT / "build" / "bench", help="where to keep the data (22 GB)")
     parser.add_argument("--no-build", action="store_true", help="use the library and the command as last built")
     parser.add_argument("--publish", action="store_true", help="rewrite the tables and chart of docs/performance.md")
     options = parser.parse_args()
@@ -41,7 +41,8 @@ def main() -> None:
     if len(names) == 1:
         r = race.measure(names[0], work, options.rounds)
         (work / f"{r.name}.json").write_text(json.dumps(dataclasses.asdict(r)))
-        print(f"{r.name:16} {r.ours:8.4f} s  {r.peer:20} {r.theirs:8.4f} s  {r.ratio:6.2f}x  {r.remark}", flush=True)
+        notes = f"floor {r.floor:.4f} s  {r.remark}" if r.floor else r.remark
+        print(f"{r.name:16} {r.ours:8.4f} s  {r.peer:20} {r.theirs:8.4f} s  {r.ratio:6.2f}x  {notes}", flush=True)
     else:
         for name in names:  # a process each, so that one's memory and threads do not weigh on the next
             again = [name, "--no-build", f"--rounds={options.rounds}", f"--work={work}"]

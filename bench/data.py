@@ -1,5 +1,6 @@
 """The arrays that the workloads use, from fixed seeds, and the files that hold them."""
 
+import math
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 Cells = NDArray[Any]
 
 FIELD_SHAPE = (256, 512, 512)
+FIELD_BYTES = 4 * math.prod(FIELD_SHAPE)
 FIELD_CHUNKS = (4, 256, 256)
 GZIP: dict[str, Any] = {"shuffle": True, "compression": "gzip", "compression_opts": 4}
 SCAN_PATH = "/reconstruction/object"

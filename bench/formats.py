@@ -15,6 +15,7 @@ import ndslab
 
 from . import data
 from .data import Cells
+from .floor import Traffic, sizes
 from .hdf5 import read
 from .race import Race, same_cells, size_remark, workload
 
@@ -41,7 +42,9 @@ def read_tiledb(path: Path) -> Cells:
 @workload("tiledb-read", "Read *field*, `shuffle,zstd:3`", 1.5, 4)
 def tiledb_read(work: Path) -> Race:
     path = data.kept(work / "field.tdb", lambda path: write_tiledb(path, data.field(work)))
-    return Race(lambda: read(path), {"libtiledb": lambda: read_tiledb(path)})
+    return Race(
+        lambda: read(path), {"libtiledb": lambda: read_tiledb(path)}, traffic=Traffic(sizes(path), data.FIELD_BYTES)
+    )
 
 
 @workload("tiledb-write", "Write *field*, `shuffle,zstd:3`", 1.5, 3)
@@ -52,6 +55,7 @@ def tiledb_write(work: Path) -> Race:
         {"libtiledb": lambda: write_tiledb(theirs, cells)},
         check=lambda *_: same_cells(read_tiledb(ours), cells) + size_remark(ours, theirs),
         outputs=(ours, theirs),
+        traffic=Traffic(),
     )
 
 
@@ -69,7 +73,7 @@ def zarr_read(work: Path) -> Race:
         "TensorStore": lambda: tensorstore.open(spec).result().read().result(),
         "zarr-python": lambda: zarr.open_array(path, mode="r")[...],
     }
-    return Race(lambda: read(path), peers)
+    return Race(lambda: read(path), peers, traffic=Traffic(sizes(path), data.FIELD_BYTES))
 
 
 @workload("convert", "The command copies *field* from HDF5 (gzip) to TileDB (zstd)", 3, 5)
@@ -87,4 +91,5 @@ def convert(work: Path) -> Race:
         {"Dask": with_dask},
         check=lambda *_: same_cells(read_tiledb(ours), data.field(work)) + size_remark(ours, theirs),
         outputs=(ours, theirs),
+        traffic=Traffic(sizes(source)),
     )

@@ -15,9 +15,8 @@ import ndslab
 
 from . import data
 from .data import Cells
-from .race import Race, same_cells, size_remark, workload
-
-CORES = len(os.sched_getaffinity(0))
+from .floor import CORES, Traffic, sizes
+from .race import Race, Timed, same_cells, size_remark, workload
 
 
 def forked(shape: tuple[int, ...], dtype: str, fill: Callable[[Cells, int, int], None]) -> Cells:
@@ -48,14 +47,14 @@ def read(location: Path | str) -> Cells:
 
 def read_race(path: Path) -> Race:
     with h5py.File(path) as file:
-        shape, dtype = file["data"].shape, file["data"].dtype
+        shape, dtype, size = file["data"].shape, file["data"].dtype, file["data"].nbytes
 
     def fill(cells: Cells, start: int, stop: int) -> None:
         with h5py.File(path) as file:
             file["data"].read_direct(cells, np.s_[start:stop], np.s_[start:stop])
 
     peers = {"h5py": lambda: h5py_read(path), "h5py forked": lambda: forked(shape, dtype, fill)}
-    return Race(lambda: read(path / "data"), peers)
+    return Race(lambda: read(path / "data"), peers, traffic=Traffic(sizes(path), size))
 
 
 @workload("hdf5-gzip", "Read *field*, `shuffle,gzip:4`", 3, 5)
@@ -89,8 +88,14 @@ def stack_race(files: list[Path]) -> Race:
         fill(cells, 0, len(files))
         return cells
 
+    def needed(path: Path) -> int:
+        with h5py.File(path) as file:
+            image = file[data.SCAN_PATH]
+            return int(image.id.get_storage_size() if image.chunks else 512 * 512 * image.dtype.itemsize)
+
     peers = {"h5py": alone, "h5py forked": lambda: forked(shape, "c8", fill)}
-    return Race(lambda: ndslab.stack(files, data.SCAN_PATH, (512, 512), "c8").data, peers)
+    traffic = Traffic({path: needed(path) for path in files}, 8 * int(np.prod(shape)))
+    return Race(lambda: ndslab.stack(files, data.SCAN_PATH, (512, 512), "c8").data, peers, traffic=traffic)
 
 
 @workload("stack-plain", "Stack 128 complex128 *scans*, contiguous, to 512×512 complex64", 1.8, 3)
@@ -111,6 +116,7 @@ def hdf5_write(work: Path) -> Race:
         {"h5py": lambda: data.write_hdf5(theirs, cells, chunks=data.FIELD_CHUNKS, **data.GZIP)},
         check=lambda *_: same_cells(h5py_read(ours), cells) + size_remark(ours, theirs),
         outputs=(ours, theirs),
+        traffic=Traffic(),
     )
 
 
@@ -119,9 +125,9 @@ def hdf5_ranks(work: Path) -> Race:
     mpi = Path(subprocess.check_output([native.ROOT / "interop" / "mpi" / "environment"], text=True).strip()) / "bin"
     ours, theirs = work / "ours.h5", work / "theirs.h5"
 
-    def launch(who: str, path: Path) -> tuple[float, None]:
+    def launch(who: str, path: Path) -> Timed:
         job = [mpi / "mpiexec.gforker", "-n", "2", mpi / "python", "-m", "bench.ranks_job", who, path]
-        return float(subprocess.check_output(list(map(str, job)), env=os.environ | {"UCX_TLS": "self,sm"})), None
+        return Timed(float(subprocess.check_output(list(map(str, job)), env=os.environ | {"UCX_TLS": "self,sm"})))
 
     def check(*_: None) -> str:
         with h5py.File(ours) as mine, h5py.File(theirs) as other:
@@ -130,4 +136,4 @@ def hdf5_ranks(work: Path) -> Race:
         return size_remark(ours, theirs)
 
     peers = {"parallel HDF5": lambda: launch("h5py", theirs)}
-    return Race(lambda: launch("ndslab", ours), peers, check, (ours, theirs), reports_time=True)
+    return Race(lambda: launch("ndslab", ours), peers, check, (ours, theirs), traffic=Traffic())

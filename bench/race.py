@@ -7,16 +7,24 @@ import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .data import remove
+from .floor import Traffic, sizes
 
 
 def same_cells(ours: Any, theirs: Any) -> str:
     np.testing.assert_array_equal(ours, theirs, strict=True)
     return ""
+
+
+class Timed(NamedTuple):
+    """What a run returns if starting it is not part of the job."""
+
+    seconds: float
+    result: Any = None
 
 
 @dataclasses.dataclass
@@ -31,8 +39,8 @@ class Race:
     """What the runs write. It is removed, untimed, before each round."""
     prepare: Callable[[], object] = lambda: None
     """Runs, untimed, before each run."""
-    reports_time: bool = False
-    """The runs return (seconds, result), because starting them is not part of the job."""
+    traffic: Traffic | None = None
+    """If set, the bare moving of these bytes and of the first output's is timed too."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +58,7 @@ class Result:
     ours: float
     peer: str
     theirs: float
+    floor: float | None
     remark: str
 
     @property
@@ -75,23 +84,26 @@ def run_once(race: Race, job: Callable[[], Any]) -> tuple[float, Any]:
     gc.collect()
     start = time.perf_counter()
     result = job()
-    return result if race.reports_time else (time.perf_counter() - start, result)
+    return result if isinstance(result, Timed) else (time.perf_counter() - start, result)
 
 
 def measure(name: str, work: Path, rounds: int) -> Result:
     """Checks the results in a first round, which also warms the caches, and then takes medians."""
     race = WORKLOADS[name].setup(work)
     jobs = {"ndslab": race.ours, **race.peers}
-    times: dict[str, list[float]] = {who: [] for who in jobs}
 
     def clean() -> None:
-        for output in race.outputs:
+        for output in (*race.outputs, work / "floor"):
             remove(output)
 
     clean()
     ours = run_once(race, race.ours)[1]
     remarks = {peer: race.check(ours, run_once(race, job)[1]) for peer, job in race.peers.items()}
     del ours
+    if traffic := race.traffic:
+        written = random.randbytes(sum(sizes(*race.outputs[:1]).values()))
+        jobs["floor"] = lambda: traffic.move(written, work / "floor")
+    times: dict[str, list[float]] = {who: [] for who in jobs}
     order = random.Random(0)  # a run is slowed by the memory that the one before it has freed
     for _ in range(rounds):
         clean()
@@ -100,11 +112,11 @@ def measure(name: str, work: Path, rounds: int) -> Result:
     clean()
     medians = {who: statistics.median(seconds) for who, seconds in times.items()}
     best = min(race.peers, key=medians.__getitem__)
-    return Result(name, medians["ndslab"], best, medians[best], remarks[best])
+    return Result(name, medians["ndslab"], best, medians[best], medians.get("floor"), remarks[best])
 
 
 def size_remark(ours: Path, theirs: Path) -> str:
     """Compares the sizes of two files or folders. Ours may be at most 5% larger."""
-    sizes = [sum(f.stat().st_size for f in [path, *path.rglob("*")] if f.is_file()) for path in (ours, theirs)]
-    assert sizes[0] <= 1.05 * sizes[1], f"{sizes[0]} bytes against the peer's {sizes[1]}"
-    return f"size {sizes[0] / sizes[1] - 1:+.1%}"
+    mine, other = (sum(sizes(path).values()) for path in (ours, theirs))
+    assert mine <= 1.05 * other, f"{mine} bytes against the peer's {other}"
+    return f"size {mine / other - 1:+.1%}"

@@ -14,13 +14,17 @@ from .race import WORKLOADS, Result
 
 
 def table(results: list[Result]) -> str:
-    lines = ["| Name | Work | ndslab, s | Best peer, s | Ratio | Target | Notes |", "|---|---|--:|---|--:|---|---|"]
+    lines = [
+        "| Name | Work | Floor, s | ndslab, s | Best peer, s | Ratio | Target | Notes |",
+        "|---|---|--:|--:|---|--:|---|---|",
+    ]
     for r in results:
         w = WORKLOADS[r.name]
         target = f"{w.reach:g}×" + (f", aim {w.aim:g}×" if w.aim else "")
         notes = [r.remark] * bool(r.remark) + ["**short of the target**"] * (r.ratio < w.reach)
-        times = f"{r.ours:.3g} | {r.peer} {r.theirs:.3g}"
-        lines.append(f"| {r.name} | {w.what} | {times} | **{r.ratio:.1f}×** | {target} | {'; '.join(notes)} |")
+        floor = f"{r.floor:.3g}" if r.floor else ""
+        times = f"{floor} | {r.ours:.3g} | {r.peer} {r.theirs:.3g}"
+        lines.append(f"| {r.name} | {w.what} | {times} | **{r.ratio:.3g}×** | {target} | {'; '.join(notes)} |")
     return "\n".join(lines)
 
 

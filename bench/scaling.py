@@ -40,26 +40,25 @@ def row(sources: list[Path], output: Path, verb: str, target: str | None, rounds
     cases = [commands(sources[0], 1, 10), commands(sources[0], 2, 10), commands(sources[1], 2, 1)]
     measured = np.array([[run(output, case) for case in cases] for _ in range(rounds)])
     (one, _), (two, peak), (large, large_peak) = np.median(measured, axis=0)
+    huge_peak = run(output, commands(sources[2], 2, 1))[1]
     times = [f"{one:.3f}", f"{two:.3f}", f"{one / two:.2f}×", f"{large:.2f}", f"{large / two:.1f}×"]
-    return [*times, f"{peak:.0f}", f"{large_peak:.0f}"]
+    return [*times, f"{peak:.0f}", f"{large_peak:.0f}", f"{huge_peak:.0f}"]
 
 
 def table(work: Path, rounds: int) -> str:
-    def tenfold(path: Path) -> None:
-        cells = data.field(work)
-        with ndslab.create(path / "data", (0, *cells.shape[1:]), cells.dtype, chunks=data.FIELD_CHUNKS) as array:
-            for _ in range(10):
-                array.append(cells)
+    def repeated(times: int) -> Path:
+        def make(path: Path) -> None:
+            cells = data.field(work)
+            with ndslab.create(path / "data", (0, *cells.shape[1:]), cells.dtype, chunks=data.FIELD_CHUNKS) as array:
+                for _ in range(times):
+                    array.append(cells)
 
-    sources = [
-        data.kept(
-            work / "field-1.h5", lambda path: ndslab.save(path / "data", data.field(work), chunks=data.FIELD_CHUNKS)
-        )
-    ]
-    sources.append(data.kept(work / "field-10.h5", tenfold))
+        return data.kept(work / f"field-{times}.h5", make)
+
+    sources = [repeated(times) for times in (1, 10, 100)]
     lines = [
-        "| Job | 1 worker, s | 2 workers, s | Gain | 10× the size, s | Growth | Peak MiB | Peak MiB at 10× |",
-        "|---|--:|--:|--:|--:|--:|--:|--:|",
+        "| Job | 1 worker, s | 2 workers, s | Gain | 10× the size, s | Growth | Peak MiB | At 10× | At 100× |",
+        "|---|--:|--:|--:|--:|--:|--:|--:|--:|",
     ]
     jobs = [
         ("`verify`", "verify", None),

@@ -11,6 +11,7 @@ import ndslab
 
 from . import data
 from .data import Cells
+from .floor import Traffic, sizes
 from .race import Race, same_cells, size_remark, workload
 
 SIDE = 1 << 20
@@ -59,31 +60,37 @@ def same_points(ours: Any, theirs: Any) -> str:
     return f"{len(order[0]):,} cells"
 
 
-def where_race(path: Path, where: str) -> Race:
-    peers = {"libtiledb": lambda: peer_query(path, where)}
-    return Race(lambda: ndslab.query(path, where=where).read_all(), peers, same_points)
+def query_race(path: Path, where: str | None = None, box: tuple[int, int] | None = None) -> Race:
+    ranges = {"x": box, "y": box} if box else None
+    stats: dict[str, int] = {}
+    result, files = ndslab.query(path, ranges, where, stats=stats.update).read_all(), sizes(path)
+    needed = {file: size * stats["bytes_read"] // sum(files.values()) for file, size in files.items()}
+    return Race(
+        lambda: ndslab.query(path, ranges, where).read_all(),
+        {"libtiledb": lambda: peer_query(path, where, slice(*box) if box else slice(None))},
+        same_points,
+        traffic=Traffic(needed, result.nbytes),
+    )
 
 
 @workload("sparse-box", "*points* in a box that holds a tenth", 3, 10)
 def sparse_box(work: Path) -> Race:
-    path, box = stored_points(work, False), (300_000, 300_000 + int(SIDE / 10**0.5))
-    peers = {"libtiledb": lambda: peer_query(path, box=slice(*box))}
-    return Race(lambda: ndslab.query(path, ranges={"x": box, "y": box}).read_all(), peers, same_points)
+    return query_race(stored_points(work, False), box=(300_000, 300_000 + int(SIDE / 10**0.5)))
 
 
 @workload("sparse-where", "*points* where `v > 0.99`", 3, 10)
 def sparse_where(work: Path) -> Race:
-    return where_race(stored_points(work, False), "v > 0.99")
+    return query_race(stored_points(work, False), "v > 0.99")
 
 
 @workload("sparse-recent", "*points* where `t >= 7900000`", 10, 50)
 def sparse_recent(work: Path) -> Race:
-    return where_race(stored_points(work, False), "t >= 7900000")
+    return query_race(stored_points(work, False), "t >= 7900000")
 
 
 @workload("sparse-dups", "As sparse-where, with duplicates allowed", 1.2, 2)
 def sparse_dups(work: Path) -> Race:
-    return where_race(stored_points(work, True), "v > 0.99")
+    return query_race(stored_points(work, True), "v > 0.99")
 
 
 @workload("sparse-write", "Write 2M *points*, unordered", 3, 8)
@@ -101,4 +108,5 @@ def sparse_write(work: Path) -> Race:
         check=lambda *_: same_points(peer_query(ours), cells) + ", " + size_remark(ours, theirs),
         outputs=(ours, theirs),
         prepare=prepare,
+        traffic=Traffic(),
     )
