@@ -34,6 +34,10 @@ func extended(t nd.Type, cell []byte) any {
 		return native.Value(native.Data)
 	}
 	v := new(big.Float).SetUint64(mantissa)
+	// Below a power of two floats lie twice as close, which math/big overlooks when it shortens digits.
+	if mantissa == 1<<63 {
+		v.SetPrec(65)
+	}
 	if v.SetMantExp(v, max(high&top, 1)-unit); high > top {
 		v.Neg(v)
 	}

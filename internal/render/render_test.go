@@ -1,13 +1,27 @@
 package render
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"math"
+	"math/big"
 	"strings"
 	"testing"
 
 	"github.com/ndslab/ndslab/nd"
 )
+
+func TestExtendedPowersOfTwoReadBack(t *testing.T) {
+	a := nd.New(nd.Float128, nil)
+	for power := -300; power <= 300; power++ {
+		binary.LittleEndian.PutUint64(a.Data, 1<<63)
+		binary.LittleEndian.PutUint16(a.Data[8:], uint16(16383+power))
+		text := string(Text(nil, a, a.Data))
+		if got, _, err := big.ParseFloat(text, 10, 64, big.ToNearestEven); err != nil || got.Cmp(big.NewFloat(math.Ldexp(1, power))) != 0 {
+			t.Errorf("2 to the %d is not %s", power, text)
+		}
+	}
+}
 
 func TestStreams(t *testing.T) {
 	texts := nd.From([]string{"=cmd()", "a,\"b\"", "\x1b[2J\xff", "", " -1"})
