@@ -29,6 +29,12 @@ func Of[T Number](values []T) (s Summary[T]) {
 		values, s.NaNs = values[:kept], int64(len(values)-kept)
 		s.scan(values)
 	}
+	if math.IsInf(s.Mean, 0) || math.IsNaN(s.Mean) { // perhaps only a sum overflowed
+		s.Mean = 0
+		for _, v := range values {
+			s.Mean += float64(v) / float64(s.N)
+		}
+	}
 	s.squares = squares(values, s.Mean)
 	return s
 }
@@ -89,8 +95,8 @@ func (s *Summary[T]) Add(o Summary[T]) {
 	default:
 		share, delta := float64(o.N)/float64(s.N+o.N), o.Mean-s.Mean
 		s.squares += o.squares + float64(delta*delta*float64(s.N)*share)
-		if math.IsInf(s.Mean, 0) || math.IsInf(o.Mean, 0) {
-			s.Mean += o.Mean
+		if math.IsInf(delta, 0) || math.IsNaN(delta) {
+			s.Mean = float64(s.Mean*(1-share)) + float64(o.Mean*share)
 		} else {
 			s.Mean += float64(delta * share)
 		}

@@ -37,6 +37,19 @@ func TestBatchesOfAnySizeGiveWhatNumPyDoes(t *testing.T) {
 	}
 }
 
+func TestTheMeanSurvivesDistancesThatOverflow(t *testing.T) {
+	for want, values := range map[string][]float64{
+		"4 0 -1e+308 1e+308 5e+307 +Inf": {-1e308, 1e308, 1e308, 1e308},
+		"3 0 -1e+308 +Inf +Inf NaN":      {1e308, -1e308, math.Inf(1)},
+	} {
+		for batch := 1; batch <= len(values); batch++ {
+			if got := inBatches(values, batch); got != want {
+				t.Errorf("%v in batches of %d: got %s, want %s", values, batch, got, want)
+			}
+		}
+	}
+}
+
 func TestTheRangeOfIntegersIsExact(t *testing.T) {
 	s := Of([]uint64{1<<64 - 2, 1<<64 - 1, 1<<64 - 4, 1<<64 - 3, 1<<64 - 5})
 	if s.Min != 1<<64-5 || s.Max != 1<<64-1 {
