@@ -411,3 +411,24 @@ def test_an_append_that_libtiledb_would_not_see_is_refused(tmp_path):
     schema.rename(schema.with_name("__5_5_" + schema.name[-32:]))
     with pytest.raises(ndslab.Error, match="that of time 5"), ndslab.edit(path) as writer:
         writer.append(np.array([1]))
+
+
+def test_libtiledb_sees_appends_of_rows_that_have_no_cells(path):
+    ndslab.save(path, np.zeros((1, 0)), at=1)
+    for at in 5, 10:
+        with ndslab.edit(path, at=at) as writer:
+            writer.append(np.zeros((1, 0)))
+    assert tiledb.ArraySchema.load(path).domain.dim(0).domain == (0, 2)
+
+
+def test_an_append_follows_a_schema_that_libtiledb_gave_a_short_time(path):
+    cells = np.array([(0,), (1,)], [("a", "i8")])
+    ndslab.save(path, cells[:1], at=1)
+    for at, change, attr in (2, "add_attribute", tiledb.Attr("b", dtype="i8")), (3, "drop_attribute", "b"):
+        evolution = tiledb.ArraySchemaEvolution()
+        getattr(evolution, change)(attr)
+        evolution.timestamp(at)
+        evolution.array_evolve(path)
+    with ndslab.edit(path, at=4) as writer:
+        writer.append(cells[1:])
+    assert theirs(path)["a"].tolist() == [0, 1]

@@ -103,7 +103,11 @@ func (c *Change) Evolve(s *schema.Schema, enums []*schema.Enumeration) error {
 	}
 	file := c.Schema.File
 	if !c.fresh && c.Schema == c.Base.Schema {
-		file = schemaName(c.Time, pendingMark+fragment.UUID()[len(pendingMark)-1:])
+		rest := pendingMark + fragment.UUID()[len(pendingMark)-1:]
+		file = schemaName(c.Time, rest)
+		if slices.ContainsFunc(c.Base.schemaNames, func(old fragment.Name) bool { return old.Text > file }) {
+			file = fmt.Sprintf("__%d_%[1]d%s", c.Time, rest) // libtiledb pads no name, so only such a one can follow its own
+		}
 		for _, old := range slices.Backward(c.Base.schemaNames) {
 			if old.End >= c.Time {
 				return fmt.Errorf("the schema cannot change at time %d: it last did at %d", c.Time, old.End)

@@ -137,7 +137,7 @@ func (c *Change) writeSchema(ctx context.Context) error {
 	}
 	file := c.Schema.File
 	if c.evolved() && !slices.ContainsFunc(c.parts, func(p Part) bool { return p.Schema == file }) {
-		file = fragment.NewName(c.Time, c.Time, 0).Text // it waits for no fragment
+		file = file[:strings.LastIndex(file, "_")+1] + fragment.UUID() // it waits for no fragment
 	}
 	return c.seal(ctx, schemaDir+"/"+file, c.Schema.Encode())
 }
