@@ -10,6 +10,7 @@ import (
 const (
 	classBits      = 3
 	smallestBuffer = 1 << 9
+	hugePage       = 2 << 20
 )
 
 var buffers [64 << classBits]sync.Pool
@@ -28,6 +29,9 @@ func NewBuffer(n int64) *Buffer {
 	b, ok := buffers[class].Get().(*Buffer)
 	if !ok {
 		b = &Buffer{B: make([]byte, (last>>shift+1)<<shift), class: class}
+		if len(b.B) >= hugePage {
+			adviseHugePages(b.B)
+		}
 	}
 	b.B = b.B[:n]
 	return b
