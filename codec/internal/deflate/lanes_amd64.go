@@ -43,7 +43,7 @@ type lane struct {
 	steps [laneSteps + 32]uint32 // as in a stepTable, but the low byte is the bit after, from the group's base
 	bases [laneSteps]uint32      // at each group's first step, the byte of the round that it loaded
 	// These are made from steps, and can be read 64 bytes past their ends.
-	literals [laneSteps + 96]byte
+	literals [laneSteps + 96]byte   //nolint:unused // only by assembly
 	open     [laneSteps/8 + 64]byte // a bit for each step that does not end a symbol
 }
 
@@ -84,7 +84,7 @@ func (w *walker) decode(c *cursor, t *tables) {
 		} else {
 			size /= -2
 		}
-		if size = min(max(size, minRound), most, len(c.src)-srcMargin-at); size < minRound/2 {
+		if size = min(max(size, minRound), most, len(c.src)-srcMargin-at); size < minRound/2 || c.out+placeMargin > len(c.dst) {
 			return
 		}
 		strays = 0
