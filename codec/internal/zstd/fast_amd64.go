@@ -11,7 +11,7 @@ import (
 // the ends of the buffers, but never the last. It reports whether it stopped
 // between decoding one and copying it.
 func (s *sequences) fast() bool {
-	return kernel.Vector && s.left > 1 && s.position>>3+8 <= len(s.stream) && sequencesVector(s, &lz.Patterns)
+	return kernel.Vector && s.left > 1 && sequencesVector(s, &lz.Patterns)
 }
 
 func (t *codeTable) rounds(dst, src []byte, stride, rounds int, positions *[4]int) {

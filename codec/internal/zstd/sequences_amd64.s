@@ -59,14 +59,16 @@ loop:
 	ADDL    DX, AX
 	CMPL    AX, $57
 	JA      stop
-	MOVQ    POSITION, DX
-	SUBQ    AX, DX
+
+	// The load is of the most that a sequence may take, so that it need not wait for the states.
+	LEAQ    -57(POSITION), CX
+	ANDQ    $-8, CX
 	JS      stop
-	MOVQ    DX, POSITION
-	MOVQ    DX, AX
-	SHRQ    $3, AX
-	ANDL    $7, DX
-	SHRXQ   DX, (BP)(AX*1), AX
+	RORXQ   $3, CX, DX
+	SUBQ    AX, POSITION
+	MOVL    POSITION, AX
+	SUBL    CX, AX
+	SHRXQ   AX, (BP)(DX*1), AX
 	ADVANCE(BX, OFF_STATE(state_next), OFF)
 	ADVANCE(MATCHLEN, MATCH_STATE(state_next), MATCH)
 	ADVANCE(LITLEN, LIT_STATE(state_next), LIT)
