@@ -34,13 +34,13 @@ func (a *Array) Stats(ctx context.Context) (Stats, error) {
 	return ask(a.object, func() (Stats, error) {
 		switch t.Kind {
 		case nd.Bool, nd.Int:
-			return summarize(ctx, a, t, nd.TypeOf[int64](), nd.Values[int64])
+			return summarize(ctx, a, t, nd.Int64, nd.Values[int64])
 		case nd.Uint:
-			return summarize(ctx, a, t, nd.TypeOf[uint64](), nd.Values[uint64])
+			return summarize(ctx, a, t, nd.Uint64, nd.Values[uint64])
 		case nd.Float:
-			return summarize(ctx, a, t, nd.TypeOf[float64](), nd.Values[float64])
+			return summarize(ctx, a, t, nd.Float64, nd.Values[float64])
 		case nd.Complex:
-			return summarize(ctx, a, t, nd.TypeOf[complex128](), magnitudes)
+			return summarize(ctx, a, t, nd.Complex128, magnitudes)
 		case nd.Record:
 			return Stats{}, format.Unsupportedf("statistics need numbers; choose a field of %v", t)
 		}
@@ -49,7 +49,7 @@ func (a *Array) Stats(ctx context.Context) (Stats, error) {
 }
 
 func magnitudes(cells nd.Array) ([]float64, error) {
-	parts, err := nd.Values[float64](nd.Wrap(nd.TypeOf[float64](), nd.Shape{2 * cells.Shape[0]}, cells.Data))
+	parts, err := nd.Values[float64](nd.Wrap(nd.Float64, nd.Shape{2 * cells.Shape[0]}, cells.Data))
 	sizes := parts[:len(parts)/2]
 	for i := range sizes {
 		sizes[i] = math.Hypot(parts[2*i], parts[2*i+1])

@@ -47,9 +47,6 @@ func (s *Summary[T]) scan(values []T) {
 	}
 	// The sums are of distances from the first value, which overflow later and keep more digits.
 	least, most, first := values[0], values[0], float64(values[0])
-	if math.IsInf(first, 0) {
-		first = 0
-	}
 	distance := func(v T) float64 {
 		if v < least {
 			least = v

@@ -18,7 +18,7 @@ func inBatches[T Number](values []T, batch int) string {
 	return fmt.Sprintf("%d %d %v %v %.12g %.6g", s.N, s.NaNs, s.Min, s.Max, s.Mean, s.Std())
 }
 
-func TestBatchesOfAnySizeGiveWhatNumPyDoes(t *testing.T) {
+func TestBatchesOfAnySizeGiveOneSummary(t *testing.T) {
 	nan, inf := math.NaN(), math.Inf(1)
 	for want, values := range map[string][]float64{
 		"8 0 2 9 5 2":                {2, 4, 4, 4, 5, 5, 7, 9},

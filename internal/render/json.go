@@ -52,13 +52,17 @@ func Value(b []byte, value any) []byte {
 	case float64:
 		return jsonFloat(b, v, 64)
 	case pair:
-		return append(Value(append(Value(append(b, '['), v[0]), ','), v[1]), ']')
+		return jsonPair(b, v[0], v[1])
 	case complex64:
-		return append(Value(append(Value(append(b, '['), real(v)), ','), imag(v)), ']')
+		return jsonPair(b, real(v), imag(v))
 	case complex128:
-		return append(Value(append(Value(append(b, '['), real(v)), ','), imag(v)), ']')
+		return jsonPair(b, real(v), imag(v))
 	}
 	return appendPlain(b, value)
+}
+
+func jsonPair(b []byte, re, im any) []byte {
+	return append(Value(append(Value(append(b, '['), re), ','), im), ']')
 }
 
 func jsonFloat(b []byte, v float64, bits int) []byte {

@@ -60,11 +60,6 @@ func NewArray(e *Env, dir string, s *schema.Schema, enums []*schema.Enumeration)
 	return c
 }
 
-// schemaName pads a time to the digits that a clock's has, because libtiledb orders schemas as text.
-func schemaName(time uint64, rest string) string {
-	return fmt.Sprintf("__%013d_%013[1]d%s", time, rest)
-}
-
 func newChange(a *Array, time uint64) *Change {
 	return &Change{Base: a, Schema: a.Schema, Time: time, began: time, stem: fragment.UUID()[:16],
 		enums: map[string]*schema.Enumeration{}, writers: map[*fragment.Writer][]*fragment.Fragment{}}
@@ -103,18 +98,9 @@ func (c *Change) Evolve(s *schema.Schema, enums []*schema.Enumeration) error {
 	}
 	file := c.Schema.File
 	if !c.fresh && c.Schema == c.Base.Schema {
-		rest := pendingMark + fragment.UUID()[len(pendingMark)-1:]
-		file = schemaName(c.Time, rest)
-		if slices.ContainsFunc(c.Base.schemaNames, func(old fragment.Name) bool { return old.Text > file }) {
-			file = fmt.Sprintf("__%d_%[1]d%s", c.Time, rest) // libtiledb pads no name, so only such a one can follow its own
-		}
-		for _, old := range slices.Backward(c.Base.schemaNames) {
-			if old.End >= c.Time {
-				return fmt.Errorf("the schema cannot change at time %d: it last did at %d", c.Time, old.End)
-			} else if old.Text > file {
-				return format.Unsupportedf("the schema cannot change at time %d: libtiledb would go on using that of time %d, "+
-					"whose name sorts later; copy the array first", c.Time, old.End)
-			}
+		var err error
+		if file, err = c.nextSchemaName(); err != nil {
+			return err
 		}
 	}
 	c.adopt(s, enums, file)
@@ -122,6 +108,29 @@ func (c *Change) Evolve(s *schema.Schema, enums []*schema.Enumeration) error {
 		w.Schema = s
 	}
 	return nil
+}
+
+// schemaName pads a time to the digits that a clock's has, because libtiledb orders schemas as text.
+func schemaName(time uint64, rest string) string {
+	return fmt.Sprintf("__%013d_%013[1]d%s", time, rest)
+}
+
+// nextSchemaName names a pending schema that follows all of Base's, in time and as text.
+func (c *Change) nextSchemaName() (string, error) {
+	rest := pendingMark + fragment.UUID()[len(pendingMark)-1:]
+	file := schemaName(c.Time, rest)
+	if slices.ContainsFunc(c.Base.schemaNames, func(old fragment.Name) bool { return old.Text > file }) {
+		file = fmt.Sprintf("__%d_%[1]d%s", c.Time, rest) // libtiledb pads no name, so only such a one can follow its own
+	}
+	for _, old := range slices.Backward(c.Base.schemaNames) {
+		if old.End >= c.Time {
+			return "", fmt.Errorf("the schema cannot change at time %d: it last did at %d", c.Time, old.End)
+		} else if old.Text > file {
+			return "", format.Unsupportedf("the schema cannot change at time %d: libtiledb would go on using that of time %d, "+
+				"whose name sorts later; copy the array first", c.Time, old.End)
+		}
+	}
+	return file, nil
 }
 
 // NewFragment starts a fragment at the change's time. Give it to Finish or Drop.
