@@ -53,8 +53,8 @@ func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied)
 	}
 	src := engine.Source{Dataset: from.data, Blame: from.fail, Weight: asked.weight}
 	if c.spec.Salvage {
-		src.Damaged = func(cells nd.Box, err error) {
-			_ = c.lose(ctx, Damage{Path: from.path, Cells: cells, Err: from.fail(err)})
+		src.Damaged = func(cells nd.Box, err error) error {
+			return c.lose(ctx, Damage{Path: from.path, Cells: cells, Err: from.fail(err)})
 		}
 	}
 	if hasRefs(info.Type) {

@@ -209,7 +209,7 @@ func (c *copier) tryLink(ctx context.Context, to string, link format.Link) (link
 
 // lose notes damage if the copy salvages, and else returns its error.
 func (c *copier) lose(ctx context.Context, d Damage) error {
-	if !c.spec.Salvage || !isFault(ctx, d.Err) {
+	if !c.spec.Salvage || !format.IsDamage(d.Err) || ctx.Err() != nil {
 		return d.Err
 	}
 	c.mu.Lock()

@@ -3,7 +3,6 @@ package ndslab
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -31,13 +30,15 @@ func OpenGroup(ctx context.Context, location string, opts *Options) (*Group, err
 	return as[*Group](Open(ctx, location, opts))
 }
 
+var errWrongKind = errors.New("another kind of object")
+
 func as[T Object](obj Object, err error) (T, error) {
 	want, ok := obj.(T)
 	if err != nil || ok {
 		return want, err
 	}
 	hint := map[string]string{"a group": "; list it to see its members", "a sparse array": "; query it for its cells"}[kindOf(obj)]
-	err = obj.base().fail(fmt.Errorf("it is %s, not %s%s", kindOf(obj), kindOf(want), hint))
+	err = obj.base().fail(format.Markf(errWrongKind, "it is %s, not %s%s", kindOf(obj), kindOf(want), hint))
 	return want, errors.Join(err, obj.Close())
 }
 

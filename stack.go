@@ -7,7 +7,6 @@ import (
 	"path"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/ndslab/ndslab/internal/engine"
@@ -156,7 +155,7 @@ func (s *Stack) widen(ctx context.Context) error {
 			}
 			return nil
 		})
-		if isFault(ctx, err) {
+		if isBad(ctx, err) {
 			return nil
 		}
 		return err
@@ -188,7 +187,7 @@ func (s *Stack) with(ctx context.Context, i int, use func(*Array) error) error {
 		defer a.Close()
 		return a.use(func() error {
 			if shape := a.Shape(); len(shape) < 2 {
-				return fmt.Errorf("its shape is %v, and an image needs two axes or more", shape)
+				return format.Markf(errMisfit, "its shape is %v, and an image needs two axes or more", shape)
 			}
 			return use(a)
 		})
@@ -199,13 +198,16 @@ func (s *Stack) with(ctx context.Context, i int, use func(*Array) error) error {
 	return nil
 }
 
-// isFault reports whether an error is the file's fault, and not the job's.
-func isFault(ctx context.Context, err error) bool {
-	return err != nil && ctx.Err() == nil && !errors.Is(err, ErrMemory) && !errors.Is(err, syscall.EMFILE)
+// errMisfit marks a sound file whose array does not suit the stack.
+var errMisfit = errors.New("it does not fit the stack")
+
+// isBad reports whether an error is the file's fault, and not the job's.
+func isBad(ctx context.Context, err error) bool {
+	return ctx.Err() == nil && (format.IsDamage(err) || errors.Is(err, errMisfit) || errors.Is(err, errWrongKind) || errors.Is(err, nd.ErrConvert))
 }
 
 func (s *Stack) skips(ctx context.Context, err error) bool {
-	return s.spec.SkipBad && isFault(ctx, err)
+	return s.spec.SkipBad && isBad(ctx, err)
 }
 
 // agrees checks a file's type and leading axes against the stack's.
@@ -214,7 +216,7 @@ func (s *Stack) agrees(a *Array) error {
 		return slices.DeleteFunc(slices.Clone(shape[:len(shape)-2]), func(n int64) bool { return n == 1 })
 	}
 	if shape := a.Shape(); !slices.Equal(leading(shape), leading(s.slot)) {
-		return fmt.Errorf("its leading axes are %v, and the stack's are %v", shape[:len(shape)-2], s.slot[:len(s.slot)-2])
+		return format.Markf(errMisfit, "its leading axes are %v, and the stack's are %v", shape[:len(shape)-2], s.slot[:len(s.slot)-2])
 	}
 	if s.spec.Type.Kind == nd.Invalid && !nd.Lossless(a.Type(), s.cell) {
 		return format.Markf(nd.ErrConvert, "its type is %v, which would lose precision as the stack's %v; choose a type (--dtype)", a.Type(), s.cell)
@@ -230,7 +232,7 @@ func (s *Stack) crop(a *Array) (format.Dataset, nd.Box, error) {
 	}
 	n, m := len(shape), len(s.slot)
 	if s.spec.Rows == 0 && s.spec.Fit == FitExact && !slices.Equal(shape[n-2:], s.slot[m-2:]) {
-		return nil, box, fmt.Errorf("its image is %v, and the first file's is %v; choose a size to crop or pad to (--shape R,C, first or max)", shape[n-2:], s.slot[m-2:])
+		return nil, box, format.Markf(errMisfit, "its image is %v, and the first file's is %v; choose a size to crop or pad to (--shape R,C, first or max)", shape[n-2:], s.slot[m-2:])
 	}
 	sel := shape.All()
 	for k := 1; k <= 2; k++ {

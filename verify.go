@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -65,7 +66,7 @@ type verifier struct {
 
 // report yields damage, passes on an error of the job's own, and does nothing with none.
 func (v verifier) report(ctx context.Context, d Damage) error {
-	if !isFault(ctx, d.Err) || errors.Is(d.Err, errStopped) || errors.Is(d.Err, ErrKey) {
+	if !format.IsDamage(d.Err) || ctx.Err() != nil {
 		return cmp.Or(d.Err, context.Cause(ctx))
 	}
 	return v.yield(d)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
@@ -13,7 +12,7 @@ type Source struct {
 	format.Dataset
 	// Damaged, if set, is told of each chunk that cannot be read, from many workers
 	// and perhaps more than once. The chunk then reads as the fill value.
-	Damaged func(cells nd.Box, err error)
+	Damaged func(cells nd.Box, err error) error
 	// Blame, if set, marks an error as the source's, not the destination's.
 	Blame func(error) error
 	// Weight is what [Job.Weigh] gives, if the caller has asked already.
@@ -31,7 +30,9 @@ func (s Source) read(ctx context.Context, j *Job, box nd.Box, dst nd.Array) erro
 		err = read(box)
 	} else {
 		err = isolate(ctx, j.grain(s.Dataset), box, read, func(part, chunk nd.Box, cause error) error {
-			s.Damaged(chunk, cause)
+			if err := s.Damaged(chunk, cause); err != nil {
+				return err
+			}
 			return fillWith(dst.Slice(part.Within(box.Lo)), s.Info().Fill)
 		})
 	}
@@ -52,7 +53,7 @@ func (s Source) blame(err error) error {
 // that is at fault. It tells lost the part of the box, and the whole chunk.
 func isolate(ctx context.Context, g grain, box nd.Box, read func(nd.Box) error, lost func(part, chunk nd.Box, cause error) error) error {
 	err := read(box)
-	if err == nil || ctx.Err() != nil || errors.Is(err, ErrMemory) || errors.Is(err, nd.ErrConvert) || errors.Is(err, format.ErrKey) {
+	if !format.IsDamage(err) || ctx.Err() != nil {
 		return err
 	}
 	grid := g.grid

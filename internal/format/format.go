@@ -95,5 +95,26 @@ type Historian interface{ KeepsHistory() }
 type Container interface {
 	// Lookup follows links to the object at path, or fails with ErrNoObject.
 	Lookup(ctx context.Context, path string) (Object, error)
+	// Sources lists what the object at path takes its cells from, beyond itself, and
+	// what those do in turn. It reads no cells.
+	Sources(ctx context.Context, path string) ([]Source, error)
+	// Attachments lists the files in the folder of the object at path that are no
+	// part of it or of a member, such as the XML in an OME-Zarr.
+	Attachments(ctx context.Context, path string) ([]Attachment, error)
+	// Audit finds the damage to the object at path that no read would meet, such as
+	// cells that are stored but have lost their commit.
+	Audit(ctx context.Context, path string) (damage []error, err error)
 	Close() error
+}
+
+// Source is an object, or a plain file, that a dataset reads from.
+type Source struct {
+	File string // in the container's store
+	Path string // inside File; empty if it is a plain file
+}
+
+// Attachment is a file that lies beside an object's own.
+type Attachment struct {
+	Name string // from the object's folder; it may have slashes
+	Open func(ctx context.Context) (storage.Reader, error)
 }

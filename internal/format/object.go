@@ -86,6 +86,7 @@ type Info struct {
 	Shards nd.Shape   // the unit of storage, if several chunks share one
 	Codec  codec.Spec // the chain, in users' words
 	Fill   nd.Array   // a scalar: the value of cells never written; with no Type, zeros
+	Masks  bool       // cells that equal Fill count as missing, though no attribute says so
 	Origin []int64    // the coordinates of index 0, as bits if unsigned; nil for zeros
 	Dims   []string   // the names of the axes, if it has them
 }

@@ -30,6 +30,9 @@ type Tx interface {
 	EditArray(ctx context.Context, path string) (ArrayWriter, error)
 	// SetAttrs adds attributes to a new or existing object, replacing those of the same names.
 	SetAttrs(ctx context.Context, path string, attrs []Attr) error
+	// Attach stores a file in the folder of a new object. It fails with
+	// errors.ErrUnsupported, and changes nothing, if the format has no place for it.
+	Attach(ctx context.Context, path string, a Attachment) error
 	// Commit makes the change durable and visible, and ends the Tx.
 	Commit(ctx context.Context) error
 	// Abort undoes the change. After a Commit that succeeded it does nothing.

@@ -2,7 +2,6 @@ package cells
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ func (a *Array) Verify(ctx context.Context, job *engine.Job, report func(covers 
 			opened = true
 			return s.verifyTiles(ctx, f, fields, report)
 		})
-		if err != nil && !opened && isDamage(ctx, err) {
+		if err != nil && !opened && format.IsDamage(err) {
 			err = report(s.covers(f.Bounds, 0), err)
 		}
 		if err != nil {
@@ -35,10 +34,6 @@ func (a *Array) Verify(ctx context.Context, job *engine.Job, report func(covers 
 		}
 	}
 	return nil
-}
-
-func isDamage(ctx context.Context, err error) bool {
-	return ctx.Err() == nil && !errors.Is(err, engine.ErrMemory)
 }
 
 func (s *scan) covers(bounds []column.Column, number int) string {
@@ -55,7 +50,7 @@ func (s *scan) verifyTiles(ctx context.Context, f *fragment, fields []int, repor
 		for i := range f.tiles {
 			t := &f.tiles[i]
 			size, err := s.sizeOf(t, fields)
-			if err != nil && !isDamage(ctx, err) {
+			if err != nil && !format.IsDamage(err) {
 				return err
 			}
 			s.job.Expect(size.total)
@@ -69,6 +64,9 @@ func (s *scan) verifyTiles(ctx context.Context, f *fragment, fields []int, repor
 					for _, fault := range faults {
 						if fault == nil {
 							continue
+						}
+						if !format.IsDamage(fault) {
+							return fault
 						}
 						if err := report(s.covers(t.bounds, t.number), fault); err != nil {
 							return err

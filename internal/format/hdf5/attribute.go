@@ -87,7 +87,7 @@ func (o object) attribute(ctx context.Context, name string) (*attribute, error) 
 		if m.Type != header.Attribute || m.Flags&header.Shared == 0 && !bytes.Contains(m.Data[:min(len(m.Data), maxNameAt+len(name))], []byte(name)) {
 			continue
 		}
-		if a := o.file.compactAttribute(ctx, m); a.Name == name || a.err != nil && !isDamage(a.err) {
+		if a := o.file.compactAttribute(ctx, m); a.Name == name || a.err != nil && !format.IsDamage(a.err) {
 			return a, a.err
 		}
 	}

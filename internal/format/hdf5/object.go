@@ -2,7 +2,6 @@ package hdf5
 
 import (
 	"context"
-	"errors"
 	"strconv"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -21,11 +20,6 @@ type object struct {
 func (f *file) object(ctx context.Context, addr int64) (object, error) {
 	h, err := f.header(ctx, addr)
 	return object{f, h}, err
-}
-
-// isDamage reports whether err is the fault of what a file holds, so that trying again would not help.
-func isDamage(err error) bool {
-	return errors.Is(err, format.ErrCorrupt) || errors.Is(err, format.ErrLimit) || errors.Is(err, errors.ErrUnsupported)
 }
 
 // objectID is the ID of the object at an address.

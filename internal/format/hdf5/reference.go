@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/datatype"
 	"github.com/ndslab/ndslab/internal/format/hdf5/message"
 	"github.com/ndslab/ndslab/internal/format/hdf5/ref"
@@ -114,7 +115,7 @@ func (f *file) pathOf(ctx context.Context, addr int64) (string, error) {
 	}
 	for ; x.path(addr) == "" && len(x.queue) > 0; x.queue = x.queue[1:] {
 		err := f.nameMembers(ctx, x.queue[0])
-		if isDamage(err) {
+		if format.IsDamage(err) {
 			x.damage = err
 		} else if err != nil {
 			return "", err

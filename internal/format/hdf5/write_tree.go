@@ -151,7 +151,7 @@ func (n *node) imitateGroup(ctx context.Context, like object) error {
 
 // ignoreDamage is for reading that only refines a change, or whose damage the caller will meet itself.
 func ignoreDamage(err error) error {
-	if isDamage(err) {
+	if format.IsDamage(err) {
 		return nil
 	}
 	return err

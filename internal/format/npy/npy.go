@@ -115,3 +115,14 @@ func (plain) Attrs(context.Context) ([]format.Attr, error)     { return nil, nil
 func (plain) Details(context.Context) ([]format.Detail, error) { return nil, nil }
 
 func isRoot(name string) bool { return path.Clean("/"+name) == "/" }
+
+// Sources implements format.Container.
+func (*array) Sources(context.Context, string) ([]format.Source, error) { return nil, nil }
+
+// Attachments implements format.Container.
+func (*array) Attachments(context.Context, string) ([]format.Attachment, error) {
+	return nil, nil
+}
+
+// Audit implements format.Container.
+func (*array) Audit(context.Context, string) ([]error, error) { return nil, nil }

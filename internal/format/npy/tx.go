@@ -36,6 +36,10 @@ func (t *tx) CreateType(context.Context, string, format.NamedType) error {
 
 func (t *tx) CreateLink(context.Context, string, format.Link) error { return cannotHold("a link") }
 
+func (t *tx) Attach(_ context.Context, _ string, a format.Attachment) error {
+	return cannotHold("the file %q", a.Name)
+}
+
 func (t *tx) SetAttrs(_ context.Context, _ string, attrs []format.Attr) error {
 	if len(attrs) > 0 {
 		return cannotHold("attribute %q", attrs[0].Name)

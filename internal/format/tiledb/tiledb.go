@@ -138,3 +138,6 @@ func (c *container) Close() (err error) {
 	}
 	return err
 }
+
+// Sources implements format.Container.
+func (*container) Sources(context.Context, string) ([]format.Source, error) { return nil, nil }

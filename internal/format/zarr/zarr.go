@@ -173,3 +173,9 @@ func (o *object) Attrs(context.Context) ([]format.Attr, error) { return o.ReadAt
 func (o *object) Details(context.Context) ([]format.Detail, error) {
 	return []format.Detail{{Name: "zarr version", Value: o.Version()}}, nil
 }
+
+// Sources implements format.Container.
+func (*container) Sources(context.Context, string) ([]format.Source, error) { return nil, nil }
+
+// Audit implements format.Container.
+func (*container) Audit(context.Context, string) ([]error, error) { return nil, nil }

@@ -1,0 +1,6 @@
+package tiledb
+
+import "context"
+
+// Audit implements format.Container.
+func (*container) Audit(context.Context, string) ([]error, error) { return nil, nil }
