@@ -1,0 +1,133 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ndslab/ndslab/internal/vfs"
+)
+
+// writeBehind is how many written bytes may gather before the disk is set to
+// work on them, so that it runs beside the writer and the last sync is short.
+const writeBehind = 2 << 20
+
+// output is a file being written.
+type output struct {
+	file     vfs.File
+	gathered atomic.Int64
+	flushing sync.Mutex
+}
+
+func (o *output) ReadAt(_ context.Context, p []byte, offset int64) error {
+	return readAt(o.file, p, offset)
+}
+
+func (o *output) WriteAt(_ context.Context, p []byte, offset int64) error {
+	if _, err := o.file.WriteAt(p, offset); err != nil {
+		return err
+	}
+	if o.gathered.Add(int64(len(p))) >= writeBehind && o.flushing.TryLock() {
+		go func() {
+			defer o.flushing.Unlock()
+			for o.gathered.Load() >= writeBehind {
+				o.gathered.Store(0)
+				o.file.StartSync()
+			}
+		}()
+	}
+	return nil
+}
+
+func (o *output) Close() error {
+	o.flushing.Lock()
+	defer o.flushing.Unlock()
+	return o.file.Close()
+}
+
+// Edit implements [Editor]. It heeds HDF5_USE_FILE_LOCKING as libhdf5 does:
+// FALSE takes no lock, TRUE insists on one, and otherwise a file system that
+// has no locks is used without them.
+func (d *Disk) Edit(ctx context.Context, name string) (File, error) {
+	setting := strings.ToUpper(os.Getenv("HDF5_USE_FILE_LOCKING"))
+	if setting == "FALSE" || setting == "0" {
+		return d.Join(ctx, name)
+	}
+	for {
+		f, err := d.join(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		err = f.file.Lock(true)
+		switch {
+		case errors.Is(err, vfs.ErrBusy):
+			err = lockedError(name)
+		case errors.Is(err, errors.ErrUnsupported) && (setting == "TRUE" || setting == "1"):
+			err = fmt.Errorf("%s: its file system has no locks, and HDF5_USE_FILE_LOCKING asks for one: %w", name, err)
+		case err == nil || errors.Is(err, errors.ErrUnsupported):
+			// The last holder of the lock may have changed the file, or replaced it.
+			var now vfs.Stat
+			if now, err = d.fs.Stat(name); err == nil && version(now) == f.Version() {
+				return f, nil
+			}
+		}
+		_ = f.Close()
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func lockedError(name string) error {
+	return fmt.Errorf("%s is %w: close it there first", name, ErrLocked)
+}
+
+// Join implements [Editor].
+func (d *Disk) Join(ctx context.Context, name string) (File, error) {
+	f, err := d.join(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func (d *Disk) join(ctx context.Context, name string) (*diskFile, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	file, stat, err := d.open(name, true)
+	if err != nil {
+		return nil, err
+	}
+	f := &diskFile{output: output{file: file}}
+	f.last.Store(&stat)
+	return f, nil
+}
+
+// diskFile is a file open for update. Its size and version are those of the
+// moment, with the writes of every process that has joined it.
+type diskFile struct {
+	output
+	last atomic.Pointer[vfs.Stat]
+}
+
+func (f *diskFile) stat() vfs.Stat {
+	if stat, err := f.file.Stat(); err == nil {
+		f.last.Store(&stat)
+	}
+	return *f.last.Load()
+}
+
+func (f *diskFile) Size() int64     { return f.stat().Size }
+func (f *diskFile) Version() string { return version(f.stat()) }
+
+func (f *diskFile) Truncate(_ context.Context, size int64) error { return f.file.Truncate(size) }
+
+func (f *diskFile) Sync(context.Context) error {
+	f.file.Stamp()
+	return f.file.Sync()
+}
