@@ -27,11 +27,15 @@ type wireDamage struct {
 }
 
 func giveDamage(out *C.ndslab_bytes, damage []ndslab.Damage) error {
+	return giveJSON(out, damageToWire(damage))
+}
+
+func damageToWire(damage []ndslab.Damage) []wireDamage {
 	wire := make([]wireDamage, len(damage))
 	for i, d := range damage {
 		wire[i] = wireDamage{text(d.Path), d.Cells.Lo, d.Cells.Hi, d.Err.Error()}
 	}
-	return giveJSON(out, wire)
+	return wire
 }
 
 //export go_copy
@@ -83,20 +87,31 @@ func go_diff(c *C.caller, a, b, options *C.const_char, report *C.ndslab_bytes) C
 	})
 }
 
+type verifyOptions struct {
+	common
+	Summary bool `json:"summary"`
+}
+
+type wireReport struct {
+	Damage    []wireDamage `json:"damage"`
+	Unchecked int64        `json:"unchecked"`
+	Doubts    []wireDamage `json:"doubts"`
+}
+
 //export go_verify
 func go_verify(c *C.caller, location, options *C.const_char, report *C.ndslab_bytes) C.int {
-	return withOptions(c, options, func(ctx context.Context, o *common) error {
+	return withOptions(c, options, func(ctx context.Context, o *verifyOptions) error {
 		if report == nil {
 			return errNoReport
 		}
-		var found []ndslab.Damage
-		for d, err := range ndslab.Verify(ctx, goString(location), o.options()) {
-			if err != nil {
-				return err
-			}
-			found = append(found, d)
+		found, err := ndslab.Check(ctx, goString(location), o.options())
+		if err != nil {
+			return err
 		}
-		return giveDamage(report, found)
+		if !o.Summary {
+			return giveDamage(report, found.Damage)
+		}
+		return giveJSON(report, wireReport{damageToWire(found.Damage), found.Unchecked, damageToWire(found.Doubts)})
 	})
 }
 

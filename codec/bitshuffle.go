@@ -189,3 +189,16 @@ func (c Bitshuffle) DecodeBlocks(sink Sink, src []byte, size int) error {
 	}
 	return deliverCopy(sink, body, src[:size-body])
 }
+
+// Checks implements [Checker]. No checksum covers the last cells that make no group of eight.
+func (Bitshuffle) Checks() bool { return false }
+
+// Checked implements [Checker]. It goes by the first block.
+func (c Bitshuffle) Checked(src []byte) bool {
+	size, _, err := blockHeader("bitshuffle", src)
+	if c.Compressor != "zstd" || err != nil || size%uint64(8*max(c.Size, 1)) != 0 {
+		return false
+	}
+	first, _, err := cutBlock("bitshuffle", src[blockHeaderSize:])
+	return err == nil && Zstd{}.Checked(first)
+}

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -21,13 +22,14 @@ import (
 //
 // A block is one stream, or one for each byte of a cell. A stream is a u32 length
 // and its bytes, which are stored as they are if that is their decoded size.
-// All are little-endian.
+// All are little-endian. With zstd or zlib, what we write can show damage; see [Blosc.Checks].
 type Blosc struct {
 	Compressor string // one of [BloscCompressors]
 	Level      int    // 0 (stored) to 9
 	Shuffle    int    // [BloscNoShuffle], [BloscByteShuffle] or [BloscBitShuffle]
 	Size       int    // bytes in a cell
 	Block      int    // bytes in a block; 0 leaves the choice open
+	Covered    bool   // a later step's checksum covers the chunk, so it needs none of its own
 }
 
 // How Blosc arranges a block before compressing it.
@@ -71,12 +73,24 @@ func (c Blosc) String() string {
 }
 
 // Bound implements [Codec].
-func (Blosc) Bound(n int) int { return n + bloscHeaderSize }
+func (c Blosc) Bound(n int) int {
+	if c.Compressor != "zstd" && c.Compressor != "zlib" {
+		return n + bloscHeaderSize
+	}
+	// A stream has at least bloscMinStream/2 bytes, but for the last, and grows by a frame and two numbers.
+	const growth = 32
+	stream := bloscStream / 2
+	if c.Block > 0 {
+		stream = bloscMinStream / 2
+	}
+	return n + n/256 + (n/stream+18)*growth + bloscHeaderSize + bloscEchoSize
+}
 
 type bloscHeader struct {
 	flags       byte
 	cell        int
 	size, block int
+	checked     bool // every stream has a checksum, so none is stored as it is
 }
 
 // streams is the number that a block of n bytes is split into.
@@ -112,6 +126,9 @@ func (h bloscHeader) compressor(level int) (Codec, error) {
 	case 3:
 		return Zlib{level}, nil
 	case 4:
+		if !h.checked {
+			return bareZstd{Zstd{Level: level}}, nil
+		}
 		return Zstd{Level: level}, nil
 	default:
 		return nil, fmt.Errorf("blosc's compressor %d: %w", format, errors.ErrUnsupported)
@@ -126,7 +143,7 @@ func (c Blosc) header(n int) (bloscHeader, error) {
 	if n > math.MaxInt32-bloscHeaderSize {
 		return bloscHeader{}, tooLong("blosc", n)
 	}
-	h := bloscHeader{flags: bloscFormats[code] << 5, cell: c.Size, size: n, block: 4 * bloscStream}
+	h := bloscHeader{flags: bloscFormats[code] << 5, cell: c.Size, size: n, block: 4 * bloscStream, checked: c.Checks()}
 	if h.cell < 1 || h.cell > math.MaxUint8 {
 		h.cell = 1
 	}
@@ -160,10 +177,13 @@ func (c Blosc) Encode(dst, src []byte) (int, error) {
 		return 0, err
 	}
 	n := 0
-	if c.Level > 0 && len(src) >= bloscMinStream {
-		if n, err = h.encodeBlocks(dst[:c.Bound(len(src))], src, c.Level); err != nil {
-			return 0, err
-		}
+	if h.checked && len(src) > 0 {
+		n, err = h.encodeBlocks(dst[:c.Bound(len(src))], src, c.Level)
+	} else if c.Level > 0 && len(src) >= bloscMinStream {
+		n, err = h.encodeBlocks(dst[:bloscHeaderSize+len(src)], src, c.Level)
+	}
+	if err != nil {
+		return 0, err
 	}
 	if n == 0 {
 		h.flags |= bloscFlagStored
@@ -185,6 +205,9 @@ func (h bloscHeader) encodeBlocks(dst, src []byte, level int) (int, error) {
 	work := getScratch(h.block + compressor.Bound(h.block))
 	defer work.release()
 	at, packed := bloscHeaderSize+4*h.blocks(), work.b[h.block:]
+	if h.checked {
+		at += copy(dst[at:], h.echo())
+	}
 	for i := range h.blocks() {
 		binary.LittleEndian.PutUint32(dst[bloscHeaderSize+4*i:], uint32(at))
 		block := src[i*h.block : min((i+1)*h.block, len(src))]
@@ -196,13 +219,16 @@ func (h bloscHeader) encodeBlocks(dst, src []byte, level int) (int, error) {
 		}
 		for stream := range slices.Chunk(block, len(block)/h.streams(len(block))) {
 			n, err := compressor.Encode(packed, stream)
+			if err == nil && h.checked && n == len(stream) { // it would be taken for plain bytes
+				n, err = frame(compressor, packed, stream)
+			}
 			if err != nil {
 				return 0, err
 			}
-			if n < len(stream) {
+			if n < len(stream) || h.checked {
 				stream = packed[:n]
 			}
-			if at+4+len(stream) > len(dst) {
+			if at+4+len(stream) > min(len(dst), math.MaxInt32) {
 				return 0, nil
 			}
 			binary.LittleEndian.PutUint32(dst[at:], uint32(len(stream)))
@@ -232,7 +258,10 @@ func parseBlosc(src []byte) (bloscHeader, []byte, error) {
 	case h.flags&bloscFlagStored != 0 && end != bloscHeaderSize+h.size,
 		h.flags&bloscFlagStored == 0 && end < bloscHeaderSize+4*h.blocks():
 		return h, nil, fault.Corruptf("blosc: a chunk of %d bytes cannot hold %d", end, h.size)
+	case h.contradicted(src[:end]):
+		return h, nil, fault.Corruptf("blosc: the header differs from its copy")
 	}
+	h.checked = bytes.HasPrefix(h.afterStarts(src[:end]), h.echo())
 	return h, src[:end], nil
 }
 
@@ -300,7 +329,7 @@ func (h bloscHeader) decodeStreams(dst, src []byte) error {
 			return fault.Corruptf("blosc: a block is cut short")
 		}
 		n := int(binary.LittleEndian.Uint32(src))
-		if n == len(stream) {
+		if n == len(stream) && !h.checked {
 			copy(stream, src[4:])
 		} else if err := decodeExactly(compressor.Decode, stream, src[4:4+n]); err != nil {
 			return err

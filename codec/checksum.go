@@ -41,13 +41,21 @@ func (c checksum) encode(dst, src []byte) (int, error) {
 	return len(src) + 4, nil
 }
 
-func (c checksum) decode(dst, src []byte) (int, error) {
+func (c checksum) unwrap(src []byte) ([]byte, error) {
 	if len(src) < 4 {
-		return 0, fault.Corruptf("the %s checksum is missing", c.name)
+		return nil, fault.Corruptf("the %s checksum is missing", c.name)
 	}
 	data, sum := c.split(src)
 	if binary.LittleEndian.Uint32(sum) != c.sum(data) {
-		return 0, fault.Corruptf("the %s checksum does not match", c.name)
+		return nil, fault.Corruptf("the %s checksum does not match", c.name)
+	}
+	return data, nil
+}
+
+func (c checksum) decode(dst, src []byte) (int, error) {
+	data, err := c.unwrap(src)
+	if err != nil {
+		return 0, err
 	}
 	return store(dst, data)
 }
@@ -92,6 +100,9 @@ func (CRC32C) Encode(dst, src []byte) (int, error) { return crc32c.encode(dst, s
 
 // Decode implements [Codec].
 func (CRC32C) Decode(dst, src []byte) (int, error) { return crc32c.decode(dst, src) }
+
+// Unwrap implements [Unwrapper].
+func (CRC32C) Unwrap(src []byte) ([]byte, error) { return crc32c.unwrap(src) }
 
 func (CRC32) String() string       { return "crc32" }
 func (c CRC32) checksum() checksum { return checksum{"crc32", crc32.ChecksumIEEE, c.AtEnd} }

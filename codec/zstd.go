@@ -7,10 +7,10 @@ import (
 )
 
 // Zstd is Zstandard frames (RFC 8878). Level is on libzstd's scale, where 0 means 3.
-// Checksum adds one when encoding; one that is there is always verified.
+// Every frame is written with its checksum, and one that is there is always verified.
 type Zstd struct {
 	Level    int
-	Checksum bool
+	Checksum bool // the array's metadata promises that every frame has one
 }
 
 var (
@@ -27,7 +27,7 @@ func (Zstd) Bound(n int) int { return n + n/128 + 128 }
 func (c Zstd) Encode(dst, src []byte) (int, error) {
 	e := zstdEncoders.get()
 	defer zstdEncoders.put(e)
-	return e.Encode(dst, src, c.Level, c.Checksum), nil
+	return e.Encode(dst, src, c.Level, true), nil
 }
 
 // Decode implements [Codec].
@@ -35,4 +35,24 @@ func (Zstd) Decode(dst, src []byte) (int, error) {
 	d := zstdDecoders.get()
 	defer zstdDecoders.put(d)
 	return d.Decode(dst, src)
+}
+
+// Checks implements [Checker].
+func (Zstd) Checks() bool { return true }
+
+// Checked implements [Checker]. It goes by the first frame.
+func (c Zstd) Checked(src []byte) bool {
+	if src == nil {
+		return c.Checksum
+	}
+	return zstd.HasChecksum(src)
+}
+
+// bareZstd writes no checksum, for data that another covers.
+type bareZstd struct{ Zstd }
+
+func (c bareZstd) Encode(dst, src []byte) (int, error) {
+	e := zstdEncoders.get()
+	defer zstdEncoders.put(e)
+	return e.Encode(dst, src, c.Level, false), nil
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -44,7 +45,7 @@ func ls(ctx context.Context, c *call) error {
 				branch, stem = "└─ ", "   "
 			}
 			above := stems[:max(e.Depth-1, 0)]
-			list, names = append(list, summarizeEntry(ctx, e)), append(names, strings.Join(above, "")+branch+e.Link.Name)
+			list, names = append(list, summarizeEntry(ctx, group, e)), append(names, strings.Join(above, "")+branch+e.Link.Name)
 			stems = append(above, stem)
 		}
 	}
@@ -63,7 +64,7 @@ func ls(ctx context.Context, c *call) error {
 	return err
 }
 
-func summarizeEntry(ctx context.Context, e ndslab.Entry) (s summary) {
+func summarizeEntry(ctx context.Context, root *ndslab.Group, e ndslab.Entry) (s summary) {
 	switch {
 	case e.Object != nil:
 		s = summarize(ctx, e.Object)
@@ -75,8 +76,22 @@ func summarizeEntry(ctx context.Context, e ndslab.Entry) (s summary) {
 	s.Path, s.Target, s.File, s.SameAs = text(e.Path), text(e.Link.Target), text(e.Link.File), text(e.SameAs)
 	if e.Err != nil {
 		s.Error = problem(e.Err)
+	} else if e.Link.Kind != ndslab.HardLink {
+		s.Error = whyNowhere(ctx, root, e.Path)
 	}
 	return s
+}
+
+// whyNowhere says why a link leads nowhere. It is empty if the link does not, or may not be followed.
+func whyNowhere(ctx context.Context, root *ndslab.Group, link string) text {
+	target, err := root.Open(ctx, link)
+	if err == nil {
+		_ = target.Close() // it was only read
+	}
+	if err == nil || errors.Is(err, errors.ErrUnsupported) {
+		return ""
+	}
+	return problem(err)
 }
 
 // columns is the cells of one line of the tree.
@@ -84,15 +99,20 @@ func (s summary) columns(name string) []string {
 	if s.Kind == "group" && !strings.HasSuffix(name, "/") {
 		name += "/"
 	}
+	target := "-> " + string(s.Target)
+	if s.File != "" {
+		target = "-> " + string(s.File) + ":" + string(s.Target)
+	}
+	isLink := s.File != "" || s.Target != ""
 	switch {
+	case s.Error != "" && isLink:
+		return []string{name, target + "  ! leads nowhere: " + string(s.Error)}
 	case s.Error != "":
 		return []string{name, "! " + string(s.Error)}
 	case s.SameAs != "":
 		return []string{name, "= " + string(s.SameAs)}
-	case s.File != "":
-		return []string{name, "-> " + string(s.File) + ":" + string(s.Target)}
-	case s.Target != "":
-		return []string{name, "-> " + string(s.Target)}
+	case isLink:
+		return []string{name, target}
 	case s.Kind == "type":
 		return []string{name, shorten("type "+string(s.Type), 80)}
 	case s.Kind == "sparse":

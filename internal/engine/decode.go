@@ -123,6 +123,13 @@ func (r reading) decodeParts(c *format.Chunk, parts [][]byte, held *lease) (deco
 // decodeInner undoes all of a chain but its first codec, given the size that it all decodes to.
 func decodeInner(chain codec.Chain, src []byte, size int64, held *lease) ([]byte, error) {
 	for i := len(chain) - 1; i > 0; i-- {
+		if wrapper, ok := chain[i].(codec.Unwrapper); ok {
+			var err error
+			if src, err = wrapper.Unwrap(src); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		dst := held.take(bound(chain[:i], size))
 		n, err := chain[i].Decode(dst, src)
 		if err != nil {
@@ -196,7 +203,10 @@ func (j *Job) sizeGuess(b format.Blob, c *format.Chunk) int64 {
 func (j *Job) decodeMemory(b format.Blob, c *format.Chunk) int64 {
 	var total int64
 	size := saturate(j.sizeGuess(b, c), 0)
-	for i := range b.Codec {
+	for i, step := range b.Codec {
+		if _, inPlace := step.(codec.Unwrapper); inPlace && i > 0 {
+			continue
+		}
 		total = saturate(total, max(bound(b.Codec[:i], size), size))
 	}
 	return total

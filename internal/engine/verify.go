@@ -10,14 +10,21 @@ import (
 
 // Verify decodes all of d, and tells damaged of each chunk that cannot be read, in order.
 func (j *Job) Verify(ctx context.Context, d format.Dataset, damaged func(cells nd.Box, err error) error) error {
+	return j.VerifyCounting(ctx, d, new(Tally), damaged)
+}
+
+// VerifyCounting is Verify, and adds to a tally the chunks that decode but have no checksum.
+func (j *Job) VerifyCounting(ctx context.Context, d format.Dataset, tally *Tally, damaged func(cells nd.Box, err error) error) error {
 	j = j.weighing(ctx, Source{Dataset: d})
 	info, inner := d.Info(), j.Inner()
 	if info.Shape.Cells() == 0 {
 		return nil
 	}
 	read := func(box nd.Box) error {
-		err := inner.decodeOnly(ctx, d, box.Selection(), nil)
-		if err == nil {
+		met := new(census)
+		err := inner.decodeOnly(ctx, watched{d, met}, box.Selection(), nil)
+		if err == nil { // or else its parts are read again
+			tally.add(met)
 			j.Advance(box.Shape().Bytes(info.Type.Size))
 		}
 		return err

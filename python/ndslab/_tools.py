@@ -33,6 +33,17 @@ class Damage(NamedTuple):
     reason: str
 
 
+class Report(list[Damage]):
+    """The damage that `verify` found.
+
+    `unchecked` counts the chunks that have no checksum, so that damage to them need not show.
+    `doubts` lists what may or may not be damage, such as a fragment whose write may still be running.
+    """
+
+    unchecked: int
+    doubts: list[Damage]
+
+
 class Difference(NamedTuple):
     """One way in which two objects differ. `path` starts at the locations compared."""
 
@@ -107,10 +118,16 @@ def diff(
         return [Difference(**found) for found in ask(_diff, location_bytes(a), location_bytes(b), encoded)]
 
 
-def verify(loc: Location, *, progress: Progress = None, **options: Unpack[Options]) -> list[Damage]:
-    """Decodes an object and all beneath it, checks every checksum, and lists what is damaged."""
+def verify(loc: Location, *, progress: Progress = None, **options: Unpack[Options]) -> Report:
+    """Decodes an object, all beneath it and all that its links lead to, and lists what is damaged.
+
+    The list's `unchecked` counts the chunks that have no checksum.
+    """
     with reporting(progress):
-        return _damage(ask(_verify, location_bytes(loc), encode_options(options)))
+        found = ask(_verify, location_bytes(loc), encode_options(options, summary=True))
+    report = Report(_damage(found["damage"]))
+    report.unchecked, report.doubts = found["unchecked"], _damage(found["doubts"])
+    return report
 
 
 def consolidate(loc: Location, *, progress: Progress = None, **options: Unpack[Options]) -> None:

@@ -43,6 +43,11 @@ func (d *Decoder) Decode(dst, src []byte) (int, error) {
 	}
 }
 
+// HasChecksum reports whether src starts with a frame that has a checksum.
+func HasChecksum(src []byte) bool {
+	return len(src) > 4 && binary.LittleEndian.Uint32(src) == frameMagic && src[4]&flagChecksum != 0
+}
+
 var errShort = corrupt("the data is cut short")
 
 func cut(b []byte, n int) (front, rest []byte, err error) {

@@ -40,6 +40,17 @@ func (e *Encoder) Encode(dst, src []byte, level int, checksum bool) int {
 	return len(out)
 }
 
+// Store is Encode with a checksum and no compression, so its frame is longer than src.
+func Store(dst, src []byte) int {
+	var e Encoder
+	out := appendFrameHeader(dst[:0], len(src), true)
+	for at := 0; at == 0 || at < len(src); at += maxBlock {
+		end := min(at+maxBlock, len(src))
+		out = e.appendBlock(out, &lz.Block{Data: src[at:end], Noise: true, Last: end == len(src)})
+	}
+	return len(binary.LittleEndian.AppendUint32(out, uint32(xxhash.Sum64(src))))
+}
+
 func appendNumber(out []byte, v uint64, length int) []byte {
 	var word [8]byte
 	putWord(word[:], v)

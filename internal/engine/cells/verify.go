@@ -2,9 +2,11 @@ package cells
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ndslab/ndslab/internal/engine"
 	"github.com/ndslab/ndslab/internal/engine/column"
@@ -13,7 +15,8 @@ import (
 )
 
 // Verify decodes every tile, and checks its cells against the bounds and
-// statistics that queries trust. It reports each fault, with the cells that it covers.
+// statistics that queries trust. It reports each fault, with the cells that it covers,
+// and [engine.ErrUnchecked] for each field of a tile that has no checksum.
 func (a *Array) Verify(ctx context.Context, job *engine.Job, report func(covers string, err error) error) error {
 	fields := AllFields(a.Schema)
 	s := newScan(a, Query{Fields: fields, history: true})
@@ -46,6 +49,7 @@ func (s *scan) covers(bounds []column.Column, number int) string {
 
 func (s *scan) verifyTiles(ctx context.Context, f *fragment, fields []int, report func(string, error) error) error {
 	fields = slices.DeleteFunc(slices.Clone(fields), func(field int) bool { return !f.has(field) })
+	unchecked := watchTiles(f, fields)
 	return s.job.InOrder(ctx, s.job.Budget, func(ctx context.Context, steps *engine.Ordered) error {
 		for i := range f.tiles {
 			t := &f.tiles[i]
@@ -57,7 +61,11 @@ func (s *scan) verifyTiles(ctx context.Context, f *fragment, fields []int, repor
 			add := steps.Add(size.largest+size.passing, func(ctx context.Context) (func() error, error) {
 				faults := []error{err}
 				for i := 0; i < len(fields) && err == nil; i++ {
-					faults = append(faults, s.verifyField(ctx, t, fields[i]))
+					fault := s.verifyField(ctx, t, fields[i])
+					if _, found := unchecked.LoadAndDelete(tileField{t.number, fields[i]}); found && fault == nil {
+						fault = engine.ErrUnchecked
+					}
+					faults = append(faults, fault)
 				}
 				return func() error {
 					s.job.Advance(size.total)
@@ -65,7 +73,7 @@ func (s *scan) verifyTiles(ctx context.Context, f *fragment, fields []int, repor
 						if fault == nil {
 							continue
 						}
-						if !format.IsDamage(fault) {
+						if !format.IsDamage(fault) && !errors.Is(fault, engine.ErrUnchecked) {
 							return fault
 						}
 						if err := report(s.covers(t.bounds, t.number), fault); err != nil {
@@ -81,6 +89,22 @@ func (s *scan) verifyTiles(ctx context.Context, f *fragment, fields []int, repor
 		}
 		return nil
 	})
+}
+
+type tileField struct{ tile, field int }
+
+// watchTiles makes decoding note each tileField of an open fragment that has no checksum.
+func watchTiles(f *fragment, fields []int) *sync.Map {
+	unchecked := new(sync.Map)
+	for _, field := range fields {
+		locate := f.places[field]
+		f.places[field] = func(tile int) (format.Stored, error) {
+			stored, err := locate(tile)
+			stored.Parts = engine.Watch(stored.Parts, func() { unchecked.Store(tileField{tile, field}, true) })
+			return stored, err
+		}
+	}
+	return unchecked
 }
 
 func (s *scan) verifyField(ctx context.Context, t *tile, field int) error {

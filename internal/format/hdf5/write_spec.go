@@ -136,7 +136,7 @@ func (p *design) chunked() bool {
 		return layout != "contiguous"
 	case p.layout.Size > maxRun:
 		return true
-	case model == nil:
+	case model == nil || p.own == nil && model.Chunks == nil: // only chunks can have a checksum
 		return p.Codec == nil || p.Shape[0] == 0
 	}
 	return model.Chunks != nil || p.own != nil && !slices.Equal(p.own.space.Limits(), p.own.space.Shape)
@@ -192,15 +192,35 @@ func (p *design) choosePipeline() (message.Pipeline, error) {
 		return filter.Pipeline(spec, p.stored.Stored.Size, p.layout.Chunks.Bytes(p.stored.Stored.Size))
 	}
 	model := p.model()
+	// libhdf5 does not let cells that vary in length have fletcher32.
+	spans := p.stored.Type.HasSpans()
+	checked := func(pipeline message.Pipeline) message.Pipeline {
+		if spans || len(pipeline) == message.MaxFilters || filter.Chain(pipeline, 0, p.stored.Stored.Size).Checks() {
+			return pipeline
+		}
+		return append(pipeline, message.Filter{ID: filter.Fletcher32})
+	}
 	switch {
+	case len(p.Codec) > 0 && p.Like != nil && (model == nil || model.Codec.MayCheck()): // a virtual dataset's sources may
+		asked, err := build(p.Codec)
+		return checked(asked), err
 	case p.Codec != nil:
 		return build(p.Codec)
 	case p.sameType && model != nil && slices.Equal(model.Chunks, p.layout.Chunks):
 		return p.own.pipeline, nil // as it is, with any filter that is unknown here
-	case model != nil && model.Codec != nil:
-		// Whoever turns another format into HDF5 may have no plugins.
-		if kept, err := build(model.Codec); err == nil && (p.own != nil || filter.Stock(kept)) {
+	case model == nil || model.Codec == nil:
+	case p.own != nil:
+		if kept, err := build(model.Codec); err == nil {
 			return kept, nil
+		}
+	case model.Chunks != nil:
+		kept, err := build(model.Codec)
+		if err != nil { // perhaps for a checksum that HDF5 lacks
+			kept, err = build(model.Codec.WithoutChecksums())
+		}
+		// Whoever turns another format into HDF5 may have no plugins.
+		if err == nil && filter.Stock(kept) && (!spans || model.Codec.WithoutChecksums().MayCheck()) {
+			return checked(kept), nil
 		}
 	}
 	return build(defaultCodec)

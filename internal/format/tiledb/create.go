@@ -42,7 +42,7 @@ func newDesign(ctx context.Context, spec format.Spec) (*design, error) {
 	if d.like, _ = spec.Like.(*dense); d.like != nil {
 		d.schema = d.like.Schema.Clone()
 	}
-	for _, step := range []func(context.Context) error{d.chooseAttrs, d.applySettings, d.chooseDims, d.chooseFill} {
+	for _, step := range []func(context.Context) error{d.chooseAttrs, d.chooseSideFilters, d.applySettings, d.chooseDims, d.chooseFill} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -91,32 +91,37 @@ func (d *design) keepAttrs(ctx context.Context) (err error) {
 		if attr.Name == anonymous {
 			attr.Name = ""
 		}
-		if d.Codec != nil {
-			if attr.Filters, err = filter.FromSpec(d.Codec); err != nil {
-				return err
-			}
+		if d.Codec == nil {
+			attr.Filters = keptFilters(attr)
+		} else if attr.Filters, err = askedFilters(d.Codec, attr.Filters.Checks() || d.like.Env.Key != nil); err != nil {
+			return err
 		}
 	}
 	d.enums, err = d.like.Enumerations(ctx)
 	return err
 }
 
-// chooseFilters is the codec that was asked for, or that of the array being copied if TileDB has it, or the default.
+// chooseFilters is the codec that was asked for, or that of the array being copied if TileDB has it
+// and it shows damage, or the default.
 func (d *design) chooseFilters(attr *schema.Field) (filter.Pipeline, error) {
 	if d.Codec != nil {
-		return filter.FromSpec(d.Codec)
+		return askedFilters(d.Codec, d.Like != nil && d.Like.Info().Codec.MayCheck())
 	}
 	if d.Like != nil && d.Like.Info().Chunks != nil {
 		p, err := filter.FromSpec(d.Like.Info().Codec)
-		if err == nil && p.Check(attr.Type, attr.Varies()) == nil && !p.Picky() {
+		if err != nil { // perhaps for a checksum that TileDB lacks
+			p, err = filter.FromSpec(d.Like.Info().Codec.WithoutChecksums())
+		}
+		if err == nil && p.Check(attr.Type, attr.Varies()) == nil && !p.Picky() && p.Checks() {
 			return p, nil
 		}
 	}
-	zstd := filter.New(filter.Zstd)
-	if zstd.Level = 3; attr.Type.Size() == 1 {
-		return filter.Of(zstd), nil
-	}
-	return filter.Of(filter.New(filter.Shuffle), zstd), nil
+	return defaultFilters(attr), nil
+}
+
+func (d *design) chooseSideFilters(context.Context) error {
+	checkSideFiles(d.schema)
+	return nil
 }
 
 func (d *design) applySettings(context.Context) error {

@@ -15,9 +15,10 @@ import (
 )
 
 // sparseSchema is the schema to store for a new array. A copy keeps all of its
-// original's, but for the codecs that s states.
+// original's, but for the codecs that s states, and for the checksums that it gains.
 func sparseSchema(ctx context.Context, s *format.Schema, like format.Sparse) (out *schema.Schema, enums []*schema.Enumeration, err error) {
-	if original, ok := like.(sparseArray); ok {
+	original, copies := like.(sparseArray)
+	if copies {
 		if out = original.Array.Schema.Clone(); len(out.Labels) > 0 {
 			return nil, nil, format.Unsupportedf("it has dimension labels, which a copy would lose; query it and ingest the result")
 		}
@@ -25,18 +26,38 @@ func sparseSchema(ctx context.Context, s *format.Schema, like format.Sparse) (ou
 	} else {
 		out, enums, err = newSparseSchema(s)
 	}
-	for i := 0; i < len(s.Fields) && err == nil; i++ {
-		if s.Fields[i].Codec == nil {
+	if err != nil {
+		return nil, nil, err
+	}
+	checkSideFiles(out)
+	coords := out.Coords
+	out.Coords = coords.CheckedBy(checker()) // the cells' times take these too
+	for i, f := range s.Fields {
+		isDim, field := i < s.Rank, fieldAt(out, i)
+		shared := isDim && len(field.Filters.Filters) == 0
+		if f.Codec == nil {
+			if !shared {
+				field.Filters = keptFilters(field)
+			}
 			continue
 		}
-		pipeline, failed := filter.FromSpec(s.Fields[i].Codec)
-		if err = failed; i >= s.Rank {
-			out.Attrs[i-s.Rank].Filters = pipeline
-		} else if out.Dims[i].Filters = pipeline; len(pipeline.Filters) == 0 {
-			out.Coords = pipeline // or the dimension would take these
+		checks := copies && (field.Filters.Checks() || shared && coords.Checks() || original.Env.Key != nil)
+		if field.Filters, err = askedFilters(f.Codec, checks); err != nil {
+			return nil, nil, err
+		}
+		if isDim && len(f.Codec) == 0 {
+			out.Coords = field.Filters // or the dimension would take these
 		}
 	}
-	return out, enums, err
+	return out, enums, nil
+}
+
+// fieldAt counts the dimensions first, and then the attributes.
+func fieldAt(s *schema.Schema, i int) *schema.Field {
+	if i < len(s.Dims) {
+		return &s.Dims[i]
+	}
+	return &s.Attrs[i-len(s.Dims)]
 }
 
 func newSparseSchema(s *format.Schema) (out *schema.Schema, enums []*schema.Enumeration, err error) {
@@ -44,6 +65,7 @@ func newSparseSchema(s *format.Schema) (out *schema.Schema, enums []*schema.Enum
 	out.Sparse, out.Duplicates, out.Capacity = true, s.Duplicates, uint64(s.Capacity)
 	out.CellOrder, out.TileOrder = sparseOrders[s.CellOrder], sparseOrders[s.TileOrder]
 	out.Offsets = filter.Of(filter.New(filter.Shuffle), filter.New(filter.Zstd))
+	out.Validity = out.Validity.CheckedBy(checker()) // a field may yet turn out to have nulls
 	for i, f := range s.Fields {
 		field := schema.Field{Name: f.Name, Nullable: f.Nullable}
 		field.Type, field.Count, err = storedSparseType(f.Type)

@@ -57,7 +57,7 @@ func (a *array) Plan(ctx context.Context, sel nd.Selection, p format.Planner) er
 	for box := range a.meta.Files.Touched(sel) {
 		unopened.Add(1)
 		err := p.Later(func(ctx context.Context, p format.Planner) error {
-			file, err := a.openFile(ctx, box.Lo)
+			file, err := a.findFile(ctx, box.Lo)
 			if err != nil {
 				return err
 			}
@@ -75,6 +75,16 @@ func (a *array) Plan(ctx context.Context, sel nd.Selection, p format.Planner) er
 		}
 	}
 	return opened(ctx)
+}
+
+// findFile is openFile, but tries both keys if the array does not say which it has. That needs no listing.
+func (a *array) findFile(ctx context.Context, cell []int64) (extent, error) {
+	file, err := a.openFile(ctx, cell)
+	if err != nil || !file.missing() || !a.meta.MayNest {
+		return file, err
+	}
+	nested := array{object: a.object, meta: a.meta.Nested(), dir: a.dir}
+	return nested.openFile(ctx, cell)
 }
 
 // planBox plans the part of sel that lies in a chunk, or in a shard at some depth.

@@ -26,8 +26,8 @@ func Seal(content []byte, version uint32, key *Key) ([]byte, error) {
 	if len(content) > MaxGeneric {
 		return nil, errTooMuch(uint64(len(content)))
 	}
-	var p Pipeline
-	if len(content) > 256 { // less would grow
+	p := Of(Filter{Kind: Gzip, Level: 0}) // for its checksum
+	if len(content) > 256 {               // less would grow
 		p = Of(Filter{Kind: Gzip, Level: 1})
 	}
 	c := p.Bind(datatype.Char, 1, version, key)

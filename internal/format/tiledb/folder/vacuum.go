@@ -187,32 +187,33 @@ func (v *Vacuum) unbundle(ctx context.Context, dir string, c *commits, replaced 
 	return v.write(ctx, dir+"/"+commitsDir+"/"+fragment.NewName(0, v.Until, schema.Written).Text+".ign", ignore)
 }
 
-// uncommitted removes old fragments that have no commit. It reads the commits
-// last, to give a writer the least time to commit one of them unseen.
+// uncommitted removes old fragments that never had a commit. It reads the commits
+// again last, to give a writer the least time to commit one of them unseen.
 func (v *Vacuum) uncommitted(ctx context.Context, dir string) error {
-	listed, err := v.listNamed(ctx, dir+"/"+fragmentsDir)
+	found, err := v.Orphans(ctx, dir)
 	if err != nil {
 		return err
 	}
-	orphans := listed[""]
-	for _, final := range []bool{false, true} {
-		c, err := v.loadCommits(ctx, dir)
+	// Where one commit is lost, the others that are missing may well be too.
+	loss := slices.ContainsFunc(found, func(o Orphan) bool { return o.Lost })
+	var orphans []fragment.Name
+	for _, o := range found {
+		old, err := storage.Untouched(ctx, v.Store, dir+"/"+fragmentsDir+"/"+o.Text, v.Before)
 		if err != nil {
 			return err
 		}
-		orphans = slices.DeleteFunc(orphans, func(name fragment.Name) bool {
-			spared := c.has(name)
-			if !spared && !final && err == nil {
-				var old bool
-				old, err = storage.Untouched(ctx, v.Store, dir+"/"+fragmentsDir+"/"+name.Text, v.Before)
-				spared = !old
-			}
-			return spared
-		})
-		if err != nil || len(orphans) == 0 {
-			return err
+		if old && (!loss || !o.Whole) {
+			orphans = append(orphans, o.Name)
 		}
 	}
+	if len(orphans) == 0 {
+		return nil
+	}
+	c, err := v.loadCommits(ctx, dir)
+	if err != nil {
+		return err
+	}
+	orphans = slices.DeleteFunc(orphans, c.has)
 	return v.Each(ctx, len(orphans), func(ctx context.Context, i int) error {
 		return v.remove(ctx, dir+"/"+fragmentsDir+"/"+orphans[i].Text)
 	})

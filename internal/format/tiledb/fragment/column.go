@@ -21,6 +21,9 @@ type Column struct {
 	files    []columnFile
 	sizes    []uint64 // of each tile's variable-length values, decoded
 
+	// lacksChecksums reports whether the tiles would gain them by being encoded again.
+	lacksChecksums func() bool
+
 	mu      sync.Mutex
 	indexes map[int][]*filter.Index // of the last few large tiles, one for each file
 }
@@ -59,7 +62,18 @@ func (r *Reader) Column(ctx context.Context, slot int) (_ *Column, err error) {
 	if c.field.Varies() {
 		c.sizes, err = r.list(ctx, varyingSizes, slot, false)
 	}
+	c.lacksChecksums = sync.OnceValue(func() bool { return c.files[0].lacksChecksums(context.WithoutCancel(ctx)) })
 	return c, r.fail(err)
+}
+
+// lacksChecksums goes by the first tile, since one program wrote them all. If that
+// cannot be read, decoding the tiles will say why.
+func (f columnFile) lacksChecksums(ctx context.Context) bool {
+	if !f.chain.Checks() || f.chain.Checked(nil) {
+		return false
+	}
+	start := make([]byte, min(f.size, 256))
+	return f.file.ReadAt(ctx, start, 0) != nil || !f.chain.Checked(start)
 }
 
 // Slot is the column's slot.

@@ -125,12 +125,12 @@ func (f *field) splitVarying(c format.Column) []format.Part {
 }
 
 // Takes reports whether the tiles of c can be put as they are, given Moved.
-// They must be of the fragment's only field, and hold single numbers.
+// They must be of the fragment's only field, hold single numbers, and have what checksums it would give them.
 func (w *Writer) Takes(c *Column) bool {
 	s := w.slots[0]
 	return len(w.Schema.Attrs) == 1 && !w.Schema.Sparse && !s.Nullable && !c.field.Nullable && s.Enum == "" &&
 		s.Count == 1 && s.Type.IsNumber() && c.field.Type == s.Type && c.fragment.Version >= 11 &&
-		s.codecs[fixedFile].Same(c.field.codecs[fixedFile])
+		s.codecs[fixedFile].Same(c.field.codecs[fixedFile]) && !c.lacksChecksums()
 }
 
 // Moved is the Tag for the payload of a tile that moves undecoded, from a fragment with these statistics.

@@ -24,6 +24,9 @@ type Array struct {
 
 	KeyPrefix string // "c" or nothing
 	Separator string
+	// MayNest says that the document states no separator, so that chunks may lie under
+	// keys with slashes, as early writers of Zarr 2 left them.
+	MayNest bool
 }
 
 // Array reads the documents of a node that is an array.
@@ -50,6 +53,7 @@ func (n *Node) Array() (*Array, error) {
 	}
 	a.NoFill = isNull(n.Doc.values["fill_value"])
 	a.Info.Codec = a.Chain.Spec()
+	a.markCovered()
 	a.Info.Chunks = nd.Shape(a.Files)
 	if len(a.Shards) > 0 {
 		a.Info.Shards, a.Info.Chunks = a.Info.Chunks, nd.Shape(a.Shards[len(a.Shards)-1].Grid)
@@ -65,6 +69,16 @@ func (n *Node) Array() (*Array, error) {
 	}
 	a.applyHints(hintsOf(n.Attrs))
 	return a, nil
+}
+
+// markCovered spares Blosc the time for checksums that a later step makes needless.
+func (a *Array) markCovered() {
+	for i, c := range a.Chain {
+		if blosc, ok := c.(codec.Blosc); ok {
+			blosc.Covered = a.Chain[i+1:].Checks()
+			a.Chain[i] = blosc
+		}
+	}
 }
 
 func (a *Array) applyHints(h hints) {
@@ -113,6 +127,13 @@ func (a *Array) setKeys(prefix, separator string) error {
 	}
 	a.KeyPrefix, a.Separator = prefix, separator
 	return nil
+}
+
+// Nested is the array as it is if its keys have slashes.
+func (a *Array) Nested() *Array {
+	nested := *a
+	nested.Separator, nested.MayNest = "/", false
+	return &nested
 }
 
 // Key names the file whose first cell is at corner.

@@ -3,6 +3,7 @@ package meta
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -23,7 +24,11 @@ var (
 // for a filter that only rounds values as they are written.
 func parseCodec(e extension, t nd.Type) (codec.Codec, error) {
 	number := func(name string, otherwise int) int {
-		e.Config.Get(name, &otherwise)
+		if n := json.Number(""); e.Config.Get(name, &n) { // netCDF-C quotes its numbers
+			if v, err := n.Float64(); err == nil && math.Abs(v) <= math.MaxInt32 {
+				return int(v)
+			}
+		}
 		return otherwise
 	}
 	var location string
@@ -53,7 +58,10 @@ func parseCodec(e extension, t nd.Type) (codec.Codec, error) {
 		}
 		return c, nil
 	case "shuffle":
-		return codec.Shuffle{Size: number("elementsize", 4)}, nil
+		if size := number("elementsize", 4); size != 0 {
+			return codec.Shuffle{Size: size}, nil
+		}
+		return codec.Shuffle{Size: codedSize(t)}, nil // what netCDF-C means by 0
 	case "crc32c":
 		if location != "start" {
 			return codec.CRC32C{}, nil
@@ -104,8 +112,9 @@ func describeCodec(c codec.Codec, t nd.Type, version int) (e extension, err erro
 	location := map[bool]string{false: "start", true: "end"}
 	switch c := c.(type) {
 	case codec.Zstd:
+		// The frames have it in any case, and older readers of Zarr 2 refuse the word.
 		if e = named("zstd", "level", c.Level); version == 3 || c.Checksum {
-			e.Config.Set("checksum", c.Checksum)
+			e.Config.Set("checksum", true)
 		}
 	case codec.Gzip:
 		e = named("gzip", "level", c.Level)
@@ -240,23 +249,29 @@ func defaultChain(t nd.Type) codec.Chain {
 	return codec.Chain{codec.Blosc{Compressor: "zstd", Level: 3, Shuffle: codec.BloscByteShuffle}}
 }
 
-// inheritedChain follows the codecs of another format's array, or gives the
-// default where Zarr lacks them. A checksum becomes Zarr's own.
+// inheritedChain follows the codecs of another format's array, but for its
+// checksums, or gives the default where Zarr lacks them.
 func inheritedChain(spec codec.Spec, t nd.Type, version int) codec.Chain {
-	rest := slices.DeleteFunc(slices.Clone(spec), func(s codec.Step) bool {
-		return slices.Contains([]string{"fletcher32", "crc32", "crc32c", "adler32", "md5", "sha256"}, s.Name)
-	})
-	chain, err := chainOf(rest, t)
+	chain, err := chainOf(spec.WithoutChecksums(), t)
 	if err == nil {
 		_, err = describeChain(chain, t, version)
 	}
 	if err != nil {
-		chain = defaultChain(t)
-	}
-	if len(rest) < len(spec) {
-		chain = append(chain, codec.CRC32C{})
+		return defaultChain(t)
 	}
 	return chain
+}
+
+// checkedChain makes a chain that nobody asked for show damage. TensorStore reads no
+// crc32c in Zarr 2, so there the checksum must be the compressor's own.
+func checkedChain(chain codec.Chain, t nd.Type, version int) codec.Chain {
+	switch {
+	case version == 3:
+		return append(slices.Clip(chain), codec.CRC32C{})
+	case chain.Checks():
+		return chain
+	}
+	return defaultChain(t)
 }
 
 func describeChain(chain codec.Chain, t nd.Type, version int) ([]extension, error) {

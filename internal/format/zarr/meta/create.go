@@ -148,23 +148,36 @@ func divisorNear(n, want int64) int64 {
 	return n
 }
 
-func (d *draft) chooseCodecs(r Request) (err error) {
-	chain := defaultChain(d.plain)
-	switch {
-	case r.Codec != nil:
-		if chain, err = chainOf(r.Codec, d.plain); err != nil {
-			return err
-		}
-	case r.Own != nil && r.Own.Info.Type.Equal(r.Type):
-		if _, err := describeChain(r.Own.Chain, d.plain, r.Version); err == nil {
-			chain = r.Own.Chain
-		}
-	case r.Like != nil && r.Like.Info().Chunks != nil: // cells in one run never had the choice
-		chain = inheritedChain(r.Like.Info().Codec, d.plain, r.Version)
+func (d *draft) chooseCodecs(r Request) error {
+	chain, err := d.chooseChain(r)
+	if err != nil {
+		return err
 	}
 	d.chooseOrder(r, chain)
 	d.codecs, err = describeChain(chain, d.plain, r.Version)
 	return err
+}
+
+func (d *draft) chooseChain(r Request) (codec.Chain, error) {
+	chain := defaultChain(d.plain)
+	switch {
+	case r.Codec != nil:
+		asked, err := chainOf(r.Codec, d.plain)
+		if len(asked) > 0 && !asked.Checks() && r.Like != nil && r.Like.Info().Codec.MayCheck() {
+			asked = append(asked, codec.CRC32C{})
+		}
+		return asked, err
+	case r.Own != nil && r.Own.Info.Type.Equal(r.Type):
+		if _, err := describeChain(r.Own.Chain, d.plain, r.Version); err != nil {
+			break
+		}
+		if chain = r.Own.Chain; chain.Checked(nil) {
+			return chain, nil
+		}
+	case r.Like != nil && r.Like.Info().Chunks != nil: // cells in one run never had the choice
+		chain = inheritedChain(r.Like.Info().Codec, d.plain, r.Version)
+	}
+	return checkedChain(chain, d.plain, r.Version), nil
 }
 
 func (d *draft) chooseOrder(r Request, chain codec.Chain) {

@@ -12,7 +12,7 @@ func (a *Array) parse2(n *Node) (err error) {
 		return err
 	}
 	order, separator := "", "."
-	n.Doc.Get("dimension_separator", &separator)
+	a.MayNest = !n.Doc.Get("dimension_separator", &separator) && len(a.Files) > 1
 	if err := a.setKeys("", separator); err != nil {
 		return err
 	}
