@@ -3,7 +3,6 @@ package ndslab
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"strings"
 	"time"
@@ -17,13 +16,17 @@ import (
 // CopySpec says what to change in a copy. The zero value keeps all that the
 // destination's format can.
 type CopySpec struct {
-	// Spec applies to each array. In a tree, Type applies to the arrays of its kind,
-	// and Chunks, Shards, Origin and Dims to those with as many axes.
+	// Spec applies to each array. In a tree, Type applies to the arrays of its kind
+	// but for coordinates, and Chunks, Shards, Origin and Dims to those with as many axes.
 	Spec
 	// Slice is the cells of one array to copy, as Python indexes: "0:10,::2,3".
 	Slice string
 	// Field is the one attribute, or member of records, to copy.
 	Field string
+	// Include, if it is not empty, is the members of a tree to copy, with their coordinates.
+	// Exclude is those to leave out, and wins. Each is a name at any depth or, if it has a
+	// slash, a path from the source, with the patterns of [path.Match]. Each must match something.
+	Include, Exclude []string
 	// NoAttrs leaves out the source's attributes.
 	NoAttrs bool
 	// Salvage puts the fill value in the place of damaged chunks, and leaves out
@@ -66,11 +69,15 @@ func Copy(ctx context.Context, src, dst string, spec CopySpec, opts *Options) (l
 	if err != nil {
 		return nil, err
 	}
+	if err := newSourceGuard(ctx, target, to).spare(ctx, source); err != nil {
+		return nil, err
+	}
 	if source, err = forFormat(ctx, source, target.Format.Name(), !inPlace); err != nil {
 		return nil, err
 	}
 	defer source.Close()
-	if err := refuseOwnSource(ctx, source.base().container.target, target, o); err != nil {
+	chosen, err := choose(ctx, source, spec)
+	if err != nil {
 		return nil, err
 	}
 	tx, err := begin(ctx, target, to)
@@ -79,12 +86,9 @@ func Copy(ctx context.Context, src, dst string, spec CopySpec, opts *Options) (l
 	}
 	defer tx.Abort()
 	c := newCopier(tx, source, spec)
-	c.inPlace = inPlace
+	c.inPlace, c.choice = inPlace, chosen
 	defer c.close()
 	if err := c.run(ctx, o.Job(ctx, source.base().container.target.Place.Store, target.Place.Store)); err != nil {
-		return nil, err
-	}
-	if err := refuseLinkedSource(ctx, source.base().container, target, o); err != nil {
 		return nil, err
 	}
 	return c.losses(), tx.Commit(ctx)
@@ -96,6 +100,10 @@ func openEither(ctx context.Context, location string, o locate.Options) (Object,
 	if err != nil {
 		return nil, err
 	}
+	return openTarget(ctx, t, o)
+}
+
+func openTarget(ctx context.Context, t locate.Target, o locate.Options) (Object, error) {
 	obj, err := open(ctx, t, o)
 	if o.Key != nil && errors.Is(err, ErrKey) {
 		o.Key = nil
@@ -125,59 +133,6 @@ func (a *Array) Select(field, indexes string) (*Array, error) {
 		return nil, a.fail(err)
 	}
 	return a.Slice(sel, single...)
-}
-
-// refuseOwnSource refuses a destination that is the source, or holds it, under any spelling.
-func refuseOwnSource(ctx context.Context, src, dst locate.Target, o locate.Options) error {
-	from, to := src.Place, dst.Place
-	same, err := sameContainer(ctx, from, to)
-	if err != nil {
-		return err
-	}
-	// An object that is a folder may be reached by another name than its container's.
-	replaced, err := storage.Within(ctx, from.Store, strings.TrimSuffix(from.Name+src.Path, "/"), to.Store, strings.TrimSuffix(to.Name+dst.Path, "/"))
-	if err != nil {
-		return err
-	}
-	replaced = replaced || same && holds(ctx, src, dst.Path, o)
-	if replaced {
-		return &Error{File: dst.File, Object: dst.Path, Err: fmt.Errorf("this is, or holds, the source %s; write to another name", src.File+strings.TrimSuffix(src.Path, "/"))}
-	}
-	return nil
-}
-
-func sameContainer(ctx context.Context, a, b format.Place) (bool, error) {
-	within, err := storage.Within(ctx, a.Store, a.Name, b.Store, b.Name)
-	if err != nil || !within {
-		return false, err
-	}
-	return storage.Within(ctx, b.Store, b.Name, a.Store, a.Name)
-}
-
-// holds reports whether the object at a path of t's container is, or has beneath it, t's object.
-func holds(ctx context.Context, t locate.Target, outer string, o locate.Options) bool {
-	if _, ok := beneath(t.Path, outer); ok {
-		return true
-	}
-	inner, err := open(ctx, t, o)
-	if err != nil {
-		return false
-	}
-	defer inner.Close()
-	found, err := inner.base().container.lookup(ctx, outer)
-	if err != nil {
-		return false
-	}
-	defer found.Close()
-	id := inner.base().stored.ID()
-	if group, ok := found.(*Group); ok {
-		for e := range group.Walk(ctx) {
-			if e.Object != nil && e.Object.base().stored.ID() == id {
-				return true
-			}
-		}
-	}
-	return found.base().stored.ID() == id
 }
 
 // beneath is the rest of a path that is root or lies under it: "" or "/more".

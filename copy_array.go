@@ -21,7 +21,7 @@ func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied)
 		}
 	}
 	info := from.data.Info()
-	asked := c.specFor(info, whole == c.source)
+	asked := c.specFor(info, whole)
 	asked.weight = from.job(ctx).Weigh(ctx, from.data)
 	spec, err := asked.resolve(info.Shape, c.tx.options.Memory)
 	if err != nil {
@@ -60,19 +60,20 @@ func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied)
 	if hasRefs(info.Type) {
 		src.Revise = func(cells nd.Array) error { return c.moveRefs(ctx, cells) }
 	}
+	object.masks, object.refs = w.Info().Masks, hasRefs(info.Type)
 	object.bytes = info.Shape.Bytes(spec.Type.Size)
 	object.cells = func(ctx context.Context, j *engine.Job) error { return j.Copy(ctx, w, src) }
 	return nil
 }
 
 // specFor is what the copy's spec means for one array, which is alone or in a tree.
-func (c *copier) specFor(info *format.Info, alone bool) Spec {
-	spec := c.spec.Spec
+func (c *copier) specFor(info *format.Info, whole *Array) Spec {
+	spec, alone := c.spec.Spec, whole == c.source
 	if !alone {
 		spec.Chunks, spec.Shards = ofRank(spec.Chunks, info.Shape), ofRank(spec.Shards, info.Shape)
 		spec.Origin, spec.Dims = ofRank(spec.Origin, info.Shape), ofRank(spec.Dims, info.Shape)
 	}
-	if spec.Type.Kind == nd.Invalid || !alone && !takesType(info.Type, spec.Type) {
+	if spec.Type.Kind == nd.Invalid || !alone && (c.choice.coordinates[whole.path] || !takesType(info.Type, spec.Type)) {
 		spec.Type = info.Type
 	}
 	if spec.Origin == nil {

@@ -13,7 +13,6 @@ import (
 	"github.com/ndslab/ndslab/internal/engine"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
-	"github.com/ndslab/ndslab/storage"
 )
 
 // copier copies in three passes: it declares every object, then sets attributes,
@@ -23,9 +22,18 @@ type copier struct {
 	source Object
 	spec   CopySpec
 
+	choice *choice
+	job    *engine.Job
+
 	copies  []copied
-	placed  map[string]string // where each object went, by its ID
-	parents map[string]bool   // the IDs of the groups being declared
+	placed  map[string]placement // by the ID of each object
+	parents map[string]bool      // the IDs of the groups being declared
+
+	recorded   map[string]map[string]format.Link // the links that members of the source stand in for, by group and name
+	records    map[string][]format.Link          // those that members of the copy do, by the source's group
+	restores   []func() error                    // of recorded links, which wait until their targets are declared
+	standingIn bool                              // what is being declared is, or lies in, a stand-in for a link
+	heldBytes  int64                             // of the files that are kept in attributes
 
 	chunked, converted bool // some array has taken the spec's chunks, or type
 	inPlace            bool // the source's container is the destination's
@@ -34,6 +42,9 @@ type copier struct {
 	lost map[string]Damage
 }
 
+// placement is the path under which an object was met, and that of its copy.
+type placement struct{ from, to string }
+
 // copied is a declared object.
 type copied struct {
 	from  Object
@@ -41,10 +52,15 @@ type copied struct {
 	cells func(context.Context, *engine.Job) error // nil if it has none
 	cell  nd.Type                                  // of a dense array's copy
 	bytes int64
+	masks bool // a dense array's copy takes its fill value as the mark of missing cells
+	refs  bool // its cells hold references
 }
 
 func newCopier(tx *Tx, source Object, spec CopySpec) *copier {
-	return &copier{tx: tx, source: source, spec: spec, placed: map[string]string{}, parents: map[string]bool{}, lost: map[string]Damage{}}
+	return &copier{
+		tx: tx, source: source, spec: spec, placed: map[string]placement{}, parents: map[string]bool{}, lost: map[string]Damage{},
+		recorded: map[string]map[string]format.Link{}, records: map[string][]format.Link{},
+	}
 }
 
 func (c *copier) close() {
@@ -59,8 +75,14 @@ func (c *copier) run(ctx context.Context, j *engine.Job) error {
 	if _, ok := c.source.(*Array); !ok && (c.spec.Slice != "" || c.spec.Field != "") {
 		return c.source.base().fail(fmt.Errorf("a slice or a field needs one dense array, and this is %s", kindOf(c.source)))
 	}
+	c.job = j
 	if err := c.declare(ctx, c.source, c.tx.target.Path); err != nil {
 		return err
+	}
+	for i := 0; i < len(c.restores); i++ { // a stale one may add more
+		if err := c.restores[i](); err != nil {
+			return err
+		}
 	}
 	if group, ok := c.source.(*Group); ok && (c.spec.Chunks != nil && !c.chunked || c.spec.Type.Kind != nd.Invalid && !c.converted) {
 		return group.fail(errors.New("no array here has as many axes as the chunks, or the kind of type, that was asked for; copy one array by itself to change it anyway"))
@@ -76,8 +98,12 @@ func (c *copier) run(ctx context.Context, j *engine.Job) error {
 			return err
 		}
 	}
-	for _, object := range c.copies {
-		if object.cells != nil {
+	// References go first, since one may yet be refused.
+	for _, refs := range []bool{true, false} {
+		for _, object := range c.copies {
+			if object.cells == nil || object.refs != refs {
+				continue
+			}
 			if err := c.tx.step(object.to, func() error { return object.cells(ctx, j) }); err != nil {
 				return err
 			}
@@ -90,7 +116,9 @@ func (c *copier) run(ctx context.Context, j *engine.Job) error {
 func (c *copier) declare(ctx context.Context, from Object, to string) error {
 	c.copies = append(c.copies, copied{from: from, to: to})
 	object, id := &c.copies[len(c.copies)-1], from.base().stored.ID()
-	c.placed[id] = cmp.Or(c.placed[id], to)
+	if !c.standingIn {
+		c.placed[id] = cmp.Or(c.placed[id], placement{from.Path(), to})
+	}
 	err := c.tx.step(to, func() (err error) {
 		switch from := from.(type) {
 		case *Array:
@@ -105,8 +133,10 @@ func (c *copier) declare(ctx context.Context, from Object, to string) error {
 		return cmp.Or(err, context.Cause(ctx))
 	})
 	group, ok := from.(*Group)
-	if err != nil || !ok {
+	if err != nil {
 		return err
+	} else if !ok {
+		return c.copyFiles(ctx, from.base(), to, nil)
 	}
 	if len(c.parents) >= MaxDepth {
 		return group.fail(errTooDeep)
@@ -117,9 +147,24 @@ func (c *copier) declare(ctx context.Context, from Object, to string) error {
 	if err != nil {
 		return c.lose(ctx, Damage{Path: group.path, Err: err})
 	}
+	if err := c.copyFiles(ctx, group.object, to, links); err != nil {
+		return err
+	}
+	recorded, err := ask(group.object, func() (map[string]format.Link, error) { return recordedLinks(ctx, group.stored) })
+	if err != nil {
+		return err
+	}
+	c.recorded[group.path] = recorded
 	for _, link := range links {
-		if err := c.declareMember(ctx, group, link, memberPath(to, link.Name)); err != nil {
-			return err
+		was, ok := recorded[link.Name]
+		switch to := memberPath(to, link.Name); {
+		case c.choice.skips(memberPath(group.path, link.Name)):
+		case ok && link.Kind == HardLink && !c.standingIn:
+			c.restores = append(c.restores, func() error { return c.restoreLink(ctx, group, link, was, to) })
+		default:
+			if err := c.declareMember(ctx, group, link, to); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -130,10 +175,8 @@ func (c *copier) declareMember(ctx context.Context, g *Group, link format.Link, 
 	if link.Name == "" || link.Name == "." || link.Name == ".." || path.Base(link.Name) != link.Name {
 		return c.lose(ctx, Damage{Path: g.path, Err: g.fail(format.Unsupportedf("a member named %q cannot be copied, as that is a path", link.Name))})
 	}
-	if link.Kind == ExternalLink && c.replacesTarget(ctx, link) {
-		return g.fail(fmt.Errorf("its member %q leads to %s, which the copy would replace; write to another name", link.Name, link.File))
-	}
-	if kept, ok := c.keptLink(ctx, g, link); ok {
+	kept, isLink := c.keptLink(ctx, g, link)
+	if isLink {
 		if linked, err := c.tryLink(ctx, to, kept); linked || err != nil {
 			return err
 		}
@@ -149,62 +192,20 @@ func (c *copier) declareMember(ctx context.Context, g *Group, link format.Link, 
 		return c.lose(ctx, Damage{Path: memberPath(g.path, link.Name), Err: err})
 	}
 	id := member.base().stored.ID()
-	if first, seen := c.placed[id]; seen {
-		linked, err := c.tryLink(ctx, to, format.Link{Name: link.Name, Kind: HardLink, Target: first})
-		if !linked && err == nil && c.parents[id] {
-			err = member.base().fail(format.Unsupportedf("it leads back to a group above it, and %s has no links", c.tx.target.Format.Name()))
-		}
-		if linked || err != nil {
+	if first, seen := c.placed[id]; seen && !isLink && (c.parents[id] || c.choice.omits(first.from) == c.choice.omits(member.Path())) {
+		kept, isLink = format.Link{Name: link.Name, Kind: HardLink, Target: first.to}, true
+		if linked, err := c.tryLink(ctx, to, kept); linked || err != nil {
 			return errors.Join(err, member.Close())
 		}
 	}
+	if c.parents[id] {
+		err := member.base().fail(format.Unsupportedf("it leads back to a group above it, and %s has no links", c.tx.target.Format.Name()))
+		return errors.Join(err, member.Close())
+	}
+	if isLink {
+		return c.standIn(g, kept, func() error { return c.declare(ctx, member, to) })
+	}
 	return c.declare(ctx, member, to)
-}
-
-// replacesTarget reports whether the copy overwrites what an external link leads to.
-func (c *copier) replacesTarget(ctx context.Context, link format.Link) bool {
-	from, to := c.source.base().container.target.Place, c.tx.target
-	if _, replaced := beneath(path.Join("/", link.Target), to.Path); !replaced || !to.Exists || !c.tx.options.Overwrite {
-		return false
-	}
-	file := link.File
-	if !path.IsAbs(file) {
-		file = path.Dir(from.Name) + "/" + file
-	}
-	same, _ := storage.Within(ctx, from.Store, file, to.Place.Store, to.Place.Name) // a file that cannot be found is not it
-	return same
-}
-
-// keptLink is the soft or external link that stands for one in the copy. A soft
-// link to something outside the copied tree would dangle there, so it has none.
-func (c *copier) keptLink(ctx context.Context, g *Group, link format.Link) (format.Link, bool) {
-	if link.Kind != SoftLink {
-		return link, link.Kind == ExternalLink
-	}
-	target := link.Target
-	if !path.IsAbs(target) {
-		target = path.Join(g.path, target)
-	}
-	rest, inside := beneath(target, c.source.Path())
-	if inside && path.IsAbs(link.Target) && c.source.Path() != c.tx.target.Path {
-		link.Target = c.tx.path(rest)
-	}
-	if inside {
-		return link, true
-	}
-	_, err := g.group.Open(ctx, link)
-	return link, errors.Is(err, ErrNoObject)
-}
-
-func (c *copier) tryLink(ctx context.Context, to string, link format.Link) (linked bool, err error) {
-	err = c.tx.step(to, func() error {
-		err := c.tx.tx.CreateLink(ctx, to, link)
-		if linked = err == nil; errors.Is(err, errors.ErrUnsupported) {
-			return nil
-		}
-		return err
-	})
-	return linked, err
 }
 
 // lose notes damage if the copy salvages, and else returns its error.

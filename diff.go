@@ -31,7 +31,8 @@ func (d Difference) String() string { return d.Path + ": " + d.What }
 
 // Diff compares two arrays or two trees, of any formats, within the memory budget:
 // their members, shapes, attributes and values. Numbers compare by value whatever
-// their types, and NaN equals NaN. Chunks and codecs play no part. Links are followed.
+// their types, and NaN equals NaN. Chunks and codecs play no part. Links are followed,
+// and must also be of one kind. The other files in a store count too.
 func Diff(ctx context.Context, a, b string, tol Tolerance, opts *Options) iter.Seq2[Difference, error] {
 	return sequence(func(yield func(Difference) error) error {
 		o, err := opts.settle()
@@ -41,21 +42,30 @@ func Diff(ctx context.Context, a, b string, tol Tolerance, opts *Options) iter.S
 		if !(tol.Relative >= 0 && tol.Absolute >= 0) {
 			return fmt.Errorf("tolerances must be 0 or more, not %v and %v", tol.Relative, tol.Absolute)
 		}
-		d := differ{tol: tol, yield: yield, seen: map[[2]string]bool{}}
+		var roots [2]Object
 		for i, location := range []string{a, b} {
-			if d.roots[i], err = openSide(ctx, location, []string{b, a}[i], o); err != nil {
+			if roots[i], err = openSide(ctx, location, []string{b, a}[i], o); err != nil {
 				return err
 			}
-			defer d.roots[i].Close()
+			defer roots[i].Close()
 		}
-		for i, root := range d.roots {
-			if d.roots[i], err = forFormat(ctx, root, d.roots[1-i].Format(), true); err != nil {
+		for i, root := range roots {
+			if roots[i], err = forFormat(ctx, root, roots[1-i].Format(), true); err != nil {
 				return err
 			}
-			defer d.roots[i].Close()
+			defer roots[i].Close()
 		}
-		d.job = o.Job(ctx, d.roots[0].base().container.target.Place.Store, d.roots[1].base().container.target.Place.Store)
-		return d.objects(ctx, "/", d.roots, 0)
+		d := newDiffer(o.Job(ctx, roots[0].base().container.target.Place.Store, roots[1].base().container.target.Place.Store), tol, yield)
+		d.paths, d.apart = [2]string{roots[0].Path(), roots[1].Path()}, roots[0].Format() != roots[1].Format()
+		if err := d.objects(ctx, "/", roots, 0); err != nil {
+			return err
+		}
+		if first, ok := roots[0].(*Group); ok {
+			if second, ok := roots[1].(*Group); ok {
+				return d.links(ctx, [2]*Group{first, second})
+			}
+		}
+		return nil
 	})
 }
 
@@ -72,16 +82,33 @@ func openSide(ctx context.Context, location, other string, o locate.Options) (Ob
 }
 
 type differ struct {
-	roots [2]Object
+	paths [2]string // of the two roots
+	apart bool      // their formats differ
 	job   *engine.Job
 	tol   Tolerance
 	yield func(Difference) error
 	seen  map[[2]string]bool // pairs of IDs, so that links cost nothing twice and cycles end
+	said  map[string]bool    // the paths that have a difference
+}
+
+func newDiffer(job *engine.Job, tol Tolerance, yield func(Difference) error) *differ {
+	return &differ{paths: [2]string{"/", "/"}, job: job, tol: tol, yield: yield, seen: map[[2]string]bool{}, said: map[string]bool{}}
+}
+
+// identical reports whether two objects hold the same, however each is linked within.
+func identical(ctx context.Context, job *engine.Job, a, b Object) (bool, error) {
+	differs := errors.New("they differ")
+	err := newDiffer(job, Tolerance{}, func(Difference) error { return differs }).objects(ctx, "/", [2]Object{a, b}, 0)
+	if errors.Is(err, differs) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 var sides = [2]string{"first", "second"}
 
 func (d *differ) say(where, text string, args ...any) error {
+	d.said[where] = true
 	return d.yield(Difference{Path: where, What: fmt.Sprintf(text, args...)})
 }
 
@@ -113,6 +140,9 @@ func (d *differ) objects(ctx context.Context, where string, pair [2]Object, dept
 	}
 	if err == nil && what != "" {
 		err = d.say(where, "%s", what)
+	}
+	if err == nil {
+		err = d.files(ctx, where, pair)
 	}
 	if err != nil {
 		return err
@@ -173,21 +203,44 @@ func (d *differ) groups(ctx context.Context, where string, pair [2]*Group, depth
 	}, func(name, side string) error { return d.say(memberPath(where, name), "only in the %s", side) })
 }
 
+// meantAttrs is an object's attributes, in a form that does not depend on how its format holds them.
+func meantAttrs(ctx context.Context, obj Object) ([]format.Attr, error) {
+	o := obj.base()
+	stored, err := ask(o, func() ([]format.Attr, error) { return o.stored.Attrs(ctx) })
+	array, _ := obj.(*Array)
+	if array != nil {
+		stored = withMask(stored, array.data.Info())
+	}
+	var attrs []format.Attr
+	for _, a := range stored {
+		switch {
+		case isRecord(a), array != nil && (a.Name == axisNamesAttr && array.Dims() != nil || holdsSettings(a)):
+			continue
+		case isEmptyList(a):
+			a.Value = emptyList()
+		case a.Err == nil: // a copy, whose references may change
+			a.Value, a.Err = a.Value.Convert(a.Value.Type.Native())
+		}
+		if a.Err != nil {
+			a.Err = o.fail(fmt.Errorf("attribute %q: %w", a.Name, a.Err))
+		}
+		attrs = append(attrs, a)
+	}
+	return attrs, err
+}
+
 func (d *differ) attrs(ctx context.Context, where string, pair [2]Object) (err error) {
-	var attrs [2][]Attr
+	var attrs [2][]format.Attr
 	for i, obj := range pair {
-		if attrs[i], err = obj.Attrs(ctx); err != nil {
+		if attrs[i], err = meantAttrs(ctx, obj); err != nil {
 			return err
 		}
-		// These stand for what another format holds in its own way.
-		array, _ := obj.(*Array)
-		attrs[i] = slices.DeleteFunc(attrs[i], func(a Attr) bool {
-			return array != nil && (a.Name == axisNamesAttr && array.Dims() != nil || a.Name == settingsAttr("tiledb"))
-		})
 	}
-	return matched(attrs, func(a Attr) string { return a.Name }, func(attr [2]Attr) error {
+	return matched(attrs, func(a format.Attr) string { return a.Name }, func(attr [2]format.Attr) error {
 		for i, a := range attr {
-			if err := cmp.Or(a.Err, relativeRefs(a.Value, d.roots[i].Path())); err != nil {
+			if a.Err != nil {
+				return a.Err
+			} else if err := d.relativeRefs(a.Value, i); err != nil {
 				return err
 			}
 		}
@@ -232,7 +285,7 @@ func (d *differ) arrays(ctx context.Context, pair [2]*Array) (string, error) {
 	for i, array := range pair {
 		s := engine.Source{Dataset: array.data, Blame: array.fail}
 		if hasRefs(array.Type()) {
-			s.Revise = func(cells nd.Array) error { return relativeRefs(cells, d.roots[i].Path()) }
+			s.Revise = func(cells nd.Array) error { return d.relativeRefs(cells, i) }
 		}
 		sources = append(sources, s)
 	}

@@ -11,15 +11,23 @@ import (
 
 func hasRefs(t nd.Type) bool { return t.Contains(func(t nd.Type) bool { return t.Kind == nd.Ref }) }
 
+// isUnnamed reports whether the target of a reference is an address, for want of a path.
+func isUnnamed(target string) bool { return strings.HasPrefix(target, "#") }
+
 // moveRefs points the references among copied cells at the copies of their targets.
 func (c *copier) moveRefs(ctx context.Context, cells nd.Array) error {
 	return changeRefs(cells, func(target string) (string, error) {
-		if rest, ok := beneath(target, c.source.Path()); ok {
+		if isUnnamed(target) && !c.inPlace {
+			return "", format.Unsupportedf("it refers to the object at %s, which has been deleted, or has no path", target)
+		} else if isUnnamed(target) {
+			return target, nil
+		}
+		if rest, ok := beneath(target, c.source.Path()); ok && !c.choice.skips(target) {
 			return c.tx.path(rest), nil
 		}
 		// It may have another name, inside the tree.
-		if found, err := c.source.base().container.Lookup(ctx, target); err == nil && c.placed[found.ID()] != "" {
-			return c.placed[found.ID()], nil
+		if found, err := c.source.base().container.Lookup(ctx, target); err == nil && c.placed[found.ID()].to != "" {
+			return c.placed[found.ID()].to, nil
 		}
 		if c.inPlace {
 			return target, nil
@@ -28,9 +36,13 @@ func (c *copier) moveRefs(ctx context.Context, cells nd.Array) error {
 	})
 }
 
-// relativeRefs makes the references into a tree start at its root, so that two trees compare.
-func relativeRefs(cells nd.Array, root string) error {
+// relativeRefs makes the references into one side's tree start at its root, so that the two compare.
+func (d *differ) relativeRefs(cells nd.Array, side int) error {
+	root := d.paths[side]
 	return changeRefs(cells, func(target string) (string, error) {
+		if isUnnamed(target) && d.apart { // an address means nothing in another format
+			return target + " of the " + sides[side], nil
+		}
 		if rest, ok := beneath(target, root); ok {
 			return path.Join("/", rest), nil
 		}
@@ -53,11 +65,11 @@ func changeRef(t nd.Type, cell []byte, heap *nd.Heap, change func(string) (strin
 	case !hasRefs(t):
 	case t.Kind == nd.Ref:
 		text := string(heap.Get(cell))
-		if !path.IsAbs(text) { // null, or into another file
+		if !path.IsAbs(text) && !isUnnamed(text) { // null, or into another file
 			return nil
 		}
 		target, _, _ := strings.Cut(text[1:], "//") // a region or an attribute may follow
-		target = "/" + target
+		target = text[:1] + target
 		changed, err := change(target)
 		if err == nil && changed != target {
 			heap.Put(cell, []byte(changed+text[len(target):]))

@@ -26,10 +26,8 @@ func (s *Stack) Save(ctx context.Context, location string, spec Spec) (StackRepo
 	}
 	var bad []BadFile
 	err := transact(ctx, location, &opts, func(tx *Tx) error {
-		for _, file := range s.files {
-			if err := s.spare(ctx, tx.target, file); err != nil {
-				return err
-			}
+		if err := s.spare(ctx, tx.target); err != nil {
+			return err
 		}
 		if spec.Type.Kind == nd.Invalid {
 			spec.Type = s.cell
@@ -47,19 +45,20 @@ func (s *Stack) Save(ctx context.Context, location string, spec Spec) (StackRepo
 	return s.report(bad), err
 }
 
-// spare refuses a destination that would replace the dataset of one of the files.
-func (s *Stack) spare(ctx context.Context, dst locate.Target, file string) error {
-	if !s.options.Overwrite || !dst.Exists {
+// spare refuses a destination that would replace what is read from one of the files.
+func (s *Stack) spare(ctx context.Context, dst locate.Target) error {
+	if !s.options.Overwrite {
 		return nil
 	}
-	if src, err := locate.Find(ctx, file, s.options); err == nil { // else it is a bad file, reported as one
-		src.Path = path.Join(src.Path, s.dataset)
-		if err := refuseOwnSource(ctx, src, dst, s.options); err != nil {
-			return err
+	guard := newSourceGuard(ctx, dst, s.options)
+	for _, file := range s.files {
+		src, err := locate.Find(ctx, file, s.options)
+		if err != nil { // it is a bad file, reported as one
+			continue
 		}
-		if obj, err := open(ctx, src, s.options); err == nil {
-			defer obj.Close()
-			return refuseLinkedSource(ctx, obj.base().container, dst, s.options)
+		src.Path = path.Join(src.Path, s.dataset)
+		if err := guard.spareAt(ctx, src, s.options); err != nil {
+			return err
 		}
 	}
 	return nil

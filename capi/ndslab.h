@@ -244,6 +244,7 @@ int ndslab_tx_set_attrs(ndslab_handle tx, const char *path, const ndslab_attr *a
 /* Whole arrays and trees. Each report is a JSON array. */
 
 /* Options: those of ndslab_save, and "slice" ("0:10,::2"), "field", "no_attrs",
+ * "include" and "exclude" (lists of names, paths or patterns),
  * "salvage", "decrypt". The report lists what "salvage" lost, and may be NULL without it. */
 int ndslab_copy(const char *source, const char *destination, const char *options,
                 ndslab_bytes *report);

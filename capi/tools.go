@@ -17,6 +17,8 @@ type copyOptions struct {
 	NoAttrs bool   `json:"no_attrs"`
 	Salvage bool   `json:"salvage"`
 	Decrypt bool   `json:"decrypt"`
+	Include []text `json:"include"`
+	Exclude []text `json:"exclude"`
 }
 
 type wireDamage struct {
@@ -49,6 +51,7 @@ func go_copy(c *C.caller, source, destination, options *C.const_char, report *C.
 			return invalidf("salvage needs a report, to list what is lost")
 		}
 		changes := ndslab.CopySpec{Spec: spec, Slice: o.Slice, Field: string(o.Field), NoAttrs: o.NoAttrs, Salvage: o.Salvage, Decrypt: o.Decrypt}
+		changes.Include, changes.Exclude = recast[string](o.Include), recast[string](o.Exclude)
 		lost, err := ndslab.Copy(ctx, goString(source), goString(destination), changes, o.options())
 		if err != nil {
 			return err

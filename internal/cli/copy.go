@@ -17,9 +17,10 @@ func copyVerb() *cobra.Command {
 		Short: "Convert, rechunk or recompress an array or a whole tree",
 		Long: `Convert, rechunk or recompress an array or a whole tree, whole or not at all.
 Attributes, links, chunks and codec are kept unless told otherwise. In a tree, --dtype
-applies to arrays of its kind, and --chunks to arrays with as many axes.`,
+applies to arrays of its kind but for coordinates, and --chunks to arrays with as many axes.`,
 		Example: `  ndslab copy run.h5 run.zarr
   ndslab copy run.h5/frames series.h5/frames --chunks 4096,8,8 --codec shuffle,zstd:3
+  ndslab copy run.h5 run.zarr --exclude 'raw_*' --exclude /entry/log
   ndslab copy damaged.h5 rescued.h5 --salvage`,
 		Args: takes(2),
 	}
@@ -27,6 +28,8 @@ applies to arrays of its kind, and --chunks to arrays with as many axes.`,
 	var cells selection
 	specFlags(cmd, &spec.Spec)
 	cells.flags(cmd)
+	cmd.Flags().StringArrayVar(&spec.Include, "include", nil, "copy only the members with this `name`, path or pattern, and their coordinates")
+	cmd.Flags().StringArrayVar(&spec.Exclude, "exclude", nil, "leave out the members with this `name`, path or pattern")
 	cmd.Flags().BoolVar(&spec.NoAttrs, "no-attrs", false, "leave out the attributes")
 	cmd.Flags().BoolVar(&spec.Salvage, "salvage", false, "fill damaged chunks, leave out what cannot be read, list both, and exit 1")
 	cmd.Flags().BoolVar(&spec.Decrypt, "decrypt", false, "use the key only to read, and write in the clear")

@@ -14,7 +14,7 @@ func diffVerb() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff A B",
 		Short: "Compare two arrays or trees, of any formats",
-		Long: `Compare the members, shapes, attributes and values of two arrays or trees, of any formats.
+		Long: `Compare the members, links, shapes, attributes, values and other files of two arrays or trees.
 Numbers compare by value whatever their types, and NaN equals NaN.
 Exit 0 if they are the same, 1 if they differ, and 2 on trouble.`,
 		Example: "  ndslab diff run.h5 run.zarr\n  ndslab diff old.h5/fit new.h5/fit --rtol 1e-6",

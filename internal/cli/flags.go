@@ -73,6 +73,11 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 		// Garbage must not pile up beyond the budget. The rest is for the runtime itself.
 		debug.SetMemoryLimit(cmp.Or(c.opts.Memory, engine.DefaultMemory()) + 12<<20)
 		c.args = args
+		if output := f.Lookup("output"); output != nil {
+			if err := c.spareSources(cmd.Context(), output.Value.String()); err != nil {
+				return err
+			}
+		}
 		defer c.bar.clear()
 		return run(c.bar.attach(cmd.Context()), c)
 	}

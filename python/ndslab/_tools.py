@@ -68,6 +68,12 @@ def _index_text(part: Any) -> str:
     return str(operator.index(part))
 
 
+def _patterns(given: str | Sequence[str] | None) -> list[str] | None:
+    if given is None:
+        return None
+    return [given] if isinstance(given, str) else list(given)
+
+
 def copy(
     src: Location,
     dst: Location,
@@ -77,6 +83,8 @@ def copy(
     *,
     index: object = (),
     field: str | None = None,
+    include: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
     no_attrs: bool = False,
     salvage: bool = False,
     decrypt: bool = False,
@@ -86,10 +94,13 @@ def copy(
     """Copies an array, or a group and all beneath it, to any format, whole or not at all.
 
     Chunks and codec stay as they are unless given. `index` and `field` choose part
-    of one array, and `no_attrs` leaves out attributes.
+    of one array, and `no_attrs` leaves out attributes. `include` and `exclude` choose
+    part of a tree, by names, paths or patterns, each of which must match something.
     `salvage` fills or leaves out what is damaged, and returns it. With
     a `key` the copy is encrypted too, unless `decrypt` is set.
     """
+    if include is not None and len(include) == 0:
+        raise ValueError("include names nothing; leave it out to copy everything")
     keywords = dict(options)
     layout = take_layout(keywords, 1, chunks, codec)
     encoded = encode_options(
@@ -98,6 +109,8 @@ def copy(
         type=None if dtype is None else type_of_dtype(dtype).wire,
         slice=",".join(map(_index_text, index if isinstance(index, tuple) else (index,))),
         field=field,
+        include=_patterns(include),
+        exclude=_patterns(exclude),
         no_attrs=bool(no_attrs),
         salvage=bool(salvage),
         decrypt=bool(decrypt),

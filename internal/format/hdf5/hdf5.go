@@ -109,10 +109,5 @@ func (c *container) Close() error {
 	return err
 }
 
-// Attachments implements format.Container.
-func (*container) Attachments(context.Context, string) ([]format.Attachment, error) {
-	return nil, nil
-}
-
 // Audit implements format.Container.
 func (*container) Audit(context.Context, string) ([]error, error) { return nil, nil }

@@ -119,18 +119,6 @@ func (c *container) register(ctx context.Context, resolved string, f *file) (*fi
 	return c.files[resolved], nil
 }
 
-// Linked implements format.Linker.
-func (c *container) Linked() (names []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for name, f := range c.files {
-		if f != c.main {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 // briefReadAhead reads ahead in a linked file. Its blocks are an entry of the
 // container's cache, so thousands of linked files keep within the one limit.
 type briefReadAhead struct{ *file }

@@ -240,8 +240,3 @@ func (t *tx) Abort() {
 		t.edit.close()
 	}
 }
-
-// Attach implements format.Tx.
-func (t *tx) Attach(_ context.Context, _ string, a format.Attachment) error {
-	return format.Unsupportedf("HDF5 has no place for the file %q", a.Name)
-}

@@ -80,6 +80,8 @@ func (a attrs) shown() []format.Attr {
 		case slices.Equal(attr.Value.Shape, nd.Shape{1}):
 			attr.Value, _ = attr.Value.Refit(nil)
 			attr.Tag = nil
+		case attr.Value.Type.Kind == nd.Bytes: // to netCDF it is just text
+			attr.Tag = nil
 		}
 		shown = append(shown, attr)
 	}

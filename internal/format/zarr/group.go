@@ -51,7 +51,7 @@ func (g *group) Open(ctx context.Context, link format.Link) (format.Object, erro
 	return g.container.object(ctx, at, node{Node: n}, from)
 }
 
-// members names the folders in a group that are arrays or groups.
+// members names the folders in a group that are arrays or groups, or hold some.
 func (c *container) members(ctx context.Context, at string) ([]string, error) {
 	entries, err := c.store.List(ctx, c.folder(at))
 	if err != nil {
@@ -62,7 +62,11 @@ func (c *container) members(ctx context.Context, at string) ([]string, error) {
 	err = c.opts.Each(ctx, len(entries), func(ctx context.Context, i int) error {
 		// A folder that cannot be looked into is listed, so that opening it says why.
 		member := format.Place{Store: c.store, Name: c.folder(at) + "/" + entries[i].Name}
-		if is, err := (Format{}).Detect(ctx, member, true); is || err != nil {
+		is, err := Format{}.Detect(ctx, member, true)
+		if !is && err == nil {
+			is, err = c.holdsObjects(ctx, member.Name)
+		}
+		if is || err != nil {
 			names[i] = entries[i].Name
 		}
 		return nil

@@ -71,7 +71,7 @@ func (t *tx) existing(ctx context.Context, at string) (*change, error) {
 	if t.withinNamed(at) {
 		return nil, format.ErrNoObject
 	}
-	found, err := t.Lookup(ctx, at)
+	found, err := t.documented(ctx, at)
 	if err != nil {
 		return nil, err
 	}
@@ -139,11 +139,7 @@ func (t *tx) CreateArray(ctx context.Context, at string, spec format.Spec) (form
 	if err := t.startArray(c, n); err != nil {
 		return nil, err
 	}
-	if own := r.Own; own != nil && own.Version == 2 && r.Version == 3 && own.Info.Dims != nil && !own.NoFill && own.Info.Type.IsNumber() {
-		// xarray took the fill value as the mark of missing data, and now looks for an attribute.
-		err = t.SetAttrs(ctx, at, []format.Attr{{Name: meta.MaskAttr, Value: c.array.meta.Info.Fill}})
-	}
-	return c.writer, err
+	return c.writer, nil
 }
 
 // startArray makes a declared object the array that n describes.

@@ -76,6 +76,15 @@ func (c *container) folder(at string) string { return c.root + strings.TrimSuffi
 func clean(at string) string { return path.Clean("/" + at) }
 
 func (c *container) Lookup(ctx context.Context, at string) (format.Object, error) {
+	found, err := c.documented(ctx, at)
+	if at = clean(at); errors.Is(err, format.ErrNoObject) && at != "/" && filepath.IsLocal(at[1:]) {
+		return c.impliedGroup(ctx, at)
+	}
+	return found, err
+}
+
+// documented opens an object that has documents of its own.
+func (c *container) documented(ctx context.Context, at string) (format.Object, error) {
 	at = clean(at)
 	if at != "/" && !filepath.IsLocal(at[1:]) { // on Windows, a backslash can lead out
 		return nil, format.ErrNoObject

@@ -52,6 +52,7 @@ func (n *Node) Array() (*Array, error) {
 		return nil, err
 	}
 	a.NoFill = isNull(n.Doc.values["fill_value"])
+	a.Info.Masks = a.Version == 2 && !a.NoFill && a.Info.Dims != nil && a.Info.Type.IsNumber() // as xarray has it
 	a.Info.Codec = a.Chain.Spec()
 	a.markCovered()
 	a.Info.Chunks = nd.Shape(a.Files)

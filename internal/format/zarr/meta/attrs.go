@@ -28,6 +28,7 @@ func (n *Node) ReadAttrs(a *Array) []format.Attr {
 		var attr format.Attr
 		if ok {
 			attr, ok = hint.restore(text)
+			attr.Tag = hint
 		}
 		if !ok {
 			attr = format.Attr{Value: plainValue(text), Tag: verbatim(text)}
@@ -197,11 +198,14 @@ func encodeAttr(attr format.Attr) (text json.RawMessage, hint attrHint, needed b
 		source = json.RawMessage(tag)
 	}
 	plain := plainValue(source)
-	sameType := plain.Type.Equal(a.Type) || isText(a.Type) && isText(plain.Type)
+	_, restores := hint.restore(text)
+	// Programs such as MATLAB and PyTables need the fixed length of their text back.
+	exact := attr.Tag != nil && a.Type.Kind == nd.Bytes && restores
+	sameType := plain.Type.Equal(a.Type) || isText(a.Type) && isText(plain.Type) && !exact
 	if sameType && slices.Equal(plain.Shape, a.Shape) && !c.latin1 {
 		return source, hint, false, nil
 	}
-	if _, ok := hint.restore(text); !ok {
+	if !restores {
 		return nil, hint, false, format.Unsupportedf("Zarr cannot hold this value of %v", a.Type)
 	}
 	return text, hint, true, nil

@@ -1,0 +1,164 @@
+package ndslab
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/locate"
+	"github.com/ndslab/ndslab/storage"
+)
+
+// sourceGuard refuses a destination that would replace anything that a job reads.
+type sourceGuard struct {
+	dst     locate.Target
+	options locate.Options
+	exists  bool            // there is an object at dst
+	doomed  map[string]bool // the IDs of that object and of those beneath it
+}
+
+func newSourceGuard(ctx context.Context, dst locate.Target, o locate.Options) *sourceGuard {
+	g := &sourceGuard{dst: dst, options: o, doomed: map[string]bool{}}
+	if !dst.Exists || !o.Overwrite {
+		return g
+	}
+	if dst.Path == "/" { // all of it goes, so names are enough
+		g.exists = true
+		return g
+	}
+	obj, err := openTarget(ctx, dst, o)
+	if g.exists = err == nil; !g.exists {
+		return g
+	}
+	defer obj.Close()
+	g.doomed[obj.base().stored.ID()] = true
+	if group, ok := obj.(*Group); ok {
+		for e := range group.Walk(ctx) {
+			if e.Object != nil {
+				g.doomed[e.Object.base().stored.ID()] = true
+			}
+		}
+	}
+	return g
+}
+
+// spareAt is spare for an object that may be too damaged to open.
+func (g *sourceGuard) spareAt(ctx context.Context, src locate.Target, o locate.Options) error {
+	if obj, err := open(ctx, src, o); err == nil {
+		defer obj.Close()
+		return g.spare(ctx, obj)
+	}
+	return g.spareName(ctx, src)
+}
+
+func (g *sourceGuard) spareName(ctx context.Context, src locate.Target) error {
+	replaced, err := g.replaces(ctx, src.Place.Store, format.Source{File: src.Place.Name, Path: src.Path})
+	if replaced {
+		return g.fail("this is, or holds, the source %s", src.File+strings.TrimSuffix(src.Path, "/"))
+	}
+	return err
+}
+
+// spare refuses if the destination is, or holds, an object or anything that reading all of it reaches.
+func (g *sourceGuard) spare(ctx context.Context, obj Object) error {
+	if err := g.spareName(ctx, obj.base().container.target); err != nil {
+		return err
+	}
+	if !g.options.Overwrite {
+		return nil
+	}
+	// What is no container may still be a file of raw cells.
+	if _, err := g.dst.Place.Store.Stat(ctx, g.dst.Place.Name); err != nil && !g.dst.Exists {
+		return nil //nolint:nilerr // it is missing, or writing it will say what is wrong
+	}
+	return g.spareTree(ctx, obj.base().container, obj.Path(), obj, map[string]bool{})
+}
+
+// spareTree checks the member at a path. obj is nil if that cannot be opened.
+func (g *sourceGuard) spareTree(ctx context.Context, c *container, at string, obj Object, seen map[string]bool) error {
+	from := c.target.Place
+	var sources []format.Source
+	err := guard(c.target.File, at, func() (err error) {
+		sources, err = c.Sources(ctx, at)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, s := range append(sources, format.Source{File: from.Name, Path: at}) {
+		if replaced, err := g.replaces(ctx, from.Store, s); err != nil {
+			return err
+		} else if replaced {
+			return g.fail("the source %s reads from what this would replace", c.target.File+at)
+		}
+	}
+	group, ok := obj.(*Group)
+	if !ok || seen[group.stored.ID()] || strings.Count(at, "/") > MaxDepth {
+		return nil
+	}
+	seen[group.stored.ID()] = true
+	links, err := group.storedLinks(ctx)
+	if err != nil {
+		return unlessDamage(err)
+	}
+	for _, link := range links {
+		member, err := group.follow(ctx, link)
+		if err = unlessDamage(err); err == nil {
+			err = g.spareTree(ctx, c, memberPath(at, link.Name), member, seen)
+		}
+		if member != nil {
+			_ = member.Close() // it was only read
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replaces reports whether the destination is, or holds, a source under any spelling.
+func (g *sourceGuard) replaces(ctx context.Context, store storage.Store, s format.Source) (bool, error) {
+	to := g.dst.Place
+	// An object that is a folder may be reached by another name than its container's.
+	within, err := storage.Within(ctx, store, strings.TrimSuffix(s.File+s.Path, "/"), to.Store, strings.TrimSuffix(to.Name+g.dst.Path, "/"))
+	if within || err != nil {
+		return within, err
+	}
+	if same, err := sameContainer(ctx, format.Place{Store: store, Name: s.File}, to); !same || err != nil {
+		return false, err
+	}
+	if _, ok := beneath(s.Path, g.dst.Path); ok || g.dst.Path == "/" {
+		return true, nil
+	} else if s.Path == "" || !g.exists { // raw cells may lie anywhere in the file
+		return g.exists, nil
+	}
+	t := g.dst
+	t.Path = s.Path
+	obj, err := openTarget(ctx, t, g.options)
+	if err != nil {
+		return false, unlessDamage(err)
+	}
+	defer obj.Close()
+	return g.doomed[obj.base().stored.ID()], nil
+}
+
+func (g *sourceGuard) fail(text, source string) error {
+	return &Error{File: g.dst.File, Object: g.dst.Path, Err: fmt.Errorf(text+"; write to another name", source)}
+}
+
+func sameContainer(ctx context.Context, a, b format.Place) (bool, error) {
+	within, err := storage.Within(ctx, a.Store, a.Name, b.Store, b.Name)
+	if err != nil || !within {
+		return false, err
+	}
+	return storage.Within(ctx, b.Store, b.Name, a.Store, a.Name)
+}
+
+// unlessDamage is for a look ahead, whose damage the job itself will meet and report.
+func unlessDamage(err error) error {
+	if format.IsDamage(err) {
+		return nil
+	}
+	return err
+}
