@@ -73,7 +73,7 @@ func (c *copier) specFor(info *format.Info, whole *Array) Spec {
 		spec.Chunks, spec.Shards = ofRank(spec.Chunks, info.Shape), ofRank(spec.Shards, info.Shape)
 		spec.Origin, spec.Dims = ofRank(spec.Origin, info.Shape), ofRank(spec.Dims, info.Shape)
 	}
-	if spec.Type.Kind == nd.Invalid || !alone && (c.choice.coordinates[whole.path] || !takesType(info.Type, spec.Type)) {
+	if spec.Type.Kind == nd.Invalid || !alone && (c.choice.coordinates[whole.stored.ID()] || !takesType(info.Type, spec.Type)) {
 		spec.Type = info.Type
 	}
 	if spec.Origin == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,10 +19,11 @@ type choice struct {
 	root             string
 	include, exclude []string
 
-	unmatched   map[string]bool   // patterns
-	paths       map[string]bool   // of all that the survey met
-	needs       map[string][]need // how each object names its coordinates
-	coordinates map[string]bool
+	unmatched   map[string]bool     // patterns
+	paths       map[string]bool     // of all that the survey met
+	needs       map[string][]need   // how each object names its coordinates
+	ids         map[string]string   // of those that it could open
+	coordinates map[string]bool     // by ID, since a link may give one its meaning
 	wanted      map[string]bool     // what is included, its coordinates, and the groups above those
 	omitted     map[string][]string // the ways from each group to what is left out beneath it
 
@@ -40,7 +42,8 @@ func choose(ctx context.Context, source Object, spec CopySpec) (*choice, error) 
 	patterns := slices.Concat(spec.Include, spec.Exclude)
 	c := &choice{
 		root: source.Path(), include: spec.Include, exclude: spec.Exclude,
-		unmatched: map[string]bool{}, paths: map[string]bool{}, needs: map[string][]need{}, coordinates: map[string]bool{},
+		unmatched: map[string]bool{}, paths: map[string]bool{}, ids: map[string]string{},
+		needs: map[string][]need{}, coordinates: map[string]bool{},
 		wanted: map[string]bool{}, omitted: map[string][]string{}, entered: map[string]bool{}, above: map[string]bool{},
 	}
 	if _, tree := source.(*Group); len(patterns) == 0 && (!tree || spec.Type.Kind == nd.Invalid) {
@@ -101,6 +104,7 @@ func (c *choice) survey(ctx context.Context, obj Object) error {
 	if unlessDamage(err) != nil {
 		return err
 	}
+	c.ids[o.path] = o.stored.ID()
 	c.noteCoordinates(obj, attrs)
 	if len(c.include)+len(c.exclude) > 0 {
 		files, err := o.files(ctx)
@@ -153,6 +157,9 @@ var namingAttrs = []string{"coordinates", "bounds", "climatology", "grid_mapping
 // placeNames are the CF standard names of coordinates that often have no other mark.
 var placeNames = []string{"time", "latitude", "longitude", "projection_x_coordinate", "projection_y_coordinate"}
 
+// placeUnits are those by which CF knows a time, a latitude and a longitude.
+var placeUnits = regexp.MustCompile(` since |^degrees?_?(north|east|N|E)$`)
+
 func (c *choice) noteCoordinates(obj Object, attrs []format.Attr) {
 	at := obj.Path()
 	array, _ := obj.(*Array)
@@ -165,10 +172,12 @@ func (c *choice) noteCoordinates(obj Object, attrs []format.Attr) {
 		case a.Err != nil:
 		case slices.Contains(namingAttrs, a.Name):
 			names = slices.Concat(names, namesIn(a.Value))
+		case strings.HasSuffix(a.Name, "_indices"): // NeXus marks each axis of a group so
+			names = append(names, strings.TrimSuffix(a.Name, "_indices"))
 		case a.Name == "CLASS" && text == "DIMENSION_SCALE", a.Name == "axis",
-			a.Name == "units" && strings.Contains(text, " since "),
+			a.Name == "units" && placeUnits.MatchString(text),
 			a.Name == "standard_name" && slices.Contains(placeNames, text):
-			c.coordinates[at] = true
+			c.coordinates[c.ids[at]] = true
 		}
 	}
 	group := at
@@ -214,7 +223,7 @@ func (c *choice) coordinatesOf(at string) (found []string) {
 func (c *choice) settle() {
 	for at := range c.needs {
 		for _, target := range c.coordinatesOf(at) {
-			c.coordinates[target] = true
+			c.coordinates[c.ids[target]] = true
 		}
 	}
 	paths := slices.Sorted(maps.Keys(c.paths))

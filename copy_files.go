@@ -107,7 +107,11 @@ func (c *copier) copyFile(ctx context.Context, file format.Attachment, to string
 		}
 	}
 	c.heldBytes += r.Size()
-	return c.tx.tx.SetAttrs(ctx, to, []format.Attr{{Name: fileAttr + file.Name, Value: nd.Wrap(nd.Uint8, nd.Shape{r.Size()}, data)}})
+	err = c.tx.tx.SetAttrs(ctx, to, []format.Attr{{Name: fileAttr + file.Name, Value: nd.Wrap(nd.Uint8, nd.Shape{r.Size()}, data)}})
+	if c.spec.NoAttrs && errors.Is(err, errors.ErrUnsupported) { // the cells alone are wanted
+		return nil
+	}
+	return withoutAttrsHint(err)
 }
 
 func (d *differ) files(ctx context.Context, where string, pair [2]Object) (err error) {

@@ -26,7 +26,7 @@ def attempt(read, *args):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return read(*args)
-    except Exception as error:  # noqa: BLE001
+    except Exception as error:
         found = Unreadable()
         found.error = error
         return found

@@ -232,6 +232,15 @@ def test_a_new_type_spares_coordinates(climate, tmp_path, ending):
     assert types == {"v": "f4", "time": "f8", "edges": "f8", "lat": "f8"}
 
 
+def test_a_new_type_spares_a_linked_nexus_axis(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as f:
+        f["motor/angle"], f["plot/counts"], f["plot/x"] = [0.1], [1.0], h5py.SoftLink("/motor/angle")
+        f["plot"].attrs["axes"] = ["x"]
+    ndslab.copy(tmp_path / "a.h5", tmp_path / "b.h5", dtype="f4")
+    with h5py.File(tmp_path / "b.h5") as f:
+        assert (f["plot/x"].dtype, f["plot/counts"].dtype) == ("f8", "f4")
+
+
 def test_an_included_variable_brings_its_coordinates(climate, tmp_path):
     ndslab.copy(climate, tmp_path / "b.h5", include="v")
     with netCDF4.Dataset(tmp_path / "b.h5") as f:
