@@ -26,7 +26,7 @@ type Disk struct {
 }
 
 var (
-	local = &Disk{fs: vfs.OS{}, owed: map[string]int{}}
+	local = &Disk{fs: coherent(vfs.OS{}), owed: map[string]int{}}
 	disks atomic.Int64
 )
 
@@ -39,7 +39,7 @@ func NewMemory() *Disk { return NewDisk(vfs.NewMem()) }
 
 // NewDisk makes a store on another file system, for the sub-packages of this one.
 func NewDisk(files vfs.FS) *Disk {
-	return &Disk{fs: files, root: fmt.Sprint("memory:", disks.Add(1)), owed: map[string]int{}}
+	return &Disk{fs: coherent(files), root: fmt.Sprint("memory:", disks.Add(1)), owed: map[string]int{}}
 }
 
 // Traits implements [Store].
@@ -71,6 +71,7 @@ func (d *Disk) List(ctx context.Context, dir string) ([]Info, error) {
 	if err != nil {
 		return nil, err
 	}
+	entries = d.withoutStandIns(dir, entries)
 	infos := make([]Info, len(entries))
 	for i, e := range entries {
 		infos[i] = Info{Name: e.Name, Dir: e.Type.IsDir(), Link: e.Type&fs.ModeSymlink != 0}
@@ -169,7 +170,8 @@ func (d *Disk) Remove(_ context.Context, name string) error {
 			return ignoreMissing(err)
 		}
 	}
-	if err := d.removeTree(name, stat.Mode.IsDir()); err != nil {
+	// NFS keeps a removed file in its folder while it is open. What is hidden can wait for a vacuum.
+	if err := d.removeTree(name, stat.Mode.IsDir(), stat.NFS && IsTemp(path.Base(name))); err != nil {
 		return err
 	}
 	return ignoreMissing(d.fs.SyncDir(parent(name)))
@@ -189,19 +191,23 @@ func (d *Disk) hide(name string) (string, error) {
 	return hidden, d.fs.SyncDir(parent(name))
 }
 
-func (d *Disk) removeTree(name string, dir bool) error {
+func (d *Disk) removeTree(name string, dir, spareOpen bool) error {
 	if dir {
 		entries, err := d.fs.ReadDir(name)
 		if err != nil {
 			return ignoreMissing(err)
 		}
 		for _, e := range entries {
-			if err := d.removeTree(name+"/"+e.Name, e.Type.IsDir()); err != nil {
+			if err := d.removeTree(name+"/"+e.Name, e.Type.IsDir(), spareOpen); err != nil {
 				return err
 			}
 		}
 	}
-	return ignoreMissing(d.fs.Remove(name))
+	err := d.fs.Remove(name)
+	if spareOpen && (errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.ENOTEMPTY)) {
+		return nil
+	}
+	return ignoreMissing(err)
 }
 
 func ignoreMissing(err error) error {

@@ -43,6 +43,9 @@ func (o *output) WriteAt(_ context.Context, p []byte, offset int64) error {
 	return nil
 }
 
+// Share implements [Sharer].
+func (o *output) Share() error { return o.file.Share() }
+
 func (o *output) Close() error {
 	o.flushing.Lock()
 	defer o.flushing.Unlock()
@@ -91,6 +94,9 @@ func (d *Disk) Join(ctx context.Context, name string) (File, error) {
 	f, err := d.join(ctx, name)
 	if err != nil {
 		return nil, err
+	}
+	if err := f.Share(); err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }

@@ -39,7 +39,7 @@ func (d *Disk) whileLocked(ctx context.Context, name, want string, replace func(
 				return noTarget(err)
 			case want != "" && version(now) != want:
 				return Unmet(name, Condition{Version: want})
-			case now.Inode != held.Inode:
+			case now.Inode != held.Inode, held.NFS && version(now) != version(held): // a server may reuse an open file's number
 				return vfs.ErrBusy
 			}
 			return replace()

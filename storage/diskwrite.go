@@ -161,7 +161,7 @@ func (d *Disk) Rename(ctx context.Context, from, to string, overwrite bool) erro
 	err = d.publish(from, to, func() error {
 		switch {
 		case swap:
-			return d.swap(from, to, *old)
+			return d.swap(from, to, source, *old)
 		case source.Mode.IsDir():
 			return d.moveNew(from, to, true)
 		}
@@ -178,26 +178,32 @@ func (d *Disk) Rename(ctx context.Context, from, to string, overwrite bool) erro
 }
 
 // swap exchanges two names. A folder keeps the permissions of the one it replaces.
-func (d *Disk) swap(from, to string, old vfs.Stat) error {
-	if old.Mode.IsDir() {
-		dir, err := d.fs.Open(from, false)
-		if err != nil {
-			return err
-		}
-		stat, err := dir.Stat()
-		if err == nil && stat.Mode.IsDir() {
-			err = dir.Adopt(old)
-		}
-		if err := errors.Join(err, dir.Close()); err != nil {
+// If it fails, from is as it was.
+func (d *Disk) swap(from, to string, source, old vfs.Stat) error {
+	folders := source.Mode.IsDir() && old.Mode.IsDir()
+	if folders {
+		if err := d.adopt(from, old); err != nil {
 			return err
 		}
 	}
 	err := d.fs.Rename(from, to, vfs.Exchange)
+	if err != nil && folders {
+		_ = d.adopt(from, source) // the rename's error matters more
+	}
 	if errors.Is(err, errors.ErrUnsupported) {
 		return fmt.Errorf("%s: this file system cannot replace a folder in one step; remove it first, or use a new name: %w",
 			to, errors.ErrUnsupported)
 	}
 	return err
+}
+
+// adopt gives a folder the permissions of another.
+func (d *Disk) adopt(name string, like vfs.Stat) error {
+	dir, err := d.fs.Open(name, false)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Adopt(like), dir.Close())
 }
 
 // publish makes the folders above to, runs move, and makes it all durable.

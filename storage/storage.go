@@ -113,7 +113,8 @@ type Editor interface {
 	// or fails at once with ErrLocked.
 	Edit(ctx context.Context, name string) (File, error)
 	// Join opens for update, with no lock, a file that another process of the
-	// same job is editing, or is creating under its [Draft] name.
+	// same job is editing, or is creating under its [Draft] name. The processes
+	// may write any bytes that no other writes; see [Sharer].
 	Join(ctx context.Context, name string) (File, error)
 }
 
@@ -121,6 +122,13 @@ type Editor interface {
 type Draft interface {
 	// DraftName is the name that the file has until it is committed.
 	DraftName() string
+}
+
+// Sharer is a [Draft] or a [File] that must be told before another process joins it.
+type Sharer interface {
+	// Share stops this process's reads and writes from resting on cached bytes,
+	// which the others may change.
+	Share() error
 }
 
 // File is a file open for update. Changes are durable only after Sync.

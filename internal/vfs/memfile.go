@@ -96,6 +96,8 @@ func (f *memFile) Sync() error {
 
 func (*memFile) StartSync() {}
 
+func (*memFile) Share() error { return nil }
+
 // Stamp has nothing to do: no two changes have the same time.
 func (*memFile) Stamp() {}
 

@@ -11,3 +11,7 @@ func renameAs(from, to string, mode RenameMode) error {
 }
 
 func (osFile) StartSync() {}
+
+func (osFile) Share() error { return nil }
+
+func onNFS(string, Stat) bool { return false }

@@ -48,10 +48,10 @@ func (OS) Create(name string, perm fs.FileMode) (File, error) {
 }
 
 // Stat implements [FS].
-func (OS) Stat(name string) (Stat, error) { return describe(os.Stat(name)) }
+func (OS) Stat(name string) (Stat, error) { return describe(name, os.Stat) }
 
 // Lstat implements [FS].
-func (OS) Lstat(name string) (Stat, error) { return describe(os.Lstat(name)) }
+func (OS) Lstat(name string) (Stat, error) { return describe(name, os.Lstat) }
 
 // Rename implements [FS].
 func (OS) Rename(from, to string, mode RenameMode) error {
@@ -92,7 +92,9 @@ func (OS) SyncDir(name string) error {
 	return err
 }
 
-func (f osFile) Stat() (Stat, error) { return describe(f.File.Stat()) }
+func (f osFile) Stat() (Stat, error) {
+	return describe(f.Name(), func(string) (fs.FileInfo, error) { return f.File.Stat() })
+}
 
 func (f osFile) Stamp() {
 	now := time.Now()
@@ -129,16 +131,19 @@ func (f osFile) Lock(exclusive bool) error {
 	return err
 }
 
-func describe(info fs.FileInfo, err error) (Stat, error) {
+func describe(name string, stat func(string) (fs.FileInfo, error)) (Stat, error) {
+	info, err := stat(name)
 	if err != nil {
 		return Stat{}, missing(err)
 	}
 	sys := info.Sys().(*syscall.Stat_t)
-	return Stat{
+	s := Stat{
 		Mode: info.Mode(), Size: info.Size(), ModTime: info.ModTime(),
 		Device: uint64(sys.Dev), Inode: sys.Ino, //nolint:unconvert // Dev is an int32 on macOS
 		User: int(sys.Uid), Group: int(sys.Gid),
-	}, nil
+	}
+	s.NFS = onNFS(name, s)
+	return s, nil
 }
 
 // missing makes a name below a file one that does not exist.

@@ -148,6 +148,8 @@ func (f osFile) Stat() (Stat, error) {
 
 func (osFile) StartSync() {}
 
+func (osFile) Share() error { return nil }
+
 func (f osFile) Stamp() {
 	now := windows.NsecToFiletime(time.Now().UnixNano())
 	_ = f.control(func(fd uintptr) error { return windows.SetFileTime(windows.Handle(fd), nil, nil, &now) })

@@ -40,6 +40,21 @@ type FS interface {
 	Resolve(name string) (string, error)
 }
 
+// Client is a file system in which some files may be on an NFS server. What it
+// says of those may come from a cache, and be a minute old.
+type Client interface {
+	FS
+	// Refresh asks the server for the attributes of what name is thought to lead
+	// to. If that is a folder and has changed, its cached names are forgotten.
+	Refresh(name string)
+	// Relookup asks the server what a name that is thought to exist leads to. It
+	// does not depend on the folder's time, which two changes can share.
+	Relookup(name string)
+	// AwaitTick returns once a change to a folder would give it a new time. Other
+	// hosts go by that time, and miss a change that leaves it the same.
+	AwaitTick()
+}
+
 // RenameMode says what becomes of a rename's target.
 type RenameMode int
 
@@ -69,6 +84,9 @@ type File interface {
 	// Lock takes the whole-file lock that libhdf5 takes, without waiting. It
 	// fails with ErrBusy, or with errors.ErrUnsupported where there are no locks.
 	Lock(exclusive bool) error
+	// Share readies the file for other hosts to write other bytes of it: from now
+	// on, reads see their synced writes, and a write changes only its own bytes.
+	Share() error
 }
 
 // Interrupter is a new [File] whose Sync is long, and can be given up.
@@ -84,6 +102,7 @@ type Stat struct {
 	ModTime       time.Time
 	Device, Inode uint64
 	User, Group   int
+	NFS           bool // the file is on an NFS server
 }
 
 // Entry is a name in a folder.

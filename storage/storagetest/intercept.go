@@ -237,6 +237,15 @@ func (f file) Sync(ctx context.Context) error {
 	return f.store.do("Sync", f.name, func() error { return f.inner.Sync(ctx) })
 }
 
+func (f file) Share() error { return share(f.inner) }
+
+func share(file any) error {
+	if s, ok := file.(storage.Sharer); ok {
+		return s.Share()
+	}
+	return nil
+}
+
 type writer struct {
 	inner storage.Writer
 	*handle
@@ -254,6 +263,8 @@ func (w writer) Commit(ctx context.Context, when storage.Condition) error {
 	defer w.Abort() // a commit that fails ends the writer too
 	return w.store.do("Commit", w.name, func() error { return w.inner.Commit(ctx, when) })
 }
+
+func (w writer) Share() error { return share(w.inner) }
 
 func (w writer) Abort() {
 	w.end()

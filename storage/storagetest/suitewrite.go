@@ -191,6 +191,7 @@ func (s suite) edit() {
 
 func (s suite) join() {
 	w := s.create("deep/file")
+	s.want(share(w), nil)
 	f, err := s.Store.(storage.Editor).Join(s.ctx, w.(storage.Draft).DraftName())
 	s.want(err, nil)
 	s.want(w.WriteAt(s.ctx, []byte("one"), 0), nil)

@@ -53,13 +53,21 @@ func (t *tx) Invite() ([]byte, error) {
 	if t.sink == nil {
 		return nil, errors.New("nothing has been written yet")
 	}
+	var own wire.File
 	name := t.at.Name
 	if t.draft != nil {
 		draft, ok := t.draft.Writer.(storage.Draft)
 		if !ok {
 			return nil, errNotShared
 		}
-		name = draft.DraftName()
+		name, own = draft.DraftName(), t.draft.Writer
+	} else {
+		own = t.edit.file
+	}
+	if file, ok := own.(storage.Sharer); ok {
+		if err := file.Share(); err != nil {
+			return nil, err
+		}
 	}
 	return pack(invitation{name, t.sink.Sizes, t.sink.Base})
 }
