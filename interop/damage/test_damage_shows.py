@@ -1,4 +1,4 @@
-"""What is written by default can show damage, a copy has no less protection than its source, and the peers read it all."""
+"""A default write can show damage, a copy has no less protection than its source, and the peers read it all."""
 
 import json
 

@@ -60,7 +60,9 @@ def test_copies_keep_the_schema(dense, tmp_path):
             assert [(a.name, a.dtype, a.isnullable) for a in new.schema] == [
                 (a.name, a.dtype, a.isnullable) for a in old.schema
             ]
-            assert [len(a.filters) for a in new.schema] == [len(a.filters) for a in old.schema]
+            for ours, theirs in zip(new.schema, old.schema, strict=True):  # and perhaps more, for a checksum
+                assert list(map(type, ours.filters))[: len(theirs.filters)] == list(map(type, theirs.filters))
+        assert ndslab.verify(copy).unchecked == 0, path
 
 
 def test_groups(corpus, record_property):
