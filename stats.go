@@ -93,7 +93,7 @@ func summarize[T moments.Number](ctx context.Context, a *Array, number, wide nd.
 	})
 	s := Stats{Count: total.N + total.NaNs + nulls.Load(), NaNs: total.NaNs, Nulls: nulls.Load(), Mean: math.NaN(), Std: math.NaN()}
 	if total.N > 0 {
-		s.Min, s.Max, s.Mean, s.Std = total.Min, total.Max, total.Mean, total.Std()
+		s.Min, s.Max, s.Mean, s.Std = total.Min, total.Max, total.Mean(), total.Std()
 	}
 	return s, err
 }

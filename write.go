@@ -72,13 +72,15 @@ func (w *Writer) Chunks() nd.Shape { return slices.Clone(w.cells.Info().Chunks) 
 
 // Write sets the selected cells, or all if sel is nil. The shapes may differ by
 // axes of length 1, or else cells are broadcast as in NumPy. It does not keep them.
+// A value that would lose its fraction, or an integer that would be rounded, is an error.
 func (w *Writer) Write(ctx context.Context, sel nd.Selection, cells nd.Array) error {
 	shape := w.Shape()
+	exact := sel != nil || !w.cells.Fresh() // Save has been told the type to convert to
 	if sel == nil {
 		sel = shape.All()
 	}
 	fitted, ok := cells, false
-	err := w.check(cells, func() (err error) {
+	err := w.check(cells, exact, func() (err error) {
 		if fitted, ok = cells.Refit(sel.Shape()); !ok {
 			fitted, err = cells.Broadcast(sel.Shape())
 		}
@@ -96,7 +98,7 @@ func (w *Writer) Write(ctx context.Context, sel nd.Selection, cells nd.Array) er
 // Append adds rows to the end of the first axis. One row may come without that axis.
 func (w *Writer) Append(ctx context.Context, rows nd.Array) error {
 	shape := w.Shape()
-	err := w.check(rows, func() error {
+	err := w.check(rows, true, func() error {
 		if len(rows.Shape) == len(shape)-1 {
 			rows, _ = rows.Refit(append(nd.Shape{1}, rows.Shape...))
 		}
@@ -112,7 +114,7 @@ func (w *Writer) Append(ctx context.Context, rows nd.Array) error {
 }
 
 // check finds the mistakes that need not spoil the Tx, because nothing has been written.
-func (w *Writer) check(cells nd.Array, fits func() error) error {
+func (w *Writer) check(cells nd.Array, exact bool, fits func() error) error {
 	return guard(w.tx.target.File, w.path, func() error {
 		if err := cells.Check(); err != nil {
 			return err
@@ -120,7 +122,10 @@ func (w *Writer) check(cells nd.Array, fits func() error) error {
 		if _, err := nd.NewCopier(w.Type(), cells.Type); err != nil {
 			return err
 		}
-		return fits()
+		if err := fits(); err != nil || !exact {
+			return err
+		}
+		return nd.CheckExact(cells, w.Type())
 	})
 }
 

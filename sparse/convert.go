@@ -37,6 +37,25 @@ func convert(c column.Column, from, to nd.Type) (column.Column, error) {
 	return out, nil
 }
 
+// checkExact refuses integers that a float would round.
+func checkExact(c column.Column, from, to nd.Type) error {
+	for from.Elem != nil && to.Elem != nil {
+		from, to = *from.Elem, *to.Elem
+	}
+	check := func(data []byte) error {
+		return nd.CheckExact(nd.Wrap(from, nd.Shape{int64(len(data) / from.Size)}, data), to)
+	}
+	if to.Kind != nd.Float || from.Kind != nd.Int && from.Kind != nd.Uint || check(c.Data) == nil {
+		return nil
+	}
+	for i := range c.Len() {
+		if err := check(c.Cell(i)); err != nil && !c.Null(i) {
+			return &RowError{Row: int64(i), Err: err}
+		}
+	}
+	return nil
+}
+
 func typeName(t nd.Type) string { return Field{Type: t}.TypeName() }
 
 // cellConverter appends to dst the converted form of a cell, if it has one.

@@ -73,6 +73,7 @@ type intake struct {
 	index  *pandas.Range // nil if there is none to keep
 	inlets []inlet       // for each field
 	rows   int64         // so far
+	exact  bool          // the types are the array's, and were not chosen by this call
 	first  int64         // the number of the first row, in RowNumbers
 }
 
@@ -114,6 +115,7 @@ func (in *intake) begin(ctx context.Context, tx format.SparseTx, path string, sp
 		}
 		return tx.CreateSparse(ctx, path, in.schema, nil)
 	}
+	in.exact = true
 	a, err := cells.Edit(ctx, tx, path)
 	if err != nil {
 		return nil, err
@@ -279,7 +281,12 @@ func (in *intake) fill(field int, batch arrow.RecordBatch, start, end int64) (c 
 	if inlet.labels != nil {
 		c, err = inlet.labels.indexes(values, inlet.from)
 	} else if c, err = importColumn(values, inlet.from); err == nil {
-		c, err = convert(c, inlet.from, f.Type)
+		if in.exact {
+			err = checkExact(c, inlet.from, f.Type)
+		}
+		if err == nil {
+			c, err = convert(c, inlet.from, f.Type)
+		}
 	}
 	row := slices.Index(c.Valid, 0)
 	switch {

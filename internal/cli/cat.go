@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"path"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +9,8 @@ import (
 )
 
 func init() { verbs = append(verbs, catVerb) }
+
+var arrayFormats = map[string]string{".json": "json", ".csv": "csv", ".npy": "npy", ".raw": "raw", ".bin": "raw"}
 
 func catVerb() *cobra.Command {
 	cmd := &cobra.Command{
@@ -33,12 +32,11 @@ func catVerb() *cobra.Command {
 			return err
 		}
 		defer a.Close()
-		byName := map[string]string{".json": "json", ".csv": "csv", ".npy": "npy", ".raw": "raw", ".bin": "raw"}[strings.ToLower(path.Ext(*file))]
-		if c.json {
-			byName = "json"
+		if how.Format, err = c.outputFormat(*file, how.Format, arrayFormats); err != nil {
+			return err
 		}
 		return c.writeTo(ctx, *file, func(out *output) error {
-			how.Format, how.Terminal = cmp.Or(strings.ToLower(how.Format), byName, "text"), out.terminal
+			how.Terminal = out.terminal
 			stream, err := render.NewStream(out, a.Type(), a.Shape(), how)
 			if err != nil {
 				return err

@@ -38,7 +38,7 @@ TABLE may be - for standard input. The types of a CSV file's columns come from a
 		if err != nil {
 			return err
 		}
-		options := table.Options{Memory: c.memory(), Secret: c.opts.Key != nil, Known: known, CSV: wanted.dialect}
+		options := table.Options{Memory: c.memory(), Secret: c.opts.Key != nil, Known: known, Append: wanted.spec.Append, CSV: wanted.dialect}
 		return c.withTable(ctx, options, func(t *table.Table) error {
 			for _, note := range t.Notes {
 				warn(errors.New(note))

@@ -33,9 +33,6 @@ func (c *call) writeTo(ctx context.Context, file string, write func(*output) err
 	if err != nil {
 		return err
 	}
-	if f := locate.Extension(name); f != nil && f.Name() != "npy" {
-		return fmt.Errorf("%s: this verb does not write %s; ndslab copy does", storage.Redact(file), f.Name())
-	}
 	if err := c.mayWrite(ctx, store, name); err != nil {
 		return fmt.Errorf("%s: %w", storage.Redact(file), err)
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -64,13 +63,11 @@ func queryVerb() *cobra.Command {
 		}
 		defer cells.Release()
 
-		extension := strings.ToLower(path.Ext(*file))
-		byName := tableFormats[extension]
-		if c.json {
-			byName = "json"
+		if how.Format, err = c.outputFormat(*file, how.Format, tableFormats); err != nil {
+			return err
 		}
-		how.Format, how.Memory = cmp.Or(strings.ToLower(how.Format), byName, "text"), c.memory()
-		how.Stream = *file == "" || *file == "-" || extension == ".arrows"
+		how.Memory = c.memory()
+		how.Stream = *file == "" || *file == "-" || extensionOf(*file) == ".arrows"
 		err = c.writeTo(ctx, *file, func(out *output) error {
 			how.Terminal = out.terminal
 			return table.Write(out, cells, how)

@@ -1,7 +1,10 @@
 // Package moments sums up numbers a batch at a time: their count, range, mean and spread.
 package moments
 
-import "math"
+import (
+	"math"
+	"math/big"
+)
 
 // Number is a type that holds every value of its kind exactly.
 type Number interface{ int64 | uint64 | float64 }
@@ -10,16 +13,37 @@ type Number interface{ int64 | uint64 | float64 }
 type Summary[T Number] struct {
 	N, NaNs  int64 // N leaves out the NaNs, as the rest does
 	Min, Max T
-	Mean     float64
-	squares  float64 // of the distances from the mean
+	sum      *big.Float // exact; nil if a number is infinite
+
+	// The spread is measured from a number near the mean, so that large numbers keep their last digits.
+	centre  T
+	offset  float64 // of the mean from the centre
+	squares float64 // of the distances from the mean
+}
+
+// Mean is the float nearest to the true mean, in whatever order the numbers came.
+func (s Summary[T]) Mean() float64 {
+	if s.sum == nil {
+		return float64(s.Min) + float64(s.Max)
+	}
+	mean, _ := new(big.Float).SetPrec(53).Quo(s.sum, new(big.Float).SetInt64(s.N)).Float64()
+	return mean
 }
 
 // Std is the population's standard deviation.
-func (s Summary[T]) Std() float64 { return math.Sqrt(s.squares / float64(s.N)) }
+func (s Summary[T]) Std() float64 {
+	if s.sum == nil {
+		return math.NaN()
+	} else if math.IsNaN(s.squares) { // distances overflowed
+		return math.Inf(1)
+	}
+	return math.Sqrt(s.squares / float64(s.N))
+}
 
-// Of sums up values, which it may overwrite. It passes over them twice, so they should fit in a cache.
+// Of sums up values, which it may overwrite. It passes over them several times, so they should fit in a cache.
 func Of[T Number](values []T) (s Summary[T]) {
-	if s.scan(values); math.IsNaN(s.Mean) {
+	rough := s.scan(values)
+	if math.IsNaN(rough) {
 		kept := 0
 		for _, v := range values {
 			if values[kept] = v; !math.IsNaN(float64(v)) {
@@ -27,58 +51,69 @@ func Of[T Number](values []T) (s Summary[T]) {
 			}
 		}
 		values, s.NaNs = values[:kept], int64(len(values)-kept)
-		s.scan(values)
+		rough = s.scan(values)
 	}
-	if math.IsInf(s.Mean, 0) || math.IsNaN(s.Mean) { // perhaps only a sum overflowed
-		s.Mean = 0
-		for _, v := range values {
-			s.Mean += float64(v) / float64(s.N)
-		}
+	if s.N == 0 || math.IsInf(float64(s.Min), 0) || math.IsInf(float64(s.Max), 0) {
+		return s
 	}
-	s.squares = squares(values, s.Mean)
+	if s.centre = s.Min; rough > float64(s.Min) && rough < float64(s.Max) {
+		s.centre = T(rough)
+	}
+	s.spread(values)
+	s.sum = exactSum(values, max(math.Abs(float64(s.Min)), math.Abs(float64(s.Max))))
 	return s
 }
 
-// scan finds all but the spread. Like squares it keeps four sums, so that no
-// addition waits for the one before it.
-func (s *Summary[T]) scan(values []T) {
+// scan finds the count and the range, and returns a rough mean.
+func (s *Summary[T]) scan(values []T) float64 {
 	if s.N = int64(len(values)); s.N == 0 {
-		return
+		return 0
 	}
-	// The sums are of distances from the first value, which overflow later and keep more digits.
-	least, most, first := values[0], values[0], float64(values[0])
-	distance := func(v T) float64 {
+	least, most := values[0], values[0]
+	see := func(v T) float64 {
 		if v < least {
 			least = v
 		}
 		if v > most {
 			most = v
 		}
-		return float64(v) - first
+		return float64(v)
 	}
-	var a, b, c, d float64
+	var a, b, c, d float64 // so that no addition waits for the one before it
 	for ; len(values) >= 4; values = values[4:] {
-		a, b, c, d = a+distance(values[0]), b+distance(values[1]), c+distance(values[2]), d+distance(values[3])
+		a, b, c, d = a+see(values[0]), b+see(values[1]), c+see(values[2]), d+see(values[3])
 	}
 	for _, v := range values {
-		a += distance(v)
+		a += see(v)
 	}
-	s.Min, s.Max, s.Mean = least, most, first+(a+b+(c+d))/float64(s.N)
+	s.Min, s.Max = least, most
+	return (a + b + (c + d)) / float64(s.N)
 }
 
-func squares[T Number](values []T, mean float64) float64 {
-	square := func(v T) float64 {
-		d := float64(v) - mean
-		return float64(d * d) // rounded, so that no processor fuses it with the sum
+// distance is a - b. Integers are subtracted before they are rounded, unless that would overflow.
+func distance[T Number](a, b T, far bool) float64 {
+	if floats := T(1)/2 != 0; floats || far {
+		return float64(a) - float64(b)
 	}
-	var a, b, c, d float64
-	for ; len(values) >= 4; values = values[4:] {
-		a, b, c, d = a+square(values[0]), b+square(values[1]), c+square(values[2]), d+square(values[3])
+	return float64(int64(a - b))
+}
+
+func farApart[T Number](a, b T) bool { return math.Abs(float64(a)-float64(b)) >= 1<<62 }
+
+func (s *Summary[T]) spread(values []T) {
+	centre, far := s.centre, farApart(s.Min, s.Max)
+	var sumA, sumB, squaresA, squaresB float64
+	for ; len(values) >= 2; values = values[2:] {
+		a, b := distance(values[0], centre, far), distance(values[1], centre, far)
+		sumA, sumB = sumA+a, sumB+b
+		squaresA, squaresB = squaresA+float64(a*a), squaresB+float64(b*b) // rounded, so that no processor fuses them
 	}
 	for _, v := range values {
-		a += square(v)
+		a := distance(v, centre, far)
+		sumA, squaresA = sumA+a, squaresA+float64(a*a)
 	}
-	return a + b + (c + d)
+	s.offset = (sumA + sumB) / float64(s.N)
+	s.squares = max(squaresA+squaresB-float64(s.offset*(sumA+sumB)), 0)
 }
 
 // Add takes in the numbers of o by Chan's update, which loses no digits when the mean is far from zero.
@@ -90,12 +125,14 @@ func (s *Summary[T]) Add(o Summary[T]) {
 		o.NaNs = s.NaNs
 		*s = o
 	default:
-		share, delta := float64(o.N)/float64(s.N+o.N), o.Mean-s.Mean
+		share := float64(o.N) / float64(s.N+o.N)
+		delta := distance(o.centre, s.centre, farApart(o.centre, s.centre)) + (o.offset - s.offset)
 		s.squares += o.squares + float64(delta*delta*float64(s.N)*share)
-		if math.IsInf(delta, 0) || math.IsNaN(delta) {
-			s.Mean = float64(s.Mean*(1-share)) + float64(o.Mean*share)
+		s.offset += float64(delta * share)
+		if s.sum != nil && o.sum != nil {
+			s.sum = newSum().Add(s.sum, o.sum)
 		} else {
-			s.Mean += float64(delta * share)
+			s.sum = nil
 		}
 		s.N, s.Min, s.Max = s.N+o.N, min(s.Min, o.Min), max(s.Max, o.Max)
 	}

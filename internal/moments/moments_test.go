@@ -15,7 +15,7 @@ func inBatches[T Number](values []T, batch int) string {
 	if s.N == 0 {
 		return fmt.Sprint(s.N, s.NaNs)
 	}
-	return fmt.Sprintf("%d %d %v %v %.12g %.6g", s.N, s.NaNs, s.Min, s.Max, s.Mean, s.Std())
+	return fmt.Sprintf("%d %d %v %v %.12g %.6g", s.N, s.NaNs, s.Min, s.Max, s.Mean(), s.Std())
 }
 
 func TestBatchesOfAnySizeGiveOneSummary(t *testing.T) {

@@ -46,12 +46,14 @@ func (e *example) note(text string, line int) {
 // column is what is known of a CSV column's cells.
 type column struct {
 	sparse.Field
-	dialect *Dialect
-	stated  bool    // its type is
-	allowed reading // by the type and the dialect
-	reading reading // once it is settled
+	dialect   *Dialect
+	stated    bool    // its type is
+	inherited bool    // from the array that is appended to
+	allowed   reading // by the type and the dialect
+	reading   reading // once it is settled
 
 	cells, nulls int64
+	blank        bool          // a cell is empty
 	suited       [ways]int64   // how many cells each way can read
 	unsuited     [ways]example // the first that it cannot
 	ambiguous    example       // the first that two ways read differently
@@ -106,7 +108,7 @@ func (c *column) isNull(cell string) bool {
 	case slices.Contains(c.dialect.Nulls, cell):
 		return true
 	case c.reading == asText:
-		return cell == "" && c.Nullable
+		return cell == "" && (c.Nullable || c.blankIsNull())
 	}
 	if cell = strings.TrimSpace(cell); cell == "" || len(cell) > 4 || isDigit(cell[0]) {
 		return cell == ""
@@ -114,9 +116,12 @@ func (c *column) isNull(cell string) bool {
 	return slices.ContainsFunc(nullWords, func(word string) bool { return strings.EqualFold(word, cell) })
 }
 
+// blankIsNull reports an enum that has no empty label.
+func (c *column) blankIsNull() bool { return c.Labels != nil && !slices.Contains(c.Labels, any("")) }
+
 func (c *column) hasNulls() bool {
 	if c.reading == asText {
-		return c.Nullable || len(c.dialect.Nulls) > 0 && c.nulls > 0
+		return c.Nullable || c.blank && c.blankIsNull() || len(c.dialect.Nulls) > 0 && c.nulls > 0
 	}
 	return c.nulls > 0 || c.reading&asNumber != 0 && c.form()&notANumber != 0 && c.isWhole()
 }
@@ -127,6 +132,7 @@ func errEncoding(text string) error {
 
 // see takes account of one cell.
 func (c *column) see(cell string, line int) error {
+	c.blank = c.blank || cell == ""
 	if c.isNull(cell) {
 		c.nulls++
 		return nil
@@ -241,6 +247,8 @@ func (c *column) settle(hint reading) error {
 	case fit == 0:
 		c.reading = asText
 		return c.strays()
+	case c.reading&asNumber != 0 && c.inherited && c.Type.Kind == nd.Float && c.form()&rounded != 0:
+		return c.fault(c.rounded[c.reading/asComma], "would be rounded by the array's type, "+c.TypeName())
 	case c.reading&asNumber != 0 && !c.stated && c.form().isName():
 		c.reading = asText
 	case c.reading&asNumber != 0 && !c.stated && !c.isWhole() && c.form()&rounded != 0:

@@ -182,7 +182,10 @@ func firstWide(rows []row) int {
 		if r.comment() && (rows[i+1].comment() || !rows[i+1].hasNumber()) {
 			continue
 		}
-		if r.filled() >= width || r.filled() > max(2, width/2) || unnamedIndex {
+		// Only a row of words above rows with numbers shows that one with unnamed columns is a title.
+		titles := !rows[i+1].hasNumber() && slices.ContainsFunc(rows[i+1:], row.hasNumber)
+		unnamed := len(r.cells) == width && r.filled() >= max(min(2, width-1), 1) && !r.hasNumber() && rows[i+1].filled() > 0 && !titles
+		if r.filled() >= width || r.filled() > max(2, width/2) || unnamedIndex || unnamed {
 			return i
 		}
 	}
@@ -205,7 +208,7 @@ func (f *csvFile) name(names []string) error {
 			at = slices.IndexFunc(f.Known, func(k sparse.Field) bool { return sameName(name, k.Name) && !slices.Contains(names, k.Name) })
 		}
 		if at >= 0 {
-			c.Field = f.Known[at]
+			c.Field, c.inherited = f.Known[at], f.Append
 		}
 		if seen[c.Name] && c.Name != "" {
 			return fmt.Errorf("line %d: two columns are named %q; rename one", f.start, c.Name)

@@ -26,7 +26,9 @@ type Options struct {
 	// Known is the columns that the user or the array names, with their types if
 	// those are settled. A CSV file's header may spell them in another case.
 	Known []sparse.Field
-	CSV   Dialect
+	// Append says that Known is an existing array's.
+	Append bool
+	CSV    Dialect
 }
 
 // batchBytes is about the size of a batch.

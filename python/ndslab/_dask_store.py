@@ -84,7 +84,7 @@ def run(x: da.Array, parts: Parts, compute: bool, return_stored: bool) -> Any:
     """Writes `x` through `parts`, or gives the lazy form of that."""
     try:
         aligned = _align(x, parts.chunks)
-        job, token = _Job(parts, aligned.chunks, x.dtype), uuid.uuid4().hex
+        job, token = _Job(parts, aligned.chunks, x.dtype if parts.is_new else parts.type.dtype), uuid.uuid4().hex
         shared = delayed(job, name=f"ndslab-ticket-{token}", traverse=False)
         if not compute and not parts.is_new:
             shared = delayed(_restart)(shared, dask_key_name=f"ndslab-start-{token}")
@@ -154,7 +154,7 @@ def as_declared(block: Any, dtype: np.dtype[Any]) -> Any:
     """Refuses fractions in a Dask array of integers, which the conversion that stores them would drop."""
     values = np.asanyarray(block)
     if dtype.kind in "iu" and values.dtype.kind in "fc" and np.ma.filled(values != np.round(values.real), False).any():
-        raise InvalidError(f"a block holds {values.dtype} that is not whole, but the Dask array's dtype says {dtype}")
+        raise InvalidError(f"a block holds {values.dtype} that is not whole, but the array's dtype says {dtype}")
     return block
 
 
