@@ -29,6 +29,8 @@ type Lazy struct {
 	closed  bool
 	size    int64
 	version string
+	state   State
+	local   bool // its state is known
 }
 
 // pool is the open files of every Lazy.
@@ -144,6 +146,9 @@ func (l *Lazy) acquire(ctx context.Context) (Reader, error) {
 	pool.Lock()
 	defer pool.Unlock()
 	l.reader, l.users, l.pinned, l.size, l.version = r, 1, true, size, version
+	if file, ok := r.(watchable); ok {
+		l.state, l.local = file.opened()
+	}
 	l.place = pool.PushBack(l)
 	return r, nil
 }

@@ -34,6 +34,7 @@ type cached struct {
 	users  int // the cache is one until it evicts it
 	decode sync.Mutex
 	cells  nd.Array
+	origin []int64 // a writer may give a chunk's place to another
 	buffer *Buffer
 }
 
@@ -146,7 +147,7 @@ func (u *cacheUser) exit(e *cached) {
 
 // holds reports whether the entry's cells are this chunk's.
 func (e *cached) holds(c *format.Chunk) bool {
-	return e.cells.Type.Equal(c.Type) && slices.Equal(e.cells.Shape, c.Shape)
+	return e.cells.Type.Equal(c.Type) && slices.Equal(e.cells.Shape, c.Shape) && slices.Equal(e.origin, c.Origin)
 }
 
 // serve places the pieces whose chunks are here, and returns the others.
@@ -191,7 +192,7 @@ func (u *cacheUser) load(pc *piece, decode func(data []byte) (nd.Array, error)) 
 			buffer.Free()
 			return cells, err
 		}
-		e.cells, e.buffer = cells, buffer
+		e.cells, e.origin, e.buffer = cells, slices.Clone(c.Origin), buffer
 		u.account(c, e)
 		return cells, nil
 	}()

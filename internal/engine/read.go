@@ -45,7 +45,8 @@ func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t ta
 type reading struct {
 	*Job
 	taskSize int64
-	scale    *scale // nil unless the chunks are only to be weighed
+	scale    *scale                        // nil unless the chunks are only to be weighed
+	checks   []func(context.Context) error // of the scope in hand
 }
 
 // target is where a plan's cells go, and how.
@@ -58,13 +59,15 @@ type target struct {
 
 // scope runs a plan, waits for its pieces, and then runs its cleanups.
 func (r reading) scope(ctx context.Context, t target, plan func(context.Context, format.Planner) error) error {
+	r.checks = nil
 	q := &queue{reading: r, ctx: ctx}
 	defer func() {
 		for _, release := range slices.Backward(q.cleanups) {
 			release()
 		}
 	}()
-	return q.finish(Guard(func() error { return plan(ctx, &planner{q, t}) }))
+	err := q.finish(Guard(func() error { return plan(ctx, &planner{q, t}) }))
+	return q.confirm(ctx, err)
 }
 
 // planner is the engine's format.Planner.

@@ -92,7 +92,7 @@ def test_history(seed, tmp_path):
     history = History(rng, tmp_path / "a.tdb")
     boxes = [history.write(ours=rng.random() < 0.5) for _ in range(rng.integers(2, 6))]
     history.check()
-    past = random.pick(rng, list(history.states))
+    past = max(random.pick(rng, list(history.states)), sorted(history.states)[1])  # the blank may be before the array
     history.check(at=past)
 
     copy = str(tmp_path / "copy.tdb")

@@ -72,7 +72,11 @@ class _Partition:
         return self._token  # of the cells alone, and not of the key that opens them
 
     def __call__(self, part: list[object], columns: Sequence[str] | None = None) -> Any:
-        if self._array.version != self._version:
+        try:
+            version = self._array.version
+        except InvalidError as error:  # its time is gone
+            raise ChangedError(f"the array has changed since this dataframe was made; make it again: {error}") from None
+        if version != self._version:
             raise ChangedError(
                 f"{self._array.location} was consolidated, replaced or written to at an earlier time "
                 "since this dataframe was made; make it again"

@@ -17,7 +17,7 @@ from ._abi import Bytes, Function, ask, decode, to_json
 from ._array import Array
 from ._index import Selection
 from ._object import Source, wrap
-from .errors import ChangedError, Error, UnsupportedError
+from .errors import ChangedError, Error, InvalidError, UnsupportedError
 
 _read_stamps = Function("ndslab_read_stamps", c_uint64, c_char_p, POINTER(Bytes))
 
@@ -68,8 +68,8 @@ class Snapshot:
 
     def _reopen(self) -> Array:
         for source in self._sources:
-            # Another may do if this one is from before the schema had the field.
-            with contextlib.suppress(*() if source is self._sources[-1] else (Error,)):
+            # Another may do if this one is from before the schema had the field. Its time may also be vacuumed.
+            with contextlib.suppress(*(InvalidError,) if source is self._sources[-1] else (Error,)):
                 array = wrap(source, source.open())
                 same = isinstance(array, Array) and _layout(array) == self._layout
                 if same and (array.format != "tiledb" or _stamps(array, None) == self._stamps):

@@ -33,6 +33,14 @@ type attribute struct {
 // Attrs implements format.Object. As in h5py, they come in order of creation if
 // the object tracks that, and otherwise of name.
 func (o object) Attrs(ctx context.Context) ([]format.Attr, error) {
+	attrs, err := o.readAttrs(ctx)
+	if err = o.confirmAttrs(ctx, attrs, err); err != nil {
+		return nil, err
+	}
+	return attrs, nil
+}
+
+func (o object) readAttrs(ctx context.Context) ([]format.Attr, error) {
 	stored, err := o.attributes(ctx)
 	if err != nil {
 		return nil, err

@@ -28,6 +28,14 @@ type dataset struct {
 	encoding encoding        // of chunks that skipped no filter
 	bytes    format.ReaderAt // what holds compact or external cells
 	virtual  *virtualLayout
+	key      any // a chunkKey
+}
+
+// chunkKey keeps the cached chunks of datasets apart, since a writer may give the place of one's to another.
+type chunkKey struct {
+	file *file
+	addr int64
+	path string
 }
 
 // encoding is how some of a dataset's chunks are stored. A pointer to it is the Tag of a format.Chunk.
@@ -62,6 +70,7 @@ func (d *dataset) open(ctx context.Context, via *lineage) error {
 	case l.Class == message.Virtual:
 		return d.openVirtual(ctx, via)
 	case l.Class == message.Chunked:
+		d.key = chunkKey{d.file, d.header.Addr, d.path}
 		size := max(d.stored.Stored.Size, d.stored.Type.Size)
 		if len(l.Chunks) != len(d.space.Shape) || l.CellSize != int64(d.stored.Stored.Size) || l.Chunks.Bytes(size) == math.MaxInt64 {
 			return format.Corruptf("chunks of %v cells of %d bytes do not suit shape %v and cells of %d",
@@ -152,6 +161,9 @@ func (d *dataset) Info() *format.Info { return &d.info }
 
 // Plan implements format.Dataset.
 func (d *dataset) Plan(ctx context.Context, sel nd.Selection, p format.Planner) error {
+	if c, ok := p.(confirmer); ok && d.file.watch != nil {
+		defer c.Confirm(func(ctx context.Context) error { return d.confirmCells(ctx, sel) })
+	}
 	switch {
 	case d.virtual != nil:
 		return d.virtual.plan(sel, p)
@@ -171,6 +183,9 @@ func (d *dataset) assemble(ctx context.Context, cells nd.Array, want nd.Selectio
 // chunk starts a chunk of this dataset.
 func (d *dataset) chunk(origin []int64, shape nd.Shape, e *encoding) format.Chunk {
 	c := format.Chunk{Origin: origin, Shape: shape, Type: d.info.Type, Tag: e}
+	if d.file.watch != nil {
+		c.Key = d.key
+	}
 	if !d.stored.Plain() {
 		c.Assemble = d.assemble
 		if d.info.Type.HasSpans() {

@@ -9,6 +9,8 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/header"
@@ -100,15 +102,49 @@ func (x *externalFiles) read(ctx context.Context, name string, p []byte, offset 
 	return r.ReadAt(ctx, p[:n], offset)
 }
 
+// unchanged fails if a raw file has been written to. It has no metadata to say where.
+func (x *externalFiles) unchanged(ctx context.Context) error {
+	c := x.file.container
+	for _, name := range x.names() {
+		c.mu.Lock()
+		r := c.raw[x.file.rawKey(name)]
+		c.mu.Unlock()
+		if r == nil {
+			continue
+		}
+		if err := r.watch.Load().Unchanged(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rawFile is a file of external storage.
+type rawFile struct {
+	*storage.Lazy
+	once  sync.Once
+	watch atomic.Pointer[storage.Watch]
+}
+
+func (r *rawFile) open(ctx context.Context) error {
+	err := r.Pin(ctx)
+	if err == nil {
+		r.once.Do(func() { r.watch.Store(storage.NewWatch(r.Lazy)) })
+	}
+	return err
+}
+
+func (f *file) rawKey(name string) string { return f.name + "\x00" + name }
+
 // rawFile opens a file of external storage, which must lie beneath f's folder or
 // one that the caller allows: its bytes could be anything, such as a private key.
-func (f *file) rawFile(ctx context.Context, name string) (*storage.Lazy, error) {
-	c, key := f.container, f.name+"\x00"+name
+func (f *file) rawFile(ctx context.Context, name string) (*rawFile, error) {
+	c, key := f.container, f.rawKey(name)
 	c.mu.Lock()
 	r := c.raw[key]
 	c.mu.Unlock()
 	if r != nil {
-		return r, r.Pin(ctx)
+		return r, r.open(ctx)
 	}
 	resolved, err := f.locateRaw(ctx, name)
 	if err != nil {
@@ -116,17 +152,17 @@ func (f *file) rawFile(ctx context.Context, name string) (*storage.Lazy, error) 
 	}
 	c.mu.Lock()
 	if c.raw == nil {
-		c.raw = map[string]*storage.Lazy{}
+		c.raw = map[string]*rawFile{}
 	}
 	if r = c.raw[key]; r == nil && !c.closed {
-		r = storage.NewLazy(c.store, resolved)
+		r = &rawFile{Lazy: storage.NewLazy(c.store, resolved)}
 		c.raw[key] = r
 	}
 	c.mu.Unlock()
 	if r == nil {
 		return nil, fs.ErrClosed
 	}
-	return r, r.Pin(ctx)
+	return r, r.open(ctx)
 }
 
 func (f *file) locateRaw(ctx context.Context, name string) (string, error) {

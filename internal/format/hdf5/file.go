@@ -22,12 +22,23 @@ type file struct {
 	extension *header.Header // the superblock's, or nil
 	undo      wire.Undo
 	paths     pathIndex
+	watch     *watch // nil if the file cannot change beneath a read
 }
 
 // open reads the superblock. Metadata is read through the given reader, and cells through f's own.
-func (f *file) open(ctx context.Context, metadata format.ReaderAt) (err error) {
+func (f *file) open(ctx context.Context, metadata format.ReaderAt) error {
+	changes := storage.NewWatch(f.reader)
+	if err := f.readSuperblock(ctx, metadata, f.reader.Size()); err != nil || changes == nil {
+		return err
+	}
+	samples, err := f.takeSamples(ctx)
+	f.watch = &watch{Watch: changes, samples: samples, seen: changes.Opened, atRest: f.atRest(changes.Opened.Size)}
+	return err
+}
+
+func (f *file) readSuperblock(ctx context.Context, metadata format.ReaderAt, size int64) (err error) {
 	c := f.container
-	f.source = wire.NewSource(metadata, f.reader.Size(), c.cache)
+	f.source = wire.NewSource(metadata, size, c.cache)
 	if !c.remote() {
 		f.source.Restat = func(ctx context.Context) int64 {
 			info, _ := c.store.Stat(ctx, f.name) // on failure the known size stands

@@ -21,7 +21,7 @@ type group struct{ object }
 // the group tracks that, and otherwise of name.
 func (g *group) Links(ctx context.Context) ([]format.Link, error) {
 	stored, err := g.members(ctx)
-	if err != nil {
+	if err = g.confirmMembers(ctx, stored, err); err != nil {
 		return nil, err
 	}
 	links := make([]format.Link, len(stored))
@@ -58,17 +58,12 @@ func (o object) members(ctx context.Context) ([]message.Link, error) {
 
 // Open implements format.Group.
 func (g *group) Open(ctx context.Context, link format.Link) (format.Object, error) {
-	var o object
-	var err error
-	if stored, ok := link.Tag.(*message.Link); ok {
-		o, err = new(resolver).follow(ctx, g.object, stored)
-	} else {
-		o, err = new(resolver).walk(ctx, g.object, link.Name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return o.classify(ctx, nil)
+	return g.opened(ctx, func(from object) (object, error) {
+		if stored, ok := link.Tag.(*message.Link); ok && from.file == g.file {
+			return new(resolver).follow(ctx, from, stored)
+		}
+		return new(resolver).walk(ctx, from, link.Name)
+	})
 }
 
 // Details implements format.Object.
@@ -96,6 +91,7 @@ func (r *resolver) walk(ctx context.Context, at object, path string) (_ object, 
 		if at, err = at.file.object(ctx, at.file.super.Root); err != nil {
 			return object{}, err
 		}
+		at.path = "/"
 	}
 	parent := "/"
 	for name := range strings.SplitSeq(path, "/") {
@@ -133,7 +129,10 @@ var errLinkLoop = format.Markf(format.ErrLimit, "the path leads through more tha
 
 func (r *resolver) follow(ctx context.Context, from object, l *message.Link) (o object, err error) {
 	if l.Kind == message.HardLink {
-		return from.file.object(ctx, l.Addr)
+		if o, err = from.file.object(ctx, l.Addr); from.path != "" {
+			o.path = strings.TrimSuffix(from.path, "/") + "/" + l.Name
+		}
+		return o, err
 	}
 	if r.links++; r.links > maxLinks {
 		return object{}, errLinkLoop

@@ -3,6 +3,7 @@
 package hdf5
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -62,8 +63,8 @@ type container struct {
 	main  *file
 
 	mu     sync.Mutex
-	files  map[string]*file         // by resolved name; nil until a link leaves the main file
-	raw    map[string]*storage.Lazy // the files of external storage
+	files  map[string]*file    // by resolved name; nil until a link leaves the main file
+	raw    map[string]*rawFile // the files of external storage
 	closed bool
 }
 
@@ -85,11 +86,11 @@ func (c *container) remote() bool { return c.store.Traits().Requests > 0 }
 
 // Lookup implements format.Container.
 func (c *container) Lookup(ctx context.Context, path string) (format.Object, error) {
-	o, err := c.main.lookup(ctx, path)
+	root, err := c.main.lookup(ctx, "")
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(c.main.confirm(ctx, func(*file) (bool, error) { return false, nil }), err)
 	}
-	return o.classify(ctx, nil)
+	return root.opened(ctx, func(from object) (object, error) { return new(resolver).walk(ctx, from, path) })
 }
 
 // Close implements format.Container.

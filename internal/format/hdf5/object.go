@@ -15,11 +15,12 @@ import (
 type object struct {
 	file   *file
 	header *header.Header
+	path   string // the hard links that led to it in its file; empty if it was found by address
 }
 
 func (f *file) object(ctx context.Context, addr int64) (object, error) {
 	h, err := f.header(ctx, addr)
-	return object{f, h}, err
+	return object{file: f, header: h}, err
 }
 
 // objectID is the ID of the object at an address.

@@ -43,6 +43,7 @@ func (Format) Open(ctx context.Context, at format.Place, _ format.Options) (form
 	if err != nil {
 		return nil, err
 	}
+	watch := storage.NewWatch(file)
 	h, err := readHeader(ctx, file)
 	if need := h.shape.Bytes(h.typ.Size); err == nil && need > file.Size()-h.size {
 		err = format.Corruptf("the file is cut short: shape %v of %v needs %d bytes, and %d are there",
@@ -51,13 +52,15 @@ func (Format) Open(ctx context.Context, at format.Place, _ format.Options) (form
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &array{file: file, header: h, info: format.Info{Type: h.typ, Shape: h.shape, Codec: codec.Spec{}}}, nil
+	return &array{file: file, name: at.Name, watch: watch, header: h, info: format.Info{Type: h.typ, Shape: h.shape, Codec: codec.Spec{}}}, nil
 }
 
 // array is both the container and its dataset.
 type array struct {
 	plain
 	file   storage.Reader
+	name   string
+	watch  *storage.Watch
 	header header
 	info   format.Info
 }
@@ -88,6 +91,9 @@ func (a *array) StoredSize(context.Context) (int64, error) {
 func (a *array) Version(context.Context) (string, error) { return a.file.Version(), nil }
 
 func (a *array) Plan(_ context.Context, sel nd.Selection, p format.Planner) error {
+	if c, ok := p.(confirmer); ok {
+		defer c.Confirm(func(ctx context.Context) error { return a.watch.Unchanged(ctx, a.name) })
+	}
 	c := run(a.file, a.header.size, a.info.Type, a.info.Shape.Box())
 	if a.header.fortran {
 		for axis := len(sel) - 1; axis >= 0; axis-- {
@@ -95,6 +101,11 @@ func (a *array) Plan(_ context.Context, sel nd.Selection, p format.Planner) erro
 		}
 	}
 	return p.Chunk(sel.Shape().All(), sel, c)
+}
+
+// confirmer is a format.Planner that can fail a read once its cells have been fetched.
+type confirmer interface {
+	Confirm(check func(context.Context) error)
 }
 
 // run is a box whose cells lie end to end at offset.

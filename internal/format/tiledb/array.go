@@ -17,6 +17,9 @@ type array struct {
 
 func (c *container) openArray(ctx context.Context, dir string) (*array, error) {
 	stored, err := folder.Open(ctx, c.env, dir)
+	if err == nil && !c.env.Writing {
+		err = stored.CheckTime()
+	}
 	return &array{stored, c}, err
 }
 

@@ -25,6 +25,7 @@ func (t *tx) Commit(ctx context.Context) error {
 			}
 		}
 	}
+	defer t.touch()
 	for _, n := range slices.Backward(t.nodes) {
 		finish := t.finishOld
 		if n.Fresh {
@@ -36,6 +37,17 @@ func (t *tx) Commit(ctx context.Context) error {
 	}
 	t.ended = true
 	return t.Close()
+}
+
+// touch shows the change in the times of the folders above it.
+func (t *tx) touch() {
+	folders := []string{t.root}
+	for _, n := range t.nodes {
+		if !n.Fresh {
+			folders = append(folders, n.Dir)
+		}
+	}
+	storage.Touch(t.env.Store, t.root, folders...)
 }
 
 func (t *tx) finishNew(ctx context.Context, n *node) error {

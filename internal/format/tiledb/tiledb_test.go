@@ -100,7 +100,11 @@ func TestReadsLibtiledbsFilters(t *testing.T) {
 }
 
 func TestTimeTravel(t *testing.T) {
-	for at, want := range map[int64]string{9: "red red red", 20: "red green green", 30: "red blue green"} {
+	_, err := ndslab.OpenArray(t.Context(), "testdata/history.tdb", &ndslab.Options{At: time.UnixMilli(9)})
+	if err == nil || !strings.Contains(err.Error(), "run from 10 ") {
+		t.Errorf("before the first write: %v", err)
+	}
+	for at, want := range map[int64]string{20: "red green green", 30: "red blue green"} {
 		a, err := ndslab.OpenArray(t.Context(), "testdata/history.tdb", &ndslab.Options{At: time.UnixMilli(at)})
 		check(t, err)
 		defer a.Close()

@@ -31,7 +31,12 @@ func (t *tx) Commit(ctx context.Context) error {
 	if stale := t.recatalog(context.WithoutCancel(ctx)); stale != nil && err == nil {
 		err = fmt.Errorf("the change is made, but the consolidated metadata does not show it: %w", stale)
 	}
+	folders := make([]string, len(t.changes))
+	for i, c := range t.changes {
+		folders[i] = t.folder(c.path)
+	}
 	t.Abort()
+	storage.Touch(t.store, t.root, folders...)
 	return err
 }
 

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"runtime"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/ndslab/ndslab/internal/format"
 )
@@ -30,6 +30,8 @@ type Source struct {
 	// Restat, if set, gives the file's size now. A writer may have added to the
 	// file since it was opened, and pointed metadata at what it added.
 	Restat func(ctx context.Context) int64
+	// Live says that an SWMR writer has the file open.
+	Live bool
 
 	// settled is the offset from which bytes may be those of an unfinished change,
 	// and so are never cached. torn is what such a change has left half written.
@@ -130,11 +132,16 @@ func (s *Source) Uncached(ctx context.Context) *Source {
 // take no lock, so it looks again before it believes that the structure is damaged.
 func Reread[T any](ctx context.Context, s *Source, read func(*Source) (T, error)) (T, error) {
 	v, err := read(s)
-	for tries := 0; tries < 2 && s.Restat != nil && (errors.Is(err, format.ErrCorrupt) || errors.Is(err, io.ErrUnexpectedEOF)); tries++ {
-		runtime.Gosched()
+	for tries := 0; s.patient(ctx, tries) && (errors.Is(err, format.ErrCorrupt) || errors.Is(err, io.ErrUnexpectedEOF)); tries++ {
+		time.Sleep(min(time.Microsecond<<tries-time.Microsecond, 50*time.Millisecond))
 		v, err = read(s.Uncached(ctx))
 	}
 	return v, err
+}
+
+// patient reports whether to read once more. An SWMR writer may be held up half way through a write.
+func (s *Source) patient(ctx context.Context, tries int) bool {
+	return s.Restat != nil && (tries < 2 || s.Live && tries < 20 && ctx.Err() == nil)
 }
 
 // Open is a cursor over the n bytes at addr. If they cannot be read, it has
@@ -156,6 +163,14 @@ func (s *Source) Peek(ctx context.Context, what string, addr, n int64) *Cursor {
 // given, and are followed by their checksum. The cursor is past the signature,
 // and its bytes may be kept.
 func (s *Source) OpenSealed(ctx context.Context, what, signature string, addr, n int64) *Cursor {
+	c, _ := Reread(ctx, s, func(s *Source) (*Cursor, error) { // the cursor has the error
+		c := s.openSealed(ctx, what, signature, addr, n)
+		return c, c.err
+	})
+	return c
+}
+
+func (s *Source) openSealed(ctx context.Context, what, signature string, addr, n int64) *Cursor {
 	data, err := s.Read(ctx, what, addr, n+ChecksumSize)
 	c := &Cursor{Sizes: s.Sizes, data: data, what: what, err: err}
 	c.Signature(signature)

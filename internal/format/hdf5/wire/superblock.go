@@ -32,7 +32,7 @@ const (
 type Superblock struct {
 	Sizes
 	Version               uint8
-	Flags                 uint32 // whether a writer has the file open; readers ignore them
+	Flags                 uint32 // whether a writer has the file open
 	LeafK, GroupK, ChunkK int    // half the capacity of B-tree nodes; an extension may override them
 	StoredBase            int64  // readers go by where the superblock lies, as libhdf5 does
 	Extension             int64  // the object header of further settings, or Undefined
@@ -42,6 +42,9 @@ type Superblock struct {
 	EndAt, RootAt         int    // where End and Root lie in Raw
 	Raw                   []byte // as stored, at address 0
 }
+
+// swmrWrite is the flag of a file that an SWMR writer has open.
+const swmrWrite = 1 << 2
 
 // maxSuperblock is more than the size of any superblock.
 const maxSuperblock = 320
@@ -68,7 +71,7 @@ func ReadSuperblock(ctx context.Context, s *Source) (*Superblock, error) {
 		c := now.Peek(ctx, "the superblock", 0, maxSuperblock)
 		c.Skip(len(Signature))
 		b := parseSuperblock(c)
-		s.Base, s.Sizes = now.Base, b.Sizes
+		s.Base, s.Sizes, s.Live = now.Base, b.Sizes, b.Version >= 3 && b.Flags&swmrWrite != 0
 		return b, c.Err()
 	})
 }

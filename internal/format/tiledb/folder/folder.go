@@ -37,7 +37,9 @@ type Env struct {
 	Until uint64 // what is later than this has not happened yet
 	At    uint64 // the time that writes take, if Dated
 	Dated bool
-	Each  func(ctx context.Context, n int, do func(ctx context.Context, i int) error) error
+	// Writing says that At is for writes, and that no earlier state is asked for.
+	Writing bool
+	Each    func(ctx context.Context, n int, do func(ctx context.Context, i int) error) error
 }
 
 // NewEnv makes the Env for reading at the options' time.
@@ -60,7 +62,7 @@ func NewEnv(store storage.Store, opts format.Options) (*Env, error) {
 // ForWriting is e, but sees all that has been written by now, whatever time its own writes take.
 func (e *Env) ForWriting() *Env {
 	w := *e
-	w.Until = max(now(), e.At)
+	w.Until, w.Writing = max(now(), e.At), true
 	return &w
 }
 

@@ -18,6 +18,8 @@ type Group struct {
 	Members  []Member // sorted by name
 	Former   []Member // those that it has had, or will have, at other times
 	Metadata *Log
+
+	log *Log // of its members
 }
 
 // Member is one member of a group.
@@ -46,7 +48,7 @@ func OpenGroup(ctx context.Context, e *Env, dir string) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, members := new(Group), map[string]Member{}
+	g, members := &Group{log: log}, map[string]Member{}
 	log.lenient = true
 	err = log.replay(ctx, log.names, func(name fragment.Name, r *wire.Reader) {
 		version, past := r.U32(), name.End <= e.Until
@@ -70,6 +72,9 @@ func OpenGroup(ctx context.Context, e *Env, dir string) (*Group, error) {
 	g.Members = slices.SortedFunc(maps.Values(members), func(a, b Member) int { return strings.Compare(a.key(), b.key()) })
 	if g.Metadata, err = e.OpenMetadata(ctx, dir); err == nil {
 		g.Metadata.lenient = true
+	}
+	if err == nil && !e.Writing {
+		err = g.CheckTime()
 	}
 	return g, err
 }

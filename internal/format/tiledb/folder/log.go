@@ -116,6 +116,11 @@ type Entry struct {
 //
 //	u32 + key, u8 deleted, and if not: u8 type, u32 count, elements
 func (l *Log) Entries(ctx context.Context) ([]Entry, error) {
+	if l.env.Dated && !l.env.Writing {
+		if err := l.env.checkKept("the metadata", l.names); err != nil {
+			return nil, err
+		}
+	}
 	entries := map[string]Entry{}
 	err := l.replay(ctx, l.past(), func(_ fragment.Name, r *wire.Reader) {
 		for len(r.Rest) > 0 {
