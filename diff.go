@@ -129,7 +129,7 @@ func (d *differ) objects(ctx context.Context, where string, pair [2]Object, dept
 	case *Sparse:
 		what, err = ask(a.object, func() (string, error) { return a.differ(ctx, d.job, pair[1].(*Sparse), d.tol) })
 	case *NamedType:
-		if b := pair[1].(*NamedType); !a.Type().Equal(b.Type()) {
+		if b := pair[1].(*NamedType); !a.Type().Packed().Equal(b.Type().Packed()) {
 			what = fmt.Sprintf("type %v against %v", a.Type(), b.Type())
 		}
 	case *Group:

@@ -1,6 +1,9 @@
 """Says how two files differ under the libraries that they were made for."""
 
+import faulthandler
 import json
+import os
+import pickle
 import warnings
 
 import anndata
@@ -28,7 +31,7 @@ def attempt(read, *args):
             return read(*args)
     except Exception as error:
         found = Unreadable()
-        found.error = error
+        found.error = repr(error)
         return found
 
 
@@ -37,7 +40,7 @@ def differences(want, got, where=""):
     if isinstance(want, Unreadable):
         return []
     if isinstance(got, Unreadable):
-        return [f"{where}: {got.error!r:.200}"]
+        return [f"{where}: {got.error:.200}"]
     if isinstance(want, dict) and isinstance(got, dict):
         only = [f"{where}/{name}: on one side only" for name in want.keys() ^ got.keys()]
         return only + [
@@ -82,6 +85,23 @@ def referent(reference, file):
 
 
 def by_h5py(path):
+    """In a process of its own, since some public files crash libhdf5."""
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        try:
+            faulthandler.disable()
+            with open(writer, "wb") as out:
+                pickle.dump(attempt(read_hdf5, path), out)
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with open(reader, "rb") as answer:
+        data = answer.read()
+    os.waitpid(child, 0)
+    return pickle.loads(data)
+
+
+def read_hdf5(path):
     seen = {}
 
     def describe(obj, name):

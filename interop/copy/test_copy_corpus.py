@@ -18,7 +18,7 @@ ENDINGS = {"hdf5": ".h5", "zarr": ".zarr", "tiledb": ".tdb"}
 # Beyond this, a file is nearly all fill values, and no peer could hold it to judge it.
 MOST_BYTES = 256 << 20
 ALWAYS = [
-    "hdf5/anndata/v0.7.8_adata.h5ad",
+    "hdf5/anndata/v0.5.0_adata.h5ad",
     "hdf5/nwb/2.2.0_subject_no_age__reference.nwb",
     "zarr/pizzarr/bcsd.zarr",
     "zarr/zarr-java/v0.4_hcs",

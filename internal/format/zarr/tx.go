@@ -136,6 +136,9 @@ func (t *tx) CreateArray(ctx context.Context, at string, spec format.Spec) (form
 	if err != nil {
 		return nil, err
 	}
+	if spec.Like != nil && spec.Dims == nil { // xarray has no use for it, and would show the hint
+		n.KeepASCII(spec.Type)
+	}
 	if err := t.startArray(c, n); err != nil {
 		return nil, err
 	}

@@ -125,6 +125,15 @@ func (n notation) parse(depth int) (t nd.Type, ok bool) {
 	return t, err == nil && depth <= maxNesting && t.Size > 0 && t.Size <= maxCell
 }
 
+// KeepASCII notes that a new array's text is marked as ASCII, which readers of a copy back may go by.
+func (n *Node) KeepASCII(t nd.Type) {
+	if written, err := notationOf(t); err == nil && isText(t) && t.ASCII {
+		h := hintsOf(n.Attrs)
+		h.Type = &written
+		n.Attrs = h.addTo(n.Attrs)
+	}
+}
+
 // NamedTypeAttrs are the attributes that make an empty group stand for a named type.
 func NamedTypeAttrs(t nd.Type) (Object, error) {
 	n, err := notationOf(t)
