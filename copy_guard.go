@@ -90,7 +90,7 @@ func (g *sourceGuard) spareTree(ctx context.Context, c *container, at string, ob
 		if replaced, err := g.replaces(ctx, from.Store, s); err != nil {
 			return err
 		} else if replaced {
-			return g.fail("the source %s reads from what this would replace", c.target.File+at)
+			return g.fail("the source %s reads from this file, in a part that the job would replace", c.target.File+at)
 		}
 	}
 	group, ok := obj.(*Group)

@@ -17,9 +17,13 @@ func isUnnamed(target string) bool { return strings.HasPrefix(target, "#") }
 // moveRefs points the references among copied cells at the copies of their targets.
 func (c *copier) moveRefs(ctx context.Context, cells nd.Array) error {
 	return changeRefs(cells, func(target string) (string, error) {
-		if isUnnamed(target) && !c.inPlace {
+		switch {
+		case path.IsAbs(target):
+		case isUnnamed(target) && !c.inPlace:
 			return "", format.Unsupportedf("it refers to the object at %s, which has been deleted, or has no path", target)
-		} else if isUnnamed(target) {
+		case c.source.Format() != c.tx.target.Format.Name():
+			return "", format.Unsupportedf("it refers to %s, in another file, and no copy back could restore that", target)
+		default:
 			return target, nil
 		}
 		if rest, ok := beneath(target, c.source.Path()); ok && !c.choice.skips(target) {
@@ -65,7 +69,7 @@ func changeRef(t nd.Type, cell []byte, heap *nd.Heap, change func(string) (strin
 	case !hasRefs(t):
 	case t.Kind == nd.Ref:
 		text := string(heap.Get(cell))
-		if !path.IsAbs(text) && !isUnnamed(text) { // null, or into another file
+		if text == "" {
 			return nil
 		}
 		target, _, _ := strings.Cut(text[1:], "//") // a region or an attribute may follow

@@ -78,19 +78,44 @@ func (t *tx) encodeAttr(ctx context.Context, a format.Attr) (*newAttr, error) {
 	return added, err
 }
 
-// refsOf is the kind of reference that an array of them needs.
-func refsOf(a nd.Array) (kind datatype.RefKind) {
-	if a.Type.Kind != nd.Ref {
-		return datatype.Object
+// refsOf is the kind of reference that the cells need.
+func refsOf(a nd.Array) datatype.RefKind {
+	kinds := map[datatype.RefKind]bool{}
+	noteRefs(a, kinds)
+	switch {
+	case kinds[datatype.Attribute2], len(kinds) > 1: // only the newest kind holds any
+		return datatype.Attribute2
+	case kinds[datatype.Region]:
+		return datatype.Region
+	}
+	return datatype.Object
+}
+
+func noteRefs(a nd.Array, kinds map[datatype.RefKind]bool) {
+	if !hasReferences(a.Type) {
+		return
+	}
+	for _, f := range a.Type.Fields {
+		noteRefs(a.Member(f), kinds)
+	}
+	if a.Type.Fields != nil {
+		return
 	}
 	for cell := range a.Cells() {
-		if r, _ := ref.Parse(string(a.Heap.Get(cell))); r.Attr != "" { // storing it reports bad text
-			return datatype.Attribute2
-		} else if r.Region != nil {
-			kind = datatype.Region
+		switch v := a.Value(cell).(type) {
+		case nd.Array:
+			noteRefs(v, kinds)
+		case string:
+			switch r, _ := ref.Parse(v); { // storing it reports bad text
+			case r.Attr != "":
+				kinds[datatype.Attribute2] = true
+			case r.Region != nil:
+				kinds[datatype.Region] = true
+			case r.Path != "":
+				kinds[datatype.Object] = true
+			}
 		}
 	}
-	return kind
 }
 
 // addAttr gives an attribute the place in order of the one that it replaces, or the next.

@@ -71,8 +71,8 @@ func entryValue(e folder.Entry, flat bool) nd.Array {
 	switch {
 	case e.Type == datatype.Char && flat:
 		return nd.Wrap(nd.Type{Kind: nd.Bytes, Size: 1, ASCII: true}, nd.Shape{int64(n)}, value)
-	case e.Type == datatype.Char && n > 0:
-		return nd.Wrap(nd.Type{Kind: nd.Bytes, Size: n, ASCII: true}, nil, value)
+	case e.Type == datatype.Char: // empty text is one NUL, as in NumPy
+		return nd.Wrap(nd.Type{Kind: nd.Bytes, Size: max(n, 1), ASCII: true}, nil, append(value, 0)[:max(n, 1)])
 	case e.Type.IsText():
 		text := nd.New(nd.Type{Kind: nd.String, Size: nd.SpanSize, ASCII: e.Type == datatype.ASCII}, nil)
 		text.Heap.Put(text.Data, value)
