@@ -22,6 +22,11 @@ func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied)
 	}
 	info := from.data.Info()
 	asked := c.specFor(info, whole)
+	if c.spec.Field == "" && asked.Type.Equal(info.Type) && !c.spec.Type.Equal(info.Type) && info.Type.HasSpans() {
+		if asked.Type, err = formerType(ctx, from); err != nil {
+			return err
+		}
+	}
 	asked.weight = from.job(ctx).Weigh(ctx, from.data)
 	spec, err := asked.resolve(info.Shape, c.tx.options.Memory)
 	if err != nil {
@@ -60,6 +65,7 @@ func (c *copier) declareArray(ctx context.Context, whole *Array, object *copied)
 	if hasRefs(info.Type) {
 		src.Revise = func(cells nd.Array) error { return c.moveRefs(ctx, cells) }
 	}
+	object.records = recordOfType(spec.Type, w.Info().Type)
 	object.masks, object.refs = w.Info().Masks, hasRefs(info.Type)
 	object.bytes = info.Shape.Bytes(spec.Type.Size)
 	object.cells = func(ctx context.Context, j *engine.Job) error { return j.Copy(ctx, w, src) }

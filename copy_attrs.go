@@ -93,7 +93,7 @@ func (c *copier) copyAttrs(ctx context.Context, object copied) error {
 	if array, ok := object.from.(*Array); ok && !object.masks {
 		stored = withMask(stored, array.data.Info())
 	}
-	var attrs []format.Attr
+	attrs := object.records
 	if links := c.records[from.path]; links != nil {
 		record, err := recordOfLinks(links)
 		if err != nil {
@@ -178,10 +178,11 @@ func textOf(a format.Attr) string {
 	return ""
 }
 
-// isRecord reports whether an attribute is a copy's record of links or of a file.
+// isRecord reports whether an attribute is a copy's record of links, a file or a type.
 func isRecord(a format.Attr) bool {
 	_, file := fileIn(a)
-	return file || linksIn(a) != nil
+	_, typ := typeIn(a)
+	return file || typ || linksIn(a) != nil
 }
 
 // isEmptyList reports whether an attribute is JSON's [], which has no type to read as an array of.

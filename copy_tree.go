@@ -47,13 +47,14 @@ type placement struct{ from, to string }
 
 // copied is a declared object.
 type copied struct {
-	from  Object
-	to    string
-	cells func(context.Context, *engine.Job) error // nil if it has none
-	cell  nd.Type                                  // of a dense array's copy
-	bytes int64
-	masks bool // a dense array's copy takes its fill value as the mark of missing cells
-	refs  bool // its cells hold references
+	from    Object
+	to      string
+	cells   func(context.Context, *engine.Job) error // nil if it has none
+	cell    nd.Type                                  // of a dense array's copy
+	bytes   int64
+	records []format.Attr // of what its format cannot say
+	masks   bool          // a dense array's copy takes its fill value as the mark of missing cells
+	refs    bool          // its cells hold references
 }
 
 func newCopier(tx *Tx, source Object, spec CopySpec) *copier {

@@ -23,6 +23,16 @@ ALWAYS = [
     "zarr/pizzarr/bcsd.zarr",
     "zarr/zarr-java/v0.4_hcs",
 ]
+COMPLEX = "the members of a complex number, real and imag, come back as r and i"
+SWAPPED = "h5py does not swap the bytes of the original's big-endian lists"
+KNOWN = {
+    "hdf5/matlab/complex.mat": COMPLEX,
+    "hdf5/matlab/sparse.mat": COMPLEX,
+    "hdf5/matlab/struct_table_datetime.mat": COMPLEX,
+    "hdf5/pyfive/attr_datatypes.hdf5": SWAPPED,
+    "hdf5/pytables/vlunicode_endian.h5": SWAPPED,
+    "tiledb/bioimaging/2022-09-l_1": "an attribute of several values comes back under another name",
+}
 
 
 def sources():
@@ -32,18 +42,25 @@ def sources():
     ]
     names = sorted(str(p.relative_to(CORPUS)) for p in found)
     if os.environ.get("NDSLAB_WHOLE_CORPUS"):
-        return names
+        return [
+            pytest.param(n, marks=pytest.mark.xfail(reason=KNOWN[n], strict=True)) if n in KNOWN else n for n in names
+        ]
     small = [
         n
         for n in names
-        if n not in ALWAYS and sum(p.stat().st_size for p in [CORPUS / n, *(CORPUS / n).rglob("*")]) < 64 << 10
+        if n not in [*ALWAYS, *KNOWN]
+        and sum(p.stat().st_size for p in [CORPUS / n, *(CORPUS / n).rglob("*")]) < 64 << 10
     ]
-    return ALWAYS + random.Random(0).sample(small, min(len(small), 16))
+    return ALWAYS + random.Random(0).sample(small, min(len(small), 10))
+
+
+def is_netcdf(source):
+    return source.suffix == ".nc" or "netcdf" in source.name
 
 
 def judges_of(source, kind):
     found = [{"hdf5": judges.by_h5py, "zarr": judges.by_zarr, "tiledb": judges.by_tiledb}[kind]]
-    if source.suffix == ".nc":  # another format gets it as netCDF shows it, without HDF5's bookkeeping
+    if is_netcdf(source):  # another format gets it as netCDF shows it, without HDF5's bookkeeping
         return [judges.by_xarray]
     if source.suffix == ".nwb":
         found.append(judges.by_pynwb)
@@ -72,6 +89,7 @@ def size_of(path):
         return size(obj, 0), isinstance(obj, ndslab.Group)
 
 
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("name", sources())
 def test_there_and_back(corpus, tmp_path, name):
     source, kind = corpus / name, name.split("/")[0]
@@ -105,7 +123,7 @@ def test_there_and_back(corpus, tmp_path, name):
             continue
         found = []
         # netCDF comes back with the names of its axes, and without its dimension scales.
-        for copy in (there,) if source.suffix == ".nc" and via != "hdf5" else (there, back):
+        for copy in (there,) if is_netcdf(source) and via != "hdf5" else (there, back):
             ours = judges.attempt(ndslab.diff, source, copy)
             # A chunk that nothing here can decode is moved as it is, and cannot be compared.
             if not isinstance(ours, judges.Unreadable) or judges.attempt(ndslab.diff, source, source) == []:

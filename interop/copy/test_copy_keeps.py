@@ -212,6 +212,17 @@ def test_json_attributes_come_back(tmp_path, ending):
             assert f.attrs["empty"].shape == (0,)
 
 
+@pytest.mark.parametrize("ending", [".h5", ".tdb"])
+def test_fixed_unicode_comes_back_while_it_fits(tmp_path, ending):
+    zarr.open_group(tmp_path / "a.zarr", mode="w", zarr_format=2).create_array("x", data=np.array(["é", "bc"], "U3"))
+    middle, back = there_and_back(tmp_path / "a.zarr", ending)
+    assert zarr.open_array(back / "x").dtype == "U3"
+    with ndslab.edit(middle / "x") as w:
+        w[0] = "much longer"
+    ndslab.copy(middle, tmp_path / "c.zarr")
+    assert zarr.open_array(tmp_path / "c.zarr/x")[...].tolist() == ["much longer", "bc"]
+
+
 @pytest.fixture
 def climate(tmp_path):
     seconds = 1.7e9 + 60 * np.arange(3.0)
