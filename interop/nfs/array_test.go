@@ -115,7 +115,6 @@ var locations = []string{"/a.h5/g/x", "/a.zarr/g/x", "/a.tdb/g/x"}
 func TestHostsAppendAtOnce(t *testing.T) {
 	const rows = 8
 	for _, location := range locations {
-		t.Log(location, time.Now())
 		c := newCluster(t, true)
 		spec := ndslab.Spec{Chunks: nd.Shape{5}}
 		if err := ndslab.Save(t.Context(), location, nd.From(run(0, 1)), spec, c.on(0)); err != nil {
