@@ -5,6 +5,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"weak"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/loose"
@@ -14,7 +17,7 @@ import (
 
 // Attachments implements format.Container.
 func (c *container) Attachments(ctx context.Context, where string) ([]format.Attachment, error) {
-	dir, kind, err := c.find(ctx, where)
+	dir, kind, err := c.findAgain(ctx, where)
 	if err != nil {
 		return nil, err
 	}
@@ -32,6 +35,40 @@ func (c *container) Attachments(ctx context.Context, where string) ([]format.Att
 			return name == "" && folder.IsOwn(e.Name) || members[dir+"/"+path.Join(name, e.Name)]
 		}), nil
 	})
+}
+
+// listings keeps the folders of the members of the last few groups, by name. A copy asks
+// about each member in turn, and would otherwise read the whole group each time.
+var listings, _ = lru.New[listingKey, map[string]string](16)
+
+type listingKey struct {
+	container weak.Pointer[container]
+	path      string
+}
+
+// findAgain is find, for many members of one group.
+func (c *container) findAgain(ctx context.Context, where string) (string, folder.Kind, error) {
+	key := listingKey{weak.Make(c), path.Dir(where)}
+	dirs, known := listings.Get(key)
+	if !known && where != "/" {
+		dirs = map[string]string{}
+		// On any failure, find says why.
+		if parent, err := c.Lookup(ctx, key.path); err == nil {
+			if g, ok := parent.(*group); ok {
+				links, _ := g.Links(ctx)
+				for _, link := range links {
+					dirs[link.Name], _ = link.Tag.(string)
+				}
+			}
+		}
+		listings.Add(key, dirs)
+	}
+	dir := dirs[path.Base(where)]
+	if dir == "" {
+		return c.find(ctx, where)
+	}
+	kind, err := folder.Detect(ctx, c.env.Store, dir)
+	return dir, kind, err
 }
 
 // memberFolders is where the members of a group lie, and those that it has removed.
