@@ -26,6 +26,7 @@ ALWAYS = [
 COMPLEX = "the members of a complex number, real and imag, come back as r and i"
 SWAPPED = "h5py does not swap the bytes of the original's big-endian lists"
 KNOWN = {
+    "hdf5/matio/test_basic_v73.mat": COMPLEX,
     "hdf5/matlab/complex.mat": COMPLEX,
     "hdf5/matlab/sparse.mat": COMPLEX,
     "hdf5/matlab/struct_table_datetime.mat": COMPLEX,
