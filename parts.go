@@ -32,6 +32,7 @@ type ticket struct {
 	Shape  nd.Shape
 	Chunks nd.Shape
 	Type   nd.Type
+	Exact  bool // the type is an existing array's, and nobody asked for a conversion to it
 	Attrs  []format.Attr
 	Dims   []string // these two as they were asked for
 	Origin []int64
@@ -82,6 +83,7 @@ func prepareParts(ctx context.Context, location string, opts *Options, describe 
 		} else if spec == nil && !s.Exists {
 			return format.Markf(fs.ErrNotExist, "no such file or folder")
 		}
+		p.ticket.Exact = spec == nil
 		var info *format.Info
 		err = s.patiently(ctx, func() (err error) {
 			p.ticket.Own, info, err = s.Prepare(ctx, s.Place, s.opts, s.Path, spec)
@@ -144,6 +146,9 @@ func (p *Parts) Chunks() nd.Shape { return slices.Clone(p.ticket.Chunks) }
 func (p *Parts) Write(ctx context.Context, corner []int64, cells nd.Array) (text []byte, err error) {
 	err = p.with(ctx, func(s partStore) error {
 		box, err := p.place(corner, cells)
+		if err == nil && p.ticket.Exact {
+			err = nd.CheckExact(cells, p.ticket.Type)
+		}
 		if err != nil {
 			return err
 		}

@@ -74,7 +74,10 @@ func (s Spec) resolve(shape nd.Shape, memory int64) (format.Spec, error) {
 		if !ok || fill.Check() != nil {
 			return format.Spec{}, fmt.Errorf("the fill value must be one cell, not %v", s.Fill)
 		}
-		if info.Fill, err = fill.Convert(s.Type); err != nil {
+		if info.Fill, err = fill.Convert(s.Type); err == nil {
+			err = nd.CheckExact(fill, s.Type)
+		}
+		if err != nil {
 			return format.Spec{}, fmt.Errorf("the fill value: %w", err)
 		}
 	}

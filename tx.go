@@ -195,7 +195,7 @@ func (tx *Tx) Save(ctx context.Context, name string, cells nd.Array, spec Spec) 
 	if err != nil {
 		return err
 	}
-	if err := w.Write(ctx, nil, cells); err != nil {
+	if err := w.write(ctx, nil, cells, false); err != nil { // the caller chose the type
 		return tx.step(w.path, func() error { return err })
 	}
 	return nil

@@ -74,8 +74,11 @@ func (w *Writer) Chunks() nd.Shape { return slices.Clone(w.cells.Info().Chunks) 
 // axes of length 1, or else cells are broadcast as in NumPy. It does not keep them.
 // A value that would lose its fraction, or an integer that would be rounded, is an error.
 func (w *Writer) Write(ctx context.Context, sel nd.Selection, cells nd.Array) error {
+	return w.write(ctx, sel, cells, true)
+}
+
+func (w *Writer) write(ctx context.Context, sel nd.Selection, cells nd.Array, exact bool) error {
 	shape := w.Shape()
-	exact := sel != nil || !w.cells.Fresh() // Save has been told the type to convert to
 	if sel == nil {
 		sel = shape.All()
 	}

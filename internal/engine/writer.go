@@ -17,7 +17,6 @@ type Writer struct {
 	to      format.ArrayWriter
 	grid    nd.Grid
 	stage   *stage
-	fresh   bool
 	exact   bool   // write just the cells given, at once: others may be writing their neighbours
 	written nd.Box // around all that was given
 	oldRows int64  // the length of the first axis before any Append, or -1
@@ -30,16 +29,13 @@ func (j *Job) StageShare() int64 { return j.limit / 4 }
 func NewWriter(to format.ArrayWriter, log *Scratch, fresh bool) *Writer {
 	layout := to.Layout()
 	return &Writer{
-		to: to, grid: layout.Grid, fresh: fresh, exact: layout.Exact && !fresh, oldRows: -1,
+		to: to, grid: layout.Grid, exact: layout.Exact && !fresh, oldRows: -1,
 		stage: newStage(log, layout.Grid, to.Info().Type),
 	}
 }
 
 // Array is what the Writer writes to.
 func (w *Writer) Array() format.ArrayWriter { return w.to }
-
-// Fresh reports whether the array is new.
-func (w *Writer) Fresh() bool { return w.fresh }
 
 // Info describes the array as it now is.
 func (w *Writer) Info() *format.Info { return w.to.Info() }
