@@ -238,13 +238,18 @@ func (h bloscHeader) encodeBlocks(dst, src []byte, level int) (int, error) {
 	return at, nil
 }
 
+func bloscField(src []byte, at int) int { return int(int32(binary.LittleEndian.Uint32(src[at:]))) }
+
+func readBloscHeader(src []byte) bloscHeader {
+	return bloscHeader{flags: src[2], cell: int(src[3]), size: bloscField(src, 4), block: bloscField(src, 8)}
+}
+
 // parseBlosc returns the header, and src without whatever follows the chunk.
 func parseBlosc(src []byte) (bloscHeader, []byte, error) {
 	if len(src) < bloscHeaderSize {
 		return bloscHeader{}, nil, fault.Corruptf("blosc: the header is cut short")
 	}
-	field := func(at int) int { return int(int32(binary.LittleEndian.Uint32(src[at:]))) }
-	h, end := bloscHeader{flags: src[2], cell: int(src[3]), size: field(4), block: field(8)}, field(12)
+	h, end := readBloscHeader(src), bloscField(src, 12)
 	if h.size == 0 {
 		h.block = 1
 	}

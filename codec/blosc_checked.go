@@ -47,6 +47,9 @@ func (c Blosc) Checks() bool {
 
 // Checked implements [Checker]. Other writers store some streams as they are, and never check the header.
 func (Blosc) Checked(src []byte) bool {
-	h, _, err := parseBlosc(src)
-	return err == nil && h.checked
+	if len(src) < bloscHeaderSize {
+		return false
+	}
+	h := readBloscHeader(src) // src may be only the start of a chunk
+	return h.size > 0 && h.block > 0 && bloscHeaderSize+4*h.blocks() <= len(src) && bytes.HasPrefix(h.afterStarts(src), h.echo())
 }

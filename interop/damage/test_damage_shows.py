@@ -126,12 +126,14 @@ def unchecked_source(path):
             a[:] = NOISE
     elif path.stem == "2":
         zarr.create_array(path, data=NOISE, chunks=(2500,), zarr_format=2, compressors=numcodecs.Blosc())
+    elif path.stem == "2zstd":
+        zarr.create_array(path, data=NOISE, chunks=(2500,), zarr_format=2, compressors=numcodecs.Blosc("zstd"))
     else:
-        zarr.create_array(path, data=NOISE, chunks=(2500,), compressors=zarr.codecs.BloscCodec(cname="lz4"))
+        zarr.create_array(path, data=NOISE, chunks=(2500,))
     return path
 
 
-@pytest.mark.parametrize("source", ["a.h5", "2.zarr", "3.zarr", "zstd.tdb", "plain.tdb"])
+@pytest.mark.parametrize("source", ["a.h5", "2.zarr", "2zstd.zarr", "3.zarr", "zstd.tdb", "plain.tdb"])
 def test_a_copy_of_what_has_no_checksum(tmp_path, source):
     source = unchecked_source(tmp_path / source)
     report = ndslab.verify(source)

@@ -46,3 +46,14 @@ def test_nested_chunks_with_no_stated_separator(tmp_path, shape):
     assert np.array_equal(ndslab.open(tmp_path / "a.zarr")[...], want)
     ndslab.copy(tmp_path / "a.zarr", tmp_path / "b.zarr")
     assert np.array_equal(zarr.open_array(tmp_path / "b.zarr")[...], want)
+
+
+def test_an_edit_keeps_chunks_nested(tmp_path):
+    path = tmp_path / "a.zarr"
+    want = nested(path, (4, 3))
+    with ndslab.edit(path) as w:
+        w[1:3, 1] = want[1:3, 1] = -1
+    assert np.array_equal(ndslab.open(path)[...], want)
+    doc = json.loads((path / ".zarray").read_text())
+    (path / ".zarray").write_text(json.dumps(doc | {"dimension_separator": "/"}))
+    assert np.array_equal(zarr.open_array(path)[...], want)

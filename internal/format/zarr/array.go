@@ -3,6 +3,7 @@ package zarr
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -85,6 +86,27 @@ func (a *array) findFile(ctx context.Context, cell []int64) (extent, error) {
 	}
 	nested := array{object: a.object, meta: a.meta.Nested(), dir: a.dir}
 	return nested.openFile(ctx, cell)
+}
+
+// settleKeys finds which keys an array has that does not say, so that an edit gives its chunks the same.
+func (a *array) settleKeys(ctx context.Context) error {
+	if !a.meta.MayNest {
+		return nil
+	}
+	entries, err := a.store.List(ctx, a.dir)
+	var nested, flat bool
+	for _, e := range entries {
+		if strings.Trim(e.Name, "0123456789.") == "" {
+			nested, flat = nested || e.Dir, flat || !e.Dir
+		}
+	}
+	if nested && flat {
+		return format.Unsupportedf("some of the array's chunks are nested in folders and some are not; copy it first")
+	}
+	if nested {
+		a.meta = a.meta.Nested()
+	}
+	return err
 }
 
 // planBox plans the part of sel that lies in a chunk, or in a shard at some depth.

@@ -205,6 +205,9 @@ func (t *tx) EditArray(ctx context.Context, at string) (format.ArrayWriter, erro
 	case len(c.array.meta.Shards) > 1:
 		return nil, format.Unsupportedf("an array with shards inside shards cannot be edited; copy it first")
 	}
+	if err := c.array.settleKeys(ctx); err != nil {
+		return nil, err
+	}
 	c.writer = newWriter(t, c.array, false)
 	return c.writer, nil
 }

@@ -177,7 +177,16 @@ func (b batch) Accepts(c *format.Chunk) bool {
 	}
 	part := c.Parts[0]
 	return c.Type.Equal(m.Info.Type) && slices.Equal(c.Order, m.Order) && (len(part.Codec) > 0 || part.Length == part.Size) &&
-		slices.EqualFunc(part.Codec, m.Chain, func(a, b codec.Codec) bool { return reflect.DeepEqual(a, b) })
+		slices.EqualFunc(part.Codec, m.Chain, func(a, b codec.Codec) bool { return reflect.DeepEqual(a, b) }) && !lacksChecksum(part)
+}
+
+// lacksChecksum reports whether a chunk would gain one by being encoded again. If it cannot be read, decoding it will say why.
+func lacksChecksum(part format.Blob) bool {
+	if !part.Codec.Checks() || part.Codec.Checked(nil) {
+		return false
+	}
+	start := make([]byte, min(part.Length, 4<<10))
+	return part.File.ReadAt(context.Background(), start, part.Offset) != nil || !part.Codec.Checked(start)
 }
 
 func (b batch) Split(_ context.Context, _ nd.Box, cells nd.Array) (_ *format.Payload, err error) {
