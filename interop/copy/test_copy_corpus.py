@@ -19,17 +19,13 @@ ENDINGS = {"hdf5": ".h5", "zarr": ".zarr", "tiledb": ".tdb"}
 MOST_BYTES = 256 << 20
 ALWAYS = [
     "hdf5/anndata/v0.5.0_adata.h5ad",
+    "hdf5/matlab/complex.mat",
     "hdf5/nwb/2.2.0_subject_no_age__reference.nwb",
     "zarr/pizzarr/bcsd.zarr",
     "zarr/zarr-java/v0.4_hcs",
 ]
-COMPLEX = "the members of a complex number, real and imag, come back as r and i"
 SWAPPED = "h5py does not swap the bytes of the original's big-endian lists"
 KNOWN = {
-    "hdf5/matio/test_basic_v73.mat": COMPLEX,
-    "hdf5/matlab/complex.mat": COMPLEX,
-    "hdf5/matlab/sparse.mat": COMPLEX,
-    "hdf5/matlab/struct_table_datetime.mat": COMPLEX,
     "hdf5/pyfive/attr_datatypes.hdf5": SWAPPED,
     "hdf5/pytables/vlunicode_endian.h5": SWAPPED,
     "tiledb/bioimaging/2022-09-l_1": "an attribute of several values comes back under another name",

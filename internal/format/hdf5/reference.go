@@ -12,7 +12,6 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/datatype"
-	"github.com/ndslab/ndslab/internal/format/hdf5/header"
 	"github.com/ndslab/ndslab/internal/format/hdf5/message"
 	"github.com/ndslab/ndslab/internal/format/hdf5/ref"
 	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
@@ -154,17 +153,4 @@ func (x *pathIndex) path(addr int64) string {
 	}
 	slices.Reverse(parts)
 	return "/" + strings.Join(parts, "/")
-}
-
-// Settings implements format.Particular: the text of references does not say which kind is stored.
-func (o object) Settings() (map[string]string, error) {
-	m := o.header.Find(header.Datatype)
-	if m == nil {
-		return nil, nil
-	}
-	t, err := o.file.storedType(context.Background(), m.Data, m.Flags&header.Shared != 0) // opening it has read this
-	if err != nil || !hasReferences(t.Type) || t.Stored.Refs() == datatype.Object {
-		return nil, err
-	}
-	return map[string]string{"references": settings["references"][min(t.Stored.Refs(), datatype.Object2)]}, nil
 }

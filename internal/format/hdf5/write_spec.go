@@ -27,6 +27,7 @@ const maxRun = 1 << 60
 
 // settings are the values that each name in a format.Spec's Settings can have.
 var settings = map[string][]string{
+	"complex":    {"r", "re", "real"}, // the name of the first member
 	"layout":     {"chunked", "contiguous"},
 	"references": {"object", "region", "any"}, // in the order of their datatype.RefKind
 }
@@ -66,6 +67,9 @@ func (t *tx) CreateArray(ctx context.Context, path string, spec format.Spec) (fo
 	}
 	refs := max(slices.Index(settings["references"], spec.Settings["references"]), 0)
 	typ, err := t.typeFor(spec.Type, model, datatype.RefKind(refs))
+	if first := spec.Settings["complex"]; spec.Type.Kind == nd.Complex && imaginaryNames[first] != "" {
+		typ, err = t.complexType(spec.Type, first)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +132,7 @@ func (p *design) model() *format.Info {
 }
 
 func (p *design) chunked() bool {
-	model, layout := p.model(), p.Settings["layout"]
+	model, layout := p.model(), p.Spec.Settings["layout"]
 	switch {
 	case len(p.space.Shape) == 0: // HDF5 has no other way for a scalar
 		return false
