@@ -170,7 +170,7 @@ func TestDecodeWhatPeersWrote(t *testing.T) {
 
 var writable = []codec.Codec{
 	codec.Zlib{Level: 0}, codec.Zlib{Level: 4}, codec.Zlib{Level: 8}, codec.Gzip{Level: 6},
-	codec.Zstd{Level: 3}, codec.Zstd{Level: 9, Checksum: true}, codec.Bzip2{Level: 1},
+	codec.Zstd{Level: 3}, codec.Zstd{Level: 9, Checksum: true}, codec.Zstd{Level: 19}, codec.Bzip2{Level: 1},
 	codec.LZ4{}, codec.LZ4Sized{}, codec.LZ4HDF5{}, codec.LZ4HDF5{Block: 100}, codec.LZF{},
 	codec.Shuffle{Size: 4}, codec.Shuffle{Size: 7}, codec.BitTranspose{Size: 2}, codec.Bitshuffle{Size: 3},
 	codec.Bitshuffle{Size: 2, Compressor: "lz4"}, codec.Bitshuffle{Size: 8, Block: 64, Compressor: "zstd"},

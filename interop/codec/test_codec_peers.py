@@ -6,18 +6,11 @@ import os
 import subprocess
 
 import pytest
-from codec_peers import ROOT, peers, sample
+from codec_peers import peers, sample
 
 SIZES = [1, 7, 130, 1000, 4099, 70_001, 300_000]
 ROUNDS = int(os.environ.get("NDSLAB_CODEC_ROUNDS", "1"))
 PEERS = list(peers())
-
-
-@pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    path = tmp_path_factory.mktemp("codec") / "driver"
-    subprocess.run(["go", "build", "-o", path, "./codec/internal/codectest/driver"], cwd=ROOT, check=True)
-    return path
 
 
 @pytest.mark.parametrize("index", range(len(PEERS)), ids=[peer.codec for peer in PEERS])

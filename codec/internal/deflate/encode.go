@@ -2,7 +2,6 @@ package deflate
 
 import (
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/ndslab/ndslab/codec/internal/huffman"
 	"github.com/ndslab/ndslab/codec/internal/lz"
@@ -22,16 +21,28 @@ type Encoder struct {
 }
 
 type codes struct {
-	litlen  [litlenCodes + 2]lz.Code
-	dist    [distCodes + 2]lz.Code
-	lengths [maxMatch + 1]lz.Code // with their extra bits
+	literals lz.LiteralCodes
+	lengths  [maxMatch + 1]wideCode // with their extra bits
+	dist     [distCodes + 2]distCode
+	end      lz.Code
 }
 
-// maxLiteralBits lets four literals be written at once.
-const maxLiteralBits = 14
+type wideCode struct{ bits, size uint64 }
 
-// depths is how hard each level searches.
-var depths = [10]int{7: 16, 8: 64, 9: 256}
+// distCode makes a symbol's code and extra bits from (distance-1)<<shift + add.
+type distCode struct {
+	add         uint64
+	shift, size uint32
+}
+
+// These limits let four literals be written at once, or one and a match.
+const (
+	maxLiteralBits = 14
+	maxDistBits    = 10
+)
+
+// efforts is the search that does as well as each of zlib's levels.
+var efforts = [10]lz.Effort{1: 1, 2: 2, 3: 2, 4: 3, 5: 3, 6: 5, 7: 5, 8: 6, 9: 7}
 
 // Encode writes src to dst at a level from 0 to 9, and returns the length used.
 // Beyond the length of src, dst needs a byte for each KiB, and 16 more.
@@ -40,10 +51,7 @@ func (e *Encoder) Encode(dst, src []byte, level int) int {
 	if level == 0 {
 		return writeStored(w, dst, src, true).At
 	}
-	o := lz.Options{Window: windowSize, MaxBlock: 4 << 20, MinMatch: 5, Depth: depths[level]}
-	if o.Depth > 0 {
-		o.MinMatch = 4
-	}
+	o := lz.Options{Window: windowSize, MaxBlock: 4 << 20, MinMatch: 4, Effort: efforts[level], Tolerance: 8}
 	e.parser.Parse(src, o, func(b *lz.Block) { w = e.block(w, dst, b) })
 	return w.Close(dst)
 }
@@ -75,13 +83,15 @@ func (e *Encoder) block(w lz.BitWriter, dst []byte, b *lz.Block) lz.BitWriter {
 		return writeStored(w, dst, b.Data, b.Last)
 	}
 	extra, stored := e.count(b), 8*len(b.Data)+32
+	_ = dst[w.At+len(b.Data)+12] // no form is longer, and assembly trusts that it fits
 	e.huffman.Lengths(e.litlenSizes[:], e.litlenCounts[:], maxLiteralBits)
-	e.huffman.Lengths(e.distSizes[:], e.distCounts[:], maxCodeBits)
+	e.huffman.Lengths(e.distSizes[:], e.distCounts[:], maxDistBits)
 	cost := func(litlen, dist []uint8) int {
 		return extra + huffman.Cost(e.litlenCounts[:], litlen) + huffman.Cost(e.distCounts[:], dist)
 	}
 	dynamic := e.header.plan(&e.huffman, e.litlenSizes[:], e.distSizes[:]) + cost(e.litlenSizes[:], e.distSizes[:])
-	switch fixed := cost(fixedLitlen[:], fixedDist[:]); {
+	fixed := cost(fixedLitlen[:], fixedDist[:])
+	switch {
 	case min(fixed, dynamic) >= stored:
 		return writeStored(w, dst, b.Data, b.Last)
 	case fixed <= dynamic:
@@ -90,13 +100,28 @@ func (e *Encoder) block(w lz.BitWriter, dst []byte, b *lz.Block) lz.BitWriter {
 	default:
 		w = e.header.write(startBlock(w, dynamicBlock, b.Last), dst)
 	}
-	assignCodes(e.litlen[:], e.litlenSizes[:])
-	assignCodes(e.dist[:], e.distSizes[:])
-	for n := minMatch; n <= maxMatch; n++ {
-		code, extra := e.litlen[lengthSymbols[n].symbol], lengthSymbols[n].extra
-		e.lengths[n] = code + extra&^0xff<<uint8(code) + extra&0xff
+	e.assign(e.litlenSizes[:], e.distSizes[:])
+	return e.symbols(w, dst, b).Put(e.end).Flush(dst)
+}
+
+func (c *codes) assign(litlenSizes, distSizes []uint8) {
+	var litlen [litlenCodes + 2]lz.Code
+	var dist [distCodes + 2]lz.Code
+	assignCodes(litlen[:], litlenSizes)
+	assignCodes(dist[:], distSizes)
+	for literal, code := range litlen[:endOfBlock] {
+		c.literals.Set(literal, code)
 	}
-	return e.symbols(w, dst, b).Put(e.litlen[endOfBlock]).Flush(dst)
+	c.end = litlen[endOfBlock]
+	for n := minMatch; n <= maxMatch; n++ {
+		code, extra := litlen[lengthSymbols[n].symbol], lengthSymbols[n].extra
+		c.lengths[n] = wideCode{uint64(code>>8 | extra>>8<<uint8(code)), uint64(uint8(code + extra))}
+	}
+	for symbol, code := range dist[:distCodes] {
+		base, extra := distRange(symbol)
+		shift := uint32(uint8(code))
+		c.dist[symbol] = distCode{uint64(code>>8) - uint64(base-1)<<shift, shift, shift + uint32(extra)}
+	}
 }
 
 // lengthSymbols gives each length's symbol, and its extra bits as a code.
@@ -113,12 +138,6 @@ var lengthSymbols = func() (t [maxMatch + 1]struct {
 	return t
 }()
 
-// distSymbol gives a distance's symbol, and the number of its extra bits.
-func distSymbol(distance uint32) (symbol, extra uint) {
-	extra = uint(bits.Len32((distance-1)|2)) - 2
-	return (2*extra + uint(distance-1)>>(extra&31)) & 31, extra
-}
-
 // nextPiece is how much of a match one symbol takes, leaving enough for another.
 func nextPiece(length uint32) uint32 {
 	if length <= maxMatch {
@@ -129,46 +148,58 @@ func nextPiece(length uint32) uint32 {
 
 // count counts the symbols of b, and returns the number of their extra bits.
 func (e *Encoder) count(b *lz.Block) int {
-	clear(e.litlenCounts[copy(e.litlenCounts[:], b.Counts()):])
-	clear(e.distCounts[:])
+	lengths, distances := b.Bins()
+	copy(e.litlenCounts[:], b.Counts())
+	copy(e.litlenCounts[endOfBlock+1:], lengths)
+	copy(e.distCounts[:], distances)
 	e.litlenCounts[endOfBlock] = 1
-	total := uint(0)
-	for _, s := range b.Sequences {
-		symbol, extra := distSymbol(s.Distance)
-		for left := s.Length; left > 0; {
-			piece := nextPiece(left)
-			length := &lengthSymbols[piece]
-			e.litlenCounts[length.symbol]++
+	if lengths[lz.LongBin] > 0 {
+		e.countPieces(b.Sequences)
+	}
+	total := 0
+	for i, count := range e.litlenCounts[endOfBlock+1:] {
+		_, extra := lengthRange(i)
+		total += extra * int(count)
+	}
+	for symbol, count := range e.distCounts {
+		_, extra := distRange(symbol)
+		total += extra * int(count)
+	}
+	return total
+}
+
+// countPieces corrects the counts for matches that take several symbols. Each is counted as one of the longest.
+func (e *Encoder) countPieces(sequences []lz.Sequence) {
+	for _, s := range sequences {
+		if s.Length <= maxMatch {
+			continue
+		}
+		symbol, _ := lz.DistanceBin(s.Distance)
+		e.litlenCounts[litlenCodes-1]--
+		e.distCounts[symbol]--
+		for left := s.Length; left > 0; left -= nextPiece(left) {
+			e.litlenCounts[lengthSymbols[nextPiece(left)].symbol]++
 			e.distCounts[symbol]++
-			total += extra + uint(uint8(length.extra))
-			left -= piece
 		}
 	}
-	return int(total)
 }
 
 func (c *codes) symbolsPortable(w lz.BitWriter, dst []byte, b *lz.Block) lz.BitWriter {
 	literals := b.Literals
 	for _, s := range b.Sequences {
-		w, literals = c.literals(w, dst, literals[:s.Literals]), literals[s.Literals:]
-		symbol, extra := distSymbol(s.Distance)
+		if s.Literals > 0 {
+			w, literals = c.literals.ForwardPortable(w, dst, literals[:s.Literals]), literals[s.Literals:]
+		}
+		symbol, _ := lz.DistanceBin(s.Distance)
+		dist := &c.dist[symbol&31]
 		for left := s.Length; left > 0; {
 			piece := nextPiece(left)
-			w = w.Put(c.lengths[piece]).Put(c.dist[symbol]).Add(uint64(s.Distance-1)&(1<<(extra&63)-1), extra).Flush(dst)
+			length := &c.lengths[piece]
+			w = w.Add(length.bits, uint(length.size)).Add(uint64(s.Distance-1)<<(dist.shift&63)+dist.add, uint(dist.size)).Flush(dst)
 			left -= piece
 		}
 	}
-	return c.literals(w, dst, literals)
-}
-
-func (c *codes) literals(w lz.BitWriter, dst, b []byte) lz.BitWriter {
-	for ; len(b) >= 4; b = b[4:] {
-		w = w.Put(c.litlen[b[0]]).Put(c.litlen[b[1]]).Put(c.litlen[b[2]]).Put(c.litlen[b[3]]).Flush(dst)
-	}
-	for _, v := range b {
-		w = w.Put(c.litlen[v])
-	}
-	return w.Flush(dst)
+	return c.literals.Forward(w, dst, literals)
 }
 
 // assignCodes numbers the symbols of each length in order, shortest first.

@@ -11,19 +11,20 @@ import (
 )
 
 func (c *codes) symbols(w lz.BitWriter, dst []byte, b *lz.Block) lz.BitWriter {
-	// The vector form reads three literals ahead, and trusts dst to be long enough.
-	if !kernel.Vector || len(b.Sequences) == 0 || len(dst)-w.At < len(b.Data)+16 {
+	// The vector form reads three literals ahead.
+	if !kernel.Vector || len(b.Sequences) == 0 {
 		return c.symbolsPortable(w, dst, b)
 	}
 	b.Literals = slices.Grow(b.Literals, 3)
-	symbolsVector(c, &w, &dst[0], unsafe.SliceData(b.Literals), b.Sequences)
-	return c.literals(w, dst, b.Literals[len(b.Literals)-b.Tail:])
+	sparse := 8*(len(b.Literals)-b.Tail) < 9*len(b.Sequences)
+	symbolsVector(c, &w, &dst[0], unsafe.SliceData(b.Literals), b.Sequences, sparse)
+	return c.literals.Forward(w, dst, b.Literals[len(b.Literals)-b.Tail:])
 }
 
-// symbolsVector writes the sequences as symbolsPortable does.
+// symbolsVector writes the sequences as symbolsPortable does. With sparse, it expects a literal in each at most.
 //
 //go:noescape
-func symbolsVector(c *codes, w *lz.BitWriter, dst, literals *byte, sequences []lz.Sequence)
+func symbolsVector(c *codes, w *lz.BitWriter, dst, literals *byte, sequences []lz.Sequence, sparse bool)
 
 func (c *cursor) fast(t *tables) {
 	if !kernel.Vector {

@@ -24,10 +24,10 @@ type Builder struct {
 // added. Counts are below 1<<23.
 func (b *Builder) Lengths(lengths []uint8, counts []uint32, limit int) {
 	clear(lengths)
-	n := 0
+	n, total := 0, uint32(0)
 	for symbol, count := range counts {
 		b.keys[n%maxSymbols] = count<<symbolBits | uint32(symbol)
-		if count > 0 {
+		if total += count; count > 0 {
 			n++
 		}
 	}
@@ -38,6 +38,11 @@ func (b *Builder) Lengths(lengths []uint8, counts []uint32, limit int) {
 		}
 	}
 	keys := b.sort(n)
+	// No symbol can have less than its share of the longest codes. The tree is far better for knowing that.
+	least := total >> limit << symbolBits
+	for i := 0; i < n && keys[i] < least; i++ {
+		keys[i] = least | keys[i]%maxSymbols
+	}
 	perLength := b.depths(keys, limit)
 	for length := limit; length > 0; length-- {
 		for _, key := range keys[:perLength[length]] {
@@ -122,15 +127,30 @@ func Cost(counts []uint32, lengths []uint8) int {
 
 // Entropy estimates the bits that symbols take in the best code.
 func Entropy(counts []uint32) int {
-	var total, sum int
+	bits, _, _ := survey(counts)
+	return bits
+}
+
+// PrefixBits is [Entropy] for a prefix code, in which even the commonest symbol takes a bit.
+func PrefixBits(counts []uint32) int {
+	bits, total, most := survey(counts)
+	if 2*most > total {
+		bits += total - Entropy([]uint32{uint32(most), uint32(total - most)})
+	}
+	return bits
+}
+
+func survey(counts []uint32) (entropy, total, most int) {
+	sum := 0
 	for _, count := range counts {
+		most = max(most, int(count))
 		if total += int(count); count < uint32(len(smallTerms)) {
 			sum += int(smallTerms[count])
 		} else {
 			sum += int(count) * Log2(count)
 		}
 	}
-	return (total*Log2(uint32(total)) - sum) >> LogShift
+	return (total*Log2(uint32(total)) - sum) >> LogShift, total, most
 }
 
 // smallTerms holds each count times its logarithm.

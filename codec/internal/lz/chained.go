@@ -5,67 +5,176 @@ import (
 	"unsafe"
 )
 
-// candidate is a match, and roughly the bits that it saves.
-type candidate struct{ distance, stop, gain int }
+// chains link each position to the last that had its hash. They are made before a
+// segment is searched, so it can be searched again in another way.
+type chains struct {
+	heads  [2][]uint32 // the last position, by the hash of a few bytes and by that of more
+	links  [2][]uint32 // rings, by position: the one before with the same hash
+	shifts [2]uint
+	primes [3]uint64 // of the short hash, and of the long one's two halves
+	hashed int       // the bytes in the long hash, or 0 before the first use
+	least  int       // those in the short hash, and in a match
+	window int
+	linked int // the first position not yet in the tables
+}
 
-// findChained takes the best of many candidates, unless the next byte has a better one.
-func (m *matcher) findChained(found []Sequence, data []byte, start, end int) []Sequence {
-	done := start
-	for at := max(start, 4); at+9 <= end; {
-		best := m.best(data, at, end)
-		if best.gain == 0 {
-			at += min(1+(at-done)>>(hurryLog+2), maxStep)
+// The two kinds of chain. The long is followed if it has a match, since all of its links are good ones.
+const (
+	short = iota
+	long
+)
+
+// chainLogs bounds the size of each kind's heads and links.
+var chainLogs = [...]int{short: 17, long: 19}
+
+// mostHashed is the bytes in the longest hash.
+const mostHashed = 16
+
+// prepare fits the hashes to data of which each byte tells so many 16ths of a bit.
+// A hash of too few bytes makes long chains of poor matches, and one of too many misses good ones.
+// The long one takes no fewer bytes than fewest.
+func (c *chains) prepare(n int, o Options, sixteenths, fewest int) {
+	reach := bits.Len(uint(min(max(n, 256), o.Window) - 1))
+	hashed := min(max(16*(reach+6)/max(sixteenths, 1), fewest), mostHashed)
+	if hashed == c.hashed || min(hashed, c.hashed) > 4 && 4*max(hashed, c.hashed) <= 5*min(hashed, c.hashed) {
+		return // they are near enough to keep
+	}
+	c.hashed, c.least, c.window, c.linked = hashed, max(min(hashed/2, 6), o.shortest()), o.Window, 0
+	if o.Effort == Optimal {
+		c.least = shortestMatch
+	}
+	c.primes = [3]uint64{primeOf(c.least), primeOf(min(hashed, 8)), secondPrime << (128 - 8*max(hashed, 8))}
+	for kind, most := range chainLogs {
+		c.heads[kind], c.shifts[kind] = cleared(c.heads[kind], min(reach, most)), uint(64-min(reach, most))
+		c.links[kind] = sized(c.links[kind], 1<<min(bits.Len(uint(max(n, 256)-1)), reach+1, most))
+		c.links[kind][0] = 0 // where empty heads lead
+	}
+}
+
+// link enters the positions of a segment, and of as much before it as matches can reach.
+func (c *chains) link(data []byte, start, end int) {
+	from, to := max(c.linked, start-c.window, end-len(c.links[long])), min(end, len(data)-mostHashed+1)
+	if from < to {
+		c.linkAll(data, from, to)
+		c.linked = to
+	}
+}
+
+func (c *chains) linkPortable(data []byte, from, to int) {
+	src := unsafe.Pointer(unsafe.SliceData(data))
+	for at := from; at < to; at++ {
+		word := load64(src, at)
+		a := slot(c.heads[short], word*c.primes[0]>>(c.shifts[short]&63))
+		b := slot(c.heads[long], (word*c.primes[1]+load64(src, at+8)*c.primes[2])>>(c.shifts[long]&63))
+		*ring(c.links[short], at), *a = *a, uint32(at)
+		*ring(c.links[long], at), *b = *b, uint32(at)
+	}
+}
+
+func ring(links []uint32, at int) *uint32 { return slot(links, uint64(at&(len(links)-1))) }
+
+// A match's rank is about the bits that it saves, above its length and then its distance.
+const (
+	rankShift   = 40
+	lengthShift = 24
+	rankPerByte = 5<<rankShift | 1<<lengthShift
+	// repeatRank is that of a recent distance, to which others add their leading zeros.
+	repeatRank = 31 << rankShift
+	// lazyMargin is what a match must gain to be worth a literal before it.
+	lazyMargin = 4 << rankShift
+	// enoughMatch is a length after which looking for a better match is not worth its time.
+	enoughMatch = 258
+	// chainHurryLog is as a matcher's hurry.
+	chainHurryLog = 8
+)
+
+// effort is how hard to search the chains.
+type effort struct {
+	depth int // the links to follow
+	lazy  int // the length below which a match at the next byte may be taken instead
+}
+
+// walk is the place reached by a search of the chains.
+type walk struct {
+	search
+	effort
+	recent [2]int // the last distances, or zeros if the format has no short codes for them
+}
+
+// find appends the sequences of data[start:end], which is within the last segment linked.
+func (c *chains) find(found []Sequence, data []byte, start, end int, e effort, recent [2]int) []Sequence {
+	w := walk{search{data: data[:end], at: max(start, 4), done: start, found: found}, e, recent}
+	c.walkVector(&w)
+	c.walkPortable(&w)
+	return w.found
+}
+
+func (c *chains) walkPortable(w *walk) {
+	at, done, end := w.at, w.done, len(w.data)
+	for at < min(c.linked, end) {
+		best := c.best(w, at)
+		if best == 0 {
+			at += min(1+(at-done)>>chainHurryLog, maxStep)
 			continue
 		}
-		for at+10 <= end && best.stop-at < enoughMatch {
-			next := m.best(data, at+1, end)
-			if next.gain <= best.gain+3 {
+		for int(uint16(best>>lengthShift)) < w.lazy && at+1+span <= end {
+			next := c.best(w, at+1)
+			if next < best+lazyMargin {
 				break
 			}
 			at, best = at+1, next
 		}
-		at = matchStart(data, at, best.distance, done)
-		found = append(found, Sequence{uint32(at - done), uint32(best.stop - at), uint32(best.distance)})
-		if best.distance != m.recent[0] {
-			m.recent = [2]int{best.distance, m.recent[0]}
+		distance := best & (1<<lengthShift - 1)
+		start := matchStart(w.data, at, distance, done)
+		at += int(uint16(best >> lengthShift))
+		w.found = append(w.found, Sequence{uint32(start - done), uint32(at - start), uint32(distance)})
+		if w.recent[0] > 0 && distance != w.recent[0] {
+			w.recent = [2]int{distance, w.recent[0]}
 		}
-		at, done = best.stop, best.stop
+		done = at
 	}
-	return found
 }
 
-// enoughMatch is a length after which looking for a better match is not worth its time.
-const enoughMatch = 258
-
-// best brings the chains up to date, and searches them for the data at a position.
-func (m *matcher) best(data []byte, at, end int) (best candidate) {
-	src := unsafe.Pointer(unsafe.SliceData(data))
-	mask := len(m.long) - 1
-	for i := max(m.hashed, at-enoughMatch); i <= at; i++ {
-		head := slot(m.short, load64(src, i)*m.prime>>(m.shift&63))
-		m.long[i&mask], *head = *head, uint32(i)
-	}
-	m.hashed, best.stop = at+1, at+shortestMatch
-	try := func(distance, cost int) {
-		// Only a match that reaches as far as the best can beat it.
-		if load32(src, best.stop-4) == load32(src, best.stop-4-distance) {
-			stop := matchEnd(src, at, distance, end)
-			if gain := 6*(stop-at) - cost; stop >= at+shortestMatch && gain > best.gain {
-				best = candidate{distance, stop, gain}
-			}
+// best returns the rank of the best match at a position, or 0.
+func (c *chains) best(w *walk, at int) (best int) {
+	src, left := unsafe.Pointer(unsafe.SliceData(w.data)), w.depth
+	try := func(distance, rank int) {
+		n := matchEnd(src, at, distance, len(w.data)) - at
+		if n >= c.least {
+			best = max(best, rank+n*rankPerByte+distance)
+		}
+		if n >= enoughMatch {
+			left = 1
 		}
 	}
-	if m.Repeats {
-		try(m.recent[0], 1)
-		try(m.recent[1], 2)
+	tryFar := func(distance int) {
+		if distance > c.window {
+			distance = 1
+		}
+		try(distance, bits.LeadingZeros32(uint32(distance))<<rankShift)
 	}
-	for from, left := at, m.Depth; left > 0 && best.stop-at < enoughMatch; left-- {
-		earlier := int(m.long[from&mask])
-		if earlier >= from || at-earlier > m.Window {
+	near, distance := at-int(*ring(c.links[short], at)), at-int(*ring(c.links[long], at))
+	starts := func(distance int) bool { return (load64(src, at)^load64(src, at-distance))*c.primes[0] == 0 }
+	if !starts(near) && !starts(distance) && (w.recent[0] == 0 || !starts(w.recent[0])) {
+		return 0
+	}
+	if w.recent[0] > 0 {
+		try(w.recent[0], repeatRank)
+		try(w.recent[1], repeatRank)
+	}
+	tryFar(near)
+	tryFar(distance)
+	links := c.links[long]
+	if int(uint16(best>>lengthShift)) < c.hashed {
+		links, distance = c.links[short], near
+	}
+	for left--; left > 0; left-- {
+		further := at - int(*ring(links, at-distance))
+		if further <= distance || further > c.window {
 			break
 		}
-		from = earlier
-		try(at-from, bits.Len(uint(at-from)))
+		distance = further
+		tryFar(distance)
 	}
 	return best
 }

@@ -1,4 +1,6 @@
-// Package lz holds the byte-aligned LZ77 formats that no library has: LZF, and
+// Package lz finds the matches that deflate and zstd code: see [Parser].
+//
+// It also holds the byte-aligned LZ77 formats that no library has: LZF, and
 // BloscLZ, which descends from it. Both are a series of
 //
 //	000nnnnn                    n+1 literal bytes follow

@@ -11,42 +11,45 @@ import (
 // seen. Every candidate is compared, so a stale or empty slot does no harm.
 type matcher struct {
 	Options
-	short  []uint32 // by the hash of MinMatch bytes
-	long   []uint32 // by the hash of 8 bytes; with Depth, the position before each that has its hash
-	prime  uint64   // multiplies 8 bytes into the hash of the first MinMatch
-	shift  uint     // turns a product into an index
-	recent [2]int   // the last distances, which arrays often repeat
-	hashed int      // with Depth, the first position not yet in the tables
+	short []uint32 // by the hash of MinMatch bytes
+	long  []uint32 // by the hash of 8 bytes
+	prime uint64   // multiplies 8 bytes into the hash of the first MinMatch
+	shift uint     // turns a product into an index
+	hurry uint     // after each 1<<hurry bytes without a match, the search steps a byte further
+	last  int      // the last distance, which arrays often repeat
 }
 
 const (
 	// The tables are kept small enough for the second-level cache.
 	maxTableLog = 16
-	maxChainLog = 18
 
-	shortestMatch = 4
+	shortestMatch = 3
 	hashPrime     = 0x9E3779B185EBCA87
+	secondPrime   = 0x2545F4914F6CDD1D // for the next 8 bytes
 
-	// After each 1<<hurryLog bytes without a match, the search steps a byte further.
-	hurryLog = 6
-	maxStep  = 61 // a prime, so that it meets every byte of a cell
+	maxStep = 61 // the longest step: a prime, so that it meets every byte of a cell
 )
 
+func sized(table []uint32, n int) []uint32 { return slices.Grow(table[:0], n)[:n] }
+
+func cleared(table []uint32, log int) []uint32 {
+	table = sized(table, 1<<log)
+	clear(table)
+	return table
+}
+
+// primeOf multiplies 8 bytes into the hash of the first n.
+func primeOf(n int) uint64 { return uint64(hashPrime) << (64 - 8*n) }
+
 func (m *matcher) reset(n int, o Options) {
-	reach := bits.Len(uint(min(max(n, 256), o.Window) - 1))
-	log := min(reach-1, maxTableLog)
-	longLog := log
-	if o.Depth > 0 {
-		longLog = min(reach, maxChainLog)
-	}
-	cleared := func(table []uint32, log int) []uint32 {
-		table = slices.Grow(table[:0], 1<<log)[:1<<log]
-		clear(table)
-		return table
+	log := min(bits.Len(uint(min(max(n, 256), o.Window)-1))-1, maxTableLog)
+	hurry := uint(6)
+	if n <= segmentSize { // there is no trial to find what hurrying would miss
+		log, hurry = log+1, 8
 	}
 	*m = matcher{
-		Options: o, short: cleared(m.short, log), long: cleared(m.long, longLog),
-		prime: uint64(hashPrime) << (64 - 8*o.MinMatch), shift: uint(64 - log), recent: [2]int{1, 4},
+		Options: o, short: cleared(m.short, log), long: cleared(m.long, log),
+		prime: primeOf(o.MinMatch), shift: uint(64 - log), hurry: hurry, last: 1,
 	}
 }
 
@@ -80,13 +83,18 @@ func matchEnd(src unsafe.Pointer, at, distance, end int) int {
 
 // find appends the sequences of data[start:end], which follows what it was last given.
 func (m *matcher) find(found []Sequence, data []byte, start, end int) []Sequence {
-	if m.Depth > 0 {
-		return m.findChained(found, data, start, end)
-	}
-	s := search{data: data[:end], at: max(start, 4), done: start, found: slices.Grow(found, (end-start)/shortestMatch)}
+	s := search{data: data[:end], at: max(start, 4), done: start, found: found}
 	m.quickVector(&s)
 	m.quickPortable(&s)
 	return s.found
+}
+
+// catchUp enters the data before end, which another search has had.
+func (m *matcher) catchUp(data []byte, end int) {
+	src, shift := unsafe.Pointer(unsafe.SliceData(data)), m.shift&63
+	for at := max(end-len(m.short), 0); at+8 <= end; at++ {
+		*slot(m.short, load64(src, at)*m.prime>>shift) = uint32(at)
+	}
 }
 
 // matchStart moves the start of a match back, as far as done.

@@ -18,7 +18,7 @@ const span = 32
 // All are compared from the next byte on, so a match that starts there can win too.
 func (m *matcher) quickPortable(s *search) {
 	src, end := unsafe.Pointer(unsafe.SliceData(s.data)), len(s.data)
-	at, done, last, shift := s.at, s.done, m.recent[0], m.shift&63
+	at, done, last, shift := s.at, s.done, m.last, m.shift&63
 	// exchange enters at, and returns the distance to the position that it replaces, or else last.
 	exchange := func(slot *uint32) int {
 		distance := at - int(*slot)
@@ -55,14 +55,14 @@ func (m *matcher) quickPortable(s *search) {
 				enter(stop - 1)
 			}
 		default:
-			at += min(1+(at-done)>>hurryLog, maxStep)
+			at += min(1+(at-done)>>(m.hurry&63), maxStep)
 			continue
 		}
 		start := matchStart(s.data, at+1, distance, done)
 		s.found = append(s.found, Sequence{uint32(start - done), uint32(stop - start), uint32(distance)})
 		at, done, last = stop, stop, distance
 	}
-	m.recent[0] = last
+	m.last = last
 }
 
 // score packs what a distance matches so that the best is greatest: the number of

@@ -40,7 +40,7 @@
 #define MOST(a, to)  CMPQ a, to; CMOVQHI a, to
 
 // func searchVector(m *matcher, s *search)
-TEXT ·searchVector(SB), NOSPLIT, $48-16
+TEXT ·searchVector(SB), NOSPLIT, $56-16
 	MOVQ    m+0(FP), AX
 	MOVQ    $const_hashPrime, DX
 	MOVQ    DX, longPrime-8(SP)
@@ -51,10 +51,12 @@ TEXT ·searchVector(SB), NOSPLIT, $48-16
 	MOVBLZX (matcher_Options+Options_Repeats)(AX), DX
 	DECL    DX
 	MOVL    DX, noRepeats-32(SP)
+	MOVQ    matcher_hurry(AX), DX
+	MOVQ    DX, hurry-56(SP)
 	MOVQ    matcher_long(AX), LONG
 	MOVQ    matcher_short(AX), SHORT
 	MOVQ    matcher_shift(AX), SHIFT
-	MOVQ    matcher_recent(AX), LAST
+	MOVQ    matcher_last(AX), LAST
 	MOVQ    s+8(FP), AX
 	MOVQ    search_data(AX), SRC
 	MOVQ    search_data+8(AX), DX
@@ -90,7 +92,8 @@ loop:
 	JZ    compare
 	MOVQ  AT, DX
 	SUBQ  DONE, DX
-	SHRQ  $const_hurryLog, DX
+	MOVQ  hurry-56(SP), AX
+	SHRXQ AX, DX, DX
 	MOVL  $(const_maxStep-1), AX
 	LEAST(AX, DX)
 	LEAQ  1(AT)(DX*1), AT
@@ -198,7 +201,7 @@ extendByte:
 
 stop:
 	MOVQ m+0(FP), AX
-	MOVQ LAST, matcher_recent(AX)
+	MOVQ LAST, matcher_last(AX)
 	MOVQ s+8(FP), BX
 	MOVQ AT, search_at(BX)
 	MOVQ DONE, search_done(BX)

@@ -34,3 +34,59 @@ func NewCode(bits, n int) Code { return Code(bits<<8 | n) }
 
 // Put appends a code.
 func (w BitWriter) Put(c Code) BitWriter { return w.Add(uint64(c>>8), uint(uint8(c))) }
+
+// LiteralCodes is a prefix code for bytes.
+type LiteralCodes struct {
+	bits  [256]uint64
+	sizes [256]uint8
+}
+
+// Set gives a literal its code.
+func (c *LiteralCodes) Set(literal int, code Code) {
+	c.bits[literal], c.sizes[literal] = uint64(code>>8), uint8(code)
+}
+
+// A flush can follow these many codes of up to 14 bits, and of up to 11.
+const (
+	forwardGroup  = 4
+	backwardGroup = 5
+)
+
+func (w BitWriter) literal(c *LiteralCodes, v byte) BitWriter {
+	return w.Add(c.bits[v], uint(c.sizes[v]))
+}
+
+// Forward writes literals whose codes have up to 14 bits. The caller has made sure that they fit.
+func (c *LiteralCodes) Forward(w BitWriter, dst, literals []byte) BitWriter {
+	literals = c.forwardVector(&w, dst, literals)
+	return c.ForwardPortable(w, dst, literals)
+}
+
+// ForwardPortable is [LiteralCodes.Forward] in plain Go, which is the faster for a few.
+func (c *LiteralCodes) ForwardPortable(w BitWriter, dst, b []byte) BitWriter {
+	for ; len(b) >= forwardGroup; b = b[forwardGroup:] {
+		w = w.literal(c, b[0]).literal(c, b[1]).literal(c, b[2]).literal(c, b[3]).Flush(dst)
+	}
+	for _, v := range b {
+		w = w.literal(c, v)
+	}
+	return w.Flush(dst)
+}
+
+// Backward writes literals whose codes have up to 11 bits, last first. The caller has made sure that they fit.
+func (c *LiteralCodes) Backward(w BitWriter, dst, literals []byte) BitWriter {
+	literals = c.backwardVector(&w, dst, literals)
+	return c.backwardPortable(w, dst, literals)
+}
+
+func (c *LiteralCodes) backwardPortable(w BitWriter, dst, literals []byte) BitWriter {
+	n := len(literals)
+	for ; n >= backwardGroup; n -= backwardGroup {
+		b := (*[backwardGroup]byte)(literals[n-backwardGroup:])
+		w = w.literal(c, b[4]).literal(c, b[3]).literal(c, b[2]).literal(c, b[1]).literal(c, b[0]).Flush(dst)
+	}
+	for ; n > 0; n-- {
+		w = w.literal(c, literals[n-1])
+	}
+	return w.Flush(dst)
+}

@@ -21,19 +21,40 @@ type Encoder struct {
 // window is the greatest distance that we use. Every decoder accepts it.
 const window = 4 << 20
 
-// depths is how hard each level searches. Higher levels are as the last.
-var depths = [...]int{5: 2, 6: 4, 7: 8, 8: 12, 9: 16, 10: 24, 11: 32, 12: 48, 13: 64, 14: 96, 15: 128, 16: 256}
+// efforts is the search that does as well as each of libzstd's levels. Higher levels are as the last.
+var efforts = [...]lz.Effort{4: 1, 5: 2, 6: 3, 7: 4, 8: 4, 9: 4, 10: 5, 11: 5, 12: 5, 13: 6, 14: 6, 15: 6, 16: lz.Optimal}
+
+// options follows libzstd, which looks for shorter matches at higher levels, and tries harder on less data.
+func options(level, n int) lz.Options {
+	if level == 0 {
+		level = 3
+	}
+	o := lz.Options{Window: window, MaxBlock: maxBlock, MinMatch: min(max(8-level, 5), 7), Repeats: true, Tolerance: 7}
+	switch {
+	case n <= 16<<10:
+		o.MinMatch, level = max(o.MinMatch-2, 4), level+1
+	case n <= 128<<10:
+		o.MinMatch, level = max(o.MinMatch-1, 5), level+1
+	case n <= 256<<10:
+		o.MinMatch, level = o.MinMatch-1, level+1
+	}
+	if n <= 256<<10 && level == 4 {
+		level--
+	} else if n <= 16<<10 && level > 11 || n <= 256<<10 && level > 13 {
+		level = len(efforts)
+	}
+	if o.Effort = efforts[min(max(level, 0), len(efforts)-1)]; o.Effort == lz.Optimal {
+		o.Tolerance = 0 // it is itself a little behind
+	}
+	return o
+}
 
 // Encode writes src to dst as one frame that states its size, and returns the
 // length used. Beyond the length of src, dst needs a byte for each KiB, and 32 more.
 func (e *Encoder) Encode(dst, src []byte, level int, checksum bool) int {
 	out := appendFrameHeader(dst[:0], len(src), checksum)
-	o := lz.Options{Window: window, MaxBlock: maxBlock, MinMatch: 5, Repeats: true, Depth: depths[min(max(level, 0), len(depths)-1)]}
-	if level >= 9 {
-		o.MinMatch = 4
-	}
 	e.recent = initialOffsets
-	e.parser.Parse(src, o, func(b *lz.Block) { out = e.appendBlock(out, b) })
+	e.parser.Parse(src, options(level, len(src)), func(b *lz.Block) { out = e.appendBlock(out, b) })
 	if checksum {
 		out = binary.LittleEndian.AppendUint32(out, uint32(xxhash.Sum64(src)))
 	}

@@ -12,7 +12,7 @@ import (
 type literalEncoder struct {
 	huffman huffman.Builder
 	lengths [256]uint8
-	codes   [256]lz.Code
+	codes   lz.LiteralCodes
 	weights stateEncoder
 }
 
@@ -90,7 +90,8 @@ func (e *literalEncoder) assignCodes() (weights [256]uint8) {
 	}
 	for literal, n := range e.lengths {
 		if n > 0 {
-			e.codes[literal], weights[literal] = lz.NewCode(next[n&15], int(n)), longest+1-n
+			e.codes.Set(literal, lz.NewCode(next[n&15], int(n)))
+			weights[literal] = longest + 1 - n
 			next[n&15]++
 		}
 	}
@@ -140,14 +141,5 @@ func (e *literalEncoder) codeWeights(dst, weights []byte) int {
 
 // writeCodes writes one stream, last literal first.
 func (e *literalEncoder) writeCodes(dst, literals []byte) int {
-	var w lz.BitWriter
-	n := len(literals)
-	for ; n >= perRound; n -= perRound {
-		b := (*[perRound]byte)(literals[n-perRound:])
-		w = w.Put(e.codes[b[4]]).Put(e.codes[b[3]]).Put(e.codes[b[2]]).Put(e.codes[b[1]]).Put(e.codes[b[0]]).Flush(dst)
-	}
-	for ; n > 0; n-- {
-		w = w.Put(e.codes[literals[n-1]])
-	}
-	return w.Add(1, 1).Close(dst)
+	return e.codes.Backward(lz.BitWriter{}, dst, literals).Add(1, 1).Close(dst)
 }

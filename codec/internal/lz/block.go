@@ -1,0 +1,245 @@
+package lz
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/ndslab/ndslab/codec/internal/huffman"
+)
+
+// Sequence is some literals, and then a match of at least 3 bytes.
+type Sequence struct{ Literals, Length, Distance uint32 }
+
+// Block is a stretch of data that is alike enough to share its entropy codes.
+type Block struct {
+	Data      []byte
+	Sequences []Sequence
+	Literals  []byte // those of the sequences, and then those that end the block
+	Tail      int    // how many end the block
+	Last      bool
+	// Noise says that coding would save too little to pay for its time, since stored
+	// bytes are many times faster both ways. Such a block has only its Data.
+	Noise bool
+
+	counts  counts
+	entropy int // of counts
+	bits    int // about what a segment takes if it is coded
+}
+
+// counts has a bin for each literal, and then the bins of sequences.
+type counts [256 + sequenceBins]uint32
+
+// Lengths and distances are binned as deflate's symbols, which is near enough to zstd's.
+const (
+	lengthsAt    = 0
+	distancesAt  = 32
+	repeatsAt    = distancesAt + 46 // the last distance, and the one before
+	runsAt       = repeatsAt + 2    // the number of literals
+	sequenceBins = runsAt + 32
+
+	// LongBin is the bin of all lengths from 258 on.
+	LongBin = 28
+)
+
+// lengthBins is indexed by a length less the least, up to 255.
+var lengthBins = func() (t [256]uint8) {
+	for n := range t {
+		extra := bits.Len(uint(n|4)) - 3
+		t[n] = uint8(4*extra + n>>extra)
+	}
+	t[255] = LongBin
+	return t
+}()
+
+func lengthBin(length uint32) int { return int(lengthBins[min(length-shortestMatch, 255)]) }
+
+// DistanceBin gives a distance's bin, and the bits that tell it from the others there.
+func DistanceBin(distance uint32) (bin, extra uint) {
+	extra = uint(bits.Len32((distance-1)|2)) - 2
+	return 2*extra + uint(distance-1)>>(extra&31), extra
+}
+
+// Counts is how often each literal occurs.
+func (b *Block) Counts() []uint32 { return b.counts[:256] }
+
+// Bins is how often each bin of lengths and distances occurs, in a format without Repeats.
+func (b *Block) Bins() (lengths, distances []uint32) {
+	return b.counts[256+lengthsAt:][:LongBin+1], b.counts[256+distancesAt : 256+repeatsAt]
+}
+
+func (b *Block) reset() { *b = Block{Sequences: b.Sequences[:0], Literals: b.Literals[:0]} }
+
+// gathering is the place reached in collecting a block's literals and counting its sequences.
+type gathering struct {
+	data, literals []byte
+	sequences      []Sequence // those left
+	at, gathered   int
+	repeats        bool
+	recent         [2]uint32
+	bins           [2][sequenceBins]uint32 // two sets, so that equal sequences do not wait for each other
+}
+
+func (g *gathering) portable() {
+	bins := &g.bins[0]
+	for _, s := range g.sequences {
+		if s.Literals <= 16 && g.at+16 <= len(g.data) {
+			*(*[16]byte)(g.literals[g.gathered:]) = [16]byte(g.data[g.at:])
+		} else {
+			copy(g.literals[g.gathered:], g.data[g.at:g.at+int(s.Literals)])
+		}
+		g.at, g.gathered = g.at+int(s.Literals+s.Length), g.gathered+int(s.Literals)
+		bin, _ := DistanceBin(s.Distance)
+		if bin += distancesAt; g.repeats {
+			if s.Distance == g.recent[1] {
+				bin = repeatsAt + 1
+			}
+			if s.Distance == g.recent[0] {
+				bin = repeatsAt
+			}
+			g.recent = [2]uint32{s.Distance, g.recent[0]}
+			bins[runsAt+lengthBins[min(s.Literals, 255)]]++
+		}
+		bins[lengthsAt+lengthBin(s.Length)]++
+		bins[bin]++
+	}
+}
+
+// gather collects the literals of data, whose sequences are in place, and counts and prices it.
+func (b *Block) gather(data []byte, o *Options) {
+	if b.Data = data; len(b.Sequences) == 0 && len(data) == segmentSize {
+		if b.bits = sampledBits(data); o.isNoise(b.bits, len(data)) {
+			b.Noise, b.Tail = true, len(data)
+			return
+		}
+	}
+	g := gathering{data: data, sequences: b.Sequences, repeats: o.Repeats}
+	g.literals = slices.Grow(b.Literals[:0], len(data)+Spill)[:len(data)+Spill]
+	g.vector()
+	g.portable()
+	b.Tail = copy(g.literals[g.gathered:], data[g.at:])
+	b.Literals = g.literals[:g.gathered+b.Tail]
+	countBytes((*[256]uint32)(b.Counts()), b.Literals)
+	extra := 0
+	for i := range sequenceBins {
+		b.counts[256+i] = g.bins[0][i] + g.bins[1][i]
+		extra += extraBits(256+i) * int(b.counts[256+i])
+	}
+	b.entropy = b.counts.entropy(o.Repeats)
+	if b.bits = b.entropy + extra; !o.Repeats {
+		b.bits += len(data) / 128 // deflate cuts long matches into pieces
+	}
+	b.Noise = o.isNoise(b.bits, len(data))
+}
+
+// entropy estimates the bits that the symbols take, each in the code that its format has.
+func (c *counts) entropy(repeats bool) int {
+	bins := c[256:]
+	if !repeats {
+		return huffman.PrefixBits(c[:256+distancesAt]) + huffman.PrefixBits(bins[distancesAt:repeatsAt])
+	}
+	return huffman.PrefixBits(c[:256]) +
+		huffman.Entropy(bins[:distancesAt]) + huffman.Entropy(bins[distancesAt:runsAt]) + huffman.Entropy(bins[runsAt:])
+}
+
+// extraBits is those that follow the symbol of a bin of counts.
+func extraBits(bin int) int {
+	switch bin -= 256; {
+	case bin < distancesAt:
+		return max((bin-lengthsAt)/4-1, 0)
+	case bin < repeatsAt:
+		return max((bin-distancesAt)/2-1, 0)
+	}
+	return max((bin-runsAt)/4-1, 0)
+}
+
+// isNoise says whether n bytes that take these bits would shrink by less than a 32nd, or than the tolerance.
+func (o *Options) isNoise(bits, n int) bool {
+	return bits > 8*(n-n*min(max(o.Tolerance, 1), whole/32)/whole)
+}
+
+// sampledBits judges data by a quarter of its bytes. A sample has
+// less entropy than the whole, so it errs towards counting everything.
+func sampledBits(data []byte) int {
+	const run, step = 64, 4*64 + 16 // not a power of two, as the lengths of rows are
+	var counts [256]uint32
+	n, size := 0, len(data)
+	for ; len(data) >= step; data, n = data[step:], n+run {
+		for b := data[:run]; len(b) >= 4; b = b[4:] {
+			counts[b[0]]++
+			counts[b[1]]++
+			counts[b[2]]++
+			counts[b[3]]++
+		}
+	}
+	return huffman.Entropy(counts[:]) * size / max(n, 1)
+}
+
+// countBytes keeps four sets of counts, so that equal bytes do not wait for each other.
+func countBytes(counts *[256]uint32, b []byte) {
+	clear(counts[:])
+	if len(b) >= 1024 {
+		var more [3][256]uint32
+		for ; len(b) >= 8; b = b[8:] {
+			counts[b[0]]++
+			more[0][b[1]]++
+			more[1][b[2]]++
+			more[2][b[3]]++
+			counts[b[4]]++
+			more[0][b[5]]++
+			more[1][b[6]]++
+			more[2][b[7]]++
+		}
+		for i := range counts {
+			counts[i] += more[0][i] + more[1][i] + more[2][i]
+		}
+	}
+	for _, v := range b {
+		counts[v]++
+	}
+}
+
+// merge adds a segment to b, unless they are better apart.
+func (b *Block) merge(s *Block, o Options) bool {
+	n := len(b.Data) + len(s.Data)
+	if n > o.MaxBlock || b.Noise != s.Noise {
+		return false
+	} else if b.Noise {
+		b.Data = b.Data[:n]
+		return true
+	} else if len(b.Literals)+len(s.Literals)+4*(len(b.Sequences)+len(s.Sequences)) > maxSymbols {
+		return false
+	}
+	var merged counts
+	for i := range merged {
+		merged[i] = b.counts[i] + s.counts[i]
+	}
+	entropy := merged.entropy(o.Repeats)
+	if entropy > b.entropy+s.entropy+splitBits {
+		return false
+	}
+	added := s.Sequences
+	if len(added) > 0 {
+		first := &added[0]
+		first.Literals += uint32(b.Tail)
+		if i := len(b.Sequences) - 1; i >= 0 && first.Literals == 0 && first.Distance == b.Sequences[i].Distance {
+			merged.join(&b.Sequences[i], *first)
+			added = added[1:]
+		}
+		b.Tail = 0
+	}
+	b.Data, b.Tail = b.Data[:n], b.Tail+s.Tail
+	b.Sequences, b.Literals = append(b.Sequences, added...), append(b.Literals, s.Literals...)
+	b.counts, b.entropy = merged, entropy
+	return true
+}
+
+// join makes one match of two, the second of which starts a segment.
+func (c *counts) join(first *Sequence, second Sequence) {
+	bins := c[256:]
+	bin, _ := DistanceBin(second.Distance)
+	bins[distancesAt+bin]--
+	bins[lengthsAt+lengthBin(second.Length)]--
+	bins[lengthsAt+lengthBin(first.Length)]--
+	first.Length += second.Length
+	bins[lengthsAt+lengthBin(first.Length)]++
+}

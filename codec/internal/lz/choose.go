@@ -1,0 +1,153 @@
+package lz
+
+import "slices"
+
+// The searches differ tenfold in speed, and on most arrays a fast one does as well
+// as a slow one. So the parser tries them on a sample now and then, and takes the
+// fastest whose result is close to that of the effort asked for.
+
+// Effort is how hard a search looks for matches.
+type Effort int
+
+// The efforts between these follow hash chains ever further. Optimal needs Repeats.
+const (
+	Quick   Effort = 0
+	Optimal Effort = Effort(len(efforts))
+)
+
+var efforts = [...]effort{1: {1, 0}, {3, 0}, {3, 32}, {8, 32}, {20, 128}, {64, enoughMatch}, {256, enoughMatch}}
+
+// method is one search. Its zero value is the quick one.
+type method struct {
+	effort Effort
+	runs   runSearch  // if it has a distance
+	cells  cellSearch // if it has a size
+}
+
+// Shares of a size are in 256ths.
+const (
+	whole = 256
+)
+
+// untried is the share of the quick search's size that each effort is taken to reach.
+var untried = [Optimal + 1]int{whole, 215, 210, 205, 200, 195, 170, 170, 140}
+
+// A trial holds for at least and at most so many segments, unless the data changes.
+const (
+	leastTrusted = 4
+	mostTrusted  = 64
+)
+
+// choice is what the last trial found.
+type choice struct {
+	method
+	share   int // of the method's size, that with the effort asked for
+	nature  int // of the segment tried
+	age     int // the segments since
+	trusted int // the age at which another trial is due
+	// spare is the bits by which the chunk may still grow. The noisy bytes of numbers
+	// are alike in any search, which often leaves no need to try harder on the others.
+	spare int
+}
+
+// nature is a number that differs for data of another kind, but not for more or less of a fill value.
+func (b *Block) nature() int {
+	if b.Noise {
+		return 8 * whole
+	}
+	return whole * b.bits / (len(b.Literals) + 4*len(b.Sequences))
+}
+
+// trivial says that a segment takes too few bits to tell anything, or to matter.
+func (b *Block) trivial() bool { return b.bits < len(b.Data)/64 }
+
+// search fills p.segment for data[start:end].
+func (p *Parser) search(data []byte, start, end int) {
+	s, c := &p.segment, &p.choice
+	if len(data) <= segmentSize && p.Effort > Quick && p.Effort < Optimal {
+		// A trial would take longer than a moderate search, which is enough where little lies behind.
+		p.chains.prepare(len(data), p.Options, 16*sampledBits(data)/len(data), 6)
+		p.parse(s, method{effort: max(p.Effort-1, min(p.Effort, 3))}, data, start, end)
+		return
+	}
+	defer p.settle()
+	changed, parsed := false, false
+	if c.runs.distance > 0 {
+		if distance := p.scout.look(data, start, end, c.runs.distance); distance > 0 {
+			changed, p.last = true, distance
+		}
+	}
+	p.scout.enter(data, start, end)
+	if c.age++; !changed && (c.age < c.trusted || start > 0 && end == len(data) && c.trusted > 1) {
+		p.parse(s, c.method, data, start, end)
+		nature := s.nature()
+		changed, parsed = 5*nature > 6*c.nature || 6*nature < 5*c.nature, c.method == method{}
+		// A hard search is safe on any data, and trials take time.
+		if !changed || s.trivial() || c.effort > Quick && c.effort < Optimal && (c.age < leastTrusted || end == len(data)) {
+			return
+		}
+	}
+	if !changed && c.method != (method{}) && p.Effort == Quick {
+		p.catchUp(data, start)
+	}
+	if !parsed {
+		p.parse(s, method{}, data, start, end)
+	}
+	before := *c
+	*c = choice{share: untried[p.Effort], trusted: leastTrusted, spare: c.spare}
+	if !changed {
+		c.trusted = min(max(4*before.trusted, leastTrusted), mostTrusted)
+	}
+	switch {
+	case s.Noise && len(s.Sequences) == 0:
+		c.share, c.trusted = whole, mostTrusted
+	case s.trivial() || p.affords(s.bits) && (changed || len(data)-end < segmentSize):
+		c.trusted = 1
+	default:
+		if near := p.try(data, start, end); near && c.trusted > leastTrusted {
+			c.trusted = min(c.trusted, max(before.trusted, 2*leastTrusted))
+		}
+	}
+	c.nature = s.nature()
+}
+
+func (o *Options) allowed(bits int) int { return bits * (whole + o.Tolerance) / whole }
+
+// affords says whether the chunk can take so many bits of the chosen method.
+func (p *Parser) affords(bits int) bool {
+	return bits <= p.allowed(bits*p.choice.share/whole)+p.choice.spare
+}
+
+// settle charges the segment to the chunk.
+func (p *Parser) settle() {
+	s, c := &p.segment, &p.choice
+	c.spare += p.allowed(s.bits*c.share/whole) - s.bits
+	if s.Noise {
+		c.spare -= max(8*len(s.Data)-s.bits, 0)
+	}
+	if n := len(s.Sequences); n > 0 && p.Repeats {
+		p.recent = [2]int{int(s.Sequences[n-1].Distance), int(s.Sequences[max(n-2, 0)].Distance)}
+	}
+}
+
+// parse fills b for data[start:end].
+func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
+	found := slices.Grow(b.Sequences[:0], (end-start)/shortestMatch+1)
+	switch {
+	case m.runs.distance > 0:
+		b.Sequences = p.runs.find(found, data, start, end, m.runs)
+	case m.cells.size > 0:
+		b.Sequences = p.cells.find(found, data, start, end, m.cells)
+	case m.effort == Quick:
+		b.Sequences = p.matcher.find(found, data, start, end)
+	case m.effort == Optimal:
+		p.chains.link(data, start-start%segmentSize, end)
+		b.Sequences = p.optimizer.find(found, &p.chains, data, start, end, p.recent)
+	default:
+		p.chains.link(data, start-start%segmentSize, end)
+		b.Sequences = p.chains.find(found, data, start, end, efforts[m.effort], p.recent)
+	}
+	if b.gather(data[start:end], &p.Options); m.effort == Optimal {
+		p.optimizer.learn(b, true)
+	}
+}

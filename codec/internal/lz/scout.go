@@ -1,0 +1,59 @@
+package lz
+
+import (
+	"math/bits"
+	"unsafe"
+)
+
+// scout notices data that repeats from afar, to which a search for runs is blind.
+// It enters one position of each stretch, so looking up all of one stretch finds any long repeat there.
+type scout struct {
+	table  []uint32
+	shift  uint
+	window int
+}
+
+// stretch is a prime, so that it meets every byte of a cell.
+const stretch = 127
+
+func (s *scout) reset(n int, o Options) {
+	log := max(bits.Len(uint(min(n, o.Window)/stretch))+2, 1)
+	*s = scout{table: cleared(s.table, log), shift: uint(64 - log), window: o.Window}
+}
+
+func (s *scout) slot(src unsafe.Pointer, at int) *uint32 {
+	return slot(s.table, (load64(src, at)*hashPrime+load64(src, at+8)*secondPrime)>>(s.shift&63))
+}
+
+func (s *scout) enter(data []byte, start, end int) {
+	src := unsafe.Pointer(unsafe.SliceData(data))
+	for at := start; at+16 <= end; at += stretch {
+		*s.slot(src, at) = uint32(at)
+	}
+}
+
+// look returns the distance of a repeat in a segment that is more than runs at a distance, or 0.
+func (s *scout) look(data []byte, start, end, runs int) int {
+	const telling = 16 // bytes that no run covers
+	src, middle := unsafe.Pointer(unsafe.SliceData(data)), (start+end)/2
+	if middle+2*stretch > end {
+		return 0
+	}
+	s.enter(data, start, middle)
+	for at := middle; at < middle+stretch; at++ {
+		distance := at - int(*s.slot(src, at))
+		if distance > s.window || load64(src, at) != load64(src, at-distance) {
+			continue
+		}
+		changes := 0
+		for stop := matchEnd(src, at, distance, at+stretch); at < stop; at++ {
+			if data[at] != data[at-runs] {
+				changes++
+			}
+		}
+		if changes >= telling {
+			return distance
+		}
+	}
+	return 0
+}

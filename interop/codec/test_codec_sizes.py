@@ -1,0 +1,74 @@
+"""What deflate and zstd write is at most 5% larger than zlib's and libzstd's at the same level."""
+
+import base64
+import json
+import subprocess
+import zlib
+
+import h5py
+import numcodecs
+import numpy as np
+import pytest
+from codec_peers import ROOT, Peer, from_numcodecs
+
+SIZE = 1 << 17
+REAL = [
+    ("nasa-podaac/SS_VIIRS_NPP-NAVO-L2P-v3.0.nc", "lat"),
+    ("nasa-podaac/SS_VIIRS_NPP-NAVO-L2P-v3.0.nc", "sses_bias"),
+    ("nexus-nexpy/chopper.nxs", "entry/data/data"),
+    ("cxi-ptycho/PETRAIII_P25_Near_Field_Ptycho.cxi", "entry_1/instrument_1/detector_1/data"),
+]
+
+
+def arrays(corpus):
+    rng, n = np.random.default_rng(16), SIZE // 2
+    wave = np.sin(np.arange(n) / 90) + np.sin(np.arange(n) / 1700)
+    genes = rng.lognormal(-4, 1.5, 20_000)
+    yield "indexes", np.nonzero(rng.random((40, len(genes))) < genes)[1].astype("i4")
+    yield "counts", (1 + rng.negative_binomial(0.5, 0.3, n)).astype("f4")
+    yield "packed", np.where(wave > 1, -32768, 600 * wave + rng.normal(0, 4, n)).astype("i2")
+    yield "noisy", rng.normal(2000, 40, n).astype("i2")
+    yield "decimals-f4", rng.normal(12, 4, n).round(2).astype("f4")
+    yield "decimals-f8", rng.normal(50, 20, n).round(1)
+    yield "text", np.frombuffer((ROOT / "go.sum").read_bytes()[:20_000] + (ROOT / "LICENSE").read_bytes(), "u1")
+    rows = (f"{i},{rng.choice(['north', 'south'])},{rng.normal():.3f}\n" for i in range(6000))
+    yield "table", np.frombuffer("".join(rows).encode(), "u1")
+    for file, name in REAL:
+        with h5py.File(corpus / "hdf5" / file) as source:
+            yield name, source[name][...].ravel()
+
+
+@pytest.fixture(scope="module")
+def chunks(corpus):
+    found = {}
+    for name, cells in arrays(corpus):
+        rows = cells.view("u1")[:SIZE].reshape(-1, cells.itemsize)
+        found[name] = rows.tobytes()
+        if cells.itemsize > 1:
+            found[f"shuffled {name}"] = rows.T.tobytes()
+    return found
+
+
+def zlib_peer(level):
+    return Peer("Zlib", {"Level": level}, lambda b: zlib.compress(b, level), lambda b, _: zlib.decompress(b))
+
+
+def zstd_peer(level):
+    return from_numcodecs("Zstd", {"Level": level}, numcodecs.Zstd(level, checksum=True))
+
+
+PEERS = [*map(zlib_peer, range(1, 10)), *map(zstd_peer, (-3, 1, 2, 3, 4, 5, 7, 9, 12, 19))]
+
+
+@pytest.mark.parametrize("peer", PEERS, ids=lambda peer: f"{peer.codec}-{peer.fields['Level']}")
+def test_size(driver, chunks, peer):
+    cases = [peer.case(data) for data in chunks.values()]
+    lines = "\n".join(map(json.dumps, cases))
+    answers = subprocess.run([driver], input=lines, capture_output=True, text=True, check=True).stdout.splitlines()
+    larger = {}
+    for (name, data), case, answer in zip(chunks.items(), cases, answers, strict=True):
+        ours, theirs = base64.b64decode(json.loads(answer)), base64.b64decode(case["Encoded"])
+        assert peer.decode(ours, len(data)) == data
+        if len(ours) > 1.05 * len(theirs):
+            larger[name] = (len(ours), len(theirs))
+    assert not larger
