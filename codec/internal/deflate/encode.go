@@ -51,7 +51,7 @@ func (e *Encoder) Encode(dst, src []byte, level int) int {
 	if level == 0 {
 		return writeStored(w, dst, src, true).At
 	}
-	o := lz.Options{Window: windowSize, MaxBlock: 4 << 20, MinMatch: 4, Effort: efforts[level], Tolerance: 8}
+	o := lz.Options{Window: windowSize, MaxBlock: 4 << 20, MinMatch: 4, Effort: efforts[level], Zlib: level, Tolerance: 8}
 	e.parser.Parse(src, o, func(b *lz.Block) { w = e.block(w, dst, b) })
 	return w.Close(dst)
 }

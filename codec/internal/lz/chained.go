@@ -1,6 +1,7 @@
 package lz
 
 import (
+	"math"
 	"math/bits"
 	"unsafe"
 )
@@ -40,7 +41,7 @@ func (c *chains) prepare(n int, o Options, sixteenths, fewest int) {
 		return // they are near enough to keep
 	}
 	c.hashed, c.least, c.window, c.linked = hashed, max(min(hashed/2, 6), o.shortest()), o.Window, 0
-	if o.Effort == Optimal {
+	if o.Effort == Optimal || zlibLevels[o.Zlib].shortOnly {
 		c.least = shortestMatch
 	}
 	c.primes = [3]uint64{primeOf(c.least), primeOf(min(hashed, 8)), secondPrime << (128 - 8*max(hashed, 8))}
@@ -77,11 +78,8 @@ func ring(links []uint32, at int) *uint32 { return slot(links, uint64(at&(len(li
 const (
 	rankShift   = 40
 	lengthShift = 24
-	rankPerByte = 5<<rankShift | 1<<lengthShift
 	// repeatRank is that of a recent distance, to which others add their leading zeros.
 	repeatRank = 31 << rankShift
-	// lazyMargin is what a match must gain to be worth a literal before it.
-	lazyMargin = 4 << rankShift
 	// enoughMatch is a length after which looking for a better match is not worth its time.
 	enoughMatch = 258
 	// chainHurryLog is as a matcher's hurry.
@@ -92,18 +90,30 @@ const (
 type effort struct {
 	depth int // the links to follow
 	lazy  int // the length below which a match at the next byte may be taken instead
+	// These make the search as poor as zlib's, to tell the size that it would reach.
+	longest   bool // take the longest match, however far
+	shortOnly bool // never follow the long chain
 }
 
 // walk is the place reached by a search of the chains.
 type walk struct {
 	search
 	effort
-	recent [2]int // the last distances, or zeros if the format has no short codes for them
+	recent   [2]int // the last distances, or zeros if the format has no short codes for them
+	perByte  int    // the rank of each byte of a match
+	margin   int    // the rank that a match must gain to be worth a literal before it
+	longFrom int    // the length of a match that leads to the long chain
 }
 
 // find appends the sequences of data[start:end], which is within the last segment linked.
 func (c *chains) find(found []Sequence, data []byte, start, end int, e effort, recent [2]int) []Sequence {
-	w := walk{search{data: data[:end], at: max(start, 4), done: start, found: found}, e, recent}
+	w := walk{search{data: data[:end], at: max(start, 4), done: start, found: found}, e, recent, 5<<rankShift | 1<<lengthShift, 4 << rankShift, c.hashed}
+	if e.longest {
+		w.perByte, w.margin = 64<<rankShift|1<<lengthShift, 32<<rankShift
+	}
+	if e.shortOnly {
+		w.longFrom = math.MaxInt
+	}
 	c.walkVector(&w)
 	c.walkPortable(&w)
 	return w.found
@@ -119,7 +129,7 @@ func (c *chains) walkPortable(w *walk) {
 		}
 		for int(uint16(best>>lengthShift)) < w.lazy && at+1+span <= end {
 			next := c.best(w, at+1)
-			if next < best+lazyMargin {
+			if next < best+w.margin {
 				break
 			}
 			at, best = at+1, next
@@ -141,7 +151,7 @@ func (c *chains) best(w *walk, at int) (best int) {
 	try := func(distance, rank int) {
 		n := matchEnd(src, at, distance, len(w.data)) - at
 		if n >= c.least {
-			best = max(best, rank+n*rankPerByte+distance)
+			best = max(best, rank+n*w.perByte+distance)
 		}
 		if n >= enoughMatch {
 			left = 1
@@ -165,7 +175,7 @@ func (c *chains) best(w *walk, at int) (best int) {
 	tryFar(near)
 	tryFar(distance)
 	links := c.links[long]
-	if int(uint16(best>>lengthShift)) < c.hashed {
+	if int(uint16(best>>lengthShift)) < w.longFrom {
 		links, distance = c.links[short], near
 	}
 	for left--; left > 0; left-- {

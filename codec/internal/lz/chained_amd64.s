@@ -67,7 +67,7 @@ loop:
 	VPCMPEQB (SRC)(FROM*1), Y0, Y1; VPMOVMSKB Y1, DX; \
 	INCL     DX; JZ extend; TZCNTL DX, DX; \
 measured: \
-	MOVQ     perByte-24(SP), AX; IMULQ DX, AX; ADDQ RANK, AX; \
+	MOVQ     walk_perByte(WALK), AX; IMULQ DX, AX; ADDQ RANK, AX; \
 	CMPQ     DX, chains_least(CHAINS); CMOVQLT BEST, AX; \
 	CMPQ     AX, BEST; CMOVQGT AX, BEST
 
@@ -103,7 +103,7 @@ stopped: \
 #define STARTS(from) MOVQ (SRC)(from*1), AX; XORQ CX, AX; IMULQ chains_primes(CHAINS), AX; TESTQ AX, AX; CMOVQEQ AX, DX
 
 // func walkChains(c *chains, w *walk)
-TEXT ·walkChains(SB), NOSPLIT, $24-16
+TEXT ·walkChains(SB), NOSPLIT, $16-16
 	MOVQ   c+0(FP), CHAINS
 	MOVQ   w+8(FP), WALK
 	MOVQ   (walk_search+search_data)(WALK), SRC
@@ -111,8 +111,6 @@ TEXT ·walkChains(SB), NOSPLIT, $24-16
 	SUBQ   $const_span, DX
 	MOVQ   DX, lastSpan-8(SP)
 	MOVQ   $1, one-16(SP)
-	MOVQ   $const_rankPerByte, DX
-	MOVQ   DX, perByte-24(SP)
 	MOVQ   (walk_search+search_at)(WALK), AT
 	MOVQ   (walk_search+search_done)(WALK), DONE
 	IMUL3Q $Sequence__size, (walk_search+search_found+8)(WALK), FOUND
@@ -160,7 +158,7 @@ near:
 	RORXQ   $const_lengthShift, BEST, DX
 	MOVWLZX DX, DX
 	LEAQ    chains_links(CHAINS), AX
-	CMPQ    DX, chains_hashed(CHAINS)
+	CMPQ    DX, walk_longFrom(WALK)
 	CMOVQLT DISTANCE, LINK
 	LEAQ    24(AX), RING
 	CMOVQLT AX, RING
@@ -180,7 +178,7 @@ chain:
 	JNZ  chain
 
 ranked:
-	MOVQ $const_lazyMargin, AX
+	MOVQ walk_margin(WALK), AX
 	ADDQ HELD, AX
 	CMPQ BEST, AX
 	JLT  none

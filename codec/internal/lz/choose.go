@@ -15,13 +15,24 @@ const (
 	Optimal Effort = Effort(len(efforts))
 )
 
-var efforts = [...]effort{1: {1, 0}, {3, 0}, {3, 32}, {8, 32}, {20, 128}, {64, enoughMatch}, {256, enoughMatch}}
+var efforts = [...]effort{
+	1: {depth: 1}, {depth: 3}, {depth: 3, lazy: 32}, {depth: 8, lazy: 32}, {depth: 20, lazy: 128},
+	{depth: 64, lazy: enoughMatch}, {depth: 256, lazy: enoughMatch},
+}
+
+// zlibLevels holds for each a search that makes about the same size as zlib's. Our own
+// efforts do far better on some data, and to match them would take needless time.
+var zlibLevels = [...]effort{
+	1: {4, 0, true, true}, {8, 4, true, true}, {24, 0, true, true}, {16, 4, true, true}, {24, 16, true, true},
+	{16, 16, true, false}, {20, 32, true, false}, {64, 128, true, false}, {256, enoughMatch, true, false},
+}
 
 // method is one search. Its zero value is the quick one.
 type method struct {
 	effort Effort
 	runs   runSearch  // if it has a distance
 	cells  cellSearch // if it has a size
+	zlib   int        // if it is a level
 }
 
 // Shares of a size are in 256ths.
@@ -138,6 +149,9 @@ func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
 		b.Sequences = p.runs.find(found, data, start, end, m.runs)
 	case m.cells.size > 0:
 		b.Sequences = p.cells.find(found, data, start, end, m.cells)
+	case m.zlib > 0:
+		p.chains.link(data, start-start%segmentSize, end)
+		b.Sequences = p.chains.find(found, data, start, end, zlibLevels[m.zlib], p.recent)
 	case m.effort == Quick:
 		b.Sequences = p.matcher.find(found, data, start, end)
 	case m.effort == Optimal:

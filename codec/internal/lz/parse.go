@@ -9,6 +9,7 @@ type Options struct {
 	MinMatch  int    // the shortest match that the quick search looks up, from 4 to 7
 	Repeats   bool   // the format has short codes for recent distances
 	Tolerance int    // the 256ths by which the result may be larger than that of Effort
+	Zlib      int    // if not 0, the level of zlib whose result is to be matched instead
 	Effort    Effort // the search whose result is to be matched, by a faster one if it can
 }
 
@@ -49,8 +50,8 @@ type Parser struct {
 
 	// Room for a trial.
 	sample  Block
-	methods [16]method
-	results [16]result
+	methods [20]method
+	results [20]result
 }
 
 // Parse calls emit for each block of src, in order. Empty data makes one empty block.

@@ -90,10 +90,7 @@ func (t *trial) choose() method {
 		if t.Effort == Optimal {
 			t.prime()
 		}
-		t.goal = min(t.price(method{effort: t.Effort}), known)
-		if size == 8 { // where chains do least well
-			t.goal = min(t.goal, t.price(method{cells: cellSearches[size][0]}))
-		}
+		t.goal = t.measure(known, size)
 	}
 	if matches*max(10, 5*size/2) < n {
 		methods = append(methods, quick)
@@ -111,6 +108,21 @@ func (t *trial) choose() method {
 		return methods[i]
 	}
 	return t.smallest()
+}
+
+// measure finds the goal by a hard search. Cheaper ones have reached known.
+func (t *trial) measure(known, size int) int {
+	if t.Zlib == 0 {
+		known = min(known, t.price(method{effort: t.Effort}))
+	} else if known = t.price(method{zlib: t.Zlib}); zlibLevels[t.Zlib].shortOnly {
+		// It moves the starts of matches back, as zlib does not. That gains most where literals are few.
+		n := t.to - t.from
+		return known + known/40*max(n-4*len(t.sample.Literals), 0)/n
+	}
+	if size == 8 { // where chains do least well
+		known = min(known, t.price(method{cells: cellSearches[size][0]}))
+	}
+	return known
 }
 
 func (t *trial) smallest() method {

@@ -13,7 +13,7 @@ import (
 )
 
 func methods() []method {
-	all := []method{{}, {effort: 1}, {effort: 2}, {effort: 3}, {effort: 6}}
+	all := []method{{}, {effort: 1}, {effort: 2}, {effort: 3}, {effort: 6}, {zlib: 4}, {zlib: 6}}
 	for _, k := range slices.Concat(cellSearches[:]...) {
 		all = append(all, method{cells: k})
 	}
