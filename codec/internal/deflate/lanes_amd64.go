@@ -3,6 +3,7 @@
 package deflate
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/ndslab/ndslab/codec/internal/kernel"
@@ -32,10 +33,10 @@ const (
 	maxRound = 6 << 10
 	// overlap is the bytes that a lane walks into the next one's, for that to fall into step.
 	overlap = 24
-	// leastShare is how many of 1<<maxCodeBits symbols must be literals. Matches take longer than in turn.
-	leastShare = 9 << maxCodeBits / 16
+	// longSymbol is the first of the lengths that take longer to copy than to decode.
+	longSymbol = endOfBlock + 13
 	// placeMargin is how far one turn of placeVector may write.
-	placeMargin = 64 + dstMargin
+	placeMargin = 32 + dstMargin
 )
 
 // lane records its steps. The first group only holds the place where it starts.
@@ -56,11 +57,16 @@ func (l *lane) endsSymbol(step int) bool { return l.steps[step]&toRoot == toRoot
 
 // plan says whether a block with these code lengths, and at most n bytes, is worth walking.
 func (w *walker) plan(litlen []uint8, n int) bool {
-	share := 0 // of the symbols that are literals, as their lengths imply
-	for _, length := range litlen[:endOfBlock] {
-		share += 1 << maxCodeBits >> (length & 15) & (1<<maxCodeBits - 1)
+	const all = 1 << maxCodeBits
+	share := func(lengths []uint8) (n int) { // of the symbols, as their codes imply
+		for _, length := range lengths {
+			n += all >> (length & 15) & (all - 1)
+		}
+		return n
 	}
-	w.ready = kernel.Vector && min(n, w.guess()) >= 2*minRound && share >= leastShare
+	// Matches in turn are slow only if the processor cannot guess what comes next.
+	w.ready = kernel.Vector && min(n, w.guess()) >= 2*minRound && (share(litlen[:endOfBlock]) >= all*9/16 ||
+		!slices.Contains(litlen[endOfBlock:], 1) && share(litlen[min(longSymbol, len(litlen)):]) < all/8)
 	return w.ready
 }
 

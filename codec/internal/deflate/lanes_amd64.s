@@ -82,10 +82,15 @@ loop:
 #define NEXT BP // the step after the symbol at AT
 
 // longRun is how many literals one turn takes. The rest of 57 bits cover a symbol's steps.
-#define longRun 48
+#define longRun 32
+
+// While no symbol is being read again, two of the registers for that hold the round and the placeTables.
+#define RESTORE MOVQ bytes-16(SP), BITS; LEAQ ·placeTables(SB), AFTER
 
 // func placeVector(c *cursor, t *tables, patterns *lz.PatternTable, l *lane, round *byte, from, to int) int
-TEXT ·placeVector(SB), NOSPLIT, $8-64
+TEXT ·placeVector(SB), NOSPLIT, $16-64
+	MOVQ round+32(FP), AX
+	MOVQ AX, bytes-16(SP)
 	MOVQ c+0(FP), AX
 	MOVQ t+8(FP), TABLES
 	MOVQ patterns+16(FP), PATTERNS
@@ -97,6 +102,7 @@ TEXT ·placeVector(SB), NOSPLIT, $8-64
 	MOVQ DX, lastOut-8(SP)
 	MOVQ cursor_out(AX), OUT
 	ADDQ START, OUT
+	RESTORE
 	PCALIGN $32
 
 loop:
@@ -104,9 +110,7 @@ loop:
 	CMPQ    OUT, lastOut-8(SP)
 	JG      stop
 	VMOVDQU lane_literals(LANE)(AT*1), Y0
-	VMOVDQU (lane_literals+32)(LANE)(AT*1), Y1
 	VMOVDQU Y0, (OUT)
-	VMOVDQU Y1, 32(OUT)
 	MOVL    AT, DX
 	SHRL    $3, DX
 	ANDL    $7, NEXT
@@ -119,16 +123,57 @@ loop:
 	JMP     loop
 
 symbol:
+	MOVL   DX, ENTRY // the literals before it
 	ADDL   DX, AT
 	ADDQ   DX, OUT
 	CMPQ   AT, to+48(FP)
 	JAE    stop
+
+	// Most matches are two steps, of which the first has the length. The second ends within its group's word.
+	MOVL    (lane_steps+4)(LANE)(AT*4), R15
+	MOVWLZX (lane_steps+2)(LANE)(AT*4), LENGTH
+	MOVL    R15, R14
+	ANDL    $0x80000040, R14
+	CMPL    R14, $0x80000000
+	JNE     other
+	CMPL    LENGTH, $const_unknownLength
+	JAE     longest
+
+known:
+	ADDL    $const_minMatch, LENGTH
+	LEAL    2(AT), NEXT
+	MOVBLZX (lane_steps+6)(LANE)(AT*4), DX
+	MOVWLZX (placeTable_groups+2)(AFTER)(AT*2), R14
+	MOVL    lane_bases(LANE)(R14*4), R14
+	MOVBLZX R15, R15
+	ADDL    (placeTable_distances+4)(AFTER)(DX*8), R15
+	BEXTRQ  R15, (BITS)(R14*1), DISTANCE
+	ADDL    placeTable_distances(AFTER)(DX*8), DISTANCE
+	MOVQ    OUT, R14
+	SUBQ    DISTANCE, R14
+	CMPQ    R14, START
+	JL      stop
+
+	// A load of bytes just stored would wait for long, so a match within its literals is read from the lane.
+	LEAQ    lane_literals(LANE)(AT*1), DX
+	SUBQ    DISTANCE, DX
+	CMPL    DISTANCE, ENTRY
+	CMOVQLS DX, R14
+
+copy:
+	COPY_MATCH
+
+longest:
+	CMPL LENGTH, $(const_maxMatch-const_minMatch)
+	JEQ  known
+
+other:
 	SHRXQ  DX, NEXT, NEXT
 	INCL   NEXT
 	TZCNTL NEXT, NEXT
 	LEAL   1(AT)(NEXT*1), NEXT
 
-	// The symbol is read again from the stream, where lane.after(AT-1) says.
+	// Any other symbol is read again from the stream, where lane.after(AT-1) says.
 	LEAL    -1(AT), DX
 	IMULL   $((1<<17)/const_groupSteps+1), DX
 	SHRL    $17, DX
@@ -146,7 +191,8 @@ symbol:
 
 length:
 	LENGTH_AND_DISTANCE
-	COPY_MATCH
+	RESTORE
+	JMP copy
 
 longLength:
 	FOLLOW(BITS, const_litlenBits, 0)
@@ -157,6 +203,7 @@ longLength:
 	SHRL  $16, ENTRY
 	MOVB  ENTRY, (OUT)
 	INCQ  OUT
+	RESTORE
 	JMP   loop
 
 longDistance:

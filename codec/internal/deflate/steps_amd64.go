@@ -2,11 +2,13 @@
 
 package deflate
 
+import "github.com/ndslab/ndslab/codec/internal/lz"
+
 // A stepTable makes a block's two codes one machine, which a lane runs with no branches:
 //
 //	byte 0  how many bits to consume, extra bits included
 //	byte 1  how many bits index the next table
-//	byte 2  the literal, if it is one
+//	byte 2  the literal, a length less the least or else unknownLength, or a distance's symbol
 //	byte 3  where the next table starts, in eights
 //
 // A literal is one step and a match two, and a code too long for its main table adds one.
@@ -17,6 +19,9 @@ const (
 	stopAt   = 1 << distBits
 	nestedAt = stopAt + 8
 	rootAt   = 1024
+
+	// unknownLength has extra bits beyond the main table. The length that it would be is taken as such too.
+	unknownLength = maxMatch - minMatch - 1
 
 	toDist = distBits << 8
 	toStop = stopAt / 8 << 24 // after the end of the block or a wrong code, which only the cursor can judge
@@ -40,8 +45,11 @@ func (w *walker) enter(b *builder, distances bool) {
 			return entry&0xff003f | toRoot
 		case entry&entrySpecial != 0:
 			return entry&63 | toStop
+		case distances:
+			symbol, _ := lz.DistanceBin(entry >> 16)
+			return entry&63 | then | uint32(symbol)<<16
 		}
-		return entry&63 | then
+		return entry&63 | then | unknownLength<<16
 	}
 	t[0] = toStop
 	for n := 1; n <= mainBits; n++ {
@@ -49,6 +57,9 @@ func (w *walker) enter(b *builder, distances bool) {
 		for i := b.start[n]; i < b.start[n+1]; i++ {
 			t[b.codes[i]] = step(b.entries[i])
 		}
+	}
+	if !distances {
+		spellLengths(t, b)
 	}
 	// Longest first, so that each nested table is as wide as its own codes need.
 	var nested []uint32
@@ -68,4 +79,35 @@ func (w *walker) enter(b *builder, distances bool) {
 			}
 		}
 	}
+}
+
+// spellLengths gives each length whose extra bits index the main table its own steps.
+func spellLengths(t []uint32, b *builder) {
+	for i, entry := range b.entries[:b.start[litlenBits+1]] {
+		n, all := entry>>8&63, entry&63
+		if entry&(entryLiteral|entrySpecial) != 0 || all > litlenBits {
+			continue
+		}
+		for at := uint32(b.codes[i]); at < 1<<litlenBits; at += 1 << n {
+			t[at] = all | toDist | (entry>>16-minMatch+at&(1<<all-1)>>n)<<16
+		}
+	}
+}
+
+// placeTables is what placeVector needs to read a distance from its step.
+var placeTables = func() (t placeTable) {
+	for symbol := range distCodes {
+		base, extra := distRange(symbol)
+		t.distances[symbol].base, t.distances[symbol].extra = uint32(base), uint32(extra<<8-extra)
+	}
+	for step := range t.groups {
+		t.groups[step] = uint16(step - step%groupSteps)
+	}
+	return t
+}()
+
+type placeTable struct {
+	// Added to the bit after a distance, extra gives its extra bits' first bit, and above that their number.
+	distances [distCodes]struct{ base, extra uint32 }
+	groups    [laneSteps + 1]uint16 // the first step of each one's group
 }
