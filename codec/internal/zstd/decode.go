@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/ndslab/ndslab/codec/internal/fault"
 	"github.com/ndslab/ndslab/codec/internal/lz"
 )
@@ -15,6 +13,7 @@ import (
 type Decoder struct {
 	sequences
 	literalDecoder
+	hash hasher
 }
 
 // Decode decodes all the frames in src, and returns the length used of dst.
@@ -82,22 +81,23 @@ func (d *Decoder) frame(src []byte) ([]byte, error) {
 	case size > uint64(len(d.dst)):
 		return nil, fault.ErrTooLarge
 	}
-	src, err = d.blocks(src)
+	src, err = d.blocks(src, flags&flagChecksum != 0)
 	if sizeLen > 0 && (errors.Is(err, fault.ErrTooLarge) || err == nil && uint64(d.out) != size) {
 		return nil, corrupt("the frame does not have its stated size")
 	} else if err != nil || flags&flagChecksum == 0 {
 		return src, err
 	}
 	sum, src, err := cut(src, 4)
-	if err == nil && binary.LittleEndian.Uint32(sum) != uint32(xxhash.Sum64(d.dst[:d.out])) {
+	if err == nil && binary.LittleEndian.Uint32(sum) != d.hash.sum(d.dst[:d.out]) {
 		err = corrupt("the checksum does not match")
 	}
 	return src, err
 }
 
 // blocks decodes those of a frame. Each starts with 24 bits: last (1), type (2), size (21).
-func (d *Decoder) blocks(src []byte) (rest []byte, err error) {
+func (d *Decoder) blocks(src []byte, hashed bool) (rest []byte, err error) {
 	d.recent, d.hasTable, d.hasCode = initialOffsets, [3]bool{}, false
+	d.hash = newHasher()
 	for last := false; !last; {
 		if len(src) < 3 {
 			return nil, errShort
@@ -117,9 +117,14 @@ func (d *Decoder) blocks(src []byte) (rest []byte, err error) {
 		case kind > typeCompressed || size > maxBlock:
 			err = corrupt("invalid block header")
 		case kind == typeCompressed:
-			err = d.compressed(body)
+			if err = d.compressed(body); hashed && err == nil {
+				d.hash.catchUp(d.dst[:d.out])
+			}
 		case size > len(d.dst)-d.out:
 			err = fault.ErrTooLarge
+		case hashed:
+			d.hash.append(d.dst[:d.out+size], d.out, body)
+			d.out += size
 		case kind == typeRun:
 			fill(d.dst[d.out:][:size], body[0])
 			d.out += size

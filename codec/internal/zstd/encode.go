@@ -1,11 +1,10 @@
 package zstd
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/ndslab/ndslab/codec/internal/lz"
 )
@@ -54,22 +53,27 @@ func options(level, n int) lz.Options {
 func (e *Encoder) Encode(dst, src []byte, level int, checksum bool) int {
 	out := appendFrameHeader(dst[:0], len(src), checksum)
 	e.recent = initialOffsets
-	e.parser.Parse(src, options(level, len(src)), func(b *lz.Block) { out = e.appendBlock(out, b) })
+	hash, done := newHasher(), 0
+	e.parser.Parse(src, options(level, len(src)), func(b *lz.Block) {
+		if out, done = e.appendBlock(out, b), done+len(b.Data); checksum {
+			hash.catchUp(src[:done])
+		}
+	})
 	if checksum {
-		out = binary.LittleEndian.AppendUint32(out, uint32(xxhash.Sum64(src)))
+		out = binary.LittleEndian.AppendUint32(out, hash.sum(src))
 	}
 	return len(out)
 }
 
 // Store is Encode with a checksum and no compression, so its frame is longer than src.
 func Store(dst, src []byte) int {
-	var e Encoder
+	hash := newHasher()
 	out := appendFrameHeader(dst[:0], len(src), true)
 	for at := 0; at == 0 || at < len(src); at += maxBlock {
 		end := min(at+maxBlock, len(src))
-		out = e.appendBlock(out, &lz.Block{Data: src[at:end], Noise: true, Last: end == len(src)})
+		out = appendBlock(out, typeRaw, end-at, src[at:end], end == len(src))
 	}
-	return len(binary.LittleEndian.AppendUint32(out, uint32(xxhash.Sum64(src))))
+	return len(binary.LittleEndian.AppendUint32(out, hash.sum(src)))
 }
 
 func appendNumber(out []byte, v uint64, length int) []byte {
@@ -106,7 +110,9 @@ func worthCoding(coded, n int) bool { return coded+n/64+2 < n }
 
 func (e *Encoder) appendBlock(out []byte, b *lz.Block) []byte {
 	kind, body := typeRaw, b.Data
-	if !b.Noise {
+	if !b.Noise && len(b.Sequences) < 4 && len(body) > 1 && bytes.Equal(body[1:], body[:len(body)-1]) {
+		return appendBlock(out, typeRun, len(body), body[:1], b.Last)
+	} else if !b.Noise {
 		room := 2*len(b.Literals) + sequenceBytes*len(b.Sequences) + 1024 // a literal takes at most 11 bits
 		e.body = slices.Grow(e.body[:0], room)[:room]
 		recent := e.recent
@@ -117,8 +123,12 @@ func (e *Encoder) appendBlock(out []byte, b *lz.Block) []byte {
 			e.recent = recent
 		}
 	}
-	header := len(body)<<3 | kind<<1
-	if b.Last {
+	return appendBlock(out, kind, len(body), body, b.Last)
+}
+
+func appendBlock(out []byte, kind, size int, body []byte, last bool) []byte {
+	header := size<<3 | kind<<1
+	if last {
 		header |= 1
 	}
 	return append(appendNumber(out, uint64(header), 3), body...)

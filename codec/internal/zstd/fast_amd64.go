@@ -22,6 +22,26 @@ func (t *codeTable) rounds(dst, src []byte, stride, rounds int, positions *[4]in
 	roundsVector(t, &dst[0], &src[0], stride, rounds, positions)
 }
 
+func (p *pairTable) rounds(dst, src []byte, rounds int, at *places) {
+	if !kernel.Vector {
+		p.roundsPortable(dst, src, rounds, at)
+		return
+	}
+	pairRoundsVector(p, &dst[0], &src[0], rounds, at)
+}
+
+func (h *hasher) stripes(dst, src []byte, n, step int) {
+	var nowhere [stripe]byte
+	switch {
+	case !kernel.Vector || n == 0:
+		h.stripesPortable(dst, src, n, step)
+	case dst == nil:
+		stripesVector(&h.lanes, &nowhere[0], &src[0], n, 0, step)
+	default:
+		stripesVector(&h.lanes, &dst[0], &src[0], n, stripe, step)
+	}
+}
+
 func (e *sequenceEncoder) codeAll(sequences []lz.Sequence) {
 	if !kernel.Vector {
 		e.codePortable(sequences)
@@ -38,6 +58,12 @@ func (e *sequenceEncoder) steps(w lz.BitWriter, dst []byte, states *[3]uint32) l
 	stepsVector(e, &w, &dst[0], states)
 	return w
 }
+
+//go:noescape
+func pairRoundsVector(p *pairTable, dst, src *byte, rounds int, at *places)
+
+//go:noescape
+func stripesVector(lanes *[4]uint64, dst, src *byte, n, dstStep, srcStep int)
 
 //go:noescape
 func codeVector(e *sequenceEncoder, sequences []lz.Sequence, literals, matches *symbolTable)

@@ -10,6 +10,12 @@ func (t *codeTable) rounds(dst, src []byte, stride, rounds int, positions *[4]in
 	t.roundsPortable(dst, src, stride, rounds, positions)
 }
 
+func (p *pairTable) rounds(dst, src []byte, rounds int, at *places) {
+	p.roundsPortable(dst, src, rounds, at)
+}
+
+func (h *hasher) stripes(dst, src []byte, n, step int) { h.stripesPortable(dst, src, n, step) }
+
 func (e *sequenceEncoder) codeAll(sequences []lz.Sequence) { e.codePortable(sequences) }
 
 func (e *sequenceEncoder) steps(w lz.BitWriter, dst []byte, states *[3]uint32) lz.BitWriter {

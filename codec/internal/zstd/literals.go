@@ -9,10 +9,12 @@ import (
 
 // literalDecoder reads the first section of a block.
 type literalDecoder struct {
-	hasCode bool
-	code    codeTable
-	weights stateTable
-	buffer  []byte
+	hasCode  bool
+	code     codeTable
+	hasPairs bool // pairs is for code
+	pairs    pairTable
+	weights  stateTable
+	buffer   []byte
 }
 
 // codeTable maps a stream's next bits to a literal (high byte) and its length (low byte).
@@ -60,8 +62,9 @@ func (d *literalDecoder) readLiterals(src []byte) (literals []byte, readable int
 	}
 	if kind == typeCompressed {
 		body, d.hasCode = d.readCode(body)
+		d.hasPairs = false
 	}
-	if !d.hasCode || !d.code.decode(literals, body, format != 0) {
+	if !d.hasCode || !d.decode(literals, body, format != 0) {
 		return nil, 0, nil, errLiterals
 	}
 	return literals, len(d.buffer), rest, nil
@@ -156,7 +159,8 @@ const perRound = 56 / maxCodeBits
 
 // decode fills dst from one stream, or from four that follow the lengths of the
 // first three (u16 each) and make a quarter of dst each, rounded up.
-func (t *codeTable) decode(dst, src []byte, four bool) bool {
+func (d *literalDecoder) decode(dst, src []byte, four bool) bool {
+	t := &d.code
 	if !four {
 		return streamEnd(src) >= 0 && t.finish(dst, src, streamEnd(src)) == 0
 	}
@@ -176,6 +180,17 @@ func (t *codeTable) decode(dst, src []byte, four bool) bool {
 		starts[i], positions[i], start = 8*start, streamEnd(src[:end]), end
 	}
 	// A damaged stream may run into the one before, which the last check finds.
+	var streams [4]stream
+	for i := range streams {
+		streams[i] = stream{positions[i], starts[i], i * quarter, min((i+1)*quarter, len(dst))}
+	}
+	if !d.hasPairs && pairsPay(len(dst), len(src)) {
+		d.pairs.build(t)
+		d.hasPairs = true
+	}
+	if d.hasPairs {
+		return d.decodePairs(dst, src, streams[:])
+	}
 	done := 0
 	for {
 		nearest := min(positions[0], positions[1], positions[2], positions[3])
@@ -186,8 +201,8 @@ func (t *codeTable) decode(dst, src []byte, four bool) bool {
 		t.rounds(dst[done:], src, quarter, rounds, &positions)
 		done += rounds * perRound
 	}
-	for i, position := range positions {
-		if t.finish(dst[i*quarter+done:min((i+1)*quarter, len(dst))], src, position) != starts[i] {
+	for i, s := range streams {
+		if t.finish(dst[s.out+done:s.end], src, positions[i]) != s.start {
 			return false
 		}
 	}

@@ -116,9 +116,11 @@ loop:
 
 match:
 	// The first store is the same for any offset: see lz.PatternTable.
+	// A load of bytes just stored would wait for long, so a match within its literals is read where they are.
 	MOVQ        AX, FROM
 	MOVQ        CX, OUT
-	MOVQ        BX, AX
+	CMPQ        OFFSET, LITLEN
+	CMOVQHI     BX, AX
 	SUBQ        OFFSET, AX
 	MOVL        $32, DX
 	CMPQ        OFFSET, DX
@@ -152,7 +154,7 @@ moreLiterals:
 moreMatch:
 	ADDQ CX, BX
 	CMPQ OFFSET, $32
-	JA   far
+	JA   farFrom
 
 repeat:
 	VMOVDQU Y0, (BX)
@@ -161,9 +163,13 @@ repeat:
 	JB      repeat
 	JMP     next
 
+farFrom:
+	MOVQ BX, AX
+	SUBQ OFFSET, AX
+
 far:
-	ADDQ    $32, AX
 	VMOVDQU (AX), Y0
+	ADDQ    $32, AX
 	VMOVDQU Y0, (BX)
 	ADDQ    $32, BX
 	CMPQ    BX, OUT
