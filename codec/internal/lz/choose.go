@@ -41,7 +41,8 @@ const (
 )
 
 // untried is the share of the quick search's size that each effort is taken to reach.
-var untried = [Optimal + 1]int{whole, 215, 210, 205, 200, 195, 170, 170, 140}
+// Even that of Quick is less than the whole, since the peers' searches are blind to other matches.
+var untried = [Optimal + 1]int{236, 215, 210, 205, 200, 195, 170, 170, 140}
 
 // A trial holds for at least and at most so many segments, unless the data changes.
 const (
@@ -82,13 +83,14 @@ func (p *Parser) search(data []byte, start, end int) {
 		return
 	}
 	defer p.settle()
-	changed, parsed := false, false
+	scouted, parsed := false, false
 	if c.runs.distance > 0 {
 		if distance := p.scout.look(data, start, end, c.runs.distance); distance > 0 {
-			changed, p.last = true, distance
+			scouted, p.last = true, distance
 		}
 	}
 	p.scout.enter(data, start, end)
+	changed := scouted
 	if c.age++; !changed && (c.age < c.trusted || start > 0 && end == len(data) && c.trusted > 1) {
 		p.parse(s, c.method, data, start, end)
 		nature := s.nature()
@@ -112,6 +114,8 @@ func (p *Parser) search(data []byte, start, end int) {
 	switch {
 	case s.Noise && len(s.Sequences) == 0:
 		c.share, c.trusted = whole, mostTrusted
+	case !s.trivial() && (scouted || 12*len(s.Sequences) < len(s.Data)) && p.affords(p.ahead(len(data)-start)):
+		// No other search is needed, or would be much faster.
 	case s.trivial() || p.affords(s.bits) && (changed || len(data)-end < segmentSize):
 		c.trusted = 1
 	default:
@@ -127,6 +131,11 @@ func (o *Options) allowed(bits int) int { return bits * (whole + o.Tolerance) / 
 // affords says whether the chunk can take so many bits of the chosen method.
 func (p *Parser) affords(bits int) bool {
 	return bits <= p.allowed(bits*p.choice.share/whole)+p.choice.spare
+}
+
+// ahead is the bits to expect until the next trial, with n bytes left.
+func (p *Parser) ahead(n int) int {
+	return p.segment.bits * min(p.choice.trusted, (n+segmentSize-1)/segmentSize)
 }
 
 // settle charges the segment to the chunk.

@@ -92,7 +92,7 @@ func (m *matcher) find(found []Sequence, data []byte, start, end int) []Sequence
 // catchUp enters the data before end, which another search has had.
 func (m *matcher) catchUp(data []byte, end int) {
 	src, shift := unsafe.Pointer(unsafe.SliceData(data)), m.shift&63
-	for at := max(end-len(m.short), 0); at+8 <= end; at++ {
+	for at := max(end-len(m.short)/2, 0); at+8 <= end; at++ {
 		*slot(m.short, load64(src, at)*m.prime>>shift) = uint32(at)
 	}
 }

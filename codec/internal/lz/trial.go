@@ -17,17 +17,19 @@ const leastSampled = 3 << 10
 
 type result struct {
 	method
-	bits int
+	bits, matches int
 }
 
 // price is the bits of the sample with a method.
-func (t *trial) price(m method) int {
+func (t *trial) price(m method) int { return t.result(m).bits }
+
+func (t *trial) result(m method) result {
 	if i := slices.IndexFunc(t.tried, func(r result) bool { return r.method == m }); i >= 0 {
-		return t.tried[i].bits
+		return t.tried[i]
 	}
 	t.parse(&t.sample, m, t.data, t.from, t.to)
-	t.tried = append(t.tried, result{m, t.sample.bits})
-	return t.sample.bits
+	t.tried = append(t.tried, result{m, t.sample.bits, len(t.sample.Sequences)})
+	return t.tried[len(t.tried)-1]
 }
 
 // suffices says whether a method comes close enough to the goal.
@@ -39,7 +41,10 @@ func (p *Parser) try(data []byte, start, end int) (near bool) {
 	s, c := &p.segment, &p.choice
 	from := end - p.sample.takeEnd(s, min(max(len(data)/64, leastSampled), 2*leastSampled), &p.Options)
 	quick := p.sample.bits
-	ahead := s.bits * min(c.trusted, (len(data)-start+segmentSize-1)/segmentSize)
+	ahead := p.ahead(len(data) - start)
+	if p.Effort == Quick {
+		c.share = whole
+	}
 	t := trial{Parser: p, data: data, from: from, to: end, goal: quick * c.share / whole, tried: append(p.results[:0], result{bits: quick})}
 	t.extra = quick * min(max(c.spare/2, -ahead/32), ahead/2) / max(ahead, 1)
 	if start == 0 && p.Effort > Quick {
@@ -80,6 +85,9 @@ func (t *trial) choose() method {
 			break
 		}
 		m := method{runs: runSearch{distance, least}}
+		if t.result(m).matches > 2*matches && t.suffices(quick) {
+			return quick // coding the runs would take longer than finding them saves
+		}
 		// The guess is no guide where the shortest matches pay, since the quick search has none.
 		if methods = append(methods, m); t.suffices(m) && (least > shortestMatch || t.Effort == Quick) {
 			return m
