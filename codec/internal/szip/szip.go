@@ -13,6 +13,7 @@
 package szip
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/ndslab/ndslab/codec/internal/fault"
@@ -48,6 +49,7 @@ func Decode(dst, src []byte, p Params) error {
 		return fault.Corruptf("szip: %d bytes are not whole samples of %d", len(dst), width)
 	}
 	line := make([]uint32, (p.Line+p.Block-1)/p.Block*p.Block)
+	out := newWriter(p, width)
 	for len(dst) > 0 {
 		n := min(p.Line, len(dst)/width)
 		// The last line may be coded only as far as it is needed.
@@ -56,14 +58,12 @@ func Decode(dst, src []byte, p Params) error {
 			need = n
 		}
 		for at := 0; at < need; {
-			if at = d.block(line, at); at < 0 || d.failed {
+			if at = d.block(line, at); at < 0 || d.position > 8*len(src) {
 				return fault.Corruptf("szip: the data is invalid or cut short")
 			}
+			at = d.blocksVector(line[:need], at)
 		}
-		if p.Predict {
-			unfold(line[:n], uint32(1<<p.Bits-1))
-		}
-		p.put(dst, line[:n], width)
+		out.write(dst, line[:n])
 		dst = dst[n*width:]
 	}
 	return nil
@@ -100,18 +100,41 @@ func (d *decoder) block(line []uint32, at int) int {
 		}
 		clear(line[first:end])
 	case option == 1<<d.optionBits-1:
-		for i := range samples {
-			samples[i] = d.bits(d.Bits)
-		}
+		clear(samples)
+		d.lowBits(samples, d.Bits)
 	default:
-		for i := range samples {
-			samples[i] = uint32(d.unary()) << (option - 1)
-		}
-		for i := range samples {
-			samples[i] |= d.bits(option - 1)
-		}
+		d.highBits(samples)
+		d.lowBits(samples, option-1)
 	}
 	return end
+}
+
+// highBits reads a unary number for each sample.
+func (r *reader) highBits(samples []uint32) {
+	for i := 0; i < len(samples); {
+		word, last := bits.Reverse64(r.peek()), 0
+		if word == 0 {
+			samples[i] = uint32(r.unary())
+			i++
+		}
+		for ; word != 0 && i < len(samples); i, word = i+1, word&(word-1) {
+			one := bits.TrailingZeros64(word)
+			samples[i], last = uint32(one-last), one+1
+		}
+		r.position += last
+	}
+}
+
+// lowBits shifts n more bits into each sample.
+func (r *reader) lowBits(samples []uint32, n int) {
+	for i := 0; n > 0 && i < len(samples); {
+		word, left := r.peek(), peekBits
+		for ; left >= n && i < len(samples); i, left = i+1, left-n {
+			samples[i] = uint32(uint64(samples[i])<<(n&63) | word>>((64-n)&63))
+			word <<= n & 63
+		}
+		r.position += peekBits - left
+	}
 }
 
 // pairs decodes (a, b) from (a+b)(a+b+1)/2 + b. An odd count lacks the first a.
@@ -133,76 +156,37 @@ func (d *decoder) pairs(samples []uint32) bool {
 	return true
 }
 
-// unfold undoes prediction. Differences alternate in sign (0, -1, 1, ...) while
-// both signs stay within 0 to top, and then count away from the nearer limit.
-func unfold(line []uint32, top uint32) {
-	value := line[0]
-	for i, folded := range line[1:] {
-		var flip uint32
-		if value > top/2 {
-			flip = top
-		}
-		if folded>>1+folded&1 <= value^flip {
-			value += folded>>1 ^ -(folded & 1)
-		} else {
-			value = folded ^ flip
-		}
-		line[i+1] = value
-	}
-}
-
-func (p Params) put(dst []byte, line []uint32, width int) {
-	for b := range width {
-		shift := 8 * b
-		if p.BigEndian {
-			shift = 8 * (width - 1 - b)
-		}
-		for i, sample := range line {
-			dst[i*width+b] = byte(sample >> shift)
-		}
-	}
-}
-
-// reader takes bits from the high end of each byte first.
+// reader takes bits from the high end of each byte first. Ones follow the end.
 type reader struct {
-	src    []byte
-	buffer uint64 // its top count bits are next, and the others are 0
-	count  int
-	failed bool // a read has passed the end
+	src      []byte
+	position int
 }
 
-func (r *reader) refill() {
-	for ; r.count <= 56 && len(r.src) > 0; r.src = r.src[1:] {
-		r.buffer |= uint64(r.src[0]) << (56 - r.count)
-		r.count += 8
+// peekBits is how many of the top bits of peek are right.
+const peekBits = 57
+
+func (r *reader) peek() uint64 {
+	at := r.position >> 3
+	if at+8 <= len(r.src) {
+		return binary.BigEndian.Uint64(r.src[at:]) << (r.position & 7)
 	}
+	word := [8]byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff}
+	copy(word[:], r.src[min(at, len(r.src)):])
+	return binary.BigEndian.Uint64(word[:]) << (r.position & 7)
 }
 
 func (r *reader) bits(n int) uint32 {
-	if r.count < n {
-		if r.refill(); r.count < n {
-			r.failed = true
-			return 0
-		}
-	}
-	v := r.buffer >> (64 - n)
-	r.buffer <<= n
-	r.count -= n
+	v := r.peek() >> 1 >> ((63 - n) & 63)
+	r.position += n
 	return uint32(v)
 }
 
 // unary counts the zeros before a one.
 func (r *reader) unary() int {
-	n := 0
-	for r.buffer == 0 {
-		n, r.count = n+r.count, 0
-		if r.refill(); r.count == 0 {
-			r.failed = true
-			return 0
-		}
+	start, word := r.position, r.peek()
+	for ; word == 0; word = r.peek() {
+		r.position += peekBits
 	}
-	zeros := bits.LeadingZeros64(r.buffer)
-	r.buffer <<= zeros + 1
-	r.count -= zeros + 1
-	return n + zeros
+	r.position += bits.LeadingZeros64(word) + 1
+	return r.position - start - 1
 }
