@@ -43,7 +43,7 @@ func TestShuffle(t *testing.T) {
 		}
 		return dst
 	}
-	checkBothWays(t, []int{0, 1, 31, 32, 33, 34, 35, 64, 255, 256, 257, 1000, 2048}, plain,
+	checkBothWays(t, []int{0, 1, 15, 16, 17, 31, 32, 33, 34, 35, 64, 255, 256, 257, 1000, 2048}, plain,
 		func(dst, src []byte, size int) { Shuffle(dst, src, size, len(src)/size) },
 		func(dst, src []byte, size int) { Unshuffle(dst, src, size, len(src)/size) })
 }
@@ -57,7 +57,7 @@ func TestBitShuffle(t *testing.T) {
 		}
 		return dst
 	}
-	checkBothWays(t, []int{0, 8, 248, 256, 264, 1000, 2048}, plain,
+	checkBothWays(t, []int{0, 8, 120, 128, 248, 256, 264, 1000, 2048}, plain,
 		func(dst, src []byte, size int) { BitShuffle(dst, src, make([]byte, len(src)), size) },
 		func(dst, src []byte, size int) { BitUnshuffle(dst, src, make([]byte, len(src)), size) })
 }
