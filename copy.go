@@ -2,15 +2,10 @@ package ndslab
 
 import (
 	"context"
-	"errors"
-	"path"
-	"strings"
-	"time"
+	"iter"
 
-	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/locate"
-	"github.com/ndslab/ndslab/nd"
-	"github.com/ndslab/ndslab/storage"
+	"github.com/ndslab/ndslab/internal/ops/copy"
+	"github.com/ndslab/ndslab/internal/ops/diff"
 )
 
 // CopySpec says what to change in a copy. The zero value keeps all that the
@@ -41,102 +36,22 @@ type CopySpec struct {
 // What the destination cannot hold is refused before any cell is written.
 // Options.At is the time to read the source at.
 func Copy(ctx context.Context, src, dst string, spec CopySpec, opts *Options) (lost []Damage, err error) {
-	o, err := opts.settle()
-	if err != nil {
-		return nil, err
-	}
-	source, err := openEither(ctx, src, o)
-	if err != nil {
-		return nil, err
-	}
-	defer source.Close()
-	if err := refuseReshaping(source, spec); err != nil {
-		return nil, err
-	}
-	to := o
-	if to.At = (time.Time{}); spec.Decrypt {
-		to.Key = nil
-	}
-	target, err := locate.Destination(ctx, dst, to)
-	if err != nil {
-		return nil, err
-	}
-	if _, can := target.Format.(format.Encrypter); !can && to.Key != nil {
-		return nil, format.Unsupportedf("%s: %s cannot be encrypted; ask to decrypt (--decrypt) for a copy in the clear", target.File, target.Format.Name())
-	}
-	from := source.base().container.target.Place
-	inPlace, err := storage.Within(ctx, target.Place.Store, target.Place.Name, from.Store, from.Name)
-	if err != nil {
-		return nil, err
-	}
-	if err := newSourceGuard(ctx, target, to).spare(ctx, source); err != nil {
-		return nil, err
-	}
-	if source, err = forFormat(ctx, source, target.Format.Name(), !inPlace); err != nil {
-		return nil, err
-	}
-	defer source.Close()
-	chosen, err := choose(ctx, source, spec)
-	if err != nil {
-		return nil, err
-	}
-	tx, err := begin(ctx, target, to)
-	if err != nil {
-		return nil, err
-	}
-	defer tx.Abort()
-	c := newCopier(tx, source, spec)
-	c.inPlace, c.choice = inPlace, chosen
-	defer c.close()
-	if err := c.run(ctx, o.Job(ctx, source.base().container.target.Place.Store, target.Place.Store)); err != nil {
-		return nil, err
-	}
-	return c.losses(), tx.Commit(ctx)
+	return copy.Copy(ctx, src, dst, copy.Spec{
+		Spec: spec.inner(), Slice: spec.Slice, Field: spec.Field, Include: spec.Include, Exclude: spec.Exclude,
+		NoAttrs: spec.NoAttrs, Salvage: spec.Salvage, Decrypt: spec.Decrypt,
+	}, opts.inner())
 }
 
-// openEither opens one side of a job whose key may be meant for the other side.
-func openEither(ctx context.Context, location string, o locate.Options) (Object, error) {
-	t, err := locate.Find(ctx, location, o)
-	if err != nil {
-		return nil, err
-	}
-	return openTarget(ctx, t, o)
-}
+// Tolerance lets numbers a and b count as equal if |a-b| <= Absolute + Relative*|b|, as in NumPy.
+type Tolerance = diff.Tolerance
 
-func openTarget(ctx context.Context, t locate.Target, o locate.Options) (Object, error) {
-	obj, err := open(ctx, t, o)
-	if o.Key != nil && errors.Is(err, ErrKey) {
-		o.Key = nil
-		if plain, plainErr := open(ctx, t, o); plainErr == nil {
-			return plain, nil
-		}
-	}
-	return obj, err
-}
+// Difference is one way in which two objects differ: What, at a Path from the two locations that are compared.
+type Difference = diff.Difference
 
-// Select views what a field and Python indexes, either of which may be empty, pick
-// from an array. An integer index drops its axis. The view must be closed too.
-func (a *Array) Select(field, indexes string) (*Array, error) {
-	if field != "" {
-		member, err := a.Field(field)
-		if err != nil || indexes == "" {
-			return member, err
-		}
-		defer member.Close()
-		a = member
-	}
-	if indexes == "" {
-		return a.view(func() (format.Dataset, error) { return a.data, nil })
-	}
-	sel, single, err := nd.ParseSelection(indexes, a.Shape())
-	if err != nil {
-		return nil, a.fail(err)
-	}
-	return a.Slice(sel, single...)
-}
-
-// beneath is the rest of a path that is root or lies under it: "" or "/more".
-func beneath(name, root string) (rest string, ok bool) {
-	rest, ok = strings.CutPrefix(path.Clean(name), strings.TrimSuffix(root, "/"))
-	return strings.TrimSuffix(rest, "/"), ok && (rest == "" || rest[0] == '/')
+// Diff compares two arrays or two trees, of any formats, within the memory budget:
+// their members, shapes, attributes and values. Numbers compare by value whatever
+// their types, and NaN equals NaN. Chunks and codecs play no part. Links are followed,
+// and must also be of one kind. The other files in a store count too.
+func Diff(ctx context.Context, a, b string, tol Tolerance, opts *Options) iter.Seq2[Difference, error] {
+	return diff.Diff(ctx, a, b, tol, opts.inner())
 }

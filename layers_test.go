@@ -10,16 +10,20 @@ import (
 // layers lists the folders from the bottom up. A package imports only from its
 // own folder and from lower rows.
 var layers = [][]string{
+	{"internal/jsonname"},
 	{"nd", "internal/vfs", "internal/guard", "internal/pandas", "internal/moments"},
 	{"codec", "storage", "internal/compare"},
 	{"internal/format"},
+	{"internal/exec", "internal/format/folder", "internal/view"},
 	{"internal/format/hdf5", "internal/format/tiledb", "internal/format/zarr", "internal/format/npy", "internal/format/netcdf"},
 	{"internal/engine"},
-	{"internal/locate", "internal/render", "internal/bridge", "internal/ranks"},
+	{"internal/locate", "internal/render", "internal/ranks"},
+	{"internal/object"},
+	{"internal/ops"},
 	{""},
 	{"sparse"},
 	{"internal"},
-	{"capi", "cmd", "examples", "interop"},
+	{"capi", "cmd", "examples", "interop", "internal/format/formattest"},
 }
 
 // layerOf finds the longest listed folder that holds a package.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/ndslab/ndslab/internal/engine"
-	"github.com/ndslab/ndslab/internal/locate"
+	"github.com/ndslab/ndslab/internal/exec"
+	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/storage"
 )
 
@@ -37,11 +37,11 @@ type Options struct {
 	ExternalDirs []string
 }
 
-func (o *Options) settle() (locate.Options, error) { return locate.Settle((*locate.Options)(o)) }
+func (o *Options) inner() *object.Options { return (*object.Options)(o) }
 
 // WithProgress returns a context under which long calls report the bytes of
 // cells that they have handled, and the total as far as it is known. Reports
 // come from any goroutine, one at a time and a few times a second.
 func WithProgress(ctx context.Context, report func(done, total int64)) context.Context {
-	return engine.WithProgress(ctx, report)
+	return exec.WithProgress(ctx, report)
 }

@@ -1,17 +1,9 @@
 package ndslab
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
-	"errors"
-	"fmt"
-	"io/fs"
-	"slices"
 
-	"github.com/ndslab/ndslab/internal/engine"
-	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/locate"
+	"github.com/ndslab/ndslab/internal/ops/parts"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -19,244 +11,58 @@ import (
 // commits. They share only the store, a ticket and receipts. Nothing stays open
 // between calls, readers see nothing before Commit, and any call may be repeated
 // after a failure. It is safe for concurrent use.
-type Parts struct {
-	location string
-	options  locate.Options
-	ticket   ticket
-}
-
-// ticket is what the processes need to know. It holds no key and no location.
-type ticket struct {
-	Format string
-	Own    []byte // the ticket of the format.Parter
-	Shape  nd.Shape
-	Chunks nd.Shape
-	Type   nd.Type
-	Exact  bool // the type is an existing array's, and nobody asked for a conversion to it
-	Attrs  []format.Attr
-	Dims   []string // these two as they were asked for
-	Origin []int64
-}
-
-// receipt stands for one attempt at one part.
-type receipt struct {
-	Box    nd.Box
-	Own    []byte // the receipt of the format.Parter
-	Digest uint64 // of its cells
-}
+type Parts struct{ parts *parts.Parts }
 
 // CreateParts starts a new array of type spec.Type. block is the shape that most
 // parts will have, or nil; if spec has no chunks, they are chosen to fit it.
 // The write must end in Commit or Abort, or else [Vacuum] clears what it leaves.
 func CreateParts(ctx context.Context, location string, shape, block nd.Shape, spec Spec, opts *Options) (*Parts, error) {
-	return prepareParts(ctx, location, opts, func(p *Parts) (*format.Spec, error) {
-		resolved, err := spec.resolve(slices.Clone(shape), p.options.Memory)
-		if err != nil {
-			return nil, err
-		}
-		if block != nil {
-			if len(block) != len(shape) || block.Check() != nil {
-				return nil, fmt.Errorf("blocks of %v do not fit shape %v", block, shape)
-			}
-			resolved.Suggested = divide(block, 4*resolved.Suggested.Cells())
-		}
-		p.ticket.Dims, p.ticket.Origin = slices.Clone(resolved.Dims), slices.Clone(resolved.Origin)
-		p.ticket.Attrs, err = copyAttrs(spec.Attrs)
-		return &resolved, err
-	})
+	return publishParts(parts.Create(ctx, location, shape, block, spec.inner(), opts.inner()))
 }
 
 // EditParts is [CreateParts] for replacing all the cells of an existing array.
 func EditParts(ctx context.Context, location string, opts *Options) (*Parts, error) {
-	return prepareParts(ctx, location, opts, func(*Parts) (*format.Spec, error) { return nil, nil })
-}
-
-func prepareParts(ctx context.Context, location string, opts *Options, describe func(*Parts) (*format.Spec, error)) (_ *Parts, err error) {
-	p := &Parts{location: location}
-	if p.options, err = opts.settle(); err != nil {
-		return nil, err
-	}
-	err = p.with(ctx, func(s partStore) error {
-		spec, err := describe(p)
-		if err != nil {
-			return err
-		} else if spec == nil && !s.Exists {
-			return format.Markf(fs.ErrNotExist, "no such file or folder")
-		}
-		p.ticket.Exact = spec == nil
-		var info *format.Info
-		err = s.patiently(ctx, func() (err error) {
-			p.ticket.Own, info, err = s.Prepare(ctx, s.Place, s.opts, s.Path, spec)
-			return err
-		})
-		if err == nil {
-			p.ticket.Format, p.ticket.Shape, p.ticket.Chunks, p.ticket.Type = s.Format.Name(), info.Shape, info.Chunks, info.Type
-		}
-		return explainExists(err, p.options)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
-}
-
-// divide cuts a block into equal chunks of at most the given cells. A length that
-// has no small factor is halved all the same.
-func divide(block nd.Shape, cells int64) nd.Shape {
-	chunks := make(nd.Shape, len(block))
-	for i, n := range block {
-		chunks[i] = max(n, 1)
-	}
-	factors := []int64{2, 3, 5, 7, 11, 13}
-	for chunks.Cells() > max(cells, 1) {
-		n := &chunks[slices.Index(chunks, slices.Max(chunks))]
-		by := factors[max(slices.IndexFunc(factors, func(f int64) bool { return *n%f == 0 }), 0)]
-		*n = (*n-1)/by + 1
-	}
-	return chunks
+	return publishParts(parts.Edit(ctx, location, opts.inner()))
 }
 
 // JoinParts takes up, in any process, the write that gave a ticket. It needs the
 // same location and options.
-func JoinParts(location string, ticket []byte, opts *Options) (_ *Parts, err error) {
-	p := &Parts{location: location}
-	if p.options, err = opts.settle(); err != nil {
+func JoinParts(location string, ticket []byte, opts *Options) (*Parts, error) {
+	return publishParts(parts.Join(location, ticket, opts.inner()))
+}
+
+func publishParts(p *parts.Parts, err error) (*Parts, error) {
+	if err != nil {
 		return nil, err
 	}
-	if err := unpack(ticket, &p.ticket); err != nil {
-		return nil, err
-	}
-	return p, nil
+	return &Parts{p}, nil
 }
 
 // Ticket is what [JoinParts] needs. It holds the attributes, but no key.
-func (p *Parts) Ticket() ([]byte, error) { return pack(p.ticket) }
+func (p *Parts) Ticket() ([]byte, error) { return p.parts.Ticket() }
 
 // Shape is the array's shape.
-func (p *Parts) Shape() nd.Shape { return slices.Clone(p.ticket.Shape) }
+func (p *Parts) Shape() nd.Shape { return p.parts.Shape() }
 
 // Type is the array's type, in the machine's byte order.
-func (p *Parts) Type() nd.Type { return p.ticket.Type.Native() }
+func (p *Parts) Type() nd.Type { return p.parts.Type() }
 
 // Chunks is the shape of the array's chunks. A part is made of whole ones, unless this is nil.
-func (p *Parts) Chunks() nd.Shape { return slices.Clone(p.ticket.Chunks) }
+func (p *Parts) Chunks() nd.Shape { return p.parts.Chunks() }
 
 // Write encodes and stores the part whose first cell lies at corner, and returns a
 // small receipt. Of several attempts at a part, the one whose receipt is committed counts.
-func (p *Parts) Write(ctx context.Context, corner []int64, cells nd.Array) (text []byte, err error) {
-	err = p.with(ctx, func(s partStore) error {
-		box, err := p.place(corner, cells)
-		if err == nil && p.ticket.Exact {
-			err = nd.CheckExact(cells, p.ticket.Type)
-		}
-		if err != nil {
-			return err
-		}
-		w, err := s.Join(ctx, s.Place, s.opts, p.ticket.Own)
-		if err != nil {
-			return err
-		}
-		defer w.Abort()
-		j := p.options.Job(ctx, s.Place.Store)
-		j.Expect(cells.Shape.Bytes(p.ticket.Type.Size))
-		r := receipt{Box: box}
-		if err := writePart(ctx, j, w, box, cells); err != nil {
-			return err
-		}
-		if r.Digest, err = digest(cells, p.Type()); err != nil {
-			return err
-		}
-		if r.Own, err = w.Receipt(ctx); err != nil {
-			return err
-		}
-		text, err = pack(r)
-		return err
-	})
-	return text, err
+func (p *Parts) Write(ctx context.Context, corner []int64, cells nd.Array) (receipt []byte, err error) {
+	return p.parts.Write(ctx, corner, cells)
 }
 
-// place is the box that a part fills.
-func (p *Parts) place(corner []int64, cells nd.Array) (nd.Box, error) {
-	shape, box := p.ticket.Shape, nd.Box{Lo: slices.Clone(corner), Hi: slices.Clone(corner)}
-	if err := cells.Check(); err != nil {
-		return box, err
-	}
-	fits := len(corner) == len(shape) && len(cells.Shape) == len(shape) && cells.Shape.Cells() > 0
-	for i := 0; fits && i < len(shape); i++ {
-		box.Hi[i] += cells.Shape[i]
-		fits = corner[i] >= 0 && corner[i] <= shape[i]-cells.Shape[i]
-	}
-	if !fits {
-		return box, format.Markf(nd.ErrIndex, "a part of shape %v at %v is empty, or does not lie in shape %v", cells.Shape, nd.Shape(corner), shape)
-	}
-	for i, n := range p.ticket.Chunks {
-		if box.Lo[i]%n != 0 || box.Hi[i]%n != 0 && box.Hi[i] != shape[i] {
-			return box, format.Markf(nd.ErrIndex, "the part %v is not made of whole chunks of %v", box, p.ticket.Chunks)
-		}
-	}
-	return box, nil
-}
-
-func writePart(ctx context.Context, j *engine.Job, w format.PartWriter, box nd.Box, cells nd.Array) error {
-	var to format.ArrayWriter = w
-	if own, ok := w.(*splicePart); ok { // an array of its own, which starts at the corner
-		var err error
-		if to, err = own.create(ctx, box); err != nil {
-			return err
-		}
-		box = cells.Shape.Box()
-	}
-	log := j.NewScratch(j.StageShare())
-	defer log.Close()
-	writer := engine.NewWriter(to, log, false)
-	if err := writer.Write(ctx, j, box.Selection(), cells); err != nil {
-		return err
-	}
-	return writer.Flush(ctx, j)
+// Commit makes the array durable and visible, and removes all other attempts. It
+// takes one receipt for each part, in any order. The parts must be the blocks that
+// come of cutting each axis right through the array. If it fails they are kept, for
+// another try or for Abort.
+func (p *Parts) Commit(ctx context.Context, receipts [][]byte) error {
+	return p.parts.Commit(ctx, receipts)
 }
 
 // Abort removes every attempt, unless they have been committed.
-func (p *Parts) Abort(ctx context.Context) error {
-	return p.with(ctx, func(s partStore) error { return s.Discard(ctx, s.Place, s.opts, p.ticket.Own) })
-}
-
-// partStore is the destination as it now is, and the way to write it in parts.
-type partStore struct {
-	locate.Target
-	format.Parter
-	opts format.Options
-}
-
-// with runs work on the destination, and names that in its error.
-func (p *Parts) with(ctx context.Context, work func(partStore) error) error {
-	t, err := locate.Destination(ctx, p.location, p.options)
-	if err != nil {
-		return err
-	}
-	return guard(t.File, t.Path, func() (err error) {
-		if p.ticket.Format != "" && p.ticket.Format != t.Format.Name() {
-			return fmt.Errorf("the ticket is for %s, and this is %s", p.ticket.Format, t.Format.Name())
-		}
-		s := partStore{Target: t}
-		if s.Parter, _ = t.Format.(format.Parter); s.Parter == nil {
-			s.Parter = splicer{t.Format, p.options, &p.ticket.Attrs}
-		}
-		if s.opts, err = p.options.For(t, true); err != nil {
-			return err
-		}
-		return work(s)
-	})
-}
-
-func pack(value any) ([]byte, error) {
-	var text bytes.Buffer
-	err := gob.NewEncoder(&text).Encode(value)
-	return text.Bytes(), err
-}
-
-func unpack(text []byte, into any) error {
-	if gob.NewDecoder(bytes.NewReader(text)).Decode(into) != nil {
-		return errors.New("a ticket or receipt is not one that this version of ndslab gave")
-	}
-	return nil
-}
+func (p *Parts) Abort(ctx context.Context) error { return p.parts.Abort(ctx) }

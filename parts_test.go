@@ -201,3 +201,44 @@ func TestSplicingThroughFaultsAndCrashes(t *testing.T) {
 	}
 	t.Log(must(sweep.Faults()), "faults,", must(sweep.Crashes()), "crashes")
 }
+
+func TestPartsOfTwoArraysKeepApart(t *testing.T) {
+	for name, key := range map[string][]byte{"g.zarr": nil, "g.tdb": make([]byte, 32)} {
+		for _, s := range []storage.Store{storage.NewMemory(), storagetest.Remote(storage.NewMemory())} {
+			ctx, opts := t.Context(), &ndslab.Options{Store: s, Key: key}
+			spec := ndslab.Spec{Type: nd.Int64, Chunks: nd.Shape{2}}
+			write := func(p *ndslab.Parts, cells ...int64) [][]byte {
+				return [][]byte{must(p.Write(ctx, []int64{0}, nd.From(cells[:2]))), must(p.Write(ctx, []int64{2}, nd.From(cells[2:])))}
+			}
+			holds := func(path string, want ...int64) {
+				t.Helper()
+				a := must(ndslab.OpenArray(ctx, name+path, opts))
+				defer a.Close()
+				if got := must(ndslab.Read[int64](ctx, a, nil)); !slices.Equal(got, want) {
+					t.Errorf("%s%s holds %v, not %v", name, path, got, want)
+				}
+			}
+			// Both are the first in their groups.
+			a := must(ndslab.CreateParts(ctx, name+"/x/a", nd.Shape{3}, nil, spec, opts))
+			b := must(ndslab.CreateParts(ctx, name+"/x/b", nd.Shape{3}, nil, spec, opts))
+			write(a, 9, 9, 9)
+			own, other := write(a, 1, 2, 3), write(b, 4, 5, 6)
+			if err := a.Commit(ctx, other); err == nil {
+				t.Errorf("%s took another array's receipts", name)
+			}
+			noError(t, errors.Join(a.Commit(ctx, own), a.Commit(ctx, own), b.Commit(ctx, other)))
+			holds("/x/b", 4, 5, 6)
+
+			dropped := must(ndslab.EditParts(ctx, name+"/x/a", opts))
+			lost := write(dropped, 7, 8, 9)
+			noError(t, dropped.Abort(ctx))
+			if err := dropped.Commit(ctx, lost); !errors.Is(err, storage.ErrChanged) {
+				t.Errorf("%s: committing what was aborted gave %v", name, err)
+			}
+			holds("/x/a", 1, 2, 3)
+			if removed, err := ndslab.Vacuum(ctx, name, 0, opts); err != nil || removed != nil {
+				t.Errorf("left behind: %q, %v", removed, err)
+			}
+		}
+	}
+}

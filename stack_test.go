@@ -93,7 +93,7 @@ func TestStackNamesTheFirstBadFileInTheList(t *testing.T) {
 	opts.Workers = 16
 	s := must(ndslab.NewStack(t.Context(), files, "", ndslab.StackSpec{}, opts))
 	_, err := s.Save(t.Context(), "/out.npy", ndslab.Spec{})
-	if bad := new(ndslab.BadFile); !errors.As(err, &bad) || bad.Index != 70 || !strings.Contains(err.Error(), "/70.npy") || !strings.Contains(err.Error(), "--shape") {
+	if bad := new(ndslab.BadFile); !errors.As(err, &bad) || bad.Index != 70 || !strings.Contains(err.Error(), "/70.npy") || !strings.Contains(err.Error(), "choose a size") {
 		t.Errorf("got %v", err)
 	}
 	if _, err := opts.Store.Stat(t.Context(), "/out.npy"); !errors.Is(err, fs.ErrNotExist) {

@@ -25,11 +25,11 @@ type held struct {
 // Handles are numbers that are never used again, so a stale one is an error and
 // not a crash. They start from the process ID, which keeps a parent's handles
 // from meaning something else to a fresh copy of the library in its child.
-var handles = struct {
-	sync.RWMutex
-	open map[C.ndslab_handle]*held
-	last C.ndslab_handle
-}{open: map[C.ndslab_handle]*held{}, last: C.ndslab_handle(os.Getpid()) << 40}
+var (
+	handles     sync.Map // from C.ndslab_handle to *held
+	handleCount atomic.Uint64
+	firstHandle = uint64(os.Getpid()) << 40
+)
 
 var errClosed = invalidf("the object is closed")
 
@@ -41,23 +41,24 @@ func publish(out *C.ndslab_handle, value any, remote bool) error {
 		_ = h.release()
 		return invalidf("the pointer for the new handle is NULL")
 	}
-	handles.Lock()
-	defer handles.Unlock()
-	handles.last++
-	handles.open[handles.last] = h
-	*out = handles.last
+	*out = C.ndslab_handle(firstHandle + handleCount.Add(1))
+	handles.Store(*out, h)
 	return nil
 }
 
 // acquire keeps a handle's value open until release. It is nil for a closed handle.
 func acquire(id C.ndslab_handle) *held {
-	handles.RLock()
-	defer handles.RUnlock()
-	h := handles.open[id]
-	if h != nil {
-		h.users.Add(1)
+	found, ok := handles.Load(id)
+	if !ok {
+		return nil
 	}
-	return h
+	h := found.(*held)
+	for n := h.users.Load(); n > 0; n = h.users.Load() {
+		if h.users.CompareAndSwap(n, n+1) {
+			return h
+		}
+	}
+	return nil
 }
 
 func (h *held) release() error {
@@ -104,16 +105,13 @@ func (h *held) run(c *C.caller, small bool, do work) C.int {
 //export go_close
 func go_close(c *C.caller, id C.ndslab_handle) C.int {
 	return direct(c, func(context.Context) error {
-		handles.Lock()
-		h := handles.open[id]
-		delete(handles.open, id)
-		handles.Unlock()
+		h, open := handles.LoadAndDelete(id)
 		switch {
 		case id == 0:
 			return nil
-		case h == nil:
+		case !open:
 			return errClosed
 		}
-		return h.release()
+		return h.(*held).release()
 	})
 }

@@ -11,7 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/ndslab/ndslab"
-	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -78,7 +78,7 @@ func (r result) fill(t nd.Type, shape nd.Shape, read func(dst nd.Array) error) e
 		return err
 	}
 	size := packedSize(dst)
-	if err := engine.CheckResult(nd.Uint8, nd.Shape{size}); err != nil {
+	if err := exec.CheckResult(nd.Uint8, nd.Shape{size}); err != nil {
 		return err
 	}
 	heap, err := allocate[byte](int(size) + 1)
@@ -165,6 +165,6 @@ func go_check_memory(c *C.caller, typ *C.const_char, rank C.int, lengths *C.cons
 		if err != nil {
 			return err
 		}
-		return engine.CheckResult(t, shape)
+		return exec.CheckResult(t, shape)
 	})
 }

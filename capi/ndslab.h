@@ -128,6 +128,9 @@ int ndslab_open_field(ndslab_handle array, const char *name, ndslab_handle *fiel
  * or a transaction has not committed is discarded. Closing 0 does nothing. */
 int ndslab_close(ndslab_handle handle);
 
+/* Opens an object again as it now is. The old handle must still be closed. */
+int ndslab_refresh(ndslab_handle object, ndslab_handle *fresh);
+
 int ndslab_get_info(ndslab_handle handle, ndslab_info *info);
 
 /* Answers in JSON. `topic` is "layout", "details", "names", "links", "stored_size" or "version". */
@@ -199,7 +202,7 @@ typedef struct {
 } ndslab_extras;
 
 /* Writes a new array. Options: "type" (as stored), "chunks", "shards",
- * "codec", "origin", "dims", "settings". */
+ * "maxshape" (-1 for no bound), "codec", "origin", "dims", "settings". */
 int ndslab_save(const char *location, const ndslab_data *data, const ndslab_extras *extras,
                 const char *options);
 
@@ -216,16 +219,33 @@ int ndslab_write(ndslab_handle writer, const ndslab_range *ranges, const ndslab_
 /* Adds rows at the end of the first axis. */
 int ndslab_append(ndslab_handle writer, const ndslab_data *rows);
 
+/* Gives the array another shape of the same rank. New cells have the fill value. */
+int ndslab_resize(ndslab_handle writer, int rank, const int64_t *shape);
+
 int ndslab_write_attrs(ndslab_handle writer, const ndslab_attr *attrs, size_t count);
 
 /* Makes the changes of a writer or a transaction durable and visible. Close it afterwards. */
 int ndslab_commit(ndslab_handle handle);
 
+/* Commits all that a writer or a transaction has done so far, and goes on. */
+int ndslab_flush(ndslab_handle handle);
+
+/* Removes an object with all beneath it, a link, or a whole container. */
+int ndslab_remove(const char *location, const char *options);
+
+/* Gives an object, or a link, another location in the same container. */
+int ndslab_move(const char *from, const char *to, const char *options);
+
+/* Removes attributes, each of which must be there. */
+int ndslab_remove_attrs(const char *location, const char *const *names, size_t count,
+                        const char *options);
+
 /* Adds attributes to an existing object, replacing those of the same names. */
 int ndslab_set_attrs(const char *location, const ndslab_attr *attrs, size_t count,
                      const char *options);
 
-/* Transactions: several objects of one container, with one commit */
+/* Transactions: several objects of one container, with one commit. A step that fails
+ * changes nothing. One that takes options may have "overwrite" for itself alone. */
 
 int ndslab_begin(const char *location, const char *options, ndslab_handle *tx);
 int ndslab_tx_group(ndslab_handle tx, const char *path);
@@ -240,6 +260,16 @@ int ndslab_tx_create(ndslab_handle tx, const char *path, int rank, const int64_t
 int ndslab_tx_link(ndslab_handle tx, const char *path, const char *kind, const char *target,
                    const char *file);
 int ndslab_tx_set_attrs(ndslab_handle tx, const char *path, const ndslab_attr *attrs, size_t count);
+int ndslab_tx_remove_attrs(ndslab_handle tx, const char *path, const char *const *names,
+                           size_t count);
+int ndslab_tx_remove(ndslab_handle tx, const char *path);
+int ndslab_tx_move(ndslab_handle tx, const char *from, const char *to, const char *options);
+
+/* Gives a writer, as ndslab_tx_create does, for an array that is already there. */
+int ndslab_tx_edit(ndslab_handle tx, const char *path, ndslab_handle *writer);
+
+/* Opens an object for reading, as the transaction has left it so far. */
+int ndslab_tx_open(ndslab_handle tx, const char *path, ndslab_handle *object);
 
 /* Whole arrays and trees. Each report is a JSON array. */
 

@@ -42,10 +42,13 @@ int ndslab_parts_abort(ndslab_handle parts);
 
 /* Reading */
 
-/* Gives a JSON object of stamps. Take those of the whole array once, with NULL for
- * `ranges`. Cells read later, in any process, are of that state if after the read each
- * stamp of their ranges is the same as that one of the whole; a missing stamp is "". */
-int ndslab_read_stamps(ndslab_handle array, const ndslab_range *ranges, ndslab_bytes *json);
+/* Gives a JSON object with the array's present "state", for ndslab_pin, and a "name"
+ * that two snapshots share only if they are of the same cells. Neither holds a key. */
+int ndslab_snapshot(ndslab_handle array, ndslab_bytes *json);
+
+/* Gives, in any process, a view of the array whose reads give the cells of that
+ * state, or fail with NDSLAB_CHANGED. */
+int ndslab_pin(ndslab_handle array, const char *state, ndslab_handle *pinned);
 
 /* As ndslab_stack_open, for some of the files of a larger stack. It takes that one's
  * options, and its shape and type as "whole_shape" and "whole_type". */

@@ -6,3 +6,5 @@ ENTRY(open_field, (ndslab_handle array, const char *name, ndslab_handle *field),
 ENTRY(close, (ndslab_handle handle), handle)
 ENTRY(get_info, (ndslab_handle handle, ndslab_info *info), handle, info)
 ENTRY(describe, (ndslab_handle object, const char *topic, ndslab_bytes *json), object, topic, json)
+
+ENTRY(refresh, (ndslab_handle object, ndslab_handle *fresh), object, fresh)

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/ops/stack"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -17,11 +19,11 @@ import (
 func go_open(c *C.caller, location, options *C.const_char, out *C.ndslab_handle) C.int {
 	loc := goString(location)
 	open := configured(options, func(ctx context.Context, o *common) error {
-		object, err := ndslab.Open(ctx, loc, o.options())
+		obj, err := ndslab.Open(ctx, loc, o.options())
 		if err != nil {
 			return err
 		}
-		return publish(out, object, isRemote(loc))
+		return publish(out, obj, isRemote(loc))
 	})
 	// A folder may be an array of many thousands of fragments.
 	if found, err := os.Stat(loc); isRemote(loc) || err == nil && found.IsDir() {
@@ -35,7 +37,8 @@ func isRemote(location string) bool { return strings.Contains(location, "://") }
 //export go_open_member
 func go_open_member(c *C.caller, id C.ndslab_handle, path *C.const_char, out *C.ndslab_handle) C.int {
 	return using(c, id, func(h *held, g *ndslab.Group) C.int {
-		return h.run(c, g.Format() != "tiledb", func(ctx context.Context) error {
+		// An array with a history may have many thousands of fragments.
+		return h.run(c, !object.Of(g).Base().Capabilities().History, func(ctx context.Context) error {
 			member, err := g.Open(ctx, goString(path))
 			if err != nil {
 				return err
@@ -68,7 +71,7 @@ func kindOf(value any) C.int {
 		return C.NDSLAB_TYPE
 	case *ndslab.Sparse:
 		return C.NDSLAB_SPARSE
-	case *ndslab.Stack:
+	case *stack.Stack:
 		return C.NDSLAB_STACK
 	case *writer:
 		return C.NDSLAB_WRITER
@@ -102,9 +105,9 @@ func go_get_info(c *C.caller, id C.ndslab_handle, info *C.ndslab_info) C.int {
 //export go_describe
 func go_describe(c *C.caller, id C.ndslab_handle, topic *C.const_char, out *C.ndslab_bytes) C.int {
 	name := goString(topic)
-	return using(c, id, func(h *held, object ndslab.Object) C.int {
+	return using(c, id, func(h *held, obj ndslab.Object) C.int {
 		return h.run(c, name == "layout" || name == "names" || name == "links", func(ctx context.Context) error {
-			answer, err := describe(ctx, object, name)
+			answer, err := describe(ctx, obj, name)
 			if err != nil {
 				return err
 			}
@@ -113,14 +116,14 @@ func go_describe(c *C.caller, id C.ndslab_handle, topic *C.const_char, out *C.nd
 	})
 }
 
-func describe(ctx context.Context, object ndslab.Object, topic string) (any, error) {
-	array, _ := object.(*ndslab.Array)
-	group, _ := object.(*ndslab.Group)
+func describe(ctx context.Context, obj ndslab.Object, topic string) (any, error) {
+	array, _ := obj.(*ndslab.Array)
+	group, _ := obj.(*ndslab.Group)
 	switch {
 	case topic == "layout":
-		return layout(object), nil
+		return layout(obj), nil
 	case topic == "details":
-		details, err := object.Details(ctx)
+		details, err := obj.Details(ctx)
 		byName := map[string]any{}
 		for _, d := range details {
 			byName[d.Name] = d.Value
@@ -138,17 +141,43 @@ func describe(ctx context.Context, object ndslab.Object, topic string) (any, err
 		version, err := array.Version(ctx)
 		return text(version), err
 	}
-	return nil, invalidf("%s has no topic %q", object, topic)
+	return nil, invalidf("%s has no topic %q", obj, topic)
 }
 
-func layout(object ndslab.Object) map[string]any {
-	m := map[string]any{"location": text(object.String()), "format": object.Format()}
-	if a, ok := object.(*ndslab.Array); ok {
-		m["chunks"], m["shards"], m["codec"] = a.Chunks(), a.Shards(), text(a.Codec())
-		m["origin"], m["dims"], m["null"] = a.Origin(), recast[text](a.Dims()), a.Null()
-		m["stored_type"] = wireType{a.StoredType()}
+func layout(obj ndslab.Object) map[string]any {
+	caps := object.Of(obj).Base().Capabilities()
+	m := map[string]any{"location": text(obj.String()), "format": obj.Format()}
+	m["scales"], m["json_attrs"], m["history"] = caps.Scales, caps.JSONAttrs, caps.History
+	a, ok := obj.(*ndslab.Array)
+	if !ok {
+		return m
+	}
+	info := object.Of(a).(*object.Array).Data.Info()
+	m["chunks"], m["shards"], m["codec"] = a.Chunks(), a.Shards(), text(a.Codec())
+	m["origin"], m["dims"], m["null"] = a.Origin(), recast[text](a.Dims()), a.Null()
+	m["stored_type"], m["maxshape"] = a.StoredType(), a.MaxShape()
+	m["fill_masks"], m["columnar"] = info.Masks, info.Columnar
+	if info.UnsignedOrigin && info.Origin != nil {
+		unsigned := make([]uint64, len(info.Origin))
+		for i, bits := range info.Origin {
+			unsigned[i] = uint64(bits)
+		}
+		m["origin"] = unsigned
 	}
 	return m
+}
+
+//export go_refresh
+func go_refresh(c *C.caller, id C.ndslab_handle, out *C.ndslab_handle) C.int {
+	return using(c, id, func(h *held, obj ndslab.Object) C.int {
+		return watched(c, func(ctx context.Context) error {
+			fresh, err := ndslab.Refresh(ctx, obj)
+			if err != nil {
+				return err
+			}
+			return publish(out, fresh, h.remote)
+		})
+	})
 }
 
 // names lists a group's members, as plain strings if it can: those encode much faster.

@@ -17,6 +17,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/internal/locate"
 )
 
 // common is the options that every call on a location takes. A call with more
@@ -25,7 +26,7 @@ type common struct {
 	Memory         byteCount       `json:"memory"`
 	Workers        uint16          `json:"workers"`
 	Key            hexKey          `json:"key_hex"`
-	At             *int64          `json:"at"` // milliseconds since 1970
+	At             instant         `json:"at"`
 	Overwrite      bool            `json:"overwrite"`
 	Format         string          `json:"format"`
 	StorageOptions map[string]text `json:"storage_options"`
@@ -34,16 +35,12 @@ type common struct {
 }
 
 func (o *common) options() *ndslab.Options {
-	var at time.Time
-	if o.At != nil {
-		at = time.UnixMilli(*o.At)
-	}
 	storageOptions := make(map[string]string, len(o.StorageOptions))
 	for name, value := range o.StorageOptions { // a key among them may be any bytes
 		storageOptions[name] = string(value)
 	}
 	return &ndslab.Options{
-		Memory: int64(o.Memory), Workers: int(o.Workers), Key: o.Key, At: at,
+		Memory: int64(o.Memory), Workers: int(o.Workers), Key: o.Key, At: time.Time(o.At),
 		Overwrite: o.Overwrite, Format: o.Format, StorageOptions: storageOptions,
 		FillMissing: o.FillMissing, ExternalDirs: recast[string](o.ExternalDirs),
 	}
@@ -113,6 +110,22 @@ func (b *byteCount) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf(`memory is %s: give bytes, or a size such as "512MiB"`, data)
 	}
 	*b = byteCount(n)
+	return nil
+}
+
+// instant is milliseconds since 1970, or an ISO 8601 time.
+type instant time.Time
+
+func (i *instant) UnmarshalJSON(data []byte) error {
+	var ms *int64
+	if json.Unmarshal(data, &ms) != nil {
+		at, err := locate.ParseTime(string(bytes.Trim(data, `"`)))
+		if *i = instant(at); err != nil {
+			return fmt.Errorf("at is %s: %w", data, err)
+		}
+	} else if ms != nil {
+		*i = instant(time.UnixMilli(*ms))
+	}
 	return nil
 }
 

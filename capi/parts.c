@@ -13,6 +13,7 @@ ENTRY(parts_write, (ndslab_handle parts, const int64_t *corner, const ndslab_dat
       parts, corner, data, receipt)
 ENTRY(parts_commit, (ndslab_handle parts, const char *const *receipts, size_t count), parts, receipts, count)
 ENTRY(parts_abort, (ndslab_handle parts), parts)
-ENTRY(read_stamps, (ndslab_handle array, const ndslab_range *ranges, ndslab_bytes *json), array, ranges, json)
+ENTRY(snapshot, (ndslab_handle array, ndslab_bytes *json), array, json)
+ENTRY(pin, (ndslab_handle array, const char *state, ndslab_handle *pinned), array, state, pinned)
 ENTRY(stack_like, (const char *const *files, size_t count, const char *path, const char *options, ndslab_handle *stack),
       files, count, path, options, stack)

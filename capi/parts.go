@@ -8,6 +8,8 @@ import (
 	"encoding/base64"
 
 	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/ops/stack"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -114,25 +116,34 @@ func go_parts_abort(c *C.caller, id C.ndslab_handle) C.int {
 	return watchedOn(c, id, func(ctx context.Context, p *ndslab.Parts) error { return p.Abort(ctx) })
 }
 
-//export go_read_stamps
-func go_read_stamps(c *C.caller, id C.ndslab_handle, ranges *C.const_range, out *C.ndslab_bytes) C.int {
+//export go_snapshot
+func go_snapshot(c *C.caller, id C.ndslab_handle, out *C.ndslab_bytes) C.int {
 	return watchedOn(c, id, func(ctx context.Context, a *ndslab.Array) error {
-		var sel nd.Selection
-		if ranges != nil {
-			sel = goSelection(ranges, a.Shape())
-		}
-		stamps, err := a.Stamps(ctx, sel)
+		state, name, err := object.Of(a).(*object.Array).Snapshot(ctx)
 		if err != nil {
 			return err
 		}
-		return giveJSON(out, stamps)
+		return giveJSON(out, map[string]string{"state": string(state), "name": name})
+	})
+}
+
+//export go_pin
+func go_pin(c *C.caller, id C.ndslab_handle, state *C.const_char, out *C.ndslab_handle) C.int {
+	return using(c, id, func(h *held, a *ndslab.Array) C.int {
+		return watched(c, func(ctx context.Context) error {
+			pinned, err := object.Of(a).(*object.Array).Pin(ctx, []byte(goString(state)))
+			if err != nil {
+				return err
+			}
+			return publish(out, &ndslab.Array{Public: object.Publish(pinned)}, h.remote)
+		})
 	})
 }
 
 type stackLikeOptions struct {
 	stackOptions
 	WholeShape nd.Shape `json:"whole_shape"`
-	WholeType  wireType `json:"whole_type"`
+	WholeType  nd.Type  `json:"whole_type"`
 }
 
 //export go_stack_like
@@ -142,7 +153,7 @@ func go_stack_like(c *C.caller, files *C.const_string, count C.size_t, path, opt
 		if err != nil {
 			return err
 		}
-		s, err := ndslab.StackLike(ctx, names, goString(path), o.spec(), o.WholeShape, o.WholeType.Type, o.options())
+		s, err := stack.Like(ctx, names, goString(path), o.spec(), o.WholeShape, o.WholeType, (*object.Options)(o.options()))
 		if err != nil {
 			return err
 		}

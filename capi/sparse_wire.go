@@ -98,22 +98,22 @@ func (o *selectOptions) selection() sparse.Select {
 	return sparse.Select{Ranges: ranges, Where: string(o.Where), Columns: recast[string](o.Columns), Order: o.Order, Part: sparse.Range(o.Part)}
 }
 
-// fieldType is a [wireType], or "bytes".
-type fieldType wireType
+// fieldType is an [nd.Type], or "bytes".
+type fieldType nd.Type
 
 func (t fieldType) MarshalJSON() ([]byte, error) {
-	if t.Equal(sparse.Bytes) {
+	if nd.Type(t).Equal(sparse.Bytes) {
 		return []byte(`"bytes"`), nil
 	}
-	return wireType(t).MarshalJSON()
+	return nd.Type(t).MarshalJSON()
 }
 
 func (t *fieldType) UnmarshalJSON(data []byte) error {
 	if string(data) == `"bytes"` {
-		t.Type = sparse.Bytes
+		*t = fieldType(sparse.Bytes)
 		return nil
 	}
-	return (*wireType)(t).UnmarshalJSON(data)
+	return (*nd.Type)(t).UnmarshalJSON(data)
 }
 
 func (t fieldType) IsZero() bool { return t.Kind == nd.Invalid }
@@ -165,17 +165,17 @@ func mapped[From, To any](list []From, convert func(From) To) []To {
 
 func (w wireColumn) field() sparse.Field {
 	return sparse.Field{
-		Name: string(w.Name), Type: w.Type.Type, Nullable: w.Nullable, Codec: w.Codec,
+		Name: string(w.Name), Type: nd.Type(w.Type), Nullable: w.Nullable, Codec: w.Codec,
 		Lo: w.Domain[0].value, Hi: w.Domain[1].value, Extent: w.Extent.value,
-		Labels: mapped(w.Labels, func(s scalar) any { return s.value }), LabelType: w.LabelType.Type, Ordered: w.Ordered,
+		Labels: mapped(w.Labels, func(s scalar) any { return s.value }), LabelType: nd.Type(w.LabelType), Ordered: w.Ordered,
 	}
 }
 
 func toWireColumn(f sparse.Field) wireColumn {
 	return wireColumn{
-		Name: text(f.Name), Type: fieldType{f.Type}, Nullable: f.Nullable, Codec: f.Codec,
+		Name: text(f.Name), Type: fieldType(f.Type), Nullable: f.Nullable, Codec: f.Codec,
 		Domain: wireEnds{{f.Lo}, {f.Hi}}, Extent: scalar{f.Extent},
-		Labels: mapped(f.Labels, func(v any) scalar { return scalar{v} }), LabelType: fieldType{f.LabelType}, Ordered: f.Ordered,
+		Labels: mapped(f.Labels, func(v any) scalar { return scalar{v} }), LabelType: fieldType(f.LabelType), Ordered: f.Ordered,
 	}
 }
 

@@ -11,19 +11,21 @@ import (
 	"unsafe"
 
 	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/ops/stack"
 	"github.com/ndslab/ndslab/nd"
 )
 
 type stackOptions struct {
 	common
 	Shape   imageSize `json:"shape"`
-	Type    wireType  `json:"type"`
+	Type    nd.Type   `json:"type"`
 	SkipBad bool      `json:"skip_bad"`
 }
 
-func (o *stackOptions) spec() ndslab.StackSpec {
-	spec := ndslab.StackSpec(o.Shape)
-	spec.Type, spec.SkipBad = o.Type.Type, o.SkipBad
+func (o *stackOptions) spec() stack.Spec {
+	spec := stack.Spec(o.Shape)
+	spec.Type, spec.SkipBad = o.Type, o.SkipBad
 	return spec
 }
 
@@ -38,7 +40,7 @@ func goStrings(list *C.const_string, count C.size_t) ([]string, error) {
 }
 
 // imageSize is [rows, cols], "first" or "max".
-type imageSize ndslab.StackSpec
+type imageSize stack.Spec
 
 func (s *imageSize) UnmarshalJSON(data []byte) error {
 	var size []int64
@@ -65,7 +67,7 @@ func go_stack_open(c *C.caller, files *C.const_string, count C.size_t, path, opt
 		if err != nil {
 			return err
 		}
-		s, err := ndslab.NewStack(ctx, names, goString(path), o.spec(), o.options())
+		s, err := stack.New(ctx, names, goString(path), o.spec(), (*object.Options)(o.options()))
 		if err != nil {
 			return giveReport(report, ndslab.StackReport{}, err)
 		}
@@ -78,7 +80,7 @@ func go_stack_read(c *C.caller, id C.ndslab_handle, cells unsafe.Pointer, size C
 	report *C.ndslab_stack_report,
 ) C.int {
 	clearReport(report)
-	return watchedOn(c, id, func(ctx context.Context, s *ndslab.Stack) error {
+	return watchedOn(c, id, func(ctx context.Context, s *stack.Stack) error {
 		return result{cells, size, heap}.fill(s.Type(), s.Shape(), func(dst nd.Array) error {
 			r, err := s.ReadInto(ctx, dst)
 			return giveReport(report, r, err)

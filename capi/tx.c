@@ -13,3 +13,9 @@ ENTRY(tx_link, (ndslab_handle tx, const char *path, const char *kind, const char
       tx, path, kind, target, file)
 ENTRY(tx_set_attrs, (ndslab_handle tx, const char *path, const ndslab_attr *attrs, size_t count),
       tx, path, attrs, count)
+ENTRY(tx_remove_attrs, (ndslab_handle tx, const char *path, const char *const *names, size_t count),
+      tx, path, names, count)
+ENTRY(tx_remove, (ndslab_handle tx, const char *path), tx, path)
+ENTRY(tx_move, (ndslab_handle tx, const char *from, const char *to, const char *options), tx, from, to, options)
+ENTRY(tx_edit, (ndslab_handle tx, const char *path, ndslab_handle *writer), tx, path, writer)
+ENTRY(tx_open, (ndslab_handle tx, const char *path, ndslab_handle *object), tx, path, object)

@@ -13,3 +13,9 @@ ENTRY(write_attrs, (ndslab_handle writer, const ndslab_attr *attrs, size_t count
 ENTRY(commit, (ndslab_handle handle), handle)
 ENTRY(set_attrs, (const char *location, const ndslab_attr *attrs, size_t count, const char *options),
       location, attrs, count, options)
+ENTRY(resize, (ndslab_handle writer, int rank, const int64_t *shape), writer, rank, shape)
+ENTRY(flush, (ndslab_handle handle), handle)
+ENTRY(remove_attrs, (const char *location, const char *const *names, size_t count, const char *options),
+      location, names, count, options)
+ENTRY(remove, (const char *location, const char *options), location, options)
+ENTRY(move, (const char *from, const char *to, const char *options), from, to, options)

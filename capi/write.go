@@ -12,9 +12,10 @@ import (
 
 // layoutOptions is the options that describe a new array.
 type layoutOptions struct {
-	Type     wireType          `json:"type"`
+	Type     nd.Type           `json:"type"`
 	Chunks   nd.Shape          `json:"chunks"`
 	Shards   nd.Shape          `json:"shards"`
+	MaxShape nd.Shape          `json:"maxshape"`
 	Codec    string            `json:"codec"`
 	Origin   []int64           `json:"origin"`
 	Dims     []text            `json:"dims"`
@@ -28,7 +29,7 @@ type newArrayOptions struct {
 
 func (o *layoutOptions) spec(extras *C.const_extras) (spec ndslab.Spec, err error) {
 	spec = ndslab.Spec{
-		Type: o.Type.Type, Chunks: o.Chunks, Shards: o.Shards, Codec: o.Codec,
+		Type: o.Type, Chunks: o.Chunks, Shards: o.Shards, MaxShape: o.MaxShape, Codec: o.Codec,
 		Origin: o.Origin, Dims: recast[string](o.Dims), Settings: o.Settings,
 	}
 	if extras == nil {
@@ -176,5 +177,47 @@ func go_set_attrs(c *C.caller, location *C.const_char, given *C.const_attr, coun
 			return err
 		}
 		return ndslab.SetAttrs(ctx, goString(location), attrs, o.options())
+	})
+}
+
+//export go_resize
+func go_resize(c *C.caller, id C.ndslab_handle, rank C.int, lengths *C.const_int64) C.int {
+	return watchedOn(c, id, func(ctx context.Context, w *writer) error {
+		shape, err := goShape(rank, lengths)
+		if err != nil {
+			return err
+		}
+		return w.Resize(ctx, shape)
+	})
+}
+
+//export go_flush
+func go_flush(c *C.caller, id C.ndslab_handle) C.int {
+	type flusher interface{ Flush(context.Context) error }
+	return watchedOn(c, id, func(ctx context.Context, change flusher) error { return change.Flush(ctx) })
+}
+
+//export go_remove_attrs
+func go_remove_attrs(c *C.caller, location *C.const_char, given *C.const_string, count C.size_t, options *C.const_char) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *common) error {
+		names, err := goStrings(given, count)
+		if err != nil {
+			return err
+		}
+		return ndslab.RemoveAttrs(ctx, goString(location), names, o.options())
+	})
+}
+
+//export go_remove
+func go_remove(c *C.caller, location, options *C.const_char) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *common) error {
+		return ndslab.Remove(ctx, goString(location), o.options())
+	})
+}
+
+//export go_move
+func go_move(c *C.caller, from, to, options *C.const_char) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *common) error {
+		return ndslab.Move(ctx, goString(from), goString(to), o.options())
 	})
 }

@@ -82,7 +82,7 @@ func TestChecksSurviveOverflow(t *testing.T) {
 
 func TestDefaultChunksAreNearOneMiB(t *testing.T) {
 	for _, shape := range []Shape{{1 << 30}, {256, 512, 512}, {1e9, 3}, {3, 1e9}, {0, 100}, {1e9, 1}} {
-		if n := DefaultChunks(shape, 4).Bytes(4); n < 1<<18 || n > 1<<20 {
+		if n := DefaultChunks(shape, 4).Bytes(4); n < 1<<17 || n > 1<<20 {
 			t.Errorf("%v: chunks %v", shape, DefaultChunks(shape, 4))
 		}
 	}

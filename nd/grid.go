@@ -1,6 +1,7 @@
 package nd
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"slices"
@@ -86,10 +87,23 @@ func Slabs(shape Shape, cells int64) Grid {
 // do not need, but favours the last axis, where cells are neighbours in memory.
 func DefaultChunks(shape Shape, size int) Shape {
 	const (
-		target   = 1 << 20
+		usual    = 1 << 20
 		lastBias = 4
 	)
+	target := int64(usual)
+	if n := len(shape); n > 0 && shape[0] == 0 { // each commit of a few rows writes the last chunk again
+		target /= 4
+	}
 	chunks := slices.Clone(shape)
+	if n := len(shape); n > 2 { // frames are read whole, so those near a chunk's size are kept whole
+		if frame := shape[n-2:].Bytes(size); usual/16 <= frame && frame <= 4*usual {
+			leading := slices.Clone(shape[:n-2])
+			for i, d := range leading {
+				leading[i] = cmp.Or(d, usual)
+			}
+			return append(Shape(Slabs(leading, max(target/frame, 1))), shape[n-2:]...)
+		}
+	}
 	for i, d := range chunks {
 		if d == 0 { // an empty axis is one that will grow
 			chunks[i] = target

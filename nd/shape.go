@@ -79,3 +79,6 @@ func (s Shape) String() string {
 	}
 	return "(" + strings.Join(parts, ", ") + ")"
 }
+
+// Unlimited is the length, in a maximum shape, of an axis that has no limit.
+const Unlimited = -1

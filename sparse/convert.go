@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/ndslab/ndslab/internal/engine/column"
-	"github.com/ndslab/ndslab/internal/engine/where"
+	"github.com/ndslab/ndslab/internal/engine/sparse/column"
+	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -14,7 +14,7 @@ import (
 // convert gives cells another type. Only floats are ever rounded; any other
 // value that would change is a RowError, which counts from the column's first row.
 func convert(c column.Column, from, to nd.Type) (column.Column, error) {
-	if from.Equal(to) || where.IsText(from) && where.IsText(to) && from.IsSpan() && to.IsSpan() {
+	if from.Equal(to) || predicate.IsText(from) && predicate.IsText(to) && from.IsSpan() && to.IsSpan() {
 		return c, nil
 	}
 	out, cell := format.NewColumn(to), converter(from, to)
@@ -29,7 +29,7 @@ func convert(c column.Column, from, to nd.Type) (column.Column, error) {
 			buffer, ok = cell(buffer[:0], c.Cell(i))
 		}
 		if !ok {
-			return out, &RowError{Row: int64(i), Err: format.Markf(nd.ErrConvert, "%s is not a value of %s", where.Show(&c, i, from), typeName(to))}
+			return out, &RowError{Row: int64(i), Err: format.Markf(nd.ErrConvert, "%s is not a value of %s", predicate.Show(&c, i, from), typeName(to))}
 		}
 		out.Add(buffer)
 	}
@@ -65,7 +65,7 @@ type cellConverter func(dst, cell []byte) (_ []byte, ok bool)
 func converter(from, to nd.Type) cellConverter {
 	a, b := column.CodingOf(from), column.CodingOf(to)
 	switch {
-	case where.IsText(from) && where.IsText(to):
+	case predicate.IsText(from) && predicate.IsText(to):
 		return func(dst, cell []byte) ([]byte, bool) {
 			if from.Kind == nd.Bytes {
 				cell = bytes.TrimRight(cell, "\x00")
@@ -77,10 +77,10 @@ func converter(from, to nd.Type) cellConverter {
 		}
 	case from.Kind == nd.String && b.Size > 0:
 		return func(dst, cell []byte) ([]byte, bool) {
-			value, err := where.Cell(string(cell), to)
+			value, err := predicate.Cell(string(cell), to)
 			return append(dst, value...), err == nil
 		}
-	case where.IsText(from) || where.IsText(to):
+	case predicate.IsText(from) || predicate.IsText(to):
 	case from.Elem != nil && to.Elem != nil:
 		return listConverter(from, to)
 	case isTime(from) && from.Kind == to.Kind:

@@ -5,7 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/ndslab/ndslab/internal/engine/where"
+	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/pandas"
 )
@@ -25,7 +25,7 @@ func (in *intake) placeIndex(fields []format.Field) error {
 	if in.index == nil {
 		return nil
 	}
-	_, err := where.Find(fields, in.index.Name)
+	_, err := predicate.Find(fields, in.index.Name)
 	if err != nil && in.index.Unnamed && in.index.Step == 1 {
 		in.index = nil
 	} else if err != nil {

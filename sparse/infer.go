@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/ndslab/ndslab/codec"
-	"github.com/ndslab/ndslab/internal/engine/column"
-	"github.com/ndslab/ndslab/internal/engine/where"
+	"github.com/ndslab/ndslab/internal/engine/sparse/column"
+	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -134,7 +134,7 @@ func inferType(source arrow.Field, from nd.Type, dimension bool) nd.Type {
 	switch {
 	case dimension && from.Kind == nd.Bool:
 		return nd.Uint8
-	case dimension && where.IsText(from):
+	case dimension && predicate.IsText(from):
 		return nd.Text
 	}
 	return from
@@ -154,7 +154,7 @@ func stateLabels(f *format.Field, stated Field, inlet *inlet) error {
 	f.Enum = &format.Enum{Type: t, Values: format.NewColumn(t), Ordered: stated.Ordered}
 	inlet.labels = newLabeller(f, true)
 	for i, label := range stated.Labels {
-		cell, err := where.Cell(label, t)
+		cell, err := predicate.Cell(label, t)
 		if err != nil {
 			return fmt.Errorf("a label: %w", err)
 		}
@@ -198,7 +198,7 @@ func (in *intake) inferDomain(i int, stated Field) (err error) {
 			t.Kind = nd.Duration
 		}
 		if v != nil {
-			if given[n], err = where.Cell(v, t); err != nil {
+			if given[n], err = predicate.Cell(v, t); err != nil {
 				return fmt.Errorf("its domain or extent: %w", err)
 			}
 		}

@@ -13,12 +13,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/ndslab/ndslab"
-	"github.com/ndslab/ndslab/internal/bridge"
-	"github.com/ndslab/ndslab/internal/engine"
-	"github.com/ndslab/ndslab/internal/engine/cells"
-	"github.com/ndslab/ndslab/internal/engine/column"
-	"github.com/ndslab/ndslab/internal/engine/where"
+	engine "github.com/ndslab/ndslab/internal/engine/sparse"
+	"github.com/ndslab/ndslab/internal/engine/sparse/column"
+	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/internal/pandas"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -46,16 +46,26 @@ const RowNumbers = "__tiledb_rows"
 // counts them. It writes all or nothing; a row that cannot be written is a [*RowError].
 // Rows beyond the memory budget are sorted through scratch files.
 func Ingest(ctx context.Context, location string, table array.RecordReader, spec Spec, opts *ndslab.Options) (rows int64, err error) {
-	err = bridge.Write(ctx, location, opts, spec.Attrs, spec.Append, func(tx format.SparseTx, path string, job *engine.Job) error {
-		in, err := newIntake(table, job)
+	transact := object.Transact
+	if spec.Append {
+		transact = object.Change
+	}
+	err = transact(ctx, location, (*object.Options)(opts), func(tx *object.Tx) error {
+		err := tx.Sparse().Run(ctx, func(job *exec.Job) error {
+			in, err := newIntake(table, job)
+			if err != nil {
+				return err
+			}
+			w, err := in.begin(ctx, tx.Sparse(), spec)
+			if err == nil {
+				rows, err = engine.Write(ctx, in.job, in.schema, w, in.read, in.expected())
+			}
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		w, err := in.begin(ctx, tx, path, spec)
-		if err == nil {
-			rows, err = cells.Write(ctx, in.job, in.schema, w, in.read, in.expected())
-		}
-		return err
+		return tx.CopyAttrs(ctx, tx.Target.Path, spec.Attrs)
 	})
 	if err != nil {
 		return 0, err
@@ -67,8 +77,8 @@ func Ingest(ctx context.Context, location string, table array.RecordReader, spec
 type intake struct {
 	table  array.RecordReader
 	more   bool // the table's current batch is yet to be read
-	job    *engine.Job
-	room   *engine.Budget // for the columns of some rows, as they are converted
+	job    *exec.Job
+	room   *exec.Budget // for the columns of some rows, as they are converted
 	schema *format.Schema
 	index  *pandas.Range // nil if there is none to keep
 	inlets []inlet       // for each field
@@ -91,7 +101,7 @@ type inlet struct {
 	labels   *labeller
 }
 
-func newIntake(table array.RecordReader, job *engine.Job) (*intake, error) {
+func newIntake(table array.RecordReader, job *exec.Job) (*intake, error) {
 	if table.Schema().NumFields() == 0 {
 		return nil, format.Markf(fs.ErrInvalid, "the table has no columns")
 	}
@@ -108,15 +118,15 @@ func newIntake(table array.RecordReader, job *engine.Job) (*intake, error) {
 }
 
 // begin settles the schema, and starts the fragment.
-func (in *intake) begin(ctx context.Context, tx format.SparseTx, path string, spec Spec) (format.TileWriter, error) {
+func (in *intake) begin(ctx context.Context, to object.SparseChange, spec Spec) (format.TileWriter, error) {
 	if !spec.Append {
 		if err := in.infer(spec); err != nil {
 			return nil, err
 		}
-		return tx.CreateSparse(ctx, path, in.schema, nil)
+		return to.Create(ctx, in.schema)
 	}
 	in.exact = true
-	a, err := cells.Edit(ctx, tx, path)
+	a, err := to.Edit(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +172,7 @@ func (in *intake) connect(name string, dimension bool) (inlet, error) {
 		for i := range columns {
 			columns[i].Name = schema.Field(i).Name
 		}
-		_, err := where.Find(columns, name)
+		_, err := predicate.Find(columns, name)
 		return inlet{}, fmt.Errorf("the table lacks a column: %w", err)
 	}
 	from, err := typeOf(schema.Field(found[0]).Type)
@@ -173,7 +183,7 @@ func (in *intake) connect(name string, dimension bool) (inlet, error) {
 }
 
 // follow prepares to append to an array.
-func (in *intake) follow(a *cells.Array, spec Spec) error {
+func (in *intake) follow(a *engine.Array, spec Spec) error {
 	if !reflect.ValueOf(spec.Schema).IsZero() || spec.Codec != "" {
 		return errors.New("an append keeps the array's schema and codecs, so takes none")
 	}
@@ -184,7 +194,7 @@ func (in *intake) follow(a *cells.Array, spec Spec) error {
 		return fmt.Errorf("the array's dimensions are not %q", spec.Dims)
 	}
 	for _, f := range in.table.Schema().Fields() {
-		if _, err := where.Find(schema.Fields, f.Name); err != nil {
+		if _, err := predicate.Find(schema.Fields, f.Name); err != nil {
 			return fmt.Errorf("the array has no place for a column: %w", err)
 		}
 	}
@@ -208,8 +218,8 @@ func (in *intake) follow(a *cells.Array, spec Spec) error {
 	return nil
 }
 
-// read is a cells.Source.
-func (in *intake) read(ctx context.Context, emit cells.Emit) error {
+// read is an engine.Source.
+func (in *intake) read(ctx context.Context, emit engine.Emit) error {
 	for in.more {
 		batch := in.table.RecordBatch()
 		for start, step := int64(0), int64(16); start < batch.NumRows(); {

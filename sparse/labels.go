@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ndslab/ndslab/internal/engine/column"
-	"github.com/ndslab/ndslab/internal/engine/where"
+	"github.com/ndslab/ndslab/internal/engine/sparse/column"
+	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -27,7 +27,7 @@ func newLabeller(f *format.Field, open bool) *labeller {
 	own := *f.Enum
 	own.Values.Data, own.Values.Offsets = slices.Clip(own.Values.Data), slices.Clip(own.Values.Offsets)
 	f.Enum = &own
-	return &labeller{field: f, known: where.Labels(f.Enum), open: open}
+	return &labeller{field: f, known: predicate.Labels(f.Enum), open: open}
 }
 
 // find is the index of a label, or -1 if it has none and can get none.
@@ -70,7 +70,7 @@ func (l *labeller) learn(dictionary arrow.Array, from nd.Type) (err error) {
 		if l.index[i] = l.find(l.of.Cell(i)); l.open && l.field.Enum.Ordered && l.index[i] >= 0 && l.index[i] < last {
 			l.seen = nil
 			return format.Markf(nd.ErrConvert, "its ordered dictionaries differ on the place of %s; state its labels",
-				where.Show(&l.of, i, l.field.Enum.Type))
+				predicate.Show(&l.of, i, l.field.Enum.Type))
 		}
 		last = max(last, l.index[i])
 	}
@@ -116,5 +116,5 @@ func (l *labeller) unknown(values *column.Column, at int) error {
 	if l.open {
 		why = l.field.Type.String() + " can index no more"
 	}
-	return format.Markf(nd.ErrConvert, "%s is not one of its labels, and %s", where.Show(values, at, l.field.Enum.Type), why)
+	return format.Markf(nd.ErrConvert, "%s is not one of its labels, and %s", predicate.Show(values, at, l.field.Enum.Type), why)
 }

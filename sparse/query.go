@@ -11,12 +11,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ndslab/ndslab/internal/bridge"
-	"github.com/ndslab/ndslab/internal/engine/cells"
-	"github.com/ndslab/ndslab/internal/engine/column"
-	"github.com/ndslab/ndslab/internal/engine/order"
-	"github.com/ndslab/ndslab/internal/engine/where"
+	engine "github.com/ndslab/ndslab/internal/engine/sparse"
+	"github.com/ndslab/ndslab/internal/engine/sparse/column"
+	"github.com/ndslab/ndslab/internal/engine/sparse/order"
+	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/object"
 )
 
 // Select chooses cells, and how they are returned. The zero value is all of them.
@@ -49,24 +49,24 @@ const (
 	Col    Order = "col"    // by the last dimension first
 )
 
-func (sel Select) resolve(schema *format.Schema) (q cells.Query, err error) {
-	if q.Ranges, err = where.Ranges(sel.Ranges, schema); err != nil {
+func (sel Select) resolve(schema *format.Schema) (q engine.Query, err error) {
+	if q.Ranges, err = predicate.Ranges(sel.Ranges, schema); err != nil {
 		return q, err
 	}
 	if sel.Part.Lo != nil || sel.Part.Hi != nil {
-		part, err := where.Ranges(map[string][]Range{schema.Fields[0].Name: {sel.Part}}, schema)
+		part, err := predicate.Ranges(map[string][]Range{schema.Fields[0].Name: {sel.Part}}, schema)
 		if err != nil {
 			return q, err
 		}
-		q.Ranges = where.Join(format.And, q.Ranges, part)
+		q.Ranges = predicate.Join(format.And, q.Ranges, part)
 	}
 	if strings.TrimSpace(sel.Where) != "" {
-		if q.Where, err = where.Parse(sel.Where, schema); err != nil {
+		if q.Where, err = predicate.Parse(sel.Where, schema); err != nil {
 			return q, err
 		}
 	}
 	for _, name := range sel.Columns {
-		field, err := where.Find(schema.Fields, name)
+		field, err := predicate.Find(schema.Fields, name)
 		if err != nil {
 			return q, fmt.Errorf("column %w", err)
 		}
@@ -76,7 +76,7 @@ func (sel Select) resolve(schema *format.Schema) (q cells.Query, err error) {
 		q.Fields = append(q.Fields, field)
 	}
 	if q.Fields == nil {
-		q.Fields = cells.AllFields(schema)
+		q.Fields = engine.AllFields(schema)
 	}
 	switch sel.Order {
 	case "", Any:
@@ -93,8 +93,8 @@ func (sel Select) resolve(schema *format.Schema) (q cells.Query, err error) {
 }
 
 // use resolves a selection, and runs work while the array is held open.
-func use[T any](ctx context.Context, a *Array, sel Select, work func(bridge.Held, cells.Query) (T, error)) (result T, err error) {
-	held, err := bridge.Hold(ctx, a)
+func use[T any](ctx context.Context, a *Array, sel Select, work func(object.Held, engine.Query) (T, error)) (result T, err error) {
+	held, err := object.Of(a).(*object.Sparse).Hold(ctx)
 	if err != nil {
 		return result, err
 	}
@@ -111,14 +111,14 @@ func use[T any](ctx context.Context, a *Array, sel Select, work func(bridge.Held
 
 // Count counts the cells that a query would give, and decodes only what decides that.
 func Count(ctx context.Context, a *Array, sel Select) (int64, error) {
-	return use(ctx, a, sel, func(held bridge.Held, q cells.Query) (int64, error) { return held.Count(ctx, held.Job, q) })
+	return use(ctx, a, sel, func(held object.Held, q engine.Query) (int64, error) { return held.Count(ctx, held.Job, q) })
 }
 
 // Partition cuts a query into at most n of about equal work, and at least one.
 // Each has one of the returned ranges as its Part. They rise, and do not overlap.
 // Their ends are nil, int64, uint64, float64 or string; times are counts of their unit.
 func Partition(ctx context.Context, a *Array, sel Select, n int) ([]Range, error) {
-	return use(ctx, a, sel, func(held bridge.Held, q cells.Query) ([]Range, error) {
+	return use(ctx, a, sel, func(held object.Held, q engine.Query) ([]Range, error) {
 		return held.Partition(ctx, held.Job, q, max(n, 1))
 	})
 }
@@ -127,9 +127,9 @@ func Partition(ctx context.Context, a *Array, sel Select, n int) ([]Range, error
 // work when first asked. The array may be closed at once. The reader keeps to the
 // array's memory budget; a batch that it has returned is the caller's to count.
 func Query(ctx context.Context, a *Array, sel Select) (*Reader, error) {
-	return use(ctx, a, sel, func(_ bridge.Held, q cells.Query) (_ *Reader, err error) {
+	return use(ctx, a, sel, func(_ object.Held, q engine.Query) (_ *Reader, err error) {
 		r := &Reader{ctx: ctx, query: q}
-		if r.held, err = bridge.Hold(ctx, a); err != nil {
+		if r.held, err = object.Of(a).(*object.Sparse).Hold(ctx); err != nil {
 			return nil, err
 		}
 		r.query.Stats = &r.stats
@@ -147,14 +147,14 @@ func Query(ctx context.Context, a *Array, sel Select) (*Reader, error) {
 // frees its workers, files and memory at the end, or when it is released.
 type Reader struct {
 	ctx      context.Context
-	held     bridge.Held
-	query    cells.Query
+	held     object.Held
+	query    engine.Query
 	exporter *exporter
-	stats    cells.Stats
+	stats    engine.Stats
 	users    atomic.Int64
 	release  func()
 
-	stream  *cells.Stream
+	stream  *engine.Stream
 	rest    column.Batch // what was too much for one record batch
 	current arrow.RecordBatch
 	ended   bool

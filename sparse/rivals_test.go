@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ndslab/ndslab"
 	"github.com/ndslab/ndslab/nd"
@@ -18,10 +19,16 @@ func race(t *testing.T, start *storagetest.Disk, write func(second int, o *ndsla
 		plain, calls := &ndslab.Options{Store: start.Clone()}, 0
 		var errs [2]error
 		reached = false
+		second := make(chan struct{})
 		paused := storagetest.Intercept(plain.Store, func(c storagetest.Call) error {
 			if c.Op == "List" || c.Op == "Commit" && !strings.Contains(c.Name, "__fragments") {
 				if calls++; calls == step+1 {
-					reached, errs[1] = true, write(1, plain)
+					reached = true
+					go func() { errs[1] = write(1, plain); close(second) }()
+					select {
+					case <-second:
+					case <-time.After(20 * time.Millisecond): // it waits for the first one's lock
+					}
 				}
 			}
 			return nil
@@ -29,7 +36,7 @@ func race(t *testing.T, start *storagetest.Disk, write func(second int, o *ndsla
 		if errs[0] = write(0, &ndslab.Options{Store: paused, Workers: 1}); !reached {
 			return
 		}
-		if errs[0] != nil && errs[1] != nil {
+		if <-second; errs[0] != nil && errs[1] != nil {
 			t.Errorf("at call %d both lose: %v", step, errs)
 		}
 		for i, err := range errs {

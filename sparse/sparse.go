@@ -21,11 +21,10 @@ import (
 	"context"
 
 	"github.com/ndslab/ndslab"
-	"github.com/ndslab/ndslab/internal/bridge"
-	"github.com/ndslab/ndslab/internal/engine"
-	"github.com/ndslab/ndslab/internal/engine/cells"
-	"github.com/ndslab/ndslab/internal/engine/where"
-	"github.com/ndslab/ndslab/internal/format"
+	engine "github.com/ndslab/ndslab/internal/engine/sparse"
+	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
+	"github.com/ndslab/ndslab/internal/exec"
+	"github.com/ndslab/ndslab/internal/object"
 )
 
 type (
@@ -39,15 +38,15 @@ type (
 	// Range is the coordinates from Lo to Hi, both included. An end is any Go
 	// number, a time.Time or time.Duration, text, or nil for no limit. Text is read as
 	// the dimension's type, so "7" and "2024-05-01" work where numbers and dates do.
-	Range = where.Range
+	Range = predicate.Range
 	// ConditionError is a mistake in a condition, at a Position that counts characters from 1.
-	ConditionError = where.Error
+	ConditionError = predicate.Error
 	// RowError is a row of a table that cannot be written. Its Row counts from 0.
-	RowError = cells.RowError
+	RowError = engine.RowError
 )
 
 // ErrDuplicate marks two rows with the same coordinates, for an array that allows none.
-var ErrDuplicate = cells.ErrDuplicate
+var ErrDuplicate = engine.ErrDuplicate
 
 // Open opens the sparse array at a location.
 func Open(ctx context.Context, location string, opts *ndslab.Options) (*Array, error) {
@@ -60,16 +59,18 @@ func Point(v any) Range { return Range{Lo: v, Hi: v} }
 // Delete removes the cells that a query with the condition gives, and counts
 // them. The array still reads as before at earlier times.
 func Delete(ctx context.Context, location, condition string, opts *ndslab.Options) (deleted int64, err error) {
-	err = bridge.Write(ctx, location, opts, nil, true, func(tx format.SparseTx, path string, job *engine.Job) error {
-		a, err := cells.Edit(ctx, tx, path)
-		if err != nil {
+	err = object.Revise(ctx, location, (*object.Options)(opts), func(tx *object.Tx) error {
+		return tx.Sparse().Run(ctx, func(job *exec.Job) error {
+			a, err := tx.Sparse().Edit(ctx)
+			if err != nil {
+				return err
+			}
+			cond, err := predicate.Parse(condition, a.Schema)
+			if err == nil {
+				deleted, err = a.Delete(ctx, job, cond)
+			}
 			return err
-		}
-		cond, err := where.Parse(condition, a.Schema)
-		if err == nil {
-			deleted, err = a.Delete(ctx, job, cond)
-		}
-		return err
+		})
 	})
 	if err != nil {
 		return 0, err

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ndslab/ndslab/internal/engine/column"
-	"github.com/ndslab/ndslab/internal/engine/where"
+	"github.com/ndslab/ndslab/internal/engine/sparse/column"
+	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -38,7 +38,7 @@ func rescaler(from, to string) func(int64) (int64, bool) {
 			return count / step, ok && days > math.MinInt32 && days < math.MaxInt32 && day == 1 && count%step == 0
 		}
 	}
-	a, b := where.UnitSeconds[from], where.UnitSeconds[to]
+	a, b := predicate.UnitSeconds[from], predicate.UnitSeconds[to]
 	ratio := new(big.Rat).Quo(big.NewRat(a[0], a[1]), big.NewRat(b[0], b[1]))
 	if !ratio.Num().IsInt64() || !ratio.Denom().IsInt64() {
 		return func(v int64) (int64, bool) { return 0, v == 0 }

@@ -60,7 +60,7 @@ func (d *Disk) whileLocked(ctx context.Context, name, want string, replace func(
 		if time.Since(start) > lockWait {
 			return lockedError(name)
 		}
-		if err := pause(ctx, start); err != nil {
+		if err := pause(ctx, start, 100*time.Millisecond); err != nil {
 			return err
 		}
 	}
@@ -101,16 +101,16 @@ func (d *Disk) whileClaimed(ctx context.Context, name string, do func() error) e
 		if ignoreMissing(err) != nil {
 			return err
 		}
-		if err := pause(ctx, since); err != nil {
+		if err := pause(ctx, since, 100*time.Millisecond); err != nil {
 			return err
 		}
 	}
 }
 
 // pause sleeps for longer the longer a wait has lasted.
-func pause(ctx context.Context, start time.Time) error {
+func pause(ctx context.Context, start time.Time, longest time.Duration) error {
 	select {
-	case <-time.After(min(100*time.Microsecond+time.Since(start)/4, 100*time.Millisecond)):
+	case <-time.After(min(100*time.Microsecond+time.Since(start)/4, longest)):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

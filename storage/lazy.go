@@ -21,10 +21,11 @@ type Lazy struct {
 
 	opening sync.Mutex // held while the file is opened
 
-	// The pool's mutex guards the rest.
+	mu      sync.Mutex // guards the rest, and is taken after the pool's
+	recent  bool       // it has been read since the pool last looked for a file to close
 	reader  Reader
 	users   int
-	place   *list.Element
+	place   *list.Element // which the pool's mutex guards
 	pinned  bool
 	closed  bool
 	size    int64
@@ -36,7 +37,7 @@ type Lazy struct {
 // pool is the open files of every Lazy.
 var pool struct {
 	sync.Mutex
-	list.List // of *Lazy, the longest unused first
+	list.List // of *Lazy, in the order in which they are looked at for closing
 }
 
 // poolSize leaves most of the process's files to writers, sockets and the host program.
@@ -56,9 +57,9 @@ func OpenLazy(ctx context.Context, s Store, name string) (*Lazy, error) {
 
 // Pin opens the file if it has never been opened. Until then Size and Version are zero.
 func (l *Lazy) Pin(ctx context.Context) error {
-	pool.Lock()
+	l.mu.Lock()
 	pinned := l.pinned
-	pool.Unlock()
+	l.mu.Unlock()
 	if pinned {
 		return nil
 	}
@@ -81,22 +82,28 @@ func (l *Lazy) ReadAt(ctx context.Context, p []byte, offset int64) error {
 
 // Size implements [Reader].
 func (l *Lazy) Size() int64 {
-	pool.Lock()
-	defer pool.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	return l.size
 }
 
 // Version implements [Reader].
 func (l *Lazy) Version() string {
-	pool.Lock()
-	defer pool.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	return l.version
 }
 
 // Close implements [Reader]. Reads that have begun run to their end.
 func (l *Lazy) Close() error {
-	pool.Lock()
+	l.mu.Lock()
 	l.closed = true
+	l.mu.Unlock()
+	return l.closeIfIdle()
+}
+
+func (l *Lazy) closeIfIdle() error {
+	pool.Lock()
 	r := l.detachIfIdle()
 	pool.Unlock()
 	if r == nil {
@@ -107,8 +114,8 @@ func (l *Lazy) Close() error {
 
 // use claims the open file, if there is one.
 func (l *Lazy) use() (Reader, error) {
-	pool.Lock()
-	defer pool.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if l.closed {
 		return nil, &fs.PathError{Op: "read", Path: l.name, Err: fs.ErrClosed}
 	}
@@ -145,6 +152,8 @@ func (l *Lazy) acquire(ctx context.Context) (Reader, error) {
 	size, version := r.Size(), r.Version()
 	pool.Lock()
 	defer pool.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.reader, l.users, l.pinned, l.size, l.version = r, 1, true, size, version
 	if file, ok := r.(watchable); ok {
 		l.state, l.local = file.opened()
@@ -154,21 +163,29 @@ func (l *Lazy) acquire(ctx context.Context) (Reader, error) {
 }
 
 func (l *Lazy) release() {
-	var r Reader
-	pool.Lock()
+	l.mu.Lock()
 	l.users--
-	pool.MoveToBack(l.place)
-	if l.closed {
-		r = l.detachIfIdle()
+	l.recent = true
+	closed := l.closed
+	l.mu.Unlock()
+	if closed {
+		_ = l.closeIfIdle()
 	}
-	pool.Unlock()
-	if r != nil {
-		_ = r.Close()
-	}
+}
+
+// spared reports whether the file has been read since this was last asked.
+func (l *Lazy) spared() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	recent := l.recent
+	l.recent = false
+	return recent
 }
 
 // detachIfIdle takes the file out of the pool, for the caller to close.
 func (l *Lazy) detachIfIdle() Reader {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	r := l.reader
 	if r == nil || l.users > 0 {
 		return nil
@@ -183,9 +200,12 @@ func (l *Lazy) detachIfIdle() Reader {
 func evict(keep int) {
 	var idle []Reader
 	pool.Lock()
-	for e := pool.Front(); e != nil && pool.Len() > keep; {
-		l := e.Value.(*Lazy)
-		e = e.Next()
+	for turns := 2 * pool.Len(); turns > 0 && pool.Len() > keep; turns-- {
+		l := pool.Front().Value.(*Lazy)
+		pool.MoveToBack(l.place)
+		if l.spared() {
+			continue
+		}
 		if r := l.detachIfIdle(); r != nil {
 			idle = append(idle, r)
 		}

@@ -84,7 +84,7 @@ func (n nfs) whileStandingIn(name string, replacing bool, change func() error) e
 		if err != nil && !gone(err) {
 			return err
 		}
-		_ = pause(context.Background(), since) // it cannot be cancelled
+		_ = pause(context.Background(), since, 100*time.Millisecond) // it cannot be cancelled
 	}
 }
 

@@ -58,6 +58,8 @@ type Traits struct {
 	Gap int64
 	// Root is the same for stores in which a name means the same file, and holds no secret.
 	Root string
+	// Patience is how long a lease must go unrenewed before its holder counts as dead. 0 means 30 seconds.
+	Patience time.Duration
 }
 
 // Reader is an open file. ReadAt is safe for concurrent use.

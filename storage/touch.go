@@ -34,3 +34,14 @@ func touch(dir string) {
 		_ = os.Remove(file.Name())
 	}
 }
+
+// KeepTime notes a local file's time of change, and returns the function that puts it
+// back. That is for a change that has been wholly undone, so that readers see none.
+func KeepTime(s Store, name string) (restore func()) {
+	if s == Store(local) {
+		if info, err := os.Stat(name); err == nil {
+			return func() { _ = os.Chtimes(name, time.Time{}, info.ModTime()) } // only its owner may
+		}
+	}
+	return func() {}
+}

@@ -73,8 +73,8 @@ func (r *diskReader) now(context.Context) (State, error) {
 }
 
 func (l *Lazy) opened() (State, bool) {
-	pool.Lock()
-	defer pool.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	return l.state, l.local
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/render"
 )
 
@@ -80,7 +81,11 @@ func version() string {
 
 // warn writes an error, which may quote a file, to standard error.
 func warn(err error) {
-	lines := strings.Split(strings.TrimSpace(err.Error()), "\n")
+	text := strings.TrimSpace(err.Error())
+	if advice, ok := errors.AsType[format.Advice](err); ok {
+		text += " (" + flagFor[advice.Option] + ")"
+	}
+	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		lines[i] = render.Safe(strings.TrimLeft(line, "\t"))
 	}
@@ -99,4 +104,10 @@ func takes(n int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// flagFor spells the options that the library's errors advise.
+var flagFor = map[string]string{
+	"type": "--dtype", "shape": "--shape R,C, first or max", "decrypt": "--decrypt",
+	"no_attrs": "--no-attrs", "overwrite": "--overwrite", "format": "--to",
 }

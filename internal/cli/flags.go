@@ -10,14 +10,13 @@ import (
 	"os"
 	"regexp"
 	"runtime/debug"
-	"strconv"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/ndslab/ndslab"
-	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/exec"
+	"github.com/ndslab/ndslab/internal/locate"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -53,7 +52,7 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 	}
 	f.Func("memory", "the memory budget, a `size` such as 512MiB (default 1GiB)", into(&c.opts.Memory, parseSize))
 	f.IntVar(&c.opts.Workers, "workers", 0, "use at most `n` cores (default: all)")
-	f.Func("at", "see TileDB arrays as they were at this `time`: milliseconds, or 2025-06-30T12:00:00Z", into(&c.opts.At, parseTime))
+	f.Func("at", "see TileDB arrays as they were at this `time`: milliseconds, or 2025-06-30T12:00:00Z", into(&c.opts.At, locate.ParseTime))
 	f.Func("key-file", "the `file` that holds a TileDB key (default: $NDSLAB_KEY)", into(&c.opts.Key, readKey))
 	f.StringToStringVar(&c.opts.StorageOptions, "storage", nil, "a remote store's `name=value` setting")
 	f.Lookup("storage").DefValue = ""
@@ -71,7 +70,7 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 			c.opts.Key = []byte(key)
 		}
 		// Garbage must not pile up beyond the budget. The rest is for the runtime itself.
-		debug.SetMemoryLimit(cmp.Or(c.opts.Memory, engine.DefaultMemory()) + 12<<20)
+		debug.SetMemoryLimit(cmp.Or(c.opts.Memory, exec.DefaultMemory()) + 12<<20)
 		c.args = args
 		if output := f.Lookup("output"); output != nil {
 			if err := c.spareSources(cmd.Context(), output.Value.String()); err != nil {
@@ -101,23 +100,6 @@ func parseSize(text string) (int64, error) {
 		return 0, errors.New("write a size like 512MiB or 4GiB")
 	}
 	return int64(n), nil
-}
-
-// parseTime reads milliseconds since 1970, or an ISO 8601 time, which is local unless it has a zone.
-func parseTime(text string) (time.Time, error) {
-	if ms, err := strconv.ParseInt(text, 10, 64); err == nil && ms >= 0 {
-		return time.UnixMilli(ms), nil
-	}
-	for _, between := range []string{"T", " "} {
-		for _, clock := range []string{"", between + "15:04", between + "15:04:05"} {
-			for _, zone := range []string{"", "Z07:00", "Z0700"} {
-				if t, err := time.ParseInLocation(time.DateOnly+clock+zone, text, time.Local); err == nil {
-					return t, nil
-				}
-			}
-		}
-	}
-	return time.Time{}, errors.New("write milliseconds since 1970, or a time like 2025-06-30T12:00:00Z")
 }
 
 // readKey drops the line ending that an editor puts after a key, but no byte of the key itself.

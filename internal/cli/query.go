@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/table"
 	"github.com/ndslab/ndslab/sparse"
 )
@@ -79,7 +79,7 @@ func queryVerb() *cobra.Command {
 	})
 }
 
-func (c *call) memory() int64 { return cmp.Or(c.opts.Memory, engine.DefaultMemory()) }
+func (c *call) memory() int64 { return cmp.Or(c.opts.Memory, exec.DefaultMemory()) }
 
 // allOf joins the conditions of a flag that was given more than once.
 func allOf(conditions []string) string {

@@ -17,6 +17,14 @@ var damage = []error{
 	ErrLimit,
 }
 
+// UnlessDamage is for reading that only refines a job, or whose damage the job will meet itself.
+func UnlessDamage(err error) error {
+	if IsDamage(err) {
+		return nil
+	}
+	return err
+}
+
 // IsDamage reports whether a job may list an error and go on, as salvage, verify and
 // skip-bad do. Anything else, such as a denied or failed request, must stop the job.
 func IsDamage(err error) bool {

@@ -52,16 +52,38 @@ func (m marked) Unwrap() []error { return []error{m.error, m.kind} }
 
 // Format is one kind of container.
 type Format interface {
-	// Name is the word for it in --to and in listings.
+	// Name is the word for it in options and in listings.
 	Name() string
 	// Extensions are the endings, with their dots, that choose it for a new container.
 	Extensions() []string
+	// Capabilities says what the format can do. Nothing above it tests its name.
+	Capabilities() Capabilities
 	// Detect reports whether the file or folder at place is of this format, by its content.
 	Detect(ctx context.Context, at Place, dir bool) (bool, error)
 	// Open opens a container for reading.
 	Open(ctx context.Context, at Place, opts Options) (Container, error)
 	// Begin starts a change to a container, which it creates if there is none.
 	Begin(ctx context.Context, at Place, opts Options) (Tx, error)
+	// Join starts one attempt at a part of the array that an invitation stands for.
+	Join(ctx context.Context, at Place, opts Options, invitation []byte) (Guest, error)
+	// Dismiss removes the attempts of an invitation's guests that were never committed.
+	Dismiss(ctx context.Context, at Place, opts Options, invitation []byte) error
+	// Vacuum removes, at and beneath path, what was merged, and what unfinished writes last
+	// touched before a time, beyond the drafts that storage.Vacuum removes. The container
+	// need not exist. It returns the names of what it removed, even with an error.
+	Vacuum(ctx context.Context, at Place, path string, opts Options, before time.Time) ([]string, error)
+}
+
+// Capabilities is what a format can do.
+type Capabilities struct {
+	Links      bool // an object can have several names, and there are soft and external links
+	Scales     bool // axes can be tied to arrays, as netCDF-4 does
+	Sparse     bool // it has sparse arrays
+	Encryption bool // it honours Options.Key
+	History    bool // it honours Options.At, and its writes can be consolidated
+	Folders    bool // each object is a folder, which may take long to open
+	JSONAttrs  bool // attributes are JSON, so that numbers and lists have no type of their own
+	Sharing    Sharing
 }
 
 // Place is where a container lies. A format reaches no store but this one.
@@ -72,10 +94,9 @@ type Place struct {
 
 // Options are the caller's settings, as far as formats need them.
 type Options struct {
-	Key []byte    // for encryption; only an Encrypter is given one
-	At  time.Time // the time to read or write at; zero is now; only a Historian is given one
+	Key []byte    // for encryption; only with Capabilities.Encryption
+	At  time.Time // the time to read or write at; zero is now; only with Capabilities.History
 
-	Overwrite    bool     // a Tx may replace the objects that it is asked to create
 	FillMissing  bool     // a missing virtual source reads as fill values, not as an error
 	ExternalDirs []string // folders, beyond the file's own, that raw external storage may lie in
 
@@ -83,13 +104,17 @@ type Options struct {
 	Cache int64
 	// Each calls do for 0 to n-1 on the engine's workers, and returns the first error.
 	Each func(ctx context.Context, n int, do func(ctx context.Context, i int) error) error
+
+	// A Tx is given these three as well.
+
+	// Resolve finds the object that a reference names, in the transaction as it now is.
+	Resolve func(ctx context.Context, path string) (Node, error)
+	// Transfer writes all of from into to, in one batch.
+	Transfer func(ctx context.Context, to ArrayWriter, from Dataset) error
+	// Validate fails with storage.ErrChanged if what the transaction has read is out
+	// of date. A Tx that lets other writers in calls it once it has shut them out.
+	Validate func(ctx context.Context) error
 }
-
-// Encrypter is a Format that honours Options.Key.
-type Encrypter interface{ Encrypts() }
-
-// Historian is a Format that honours Options.At.
-type Historian interface{ KeepsHistory() }
 
 // Container is an open file or folder. Its objects work until it is closed.
 type Container interface {
@@ -101,9 +126,9 @@ type Container interface {
 	// Attachments lists the files in the folder of the object at path that are no
 	// part of it or of a member, such as the XML in an OME-Zarr.
 	Attachments(ctx context.Context, path string) ([]Attachment, error)
-	// Audit finds the damage to the object at path that no read would meet, such as
-	// cells that are stored but have lost their commit.
-	Audit(ctx context.Context, path string) (damage []error, err error)
+	// Audit finds what is wrong with the object at path that no read would meet, such as
+	// cells that have lost their commit. A finding that fails [IsDamage] is only a doubt.
+	Audit(ctx context.Context, path string) (findings []error, err error)
 	Close() error
 }
 

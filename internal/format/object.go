@@ -2,6 +2,9 @@ package format
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"time"
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/nd"
@@ -16,6 +19,11 @@ type Object interface {
 	Attrs(ctx context.Context) ([]Attr, error)
 	// Details describes what is particular to the format, without reading cells.
 	Details(ctx context.Context) ([]Detail, error)
+	// StoredSize totals the bytes that its cells take in storage, or fails with errors.ErrUnsupported.
+	StoredSize(ctx context.Context) (int64, error)
+	// Version names the state in which it was opened, and differs whenever its cells
+	// may. It fails with errors.ErrUnsupported if the store cannot tell.
+	Version(ctx context.Context) (string, error)
 }
 
 // Attr is one attribute.
@@ -75,6 +83,13 @@ type Dataset interface {
 	// Plan tells p where each selected cell comes from, exactly once. The
 	// selection is within the shape, rising, and not empty.
 	Plan(ctx context.Context, sel nd.Selection, p Planner) error
+	// Column is a member of its records that is stored apart, or fails with ErrNoObject.
+	// A dataset of one named column has that column's type, and answers to its name too.
+	Column(name string) (Dataset, error)
+	// Stamps names the present state of each file that holds selected cells, or with
+	// no selection, any cells. That of a missing file is empty. It is nil unless the
+	// dataset's files change one by one.
+	Stamps(ctx context.Context, sel nd.Selection) (map[string]string, error)
 }
 
 // Info describes a dense array, as read or as it is to be created.
@@ -87,31 +102,59 @@ type Info struct {
 	Codec  codec.Spec // the chain, in users' words
 	Fill   nd.Array   // a scalar: the value of cells never written; with no Type, zeros
 	Masks  bool       // cells that equal Fill count as missing, though no attribute says so
-	Origin []int64    // the coordinates of index 0, as bits if unsigned; nil for zeros
+	Origin []int64    // the coordinates of index 0; nil for zeros
 	Dims   []string   // the names of the axes, if it has them
+
+	// MaxShape is how long each axis may become, or nd.Unlimited. With nil, none has a limit.
+	MaxShape nd.Shape
+	// Columnar says that the members of its records are stored apart, and can be read as arrays of their own.
+	Columnar bool
+	// UnsignedOrigin says that Origin holds the bits of unsigned numbers.
+	UnsignedOrigin bool
+	// Written is the time of the last write to its cells, in a format that keeps history.
+	Written time.Time
+	// Grain and Phase are what [Info.Boxes] gives, if not the chunks from index 0.
+	Grain nd.Grid
+	Phase []int64
+	// Settings are the [Spec] settings that give a new array of its format the properties
+	// that matter to its users, and that Info has no other words for.
+	Settings map[string]string
+	// Lost is set if the array has more than any copy can hold, and says what.
+	Lost error
 }
 
-// Sizer is an Object that can total the bytes that its cells take in storage.
-type Sizer interface {
-	StoredSize(ctx context.Context) (int64, error)
+// Boxes gives the boxes that cost as much to read in part as whole, and how far
+// into the first of them index 0 lies. They may be only nearly right.
+func (info *Info) Boxes() (grid nd.Grid, phase []int64) {
+	const page = 4 << 10
+	switch {
+	case info.Grain != nil:
+		return info.Grain, slices.Clone(info.Phase)
+	case info.Chunks == nil:
+		grid = nd.Slabs(info.Shape, page/int64(max(info.Type.Size, 1)))
+	default:
+		grid = nd.Grid(info.Chunks)
+	}
+	return grid, make([]int64, len(info.Shape))
 }
 
-// Versioned is an Object that can name the state in which it was opened.
-type Versioned interface {
-	// Version differs whenever the object's cells may.
-	Version(ctx context.Context) (string, error)
-}
+// Bare gives a Dataset that is nothing but its cells the rest of its methods.
+type Bare struct{}
 
-// Columnar is a Dataset of records that stores each member apart.
-type Columnar interface {
-	// Column is the named member alone, or fails with ErrNoObject. A dataset of
-	// one named column has that column's type, and answers to its name too.
-	Column(name string) (Dataset, error)
-}
+// Attrs implements [Object].
+func (Bare) Attrs(context.Context) ([]Attr, error) { return nil, nil }
 
-// Particular is a Dataset with properties that matter to its users, and that Info has no words for.
-type Particular interface {
-	// Settings are the [Spec] settings that give a new array of its format those properties.
-	// If the array has more than any copy can hold, lost says what.
-	Settings() (settings map[string]string, lost error)
-}
+// Details implements [Object].
+func (Bare) Details(context.Context) ([]Detail, error) { return nil, nil }
+
+// StoredSize implements [Object].
+func (Bare) StoredSize(context.Context) (int64, error) { return 0, errors.ErrUnsupported }
+
+// Version implements [Object].
+func (Bare) Version(context.Context) (string, error) { return "", errors.ErrUnsupported }
+
+// Column implements [Dataset].
+func (Bare) Column(string) (Dataset, error) { return nil, ErrNoObject }
+
+// Stamps implements [Dataset].
+func (Bare) Stamps(context.Context, nd.Selection) (map[string]string, error) { return nil, nil }

@@ -27,6 +27,9 @@ type Planner interface {
 	Later(plan func(ctx context.Context, p Planner) error) error
 	// Cleanup runs release once the pieces given to this Planner are done or have failed.
 	Cleanup(release func())
+	// Confirm runs check once those pieces are done or have failed. It is for files
+	// that can change beneath a read, which then fails with check's error.
+	Confirm(check func(ctx context.Context) error)
 }
 
 // Chunk is a block of cells that was encoded together.

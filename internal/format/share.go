@@ -2,59 +2,60 @@ package format
 
 import (
 	"context"
-
-	"github.com/ndslab/ndslab/storage"
+	"errors"
 )
 
-// Host is a [Tx] whose arrays other processes can help to write, straight into its
-// file. Only the small byte strings below travel between them:
+// Sharing is how other processes, the guests, can write chunks of an array that one
+// process, the host, commits. Only small byte strings travel between them:
 //
-//	host:   Invite; CreateArray, or EditArray and Grow; Share
-//	guests: Join; Array; then, for as many chunks at a time as memory allows:
-//	        write them to the GuestArray, and until its Need is 0:
-//	        tell the host the Need, get a part of one Reserve, and Place
-//	guests: Receipt; and once for the file, Sync and Close
+//	host:   Create or Edit, and Invite
+//	guests: Join; then, for as many chunks at a time as memory allows: write them, and
+//	        until Need is 0, get that many bytes of the host's Reserve, and Place
+//	guests: Receipt; Sync; Close
 //	host:   Adopt each receipt; Commit
 //
-// Each chunk is written whole, by one process. The host may write others through its
-// ArrayWriter, or be a guest as well. Guests must have stopped writing before an Abort.
-type Host interface {
-	// Invite makes the invitation to the file, which some step of the Tx has already
-	// changed. It fails with errors.ErrUnsupported unless the store is a storage.Editor.
-	Invite() ([]byte, error)
-	// Share describes one of the Tx's arrays, which has its final shape.
-	Share(w ArrayWriter) ([]byte, error)
-	// Reserve hands out n adjacent bytes of the file, and gives the address of the first.
-	Reserve(n int64) (int64, error)
-	// Adopt makes a guest's chunks a part of the array.
-	Adopt(w ArrayWriter, receipt []byte) error
-}
+// Each chunk is written whole, by one guest. An invitation holds no key.
+type Sharing uint8
 
-// Joiner is a [Format] whose Tx is a [Host].
-type Joiner interface {
-	// Join opens the file of an invitation, in a store where the host's names mean the same.
-	Join(ctx context.Context, store storage.Store, invitation []byte) (Guest, error)
-}
+// The ways of sharing.
+const (
+	// Alone formats take no guests.
+	Alone Sharing = iota
+	// Hosted guests write into the host's file, so its Tx stays open meanwhile.
+	Hosted
+	// Detached guests write files of their own, and never Need room. The host's Tx may
+	// end after Invite; a later one takes the invitation up in Create or Edit.
+	Detached
+)
 
-// Guest is a file that another process is changing.
+// Guest writes some chunks of a host's array. It cannot Resize, and every batch must
+// have all its chunks' cells. Its own methods are for one goroutine, between batches.
 type Guest interface {
-	// Array opens what [Host.Share] described.
-	Array(description []byte) (GuestArray, error)
-	// Sync makes what was placed durable. The host must not commit before it has returned.
-	Sync(ctx context.Context) error
-	Close() error
-}
-
-// GuestArray keeps what its batches encode in memory, until it is given a place.
-// It cannot grow, and cannot be read: every batch must have all its chunks' cells.
-// Its own methods are for one goroutine, between batches.
-type GuestArray interface {
 	ArrayWriter
-	// Need is how many bytes of the file the waiting chunks take.
+	// Need is how many bytes of the host's file the waiting chunks take.
 	Need(ctx context.Context) (int64, error)
 	// Place writes them at an address, and frees their memory. Values that vary in
 	// length take two turns, since their cells hold addresses and are compressed after that.
 	Place(ctx context.Context, addr int64) error
-	// Receipt lists the chunks that have been placed since the last.
-	Receipt() []byte
+	// Receipt lists the chunks that have been stored since the last. It ends a Detached guest's writing.
+	Receipt(ctx context.Context) ([]byte, error)
+	// Sync makes durable what this process has placed in the host's file since the guest joined.
+	Sync(ctx context.Context) error
+	// Close discards what no receipt lists.
+	Close() error
 }
+
+// OwnFiles gives a Detached guest the methods that it has no use for.
+type OwnFiles struct{}
+
+// Need implements [Guest].
+func (OwnFiles) Need(context.Context) (int64, error) { return 0, nil }
+
+// Place implements [Guest].
+func (OwnFiles) Place(context.Context, int64) error { return errors.ErrUnsupported }
+
+// Sync implements [Guest].
+func (OwnFiles) Sync(context.Context) error { return nil }
+
+// ErrShared refuses to resize an array that has guests.
+var ErrShared = Unsupportedf("an array cannot be resized while many processes write it")

@@ -158,15 +158,6 @@ const (
 	NotNull
 )
 
-// SparseTx is a [Tx] that can change sparse arrays.
-type SparseTx interface {
-	// CreateSparse makes an array, and starts its first fragment. like is the
-	// array that it copies, or nil.
-	CreateSparse(ctx context.Context, path string, s *Schema, like Sparse) (TileWriter, error)
-	// EditSparse opens an existing array, with all that was ever written to it, for one change.
-	EditSparse(ctx context.Context, path string) (SparseEditor, error)
-}
-
 // SparseEditor is a sparse array that is about to change.
 type SparseEditor interface {
 	Sparse
@@ -175,6 +166,9 @@ type SparseEditor interface {
 	// Extend notes that the new cells are numbered from the array's last, so that
 	// the commit fails if another writer adds such cells first.
 	Extend()
+	// Exclusive notes that the change follows from all the cells that there are, so that
+	// the commit fails if another writer changes any first.
+	Exclusive()
 	// Append starts a fragment.
 	Append() TileWriter
 	// Merge starts a fragment that replaces all others. Its tiles have the field

@@ -8,38 +8,8 @@ import (
 	"github.com/ndslab/ndslab/nd"
 )
 
-// Tx is a change to a container. Readers see none of it before Commit. Its own
-// methods are for one goroutine; its ArrayWriters may work at once.
-//
-// Creating an object makes the groups above it. If one is already at the path,
-// the call fails with fs.ErrExist, or under Options.Overwrite replaces that
-// object alone. Creating "/" means a new container. What the format cannot hold
-// is refused by the call that declares it, and a copy declares every object
-// before it sets attributes or writes cells, so references can be resolved.
-type Tx interface {
-	// CreateGroup makes an empty group. like is the group that it copies, or nil.
-	CreateGroup(ctx context.Context, path string, like Group) error
-	// CreateArray makes an array of fill values.
-	CreateArray(ctx context.Context, path string, spec Spec) (ArrayWriter, error)
-	// CreateType stores a copy of a named type.
-	CreateType(ctx context.Context, path string, like NamedType) error
-	// CreateLink adds a link; a Hard one's Target is a path created earlier. It
-	// fails with errors.ErrUnsupported, and changes nothing, if the format has no such links.
-	CreateLink(ctx context.Context, path string, link Link) error
-	// EditArray opens an existing array for writing.
-	EditArray(ctx context.Context, path string) (ArrayWriter, error)
-	// SetAttrs adds attributes to a new or existing object, replacing those of the same names.
-	SetAttrs(ctx context.Context, path string, attrs []Attr) error
-	// Attach stores a file in the folder of a new object. It fails with
-	// errors.ErrUnsupported, and changes nothing, if the format has no place for it.
-	Attach(ctx context.Context, path string, a Attachment) error
-	// Commit makes the change durable and visible, and ends the Tx.
-	Commit(ctx context.Context) error
-	// Abort undoes the change. After a Commit that succeeded it does nothing.
-	Abort()
-}
-
-// Spec describes an array to create. The format chooses what is nil.
+// Spec describes an array to create. The format chooses what is nil, and refuses
+// Settings that it does not know.
 type Spec struct {
 	Info
 	// Like is the dataset that this one copies, or nil. The Info then holds only
@@ -52,9 +22,6 @@ type Spec struct {
 	Suggested nd.Shape
 	// Heavy says that values are so long that no more cells than Suggested holds should be written at a time.
 	Heavy bool
-	// Settings are choices particular to one format, by name, such as a Zarr
-	// version or a TileDB cell order. A format refuses those that it does not know.
-	Settings map[string]string
 }
 
 // ArrayWriter is an array being written. As a Dataset it reads what finished
@@ -63,8 +30,11 @@ type ArrayWriter interface {
 	Dataset
 	// Layout tells the engine how to cut what it writes.
 	Layout() Layout
-	// Grow lengthens the first axis. The new rows hold the fill value.
-	Grow(ctx context.Context, rows int64) error
+	// Resize gives the array another shape, of the same rank and within its maximum. It
+	// drops the chunks that fall outside, and those that come inside are fill. Unless the
+	// layout is Exact, chunks that straddle an edge are left as they are. appends says that
+	// the caller goes on to write every new cell. If it refuses, nothing has changed.
+	Resize(ctx context.Context, shape nd.Shape, appends bool) error
 	// Begin starts writing a box that is not empty. Unless the layout is Exact,
 	// its edges are those of chunks or of the array. One batch is open at a time.
 	Begin(ctx context.Context, box nd.Box) (Batch, error)
@@ -80,6 +50,8 @@ type Layout struct {
 	Exact bool
 	// Skips says that a chunk of fill values can be put with no payload.
 	Skips bool
+	// CheckText, if set, refuses variable-length text that the array cannot hold.
+	CheckText func(text []byte) error
 }
 
 // Batch writes one box of an array. The engine calls Split on many workers,

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 )
 
@@ -61,7 +61,7 @@ func Open[T io.Closer](ctx context.Context, location string, o Options, open fun
 		f, right := Extension(s.names[i]), make(chan bool)
 		go func() {
 			var p prefix
-			_ = engine.Guard(func() error { p = s.probe(ctx, i, f); return nil }) // the search below meets it again
+			_ = exec.Guard(func() error { p = s.probe(ctx, i, f); return nil }) // the search below meets it again
 			right <- p.format != nil
 		}()
 		opened, err := open(s.target(i, f, true))
@@ -157,5 +157,5 @@ func Destination(ctx context.Context, location string, o Options) (Target, error
 	if unfinished >= 0 {
 		return s.target(unfinished, Extension(s.names[unfinished]), false), nil
 	}
-	return Target{}, fmt.Errorf("%s: cannot tell which format to write; name it (--to), or use one of the extensions %s", s.shown(last), extensions())
+	return Target{}, format.Advice{Option: "format", Err: fmt.Errorf("%s: cannot tell which format to write; name the format, or use one of the extensions %s", s.shown(last), extensions())}
 }

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/engine/dense"
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/storage"
 )
@@ -39,7 +40,7 @@ func Settle(given *Options) (Options, error) {
 	if o.Memory < 0 {
 		return o, fmt.Errorf("the memory budget of %d bytes is negative", o.Memory)
 	}
-	o.Memory = cmp.Or(o.Memory, engine.DefaultMemory())
+	o.Memory = cmp.Or(o.Memory, exec.DefaultMemory())
 	o.StorageOptions = maps.Clone(o.StorageOptions)
 	for _, name := range []string{"key", "sm.encryption_key"} {
 		if key := o.StorageOptions[name]; key != "" {
@@ -62,20 +63,20 @@ func Settle(given *Options) (Options, error) {
 }
 
 // Job starts the workers and the budget of one call that uses the given stores.
-func (o Options) Job(ctx context.Context, stores ...storage.Store) *engine.Job {
-	c := engine.Config{Memory: o.Memory, Workers: o.Workers, Secret: o.Key != nil, Progress: engine.ProgressOf(ctx)}
+func (o Options) Job(ctx context.Context, stores ...storage.Store) *dense.Job {
+	c := exec.Config{Memory: o.Memory, Workers: o.Workers, Secret: o.Key != nil, Progress: exec.ProgressOf(ctx)}
 	for _, s := range stores {
 		t := s.Traits()
 		c.Traits = storage.Traits{Requests: max(c.Traits.Requests, t.Requests), Gap: max(c.Traits.Gap, t.Gap)}
 	}
-	return engine.NewJob(c)
+	return dense.NewJob(c)
 }
 
 // For is what a target's format needs of the options. A key is of no use in
 // reading a format that has no encryption, but is refused in writing one.
 func (o Options) For(t Target, writing bool) (format.Options, error) {
 	name := t.Format.Name()
-	if _, ok := t.Format.(format.Encrypter); !ok && o.Key != nil {
+	if !t.Format.Capabilities().Encryption && o.Key != nil {
 		if writing {
 			return format.Options{}, format.Unsupportedf("a key was given, but %s cannot be encrypted; TileDB can", name)
 		}
@@ -85,19 +86,20 @@ func (o Options) For(t Target, writing bool) (format.Options, error) {
 		return format.Options{}, format.Unsupportedf("a time was given, but %s keeps no history; TileDB does", name)
 	}
 	return format.Options{
-		Key: o.Key, At: o.At, Overwrite: o.Overwrite, FillMissing: o.FillMissing, ExternalDirs: o.ExternalDirs,
-		Cache: engine.MetadataShare(o.Memory),
+		Key: o.Key, At: o.At, FillMissing: o.FillMissing, ExternalDirs: o.ExternalDirs,
+		Cache: exec.MetadataShare(o.Memory),
 		Each: func(ctx context.Context, n int, do func(context.Context, int) error) error {
+			// A task's own job has the workers, if it was made for a store as slow.
+			if j := exec.Running(ctx); j != nil && j.Traits().Requests >= t.Place.Store.Traits().Requests {
+				return j.Each(ctx, n, do)
+			}
 			return o.Job(ctx, t.Place.Store).Each(ctx, n, do)
 		},
 	}, nil
 }
 
 // KeepsHistory reports whether the target's format honours Options.At.
-func (t Target) KeepsHistory() bool {
-	_, ok := t.Format.(format.Historian)
-	return ok
-}
+func (t Target) KeepsHistory() bool { return t.Format.Capabilities().History }
 
 // chosen is the format that the options name, or nil.
 func (o Options) chosen() (format.Format, error) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/storage"
 )
 
@@ -152,6 +153,13 @@ func (s *search) probe(ctx context.Context, i int, candidates ...format.Format) 
 		}
 	}
 	info, err := s.store.Stat(ctx, at.Name)
+	if errors.Is(err, fs.ErrNotExist) && !s.remote() {
+		if back, failure := folder.RecoverRoot(ctx, at); failure != nil {
+			err = failure
+		} else if back {
+			info, err = s.store.Stat(ctx, at.Name)
+		}
+	}
 	p := prefix{file: err == nil && !info.Dir, missing: errors.Is(err, fs.ErrNotExist)}
 	if !p.missing {
 		p.err = err

@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"syscall"
 
-	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
@@ -26,7 +26,7 @@ type Communicator interface {
 // and before the text of an error it is 1 more than the error's place in kinds.
 var kinds = []error{
 	fs.ErrExist, fs.ErrNotExist, fs.ErrPermission, fs.ErrInvalid, errors.ErrUnsupported, context.Canceled, syscall.ENOSPC,
-	format.ErrNoObject, format.ErrCorrupt, format.ErrKey, format.ErrLimit, engine.ErrMemory,
+	format.ErrNoObject, format.ErrCorrupt, format.ErrKey, format.ErrLimit, exec.ErrMemory,
 	nd.ErrIndex, nd.ErrConvert, storage.ErrLocked, storage.ErrChanged, errOther,
 }
 
@@ -40,7 +40,7 @@ func Step(ctx context.Context, c Communicator, work func(send [][]byte) error) (
 	send := make([][]byte, c.Size())
 	err := context.Cause(ctx)
 	if err == nil {
-		err = engine.Guard(func() error { return work(send) })
+		err = exec.Guard(func() error { return work(send) })
 	}
 	var failure []byte
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/sparse"
 )
 
@@ -124,7 +124,7 @@ func OpenPipe(ctx context.Context, pipe io.Reader, o Options) (*Table, error) {
 }
 
 func (t *Table) newSpool(ctx context.Context, o Options) spool {
-	s := spool{ctx, engine.NewJob(engine.Config{Memory: o.Memory, Secret: o.Secret}).NewScratch(o.batchBytes())}
+	s := spool{ctx, exec.NewJob(exec.Config{Memory: o.Memory, Secret: o.Secret}).NewScratch(o.batchBytes())}
 	t.spools = append(t.spools, s)
 	return s
 }
@@ -132,7 +132,7 @@ func (t *Table) newSpool(ctx context.Context, o Options) spool {
 // spool is a scratch file.
 type spool struct {
 	ctx     context.Context
-	scratch *engine.Scratch
+	scratch *exec.Scratch
 }
 
 func (s spool) Write(p []byte) (int, error) {

@@ -200,7 +200,7 @@ def test_a_second_run_with_other_cells_is_no_success(tmp_path, name):
     lazy = store(x, tmp_path / name, compute=False)
     lazy.compute()
     source += 1
-    with pytest.raises(FileExistsError):
+    with pytest.raises((FileExistsError, ndslab.errors.ChangedError)):
         lazy.compute()
     assert_same(peer_read(tmp_path / name), HUNDRED)
 

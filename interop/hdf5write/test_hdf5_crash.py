@@ -34,7 +34,7 @@ def test_each_object_is_old_or_new(tmp_path):
         for path in tmp_path.glob(f"{name}-*.h5"):
             found = attempt(lambda path=path: states(path))
             if "unreadable" in found:  # a torn switch, which its undo record repairs
-                assert b"ndundo" in path.read_bytes()[-2000:]
+                assert b"ndtail" in path.read_bytes()[-2000:]
                 ndslab.set_attrs(path, {})
                 found = states(path)
                 counts["repaired"] += 1

@@ -36,6 +36,7 @@ def test_replacing_keeps_links_and_references(path, create, sound):
         ndslab.save(path / "x", [0])
     with ndslab.transaction(path, overwrite=True) as t:
         t.save("x", [4.0, 5, 6, 7])
+        t.remove("g")
         t.group("g")
         t.save("soft", [8])
         t.save("type", [0])

@@ -23,8 +23,10 @@ type operation struct {
 	run   step
 	// path is an array in the container, and want is its cells afterwards.
 	path, want string
-	replaces   bool // TileDB and Zarr need real folders for that
-	edits      bool // it changes several chunks, and attributes
+	replaces   bool   // TileDB and Zarr need real folders for that
+	unlists    bool   // it takes a member from a group
+	moved      string // the path that an object loses
+	edits      bool   // it changes several chunks, and attributes
 }
 
 func save(path string, values ...int64) step {
@@ -60,6 +62,24 @@ func appendRows(k kind, o *ndslab.Options) error {
 
 func setAttrs(k kind, o *ndslab.Options) error {
 	return ndslab.SetAttrs(ctx, k.at("c", "g/a"), append(attr("first", 9), attr("second", 8)...), o)
+}
+
+func remove(path string) step {
+	return func(k kind, o *ndslab.Options) error { return ndslab.Remove(ctx, k.at("c", path), o) }
+}
+
+func move(from, to string) step {
+	return func(k kind, o *ndslab.Options) error { return ndslab.Move(ctx, k.at("c", from), k.at("c", to), o) }
+}
+
+func removeAttr(k kind, o *ndslab.Options) error {
+	return ndslab.RemoveAttrs(ctx, k.at("c", "g/a"), []string{"first"}, o)
+}
+
+func resize(length int64) step {
+	return func(k kind, o *ndslab.Options) error {
+		return edit(k.at("c", "g/a"), o, func(w *ndslab.Writer) error { return w.Resize(ctx, nd.Shape{length}) })
+	}
 }
 
 // sources makes the files that are copied and stacked.
@@ -143,6 +163,7 @@ func operations() []operation {
 	folders, onlyHDF5, onlyTileDB := []kind{tiledb, zarr}, []kind{hdf5}, []kind{tiledb}
 	first, byX := save("g/a", 1, 2, 3, 4, 5), sparse.Spec{Dims: []string{"x"}, Attrs: attr("first", 1)}
 	cells, more := ingesting(byX, 0, 1, 2, 3), ingesting(sparse.Spec{Append: true}, 2, 7, 8)
+	second := save("g/b", 7, 8, 9)
 	const edited = "1 12 13 24 25"
 	return []operation{
 		{name: "create", kinds: kinds, run: first, path: "g/a", want: "1 2 3 4 5"},
@@ -153,6 +174,14 @@ func operations() []operation {
 		{name: "edit", kinds: grouped, setup: []step{first}, run: change, path: "g/a", want: edited, edits: true},
 		{name: "append", kinds: grouped, setup: []step{first}, run: appendRows, path: "g/a", want: "1 2 3 4 5 6 7"},
 		{name: "attributes", kinds: grouped, setup: []step{first}, run: setAttrs, path: "g/a", want: "1 2 3 4 5"},
+		{name: "remove", kinds: grouped, setup: []step{first, second}, run: remove("g/b"), path: "g/a", want: "1 2 3 4 5", unlists: true},
+		{name: "remove group", kinds: grouped, setup: []step{first, save("h/b", 6)}, run: remove("h"), path: "g/a", want: "1 2 3 4 5", unlists: true},
+		{name: "rename", kinds: grouped, setup: []step{first}, run: move("g/a", "g/b"), path: "g/b", want: "1 2 3 4 5", replaces: true, unlists: true, moved: "/g/a"},
+		{name: "move", kinds: grouped, setup: []step{first}, run: move("g/a", "a"), path: "a", want: "1 2 3 4 5", replaces: true, unlists: true, moved: "/g/a"},
+		{name: "remove attribute", kinds: grouped, setup: []step{first}, run: removeAttr, path: "g/a", want: "1 2 3 4 5"},
+		{name: "shrink", kinds: grouped, setup: []step{first}, run: resize(3), path: "g/a", want: "1 2 3"},
+		{name: "regrow", kinds: grouped, setup: []step{first, resize(3)}, run: resize(5), path: "g/a", want: "1 2 3 0 0"},
+		{name: "reuse space", kinds: onlyHDF5, setup: []step{first, second, remove("g/b"), change, change, change}, run: appendRows, path: "g/a", want: edited + " 6 7"},
 		{name: "copy", kinds: kinds, setup: []step{sources}, run: copyOf("one.h5/t/a", "a"), path: "a", want: "1 2 3"},
 		{name: "copy tree", kinds: grouped, setup: []step{sources}, run: copyOf("one.h5", ""), path: "t/a", want: "1 2 3"},
 		{name: "copy over", kinds: grouped, setup: []step{sources, first}, run: overwriting(copyOf("one.h5/t", "g")), path: "g/a", want: "1 2 3", replaces: true},

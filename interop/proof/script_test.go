@@ -252,7 +252,7 @@ func (r *replay) compare(location string, want model) {
 }
 
 // readBeside wants one of the versions that there were while it read; of Zarr, that
-// for each cell. It may fail, and return false, only if files were removed meanwhile.
+// for each cell. It may fail, and return false, only if files were removed, or HDF5 space was reused, meanwhile.
 func (r *replay) readBeside() bool {
 	r.mu.Lock()
 	first, location := r.committed, r.history[r.committed].location
@@ -267,7 +267,7 @@ func (r *replay) readBeside() bool {
 	versions := r.history[first:]
 	r.mu.Unlock()
 	if err != nil {
-		if r.kind.ext == hdf5.ext || !slices.ContainsFunc(versions[1:], func(v version) bool { return v.removes }) {
+		if r.kind.ext == hdf5.ext && !errors.Is(err, storage.ErrChanged) || r.kind.ext != hdf5.ext && !slices.ContainsFunc(versions[1:], func(v version) bool { return v.removes }) {
 			r.Errorf("a reader beside the writer: %v", err)
 		}
 		return false

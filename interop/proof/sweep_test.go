@@ -89,6 +89,9 @@ func (tr *trial) prepare(t *testing.T) {
 		t.Fatalf("with no fault, the cells are %s", got)
 	}
 	tr.tidy = max(len(must(tr.vacuum(tr.start.Clone()))), len(must(tr.vacuum(end))))
+	if tr.unlists && tr.kind.ext == tiledb.ext { // a folder may outlast its entry, and each entry is a file
+		tr.tidy += 2
+	}
 }
 
 // vacuum returns the files that it leaves.
@@ -134,6 +137,11 @@ func (tr *trial) allowed(s state) bool {
 			return !old && o.equal(object{Shape: "group"}) && strings.HasPrefix(tr.key(), strings.TrimSuffix(name, "/")+"/")
 		})
 	}
+	if tr.moved != "" && s[tr.moved].equal(tr.before[tr.moved]) { // it has its new name before it loses the old
+		rest := maps.Clone(s)
+		delete(rest, tr.moved)
+		return rest.equal(tr.after) || s.equal(tr.before)
+	}
 	unit := map[string]int{tiledb.name: 5, zarr.name: 2, zarr2.name: 2, shards.name: 4}[tr.kind.name]
 	return s.equal(tr.before) || s.equal(tr.after) || tr.edits && unit > 0 && s.between(tr.before, tr.after, tr.key(), unit)
 }
@@ -154,7 +162,7 @@ func (tr *trial) judge(d *storagetest.Disk, done bool) error {
 	if then, err := tr.read(tidied); err != nil || !then.equal(now) {
 		return errors.Join(fmt.Errorf("vacuum changes %v to %v", now, then), err)
 	}
-	if done || now.equal(tr.after) && !now.equal(tr.before) {
+	if done || tr.moved != "" && len(now) > len(tr.before) || now.equal(tr.after) && !now.equal(tr.before) {
 		return nil
 	}
 	if err := tr.run(tr.kind, tr.on(d)); err != nil {

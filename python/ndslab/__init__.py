@@ -22,7 +22,7 @@ from ._sparse import SparseArray, delete
 from ._stack import Stack, stack
 from ._tools import Damage, Difference, consolidate, copy, diff, vacuum, verify
 from ._transaction import Transaction, transaction
-from ._write import Writer, create, edit, save, set_attrs
+from ._write import Writer, create, edit, move, remove, remove_attrs, save, set_attrs
 from .errors import Error
 
 __version__ = "0.1.0"
@@ -50,7 +50,10 @@ __all__ = [
     "errors",
     "get_include",
     "get_library",
+    "move",
     "open",
+    "remove",
+    "remove_attrs",
     "save",
     "set_attrs",
     "stack",

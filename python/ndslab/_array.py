@@ -92,12 +92,12 @@ class Array(Object, kind=1):
     @property
     def origin(self) -> tuple[int, ...]:
         """The coordinates of index 0: the low corner of a TileDB domain, or zeros."""
-        origin = self._axes("origin") or (0,) * self.ndim
-        if min(origin, default=0) >= 0 or self.format != "tiledb":
-            return origin
-        # The library gives a uint64 coordinate as the int64 with the same bits.
-        axes = zip(origin, self.details["dimensions"], strict=True)
-        return tuple(at % 2**64 if axis["type"] == "uint64" else at for at, axis in axes)
+        return self._axes("origin") or (0,) * self.ndim
+
+    @property
+    def maxshape(self) -> tuple[int | None, ...]:
+        """The shape that the array may grow to, with None for an axis that has no bound."""
+        return tuple(None if most < 0 else most for most in self._axes("maxshape") or ())
 
     @property
     def dims(self) -> tuple[str, ...] | None:

@@ -57,17 +57,11 @@ def from_tiledb(
         array = open(os.fsdecode(uri), **_options(None, storage_options, kwargs))
     if isinstance(array, SparseArray):
         raise InvalidError("Sparse TileDB arrays are not supported: use ndslab.dask.query")
-    if array.format != "tiledb":
+    if not array._ask("layout")["history"]:
         raise InvalidError(f"{array.location} is {array.format}, not TileDB: use ndslab.dask.read")
-    if not attribute and isinstance(array, Array) and array.dtype.names and _has_several(array):
+    if not attribute and isinstance(array, Array) and array._ask("layout")["columnar"]:
         raise TypeError("keyword 'attribute' must be provided when loading a multi-attribute TileDB array")
     return read(array, chunks or None, field=attribute or None)
-
-
-def _has_several(array: Array) -> bool:
-    """Whether an array's records are attributes, and not the several values of one."""
-    chosen = any(step == "field" for step, _ in array._source.steps)
-    return not chosen and len(array.details["attributes"]) > 1
 
 
 def to_tiledb(

@@ -37,7 +37,7 @@ class Group(Object, Mapping[str, Any], kind=2):
         return MappingProxyType(answers["by name"])
 
     def netcdf(self) -> Group:
-        """An HDF5 group as netCDF-4 shows it: its arrays have `dims`, and the bookkeeping is hidden."""
+        """The group as netCDF-4 shows it: its arrays have `dims`, and the bookkeeping is hidden."""
         view: Group = self._step("netcdf", b"")
         return view
 

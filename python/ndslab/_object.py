@@ -15,6 +15,7 @@ from .errors import ChangedError, InvalidError
 
 _open = Function("ndslab_open", c_char_p, c_char_p, POINTER(Handle))
 _describe = Function("ndslab_describe", c_uint64, c_char_p, POINTER(Bytes))
+_refresh = Function("ndslab_refresh", c_uint64, POINTER(Handle))
 _open_netcdf = Function("ndslab_open_netcdf", c_uint64, POINTER(Handle))
 _STEPS: dict[str, Callable[..., None]] = {
     "member": Function("ndslab_open_member", c_uint64, c_char_p, POINTER(Handle)),
@@ -88,8 +89,7 @@ class Object:
 
     def _step(self, step: str, name: bytes) -> Any:
         opened = Opened(_STEPS[step], self._live().handle, name)
-        location, options, steps = self._source
-        return wrap(Source(location, options, (*steps, (step, name))), opened)
+        return wrap(self._source._replace(steps=(*self._source.steps, (step, name))), opened)
 
     def _ask(self, topic: str) -> Any:
         opened = self._live()
@@ -120,6 +120,11 @@ class Object:
     def details(self) -> dict[str, Any]:
         """What is particular to the format, as `ndslab info` shows it."""
         return dict(self._ask("details"))
+
+    def refresh(self) -> Self:
+        """Takes up the object as it now is, which is how a reader follows a writer."""
+        self._opened = Opened(_refresh, self._live().handle)
+        return self
 
     def close(self) -> None:
         """Releases the object. Those opened through it stay open."""

@@ -70,9 +70,9 @@ def _key(key: str | bytes) -> str:
     return memoryview(key).hex()
 
 
-def _instant(at: int | str | datetime.datetime | np.datetime64) -> int:
+def _instant(at: int | str | datetime.datetime | np.datetime64) -> int | str:
     if isinstance(at, str):
-        at = int(at) if at.isdigit() else datetime.datetime.fromisoformat(at)
+        return at
     if isinstance(at, datetime.datetime):
         epoch = datetime.datetime.fromtimestamp(0, datetime.UTC)
         return (at.astimezone() - epoch) // datetime.timedelta(milliseconds=1)

@@ -22,6 +22,7 @@ class Layout(TypedDict, total=False):
     """The keywords that describe a new array, beside `chunks` and `codec`. docs/python.md describes them."""
 
     shards: Lengths | None
+    maxshape: int | Sequence[int | None] | None
     origin: Sequence[int] | None
     dims: Sequence[str] | None
     settings: Mapping[str, object] | None
@@ -40,7 +41,9 @@ def take_layout(keywords: dict[str, Any], rank: int, chunks: Lengths | None, cod
         return lengths(value) if np.ndim(value) else lengths(value) * rank
 
     origin, dims = axes(keywords.pop("origin", None)), keywords.pop("dims", None)
+    most = keywords.pop("maxshape", None)
     return {
+        "maxshape": None if most is None else lengths([-1 if n is None else n for n in np.ravel(most).tolist()]),
         "chunks": axes(chunks),
         "codec": codec,
         "shards": axes(keywords.pop("shards", None)),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64
 from typing import Any, NoReturn, Self, Unpack
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _library
-from ._abi import Function, Handle, info, reporting
+from ._abi import Function, Handle, encode, info, reporting
 from ._attrs import Attr, AttrList
 from ._data import Data, to_cells
 from ._index import Selection
@@ -32,8 +32,13 @@ _edit = Function("ndslab_edit", c_char_p, c_char_p, POINTER(Handle))
 _write = Function("ndslab_write", c_uint64, c_char_p, POINTER(Data))
 _append = Function("ndslab_append", c_uint64, POINTER(Data))
 _write_attrs = Function("ndslab_write_attrs", c_uint64, POINTER(Attr), c_size_t)
+_resize = Function("ndslab_resize", c_uint64, c_int, POINTER(c_int64))
+_flush = Function("ndslab_flush", c_uint64)
 _commit = Function("ndslab_commit", c_uint64)
 _set_attrs = Function("ndslab_set_attrs", c_char_p, POINTER(Attr), c_size_t, c_char_p)
+_remove_attrs = Function("ndslab_remove_attrs", c_char_p, POINTER(c_char_p), c_size_t, c_char_p)
+_remove = Function("ndslab_remove", c_char_p, c_char_p)
+_move = Function("ndslab_move", c_char_p, c_char_p, c_char_p)
 
 
 class Change:
@@ -50,6 +55,10 @@ class Change:
             raise InvalidError(f"the {type(self).__name__} has already been committed or aborted")
         return self._handle
 
+    def flush(self) -> None:
+        """Commits all so far, and goes on. Readers see it, and a later abort or crash does not undo it."""
+        _flush(self._live())
+
     def commit(self) -> None:
         """Makes the change durable and visible, and ends it."""
         handle = self._live()
@@ -59,7 +68,7 @@ class Change:
             handle.close()
 
     def abort(self) -> None:
-        """Discards the change. After a commit it does nothing."""
+        """Discards the change since the last flush. After a commit it does nothing."""
         self._handle.close()
 
     def __enter__(self) -> Self:
@@ -100,6 +109,10 @@ class Writer(Change):
         """Adds rows at the end of the first axis."""
         _append(self._live(), data_for(rows, self._type()))
 
+    def resize(self, shape: Lengths) -> None:
+        """Gives the array another shape. New cells, and those that return after a shrink, have the fill value."""
+        _resize(self._live(), *shape_args(shape))
+
     def set_attrs(self, attrs: Mapping[str, object]) -> None:
         """Adds attributes, replacing those of the same names."""
         listed = AttrList(attrs)
@@ -134,6 +147,18 @@ def _parts(selection: Selection, raw: Cells, block: tuple[int, ...]) -> Iterator
         yield raw[(slice(None),) * axis + (slice(start, stop),)]
 
 
+def shape_args(shape: Lengths) -> tuple[int, object]:
+    axes = lengths(shape)
+    if not all(0 <= length < 2**63 for length in axes):
+        raise InvalidError(f"shape {tuple(axes)} has a length that is negative or too large")
+    return len(axes), (c_int64 * len(axes))(*axes)
+
+
+def name_args(names: str | Iterable[str]) -> tuple[object, int]:
+    listed = [encode(name) for name in ([names] if isinstance(names, str) else names)]
+    return (c_char_p * len(listed))(*listed), len(listed)
+
+
 def save_args(
     data: object,
     chunks: Lengths | None,
@@ -162,12 +187,10 @@ def create_args(
     **more: object,
 ) -> tuple[object, ...]:
     """The arguments for `CREATE`, but for the handle. `more` are further options."""
-    axes = lengths(shape)
-    if not all(0 <= length < 2**63 for length in axes):
-        raise InvalidError(f"shape {tuple(axes)} has a length that is negative or too large")
-    layout = take_layout(keywords, len(axes), chunks, codec)
+    rank, axes = shape_args(shape)
+    layout = take_layout(keywords, rank, chunks, codec)
     options = encode_options(keywords, **layout, **more, type=stored.wire)
-    return len(axes), (c_int64 * len(axes))(*axes), Extras(stored, fill, attrs), options
+    return rank, axes, Extras(stored, fill, attrs), options
 
 
 def save(
@@ -221,3 +244,18 @@ def set_attrs(loc: Location, attrs: Mapping[str, object], **options: Unpack[Writ
     """Adds attributes to an existing object, replacing those of the same names."""
     listed = AttrList(attrs)
     _set_attrs(location_bytes(loc), listed.array, listed.count, encode_options(options))
+
+
+def remove_attrs(loc: Location, names: str | Iterable[str], **options: Unpack[WriteOptions]) -> None:
+    """Removes attributes of an existing object, each of which must be there."""
+    _remove_attrs(location_bytes(loc), *name_args(names), encode_options(options))
+
+
+def remove(loc: Location, **options: Unpack[WriteOptions]) -> None:
+    """Removes an object with all beneath it, a link, or a whole container."""
+    _remove(location_bytes(loc), encode_options(options))
+
+
+def move(src: Location, dst: Location, **options: Unpack[WriteOptions]) -> None:
+    """Gives an object, or a link, another location in the same container."""
+    _move(location_bytes(src), location_bytes(dst), encode_options(options))

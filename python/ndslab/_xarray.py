@@ -69,7 +69,7 @@ def _open_group(source: Any, path: str | None, keywords: dict[str, Any]) -> Grou
         found = found[path.strip("/")]
     if not isinstance(found, Group):
         raise InvalidError(f"{found.location} is not a group: open the group that holds it")
-    return found.netcdf() if found.format == "hdf5" else found
+    return found.netcdf()
 
 
 def _walk(group: Group, path: str) -> Iterator[tuple[str, Group]]:
@@ -97,38 +97,41 @@ class _Store(AbstractDataStore):
         members = {name: group[name] for name in group if name not in dropped}
         self._group = group
         self._arrays = {name: member for name, member in members.items() if isinstance(member, Array)}
+        self._cells = {name: _Cells(array) for name, array in self._arrays.items()}
 
     def get_variables(self) -> dict[str, Variable]:
-        return {name: _variable(array) for name, array in self._arrays.items()}
+        return {name: _variable(array, self._cells[name]) for name, array in self._arrays.items()}
 
     def get_attrs(self) -> dict[str, Any]:
         return _attrs(self._group)
 
     def get_encoding(self) -> dict[str, Any]:
-        if self._group.format != "hdf5":
+        if not self._group._ask("layout")["scales"]:
             return {}
         unlimited = {
             dim
             for array in self._arrays.values()
-            for dim, most in zip(array.dims or (), array.details.get("maximum shape", ()), strict=False)
-            if most == "unlimited"
+            for dim, most in zip(array.dims or (), array.maxshape, strict=False)
+            if most is None
         }
         return {"unlimited_dims": unlimited}
 
     def close(self) -> None:
         """Releases the files. A later read opens its array again, as with xarray's own engines."""
-        for array in self._arrays.values():
+        for name, array in self._arrays.items():
             array.close()
+            self._cells[name].close()
 
 
-def _variable(array: Array) -> Variable:
-    dims, attrs, cells = array.dims or (), _attrs(array), _Cells(array)
+def _variable(array: Array, cells: _Cells) -> Variable:
+    dims, attrs = array.dims or (), _attrs(array)
     if len(dims) != len(cells.shape) or not all(dims):
         raise InvalidError(f"{array.location} has axes with no names, which xarray needs: put it in drop_variables")
     encoding: dict[str, Any] = {"dtype": cells.dtype, "source": array.location}
     if array.chunks:
         encoding["preferred_chunks"] = dict(zip(dims, array.chunks, strict=True))
-    if array.format == "hdf5":
+    layout = array._ask("layout")
+    if layout["scales"]:
         encoding |= {"chunksizes": array.chunks, "contiguous": not array.chunks, "original_shape": array.shape}
         if "least_significant_digit" in attrs:
             encoding["least_significant_digit"] = attrs.pop("least_significant_digit")
@@ -136,9 +139,9 @@ def _variable(array: Array) -> Variable:
             attrs["_FillValue"] = np.bytes_(attrs["_FillValue"].encode("utf-8", "surrogateescape"))
         if _is_text(array):
             encoding["dtype"] = str
-    elif array.format == "zarr":
+    elif layout["json_attrs"]:
         encoding["chunks"] = array.chunks
-        if array.details["zarr version"] == 2 and "fill value" not in array.details:
+        if layout["fill_masks"]:
             attrs["_FillValue"] = array.fill
         elif array.dtype.kind == "c" and np.shape(attrs.get("_FillValue", 0)) == (2,):  # JSON has no complex numbers
             attrs["_FillValue"] = complex(*attrs["_FillValue"])
@@ -157,7 +160,8 @@ def _attrs(found: Object) -> dict[str, Any]:
         is_numpy = isinstance(value, np.ndarray | np.generic)
         return value.tolist() if is_numpy and (value.dtype.kind == "O" or value.dtype in json_types) else value
 
-    json_types = [np.dtype(name) for name in ("bool", "int64", "uint64", "float64") if found.format == "zarr"]
+    is_json = found._ask("layout")["json_attrs"]
+    json_types = [np.dtype(name) for name in ("bool", "int64", "uint64", "float64") if is_json]
     return {name: plain(value) for name, value in found.attrs.items()}
 
 
@@ -169,12 +173,15 @@ class _Cells(BackendArray):
             raise InvalidError(f"{array.location} may hold nulls, and xarray has no masks: put it in drop_variables")
         if _is_text(array):
             # zarr-python gives NumPy 2's strings, and netCDF4 objects.
-            native = array.format == "zarr" and hasattr(np.dtypes, "StringDType")
+            native = array._ask("layout")["json_attrs"] and hasattr(np.dtypes, "StringDType")
             self.dtype = np.dtype("T") if native else np.dtype(object, metadata={"element_type": str})
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         key = type(key)(tuple(self._checked(part, axis) for axis, part in enumerate(key.tuple)))
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER_1VECTOR, self._read)
+
+    def close(self) -> None:
+        self._snapshot.close()
 
     def _checked(self, part: Any, axis: int) -> Any:
         """xarray's adapter fails on an empty slice that runs down, and does not check an integer."""

@@ -140,7 +140,7 @@ def test_stack(tmp_path):
     assert ndslab.stack("0.h5", "object", (3, 3)).data.shape == (1, 3, 3)
     with pytest.raises(FileNotFoundError, match=r"none\.h5"):
         ndslab.stack(files, "object", "first")
-    with pytest.raises(ndslab.Error, match="shape"):
+    with pytest.raises(ndslab.Error, match="choose a size"):
         ndslab.stack(files[1:], "object")
     with pytest.raises(MemoryError):
         ndslab.stack(files[1:], "object", (1 << 24, 1 << 24))

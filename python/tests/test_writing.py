@@ -45,7 +45,7 @@ def test_data_may_lie_any_way_in_memory(loc, data):
 @pytest.mark.parametrize("chunks", [None, True, "auto"])
 def test_default_chunks(chunks):
     ndslab.save("a.zarr", DATA, chunks)
-    assert zarr.open("a.zarr").chunks == DATA.shape
+    assert zarr.open("a.zarr").chunks == (170, 6)  # 4 KiB, in case it grows
 
 
 @every_format
@@ -113,7 +113,7 @@ def test_transaction():
 
 
 def test_a_transaction_with_an_aborted_array_cannot_commit():
-    with pytest.raises(ValueError, match="nothing was written"), ndslab.transaction("a.h5") as t:
+    with pytest.raises(ValueError, match="nothing more was written"), ndslab.transaction("a.h5") as t:
         t.create("x", 2, "i4").abort()
     assert os.listdir() == []
 

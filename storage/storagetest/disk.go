@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"path"
 	"sync/atomic"
+	"time"
 
 	"github.com/ndslab/ndslab/internal/vfs"
 	"github.com/ndslab/ndslab/storage"
@@ -25,8 +26,9 @@ type Disk struct {
 	// IgnoreSync, if set, picks calls of Sync and SyncDir that do nothing.
 	IgnoreSync func(Call) bool
 
-	mem  *vfs.Mem
-	open atomic.Int64
+	mem     *vfs.Mem
+	open    atomic.Int64
+	crashed bool
 }
 
 // NewDisk makes an empty disk.
@@ -52,13 +54,28 @@ func (d *Disk) Crash(seed uint64) *Disk {
 	if seed < 4 {
 		names, data = [...]float64{0, 1, 1, 0}[seed], float64(seed%2)
 	}
-	return newDisk(d.mem.Crash(
+	after := newDisk(d.mem.Crash(
 		func() bool { return random.Float64() < names },
 		func() bool { return random.Float64() < data }))
+	after.crashed = true
+	return after
+}
+
+// Traits implements storage.Store. After a crash, the holder of any lease is dead.
+func (d *Disk) Traits() storage.Traits {
+	traits := d.Disk.Traits()
+	if d.crashed {
+		traits.Patience = time.Nanosecond
+	}
+	return traits
 }
 
 // Clone is a copy of the disk with everything synced.
-func (d *Disk) Clone() *Disk { return d.Crash(1) }
+func (d *Disk) Clone() *Disk {
+	clone := d.Crash(1)
+	clone.crashed = d.crashed
+	return clone
+}
 
 // OpenFiles is how many files have not been closed.
 func (d *Disk) OpenFiles() int { return int(d.open.Load()) }

@@ -4,6 +4,7 @@ package storagetest
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -29,7 +30,9 @@ func Remote(s storage.Store) storage.Store { return remote{s} }
 type remote struct{ storage.Store }
 
 func (r remote) Traits() storage.Traits {
-	return storage.Traits{Requests: 16, Gap: 256 << 10, Root: r.Store.Traits().Root}
+	traits := r.Store.Traits()
+	traits.Requests, traits.Gap = 16, 256<<10
+	return traits
 }
 
 func (r remote) Create(ctx context.Context, name string) (storage.Writer, error) {
@@ -41,7 +44,7 @@ func (r remote) Create(ctx context.Context, name string) (storage.Writer, error)
 }
 
 // wrapper has every optional method. Only those that its store has are shown,
-// and AbortUploads, which is harmless where there are none.
+// and AbortUploads and Lock, which are harmless where there are none.
 type wrapper struct {
 	storage.Store
 	before func(Call) error
@@ -54,6 +57,7 @@ func dress(w *wrapper) storage.Store {
 		s = interface {
 			storage.Store
 			storage.Uploader
+			storage.Locker
 		}
 		n = storage.Renamer
 		e = storage.Editor
@@ -269,4 +273,16 @@ func (w writer) Share() error { return share(w.inner) }
 func (w writer) Abort() {
 	w.end()
 	w.inner.Abort()
+}
+
+// Lock implements storage.Locker.
+func (w *wrapper) Lock(ctx context.Context, name string) (storage.Lock, error) {
+	locker, ok := w.Store.(storage.Locker)
+	if !ok {
+		return nil, errors.ErrUnsupported
+	}
+	if err := w.before(Call{Op: "Lock", Name: name}); err != nil {
+		return nil, err
+	}
+	return locker.Lock(ctx, name)
 }

@@ -28,17 +28,26 @@ type watch struct {
 	*storage.Watch
 	samples []sample
 
-	mu        sync.Mutex
-	seen      storage.State
-	atRest    bool        // no writer was at work when it was seen
-	present   *file       // the file as it was then, or nil
-	rewritten atomic.Bool // values may have been replaced where they lay
+	mu         sync.Mutex
+	seen       storage.State
+	atRest     bool        // no writer was at work when it was seen
+	generation int64       // of its record then
+	length     int64       // its size then, but for that record
+	present    *file       // the file as it was then, or nil
+	rewritten  atomic.Bool // values may have been replaced where they lay
 }
 
 // atRest reports whether the file shows no sign of a writer at work.
 func (f *file) atRest(size int64) bool {
 	writing := f.super.Version >= 3 && f.super.Flags != 0
-	return !writing && !f.undo.Found && size <= f.source.Base+f.super.EndAddr()
+	return !writing && !f.tail.Busy && size <= f.source.Base+f.super.EndAddr()+int64(len(f.tail.Raw))
+}
+
+func (f *file) length(state storage.State) int64 { return state.Size - int64(len(f.tail.Raw)) }
+
+// outlived reports whether what an object was made of may have been freed, and then written over.
+func (o object) outlived(now object) bool {
+	return now.file.tail.Released > o.file.tail.Generation-int64(wire.Flag(o.file.tail.Busy, 1)) && !o.header.Same(now.header)
 }
 
 // reopen is the file as it is in a state that differs from the one in which it was opened.
@@ -56,9 +65,12 @@ func (f *file) reopen(ctx context.Context, state storage.State) (*file, error) {
 	}
 	// No metadata tells of cells that were overwritten where they lay. A file that
 	// was written to and has not grown may have had any of them replaced.
-	if w.atRest && state != w.seen && state.Size <= w.seen.Size && !now.source.Live {
+	// ndslab itself overwrites none, and leaves a record of a later generation.
+	ours := now.tail.Busy || now.tail.Generation > w.generation
+	if w.atRest && state != w.seen && now.length(state) <= w.length && !now.source.Live && !ours {
 		w.rewritten.Store(true)
 	}
+	w.generation, w.length = now.tail.Generation, now.length(state)
 	w.seen, w.atRest, w.present = state, now.atRest(state.Size), nil
 	if settled {
 		w.present = now
@@ -134,7 +146,7 @@ func (o object) opened(ctx context.Context, find func(from object) (object, erro
 		again, err := now.classify(ctx, nil)
 		if d, ok := found.(*dataset); ok {
 			other, ok := again.(*dataset)
-			return ok && d.continuesAs(other), err
+			return ok && d.continuesAs(other) && !target.outlived(now), err
 		}
 		return (again == nil) == (found == nil) && sameMessages(target, now, header.Datatype), nil
 	})

@@ -14,11 +14,6 @@ import (
 	"github.com/ndslab/ndslab/nd"
 )
 
-// confirmer is a format.Planner that can fail a read once its cells have been fetched.
-type confirmer interface {
-	Confirm(check func(context.Context) error)
-}
-
 // confirmCells confirms that the selected cells are still stored where they were
 // read, or that their new place holds the same.
 func (d *dataset) confirmCells(ctx context.Context, sel nd.Selection) error {
@@ -28,6 +23,9 @@ func (d *dataset) confirmCells(ctx context.Context, sel nd.Selection) error {
 		}
 	}
 	return d.confirmValues(ctx, func(o object) (bool, error) {
+		if d.outlived(o) {
+			return false, nil
+		}
 		now := &dataset{object: o, stored: d.stored}
 		if err := now.parse(ctx); err != nil || !d.continuesAs(now) {
 			return false, err

@@ -56,8 +56,9 @@ func (d *dataset) open(ctx context.Context, via *lineage) error {
 	d.encoding = d.encodingFor(0)
 	d.info = format.Info{
 		Type: d.stored.Type, Shape: shapeOf(d.space), Null: d.space.Null,
-		Chunks: d.layout.Chunks, Codec: d.encoding.chain.Spec(),
+		Chunks: d.layout.Chunks, Codec: d.encoding.chain.Spec(), MaxShape: d.space.Limits(),
 	}
+	d.info.Settings = d.settings()
 	if err := d.readAxes(ctx); err != nil {
 		return err
 	}
@@ -133,7 +134,7 @@ func (d *dataset) readAxes(ctx context.Context) error {
 	if err == nil {
 		d.info.Origin, err = perAxis[int64](ctx, d, originAttr)
 	}
-	return ignoreDamage(err)
+	return format.UnlessDamage(err)
 }
 
 // perAxis is the values of an attribute that has one of type T for each axis, or else nil.
@@ -161,8 +162,8 @@ func (d *dataset) Info() *format.Info { return &d.info }
 
 // Plan implements format.Dataset.
 func (d *dataset) Plan(ctx context.Context, sel nd.Selection, p format.Planner) error {
-	if c, ok := p.(confirmer); ok && d.file.watch != nil {
-		defer c.Confirm(func(ctx context.Context) error { return d.confirmCells(ctx, sel) })
+	if d.file.watch != nil {
+		defer p.Confirm(func(ctx context.Context) error { return d.confirmCells(ctx, sel) })
 	}
 	switch {
 	case d.virtual != nil:
@@ -200,7 +201,7 @@ func (d *dataset) index(ctx context.Context) (index.Index, error) {
 	return index.Open(ctx, d.file.source, &d.layout, d.space)
 }
 
-// StoredSize implements format.Sizer. Like libhdf5's, it leaves out what variable-length cells point to.
+// StoredSize implements format.Object. Like libhdf5's, it leaves out what variable-length cells point to.
 func (d *dataset) StoredSize(ctx context.Context) (total int64, err error) {
 	switch {
 	case d.virtual != nil || d.bytes == nil && d.layout.Addr == wire.Undefined:
@@ -250,3 +251,9 @@ func (d *dataset) Details(ctx context.Context) ([]format.Detail, error) {
 	}
 	return details, ctx.Err()
 }
+
+// Column implements format.Dataset. The members of records are stored together.
+func (*dataset) Column(string) (format.Dataset, error) { return nil, format.ErrNoObject }
+
+// Stamps implements format.Dataset. Its file changes as a whole.
+func (*dataset) Stamps(context.Context, nd.Selection) (map[string]string, error) { return nil, nil }

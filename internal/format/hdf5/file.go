@@ -20,7 +20,7 @@ type file struct {
 	source    *wire.Source
 	super     *wire.Superblock
 	extension *header.Header // the superblock's, or nil
-	undo      wire.Undo
+	tail      wire.Tail
 	paths     pathIndex
 	watch     *watch // nil if the file cannot change beneath a read
 }
@@ -33,6 +33,7 @@ func (f *file) open(ctx context.Context, metadata format.ReaderAt) error {
 	}
 	samples, err := f.takeSamples(ctx)
 	f.watch = &watch{Watch: changes, samples: samples, seen: changes.Opened, atRest: f.atRest(changes.Opened.Size)}
+	f.watch.generation, f.watch.length = f.tail.Generation, f.length(changes.Opened)
 	return err
 }
 
@@ -48,7 +49,7 @@ func (f *file) readSuperblock(ctx context.Context, metadata format.ReaderAt, siz
 	if f.super, err = wire.ReadSuperblock(ctx, f.source); err != nil {
 		return err
 	}
-	if f.undo, err = f.source.Recover(ctx, f.super.EndAddr()); err != nil {
+	if f.tail, err = f.source.Recover(ctx, f.super.EndAddr()); err != nil {
 		return err
 	}
 	if f.super.Version < 2 || f.super.Extension == wire.Undefined {

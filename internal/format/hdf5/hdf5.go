@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
@@ -21,6 +22,16 @@ func (Format) Name() string { return "hdf5" }
 
 // Extensions implements format.Format.
 func (Format) Extensions() []string { return []string{".h5", ".hdf5", ".nxs", ".cxi"} }
+
+// Capabilities implements format.Format.
+func (Format) Capabilities() format.Capabilities {
+	return format.Capabilities{Links: true, Scales: true, Sharing: format.Hosted}
+}
+
+// Vacuum implements format.Format. A file holds nothing that the next change does not drop.
+func (Format) Vacuum(context.Context, format.Place, string, format.Options, time.Time) ([]string, error) {
+	return nil, nil
+}
 
 // Detect implements format.Format.
 func (Format) Detect(ctx context.Context, at format.Place, dir bool) (bool, error) {

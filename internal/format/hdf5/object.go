@@ -2,6 +2,7 @@ package hdf5
 
 import (
 	"context"
+	"errors"
 	"strconv"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -35,7 +36,7 @@ func (f *file) objectID(addr int64) string {
 // ID implements format.Object.
 func (o object) ID() string { return o.file.objectID(o.header.Addr) }
 
-// Version implements format.Versioned.
+// Version implements format.Object.
 func (o object) Version(context.Context) (string, error) { return o.file.reader.Version(), nil }
 
 // message is the first message of a type, wherever it is stored, or nil.
@@ -135,3 +136,6 @@ func (t *namedType) Type() nd.Type { return t.stored.Type }
 func (t *namedType) Details(context.Context) ([]format.Detail, error) {
 	return append(t.details(), format.Detail{Name: "stored type", Value: t.stored.Stored.String()}), nil
 }
+
+// StoredSize implements format.Object, for one that has no cells.
+func (object) StoredSize(context.Context) (int64, error) { return 0, errors.ErrUnsupported }

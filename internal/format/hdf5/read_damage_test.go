@@ -101,8 +101,8 @@ func exploreObject(ctx context.Context, o format.Object, seen map[string]bool, o
 			}
 		}
 	case format.Dataset:
-		ok(o.(format.Sizer).StoredSize(ctx))
-		ok(o.(format.Versioned).Version(ctx))
+		ok(o.(format.Object).StoredSize(ctx))
+		ok(o.(format.Object).Version(ctx))
 		// The first and the last cells along each axis, however long it claims to be.
 		sel := o.Info().Shape.All()
 		for i, r := range sel {

@@ -12,7 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ndslab/ndslab/internal/engine"
+	"github.com/ndslab/ndslab/internal/engine/dense"
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5"
 	"github.com/ndslab/ndslab/nd"
@@ -55,7 +56,7 @@ func copyFixtures(t *testing.T) string {
 
 func readCells(ctx context.Context, d format.Dataset, sel nd.Selection) (nd.Array, error) {
 	a := nd.New(d.Info().Type.Native(), sel.Shape())
-	return a, engine.NewJob(engine.Config{Memory: 64 << 20}).Read(ctx, d, sel, a)
+	return a, dense.NewJob(exec.Config{Memory: 64 << 20}).Read(ctx, d, sel, a)
 }
 
 // readText shows all of a dataset's values.
@@ -225,7 +226,7 @@ func TestReadMissingSource(t *testing.T) {
 	dir := copyFixtures(t)
 	version := func() string {
 		joined := must(openIn(t, storage.Local(), dir+"virtual.h5", format.Options{}).Lookup(t.Context(), "joined"))
-		return must(joined.(format.Versioned).Version(t.Context()))
+		return must(joined.(format.Object).Version(t.Context()))
 	}
 	before := version()
 	if err := errors.Join(os.Remove(dir+"sources/b.h5"), os.Truncate(dir+"sources/raw", 20)); err != nil {

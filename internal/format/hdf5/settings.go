@@ -8,15 +8,15 @@ import (
 // imaginaryNames gives the name of a complex number's second member, by that of its first.
 var imaginaryNames = map[string]string{"re": "im", "real": "imag"}
 
-// Settings implements format.Particular, for what a type's cells do not show of how it is stored.
-func (d *dataset) Settings() (map[string]string, error) {
+// settings gives the Settings of the Info.
+func (d *dataset) settings() map[string]string {
 	switch t := d.stored.Stored; {
 	case d.info.Type.Kind == nd.Complex && len(t.Members) == 2 && imaginaryNames[t.Members[0].Name] != "":
-		return map[string]string{"complex": t.Members[0].Name}, nil
+		return map[string]string{"complex": t.Members[0].Name}
 	case hasReferences(d.info.Type) && t.Refs() != datatype.Object:
-		return map[string]string{"references": settings["references"][min(t.Refs(), datatype.Object2)]}, nil
+		return map[string]string{"references": settings["references"][min(t.Refs(), datatype.Object2)]}
 	}
-	return nil, nil
+	return nil
 }
 
 // complexType stores complex numbers under other names than h5py's, as MATLAB needs.

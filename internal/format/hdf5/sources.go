@@ -39,7 +39,7 @@ func (t *tracer) add(file, at string) bool {
 func (t *tracer) trace(ctx context.Context, f *file, at string) error {
 	o, err := f.object(ctx, f.super.Root)
 	if err != nil {
-		return ignoreDamage(err)
+		return format.UnlessDamage(err)
 	}
 	at = path.Clean("/" + at)
 	for rest := at[1:]; rest != ""; {
@@ -50,7 +50,7 @@ func (t *tracer) trace(ctx context.Context, f *file, at string) error {
 		}
 		l, err := o.member(ctx, name)
 		if l == nil || err != nil {
-			return ignoreDamage(err)
+			return format.UnlessDamage(err)
 		}
 		// This also ends a cycle of links.
 		if o, err = new(resolver).follow(ctx, o, l); errors.Is(err, format.ErrLimit) {
@@ -73,7 +73,7 @@ func (t *tracer) trace(ctx context.Context, f *file, at string) error {
 	if d, ok := found.(*dataset); ok && err == nil {
 		return t.cells(ctx, d)
 	}
-	return ignoreDamage(err)
+	return format.UnlessDamage(err)
 }
 
 // enter lists and traces a path in the file that f knows by a name.
@@ -87,7 +87,7 @@ func (t *tracer) enter(ctx context.Context, f *file, name, at string) (err error
 				name = path.Dir(f.name) + "/" + name
 			}
 			t.add(name, "")
-			return ignoreDamage(err)
+			return format.UnlessDamage(err)
 		}
 	}
 	if !t.add(other.name, path.Clean("/"+at)) {

@@ -33,9 +33,9 @@ func (u userBlock) Size() int64 { return u.size }
 func (userBlock) Close() error  { return nil }
 
 // Attach implements format.Tx. It takes a user block, for a new file that is still empty.
-func (t *tx) Attach(ctx context.Context, path string, a format.Attachment) error {
+func (t *tx) Attach(ctx context.Context, n format.Node, a format.Attachment) error {
 	refusal := format.Unsupportedf("HDF5 has no place for the file %q", a.Name)
-	if a.Name != userBlockFile || !isRoot(path) || t.draft == nil || len(t.nodes) > 1 || len(t.root.attrs.list)+len(t.root.links.list) > 0 {
+	if a.Name != userBlockFile || n != format.Node(t.root) || t.draft == nil || len(t.nodes) > 1 || t.sink.End() > t.sink.SuperblockSize() {
 		return refusal
 	}
 	if t.sink.Base > 0 { // it came with the root group

@@ -8,7 +8,7 @@ import (
 	"io"
 )
 
-// Version implements format.Versioned. It covers the other files that cells lie in.
+// Version implements format.Object. It covers the other files that cells lie in.
 func (d *dataset) Version(ctx context.Context) (string, error) {
 	if _, external := d.bytes.(*externalFiles); !external && d.virtual == nil {
 		return d.object.Version(ctx)

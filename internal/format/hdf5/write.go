@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,14 +17,15 @@ import (
 	"github.com/ndslab/ndslab/storage"
 )
 
-// Begin implements format.Format. The file is made, or locked, by the first change.
+// Begin implements format.Format. The file is made, or locked, by the first step.
 func (Format) Begin(_ context.Context, at format.Place, opts format.Options) (format.Tx, error) {
 	return &tx{at: at, opts: opts, existing: map[int64]*node{}, types: map[typeKey]*node{}, referred: map[int64]bool{}}, nil
 }
 
-// tx is a change to one file. Cells go to the file's end as they come. The objects
+// tx is a change to one file. Cells go to free space as they come. The objects
 // that are made or changed are nodes in memory until the commit.
 type tx struct {
+	format.NoSparse
 	at   format.Place
 	opts format.Options
 
@@ -32,14 +34,17 @@ type tx struct {
 	draft   *draft
 	edit    *edit
 	chunkK  int
+	claimed bool // it is in creating
 	classic bool // write only what HDF5 1.8 reads
 
-	mu       sync.Mutex // guards the nodes, which workers search for the targets of references
+	mu       sync.Mutex // guards the addresses of nodes, which workers ask for to store references
 	root     *node
 	nodes    []*node
 	existing map[int64]*node   // by address
 	types    map[typeKey]*node // the copies of named types
 	referred map[int64]bool    // the addresses that new references hold
+
+	values garbage // the variable-length values that the change has done away with
 
 	heapMu sync.Mutex
 	heap   heap.Collector // for attributes, and chunks with too few values to fill a collection
@@ -48,47 +53,83 @@ type tx struct {
 // draft is a new file, which its store publishes whole.
 type draft struct {
 	storage.Writer
-	when storage.Condition
+	when   storage.Condition
+	merges bool // nobody asked for a new file, only for an object in it
 }
 
-var errExists = format.Markf(fs.ErrExist, "it already exists")
-
-// start opens the file for a change, or makes it.
-func (t *tx) start(ctx context.Context) error {
-	if t.sink != nil {
-		return nil
-	}
-	info, err := t.at.Store.Stat(ctx, t.at.Name)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return t.startDraft(ctx, storage.Condition{}, nil)
-	case err != nil:
-		return err
-	case info.Size == 0 && !info.Dir: // as programs make a temporary file
-		data, version, err := storage.ReadVersion(ctx, t.at.Store, t.at.Name, 1)
-		if err != nil || len(data) > 0 {
-			return errors.Join(err, storage.ErrChanged)
+// Member implements format.Tx.
+func (t *tx) Member(ctx context.Context, at format.Slot) (format.Link, format.Node, error) {
+	if at.Group == nil {
+		if err := t.openRoot(ctx); err != nil {
+			return format.Link{}, nil, err
 		}
-		return t.startDraft(ctx, storage.Condition{Version: version}, nil)
+		return format.Link{}, t.root, nil
+	}
+	l, err := at.Group.(*node).base.member(ctx, at.Name)
+	if l == nil {
+		return format.Link{}, nil, cmp.Or(err, format.ErrNoObject)
+	}
+	link := format.Link{Name: l.Name, Kind: format.External, Target: l.Target, File: l.File, Tag: l}
+	if l.Kind == message.SoftLink {
+		link.Kind = format.Soft
+	}
+	if l.Kind != message.HardLink {
+		return link, nil, nil
+	}
+	n, err := t.nodeAt(ctx, l.Addr)
+	return format.Link{Name: l.Name}, n, err
+}
+
+// openRoot starts to edit the file, unless there is none, or it is empty, as programs make a temporary one.
+func (t *tx) openRoot(ctx context.Context) error {
+	info, err := t.at.Store.Stat(ctx, t.at.Name)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size == 0 && !info.Dir {
+		return format.ErrNoObject
+	} else if err != nil {
+		return err
 	}
 	return t.startEdit(ctx)
 }
 
-// startOver starts a file that takes the place of any other. like is what its root copies, or nil.
-func (t *tx) startOver(ctx context.Context, like *group) error {
-	if !t.opts.Overwrite { // the commit decides; this spares the work
-		if _, err := t.at.Store.Stat(ctx, t.at.Name); err == nil {
-			return errExists
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return err
+// createRoot starts a new file.
+func (t *tx) createRoot(ctx context.Context, d format.Draft) (*node, error) {
+	switch {
+	case d.Kind != format.GroupKind:
+		return nil, errors.New("the root of an HDF5 file is always a group; add a name to the location, as in FILE.h5/data")
+	case t.sink != nil:
+		return nil, format.Markf(fs.ErrExist, "the root group can be replaced only by the first step of a change")
+	}
+	when := storage.Condition{Overwrite: d.Clash == format.Replace}
+	if !when.Overwrite { // the commit decides; this spares the work
+		data, version, err := storage.ReadVersion(ctx, t.at.Store, t.at.Name, 1)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil && !errors.Is(err, storage.ErrTooLarge):
+			return nil, err
+		case d.Clash == format.Refuse:
+			return nil, format.ErrExists
+		case err != nil || len(data) > 0:
+			return nil, errMadeMeanwhile
 		}
+		when.Version = version
+	}
+	if d.Clash == format.Merge && !creating.claim(t) {
+		return nil, format.Markf(storage.ErrLocked, "another write in this process is creating the file; commit that first, or make both in one transaction")
 	}
 	var userBlock *file
-	if like != nil && like.header.Addr == like.file.super.Root && like.file.source.Base > 0 {
+	if like, ok := d.Like.(*group); ok && like.header.Addr == like.file.super.Root && like.file.source.Base > 0 {
 		userBlock = like.file
 	}
-	return t.startDraft(ctx, storage.Condition{Overwrite: t.opts.Overwrite}, userBlock)
+	err := t.startDraft(ctx, when, userBlock)
+	if err != nil {
+		t.Abort()
+		return nil, err
+	}
+	t.draft.merges = d.Clash == format.Merge
+	return t.root, nil
 }
+
+var errMadeMeanwhile = format.Changedf("another writer has created the file meanwhile; nothing was written, so try again")
 
 // startDraft starts a new file, with the user block of another unless that is nil.
 func (t *tx) startDraft(ctx context.Context, when storage.Condition, userBlock *file) error {
@@ -96,7 +137,7 @@ func (t *tx) startDraft(ctx context.Context, when storage.Condition, userBlock *
 	if err != nil {
 		return err
 	}
-	t.draft, t.chunkK = &draft{w, when}, wire.DefaultChunkK
+	t.draft, t.chunkK = &draft{Writer: w, when: when}, wire.DefaultChunkK
 	var base int64
 	if userBlock != nil {
 		// It belongs to a program, such as MATLAB, whose libhdf5 may be as old as the file.
@@ -106,7 +147,7 @@ func (t *tx) startDraft(ctx context.Context, when storage.Condition, userBlock *
 	sizes := wire.Sizes{Offset: 8, Length: 8}
 	t.sink = wire.NewSink(w, sizes, base, sizes.SuperblockSize())
 	t.heap.Sink = t.sink
-	t.root = t.newNode(groupNode)
+	t.root = t.newNode(format.GroupKind)
 	t.root.count = 1
 	return err
 }
@@ -128,29 +169,61 @@ func copyBytes(ctx context.Context, dst wire.File, to int64, src format.ReaderAt
 
 func isRoot(path string) bool { return strings.Trim(path, "/") == "" }
 
-// CreateGroup implements format.Tx.
-func (t *tx) CreateGroup(ctx context.Context, path string, like format.Group) (err error) {
-	own, _ := like.(*group)
+// Create implements format.Tx.
+func (t *tx) Create(ctx context.Context, d format.Draft) (created format.Created, err error) {
 	var n *node
-	if isRoot(path) && t.sink == nil {
-		err = t.startOver(ctx, own)
-		n = t.root
-	} else {
-		n, err = t.create(ctx, path, groupNode)
+	switch {
+	case d.Kind == format.SparseKind:
+		return created, format.ErrNoSparse
+	case d.At.Group == nil:
+		n, err = t.createRoot(ctx, d)
+	default:
+		n, err = t.createMember(d)
 	}
-	if err != nil || own == nil {
-		return err
+	if err != nil {
+		return created, err
 	}
-	n.imitate(own.object)
-	return n.imitateGroup(ctx, own.object)
+	created.Node = n
+	switch own, _ := d.Like.(*group); {
+	case d.Kind == format.ArrayKind:
+		err = t.createArray(ctx, n, d.Spec)
+		created.Array = n.array
+	case d.Kind == format.TypeKind:
+		err = t.createType(n, d.Like.(format.NamedType))
+	case own != nil:
+		n.imitate(own.object)
+		err = n.imitateGroup(ctx, own.object)
+	}
+	if err != nil {
+		t.Discard(n)
+		return format.Created{}, err
+	}
+	return created, nil
 }
 
-// CreateType implements format.Tx.
-func (t *tx) CreateType(ctx context.Context, path string, like format.NamedType) error {
-	n, err := t.create(ctx, path, typeNode)
-	if err != nil {
-		return err
+func checkName(name string) error {
+	if strings.Contains(name, "\x00") {
+		return errors.New("a name in HDF5 cannot have a NUL")
 	}
+	return nil
+}
+
+// createMember makes an empty object. One that replaces another of its kind takes over
+// its header, so that other links, and references, lead to the new one. A named
+// type does not, since datasets and attributes still need the old.
+func (t *tx) createMember(d format.Draft) (*node, error) {
+	if err := checkName(d.At.Name); err != nil {
+		return nil, err
+	}
+	n := t.newNode(d.Kind)
+	n.inherit(d.At.Group.(*node))
+	if old, ok := d.Replaces.(*node); ok {
+		n.heir = old.holder()
+	}
+	return n, nil
+}
+
+func (t *tx) createType(n *node, like format.NamedType) error {
 	var model *typeModel
 	if own, ok := like.(*namedType); ok {
 		model = &typeModel{own.file, own.stored}
@@ -164,57 +237,59 @@ func (t *tx) CreateType(ctx context.Context, path string, like format.NamedType)
 	return err
 }
 
-// linkFor is how a link is stored, but for its name and a hard one's target.
+// Discard implements format.Tx. A node that is never put is left out at the commit.
+func (t *tx) Discard(n format.Node) {
+	if n == format.Node(t.root) {
+		t.Abort()
+		t.sink, t.draft, t.root, t.nodes, t.heap = nil, nil, nil, nil, heap.Collector{}
+	}
+}
+
+// Prepare implements format.Tx.
+func (t *tx) Prepare(ctx context.Context, c *format.Change) (err error) {
+	if n, ok := c.Node.(*node); ok && n.damage != nil && c.Op != format.Remove && c.Op != format.Move {
+		return n.damage
+	}
+	switch {
+	case c.Op == format.SetAttrs:
+		c.Tag, err = t.encodeAttrs(ctx, c.Attrs)
+	case c.Op != format.Put && c.Op != format.Move:
+	case c.Node == nil:
+		c.Tag, err = linkFor(c.Link)
+	}
+	return cmp.Or(err, checkName(c.To.Name))
+}
+
+// linkFor is how a link that is not hard is stored, but for its name.
 func linkFor(l format.Link) (message.Link, error) {
 	stored := message.Link{Kind: message.SoftLink, Target: l.Target, File: l.File}
 	own, _ := l.Tag.(*message.Link)
 	switch {
 	case own != nil && own.Kind > message.ExternalLink: // what its program put in it is kept as it is
 		return message.Link{Kind: own.Kind, Target: own.Target}, nil
-	case own != nil && l.Kind == format.Hard && l.Target == "":
-		return stored, format.Unsupportedf("a hard link needs a target")
 	case l.Target == "" || strings.Contains(l.File+l.Target, "\x00") || (l.File != "") != (l.Kind == format.External):
 		return stored, fmt.Errorf("a link needs a target with no NUL, and a file only if it is external; this has %.200q in %.200q", l.Target, l.File)
-	case l.Kind == format.Hard:
-		stored = message.Link{Kind: message.HardLink}
 	case l.Kind == format.External:
 		stored.Kind = message.ExternalLink
 	}
 	return stored, stored.Check()
 }
 
-// CreateLink implements format.Tx.
-func (t *tx) CreateLink(ctx context.Context, path string, l format.Link) error {
-	stored, err := linkFor(l)
-	if err != nil {
-		return err
-	}
-	if err := t.start(ctx); err != nil {
-		return err
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	added := &link{Link: stored}
-	if stored.Kind == message.HardLink {
-		if added.to, err = t.find(ctx, l.Target); err != nil {
-			return fmt.Errorf("the link's target %q: %w", l.Target, err)
-		}
-	}
-	at, err := t.vacancy(ctx, path)
-	if err != nil {
-		return err
-	}
-	return t.attach(ctx, at, added)
-}
-
 // Commit implements format.Tx.
-func (t *tx) Commit(ctx context.Context) error {
+func (t *tx) Commit(ctx context.Context, list []format.Change) error {
 	defer t.Abort()
-	if t.sink == nil {
+	if n := len(list); n > 0 && list[n-1].Op == format.Remove && list[n-1].From.Group == nil {
+		return t.removeFile(ctx)
+	} else if t.sink == nil {
 		return nil
 	}
+	for _, c := range list {
+		if err := t.apply(ctx, c); err != nil {
+			return err
+		}
+	}
 	var changes phases
-	if err := t.settle(ctx, &changes); err != nil {
+	if err := t.store(ctx, &changes); err != nil {
 		return err
 	}
 	if t.edit != nil {
@@ -228,11 +303,28 @@ func (t *tx) Commit(ctx context.Context) error {
 	if err := t.sink.Flush(ctx); err != nil {
 		return err
 	}
-	return t.draft.Commit(ctx, t.draft.when)
+	err := t.draft.Commit(ctx, t.draft.when)
+	if t.draft.merges && errors.Is(err, fs.ErrExist) {
+		return errMadeMeanwhile
+	}
+	return err
+}
+
+// removeFile takes the file's lock first, where it can, so that no writer loses its work unawares.
+func (t *tx) removeFile(ctx context.Context) error {
+	if editor, ok := t.at.Store.(storage.Editor); ok && t.edit == nil {
+		f, err := editor.Edit(ctx, t.at.Name)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+	}
+	return t.at.Store.Remove(ctx, t.at.Name)
 }
 
 // Abort implements format.Tx.
 func (t *tx) Abort() {
+	creating.release(t)
 	if t.draft != nil {
 		t.draft.Abort()
 	}

@@ -2,11 +2,11 @@ package hdf5
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/hdf5/datatype"
 	"github.com/ndslab/ndslab/internal/format/hdf5/header"
 	"github.com/ndslab/ndslab/internal/format/hdf5/index"
 	"github.com/ndslab/ndslab/internal/format/hdf5/message"
@@ -15,20 +15,20 @@ import (
 )
 
 // arrayWriter is a format.ArrayWriter. It overwrites nothing that the file had:
-// each chunk goes to the file's end, and the commit gives it a new index.
+// each chunk goes to free space, and the commit gives it a new index.
 type arrayWriter struct {
 	encoder
-	tx   *tx
-	node *node
-	old  *dataset // as it was, or nil if it is new
-	twin *dataset // what it copies, if a chunk that is missing there can be missing here
+	tx      *tx
+	changed bool     // its cells or its shape have
+	old     *dataset // as it was, or nil if it is new
+	twin    *dataset // what it copies, if a chunk that is missing there can be missing here
 
 	table *index.Table // nil unless it is chunked
 	run   run          // unless it is chunked
 }
 
-func (t *tx) newArrayWriter(n *node, d dataset, typ newType) (_ *arrayWriter, err error) {
-	w := &arrayWriter{tx: t, node: n}
+func (t *tx) newArrayWriter(d dataset, typ newType) (_ *arrayWriter, err error) {
+	w := &arrayWriter{tx: t}
 	w.describedAs(d, typ)
 	w.cells, w.grid = t.cellWriter(typ), nd.Grid(d.layout.Chunks)
 	if d.layout.Class == message.Chunked {
@@ -39,17 +39,9 @@ func (t *tx) newArrayWriter(n *node, d dataset, typ newType) (_ *arrayWriter, er
 	return w, err
 }
 
-// EditArray implements format.Tx.
-func (t *tx) EditArray(ctx context.Context, path string) (format.ArrayWriter, error) {
-	n, err := t.open(ctx, path)
-	switch {
-	case err != nil:
-		return nil, err
-	case n.kind != datasetNode:
-		return nil, errors.New("it is not an array")
-	case n.array != nil:
-		return n.array, nil
-	}
+// Edit implements format.Tx.
+func (t *tx) Edit(ctx context.Context, stored format.Node, _ []byte) (format.ArrayWriter, error) {
+	n := stored.(*node)
 	found, err := n.base.classify(ctx, nil)
 	if err != nil {
 		return nil, err
@@ -61,56 +53,67 @@ func (t *tx) EditArray(ctx context.Context, path string) (format.ArrayWriter, er
 	if old.layout.Chunks.Bytes(old.stored.Stored.Size) > index.MaxChunk && old.layout.Class == message.Chunked {
 		return nil, format.Markf(format.ErrLimit, "its chunks have 4 GiB or more; copy it with smaller ones")
 	}
-	w, err := t.newArrayWriter(n, *old, newType{old.stored.Mapping, typeKey{old.file, wire.Undefined}})
+	w, err := t.newArrayWriter(*old, newType{old.stored.Mapping, typeKey{old.file, wire.Undefined}})
 	if err != nil {
 		return nil, err
 	}
 	w.cells.ours = func(int64) bool { return true } // those that it has may be to deleted objects
-	if w.old, n.array = old, w; w.table == nil {
-		return w, w.inheritRun(ctx)
+	w.old = old
+	if w.table == nil && old.space.Max == nil && len(old.space.Shape) > 0 {
+		w.d.info.MaxShape = growable(old.space.Shape)
 	}
-	if old.layout.Addr == wire.Undefined {
-		return w, nil
+	if err := w.inherit(ctx); err != nil {
+		return nil, err
+	}
+	n.array = w
+	return w, nil
+}
+
+// inherit finds the cells that an edited array has.
+func (w *arrayWriter) inherit(ctx context.Context) error {
+	old := w.old
+	if w.table == nil {
+		return w.inheritRun(ctx)
+	} else if old.layout.Addr == wire.Undefined {
+		return nil
 	}
 	w.d.layout.Flags = 0 // the table has a mask for each chunk that skipped the filters
 	x, err := old.index(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return w, w.table.Inherit(ctx, x, &old.layout, old.info.Shape)
+	return w.table.Inherit(ctx, x, &old.layout, old.info.Shape)
 }
 
 // Layout implements format.ArrayWriter.
 func (w *arrayWriter) Layout() format.Layout {
 	fill := w.d.fill
-	return format.Layout{Grid: w.grid, Skips: w.old == nil && fill.WriteTime != message.FillNever && !fill.Undefined}
+	return format.Layout{Grid: w.grid, Skips: w.old == nil && fill.WriteTime != message.FillNever && !fill.Undefined, CheckText: datatype.CheckText}
 }
 
-// Grow implements format.ArrayWriter.
-func (w *arrayWriter) Grow(ctx context.Context, rows int64) error {
-	space := &w.d.space
-	if len(space.Shape) == 0 {
-		return errors.New("it has no axis to add rows along")
-	}
-	shape := slices.Clone(space.Shape)
-	shape[0] += rows
-	// A run that states no maximum, as libhdf5's always do, was not meant to have one.
-	unbounded := w.table == nil && space.Max == nil
-	if most := space.Limits()[0]; !unbounded && most != wire.Unlimited && shape[0] > most {
-		return format.Unsupportedf("it was made to have at most %d rows, and would have %d; save it anew to add rows", most, shape[0])
-	}
+// Resize implements format.ArrayWriter.
+func (w *arrayWriter) Resize(ctx context.Context, shape nd.Shape, _ bool) error {
 	if _, err := w.tx.spaceFor(shape, false); err != nil {
 		return err
 	}
-	if _, err := index.NewTable(shape, nd.Shape(w.grid)); err != nil || shape[0] < 0 {
-		return format.Markf(format.ErrLimit, "%d more rows are too many", rows)
+	table, err := index.NewTable(shape, nd.Shape(w.grid))
+	if err != nil {
+		return err
 	}
 	if w.table == nil {
-		if err := w.runToChunks(ctx); err != nil {
-			return err
-		}
+		err = w.runToChunks(ctx)
 	}
-	space.Shape, w.d.info.Shape, w.node.changed = shape, shape, true
+	// A table numbers its chunks by all axes but the first, and cannot drop those of its tree.
+	old := w.d.space.Shape
+	if err == nil && (shape[0] < old[0] || !slices.Equal(shape[1:], old[1:])) {
+		err = w.table.MoveTo(ctx, table, w.grid.Counts(shape), func(e index.Entry) error { return w.freeChunk(ctx, e) })
+		w.table = table
+	}
+	if err != nil {
+		return format.Partial{Cause: err}
+	}
+	shape = slices.Clone(shape)
+	w.d.space.Shape, w.d.info.Shape, w.changed = shape, shape, true
 	return nil
 }
 
@@ -150,7 +153,8 @@ func (u *unfinished) Close() error    { return nil }
 // Begin implements format.ArrayWriter.
 func (w *arrayWriter) Begin(ctx context.Context, box nd.Box) (_ format.Batch, err error) {
 	b := &batch{w, w.grid.Touched(box.Selection())}
-	if w.node.changed = true; w.table == nil && w.tooLargeToMove(box) {
+	w.changed = true
+	if w.table == nil && w.tooLargeToMove(box) {
 		err = w.runToChunks(ctx)
 	} else if w.twin != nil && box.Equal(w.d.info.Shape.Box()) {
 		err = b.leaveHoles(ctx)
@@ -165,10 +169,16 @@ func (w *arrayWriter) finish(ctx context.Context, changes *phases) error {
 		return err
 	}
 	if w.table == nil {
-		return w.completeRun(ctx, w.d.info.Shape.All())
+		if err := w.completeRun(ctx, w.d.info.Shape.All()); err != nil || !w.run.own || old == nil {
+			return err
+		}
+		return format.UnlessDamage(t.freeCells(ctx, old))
 	}
-	if !w.node.changed {
+	if old != nil && !w.changed {
 		return nil
+	}
+	if err := format.UnlessDamage(w.freeReplaced(ctx)); err != nil {
+		return err
 	}
 	wasTree1 := old != nil && old.layout.Class == message.Chunked && old.layout.Index == message.BTree1
 	wasNewer := old != nil && old.layout.Class == message.Chunked && !wasTree1

@@ -21,24 +21,44 @@ type newAttr struct {
 	typ   newType
 	order int64
 	// asked says that it stands for a part of a format.Spec, which a copied attribute does not override.
-	asked bool
+	asked  bool
+	copied bool
+	gone   bool // the change removes the attribute of this name
 }
 
-// SetAttrs implements format.Tx.
-func (t *tx) SetAttrs(ctx context.Context, path string, attrs []format.Attr) error {
-	n, err := t.open(ctx, path)
-	if err != nil {
-		return err
-	}
+func (t *tx) encodeAttrs(ctx context.Context, attrs []format.Attr) (encoded []*newAttr, err error) {
 	for _, a := range attrs {
-		if old, ok := n.attrs.get(a.Name); ok && old.asked && a.Tag != nil {
+		added, err := t.encodeAttr(ctx, a)
+		if err != nil {
+			return nil, fmt.Errorf("attribute %.200q: %w", a.Name, err)
+		}
+		added.copied = a.Tag != nil
+		encoded = append(encoded, added)
+	}
+	return encoded, t.sink.Err()
+}
+
+func (t *tx) setAttrs(ctx context.Context, n *node, attrs []*newAttr) error {
+	for _, a := range attrs {
+		if old, ok := n.attrs.get(a.Name); ok && old.asked && a.copied {
 			continue
 		}
-		if _, err := t.setAttr(ctx, n, a); err != nil {
-			return err
+		if err := t.addAttr(ctx, n, a); err != nil {
+			return fmt.Errorf("attribute %.200q: %w", a.Name, err)
 		}
 	}
-	return t.sink.Err()
+	return nil
+}
+
+// dropAttr counts off, and frees, what a stored attribute points to.
+func (t *tx) dropAttr(ctx context.Context, a *attribute) error {
+	if a.err == nil && a.stored.Stored != nil {
+		t.values.add(t.sink.Sizes, a.stored.Stored, a.Data)
+	}
+	if !a.SharedType {
+		return nil
+	}
+	return t.releaseType(ctx, a.Type)
 }
 
 func (t *tx) setAttr(ctx context.Context, n *node, a format.Attr) (*newAttr, error) {
@@ -120,8 +140,6 @@ func noteRefs(a nd.Array, kinds map[datatype.RefKind]bool) {
 
 // addAttr gives an attribute the place in order of the one that it replaces, or the next.
 func (t *tx) addAttr(ctx context.Context, n *node, a *newAttr) (err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	var stored *attribute
 	earlier, again := n.attrs.get(a.Name)
 	if !again && n.base != nil {
@@ -133,9 +151,8 @@ func (t *tx) addAttr(ctx context.Context, n *node, a *newAttr) (err error) {
 	case again:
 		a.order = earlier.order
 	case stored != nil:
-		if a.order = int64(stored.order); stored.SharedType {
-			err = t.releaseType(ctx, stored.Type)
-		}
+		a.order = int64(stored.order)
+		err = t.dropAttr(ctx, stored)
 	case info.TracksOrder && info.NextOrder >= math.MaxUint16:
 		return errTooManyAttrs
 	case info.TracksOrder:
@@ -152,6 +169,10 @@ var errTooManyAttrs = format.Markf(format.ErrLimit, "an object that tracks the o
 func (t *tx) describeAttrs(ctx context.Context, n *node, messages []header.Message, changes *phases) (_ []header.Message, err error) {
 	entries := make([]entry, len(n.attrs.list))
 	for i, a := range n.attrs.list {
+		if a.gone {
+			entries[i] = entry{name: a.Name}
+			continue
+		}
 		if a.Type, a.SharedType, err = t.typeMessage(ctx, a.typ, changes); err != nil {
 			return nil, err
 		}

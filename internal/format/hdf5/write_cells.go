@@ -231,10 +231,11 @@ func (c cellWriter) target(ctx context.Context, to ref.Ref) (int64, error) {
 	t := c.tx
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	n, err := t.find(ctx, to.Path)
+	found, err := t.opts.Resolve(ctx, to.Path)
 	if err != nil {
 		return 0, err
 	}
+	n := found.(*node).holder()
 	t.referred[t.address(n)] = true
 	return n.addr, nil
 }

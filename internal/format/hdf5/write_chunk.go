@@ -18,6 +18,7 @@ import (
 
 // encoder describes an array being written, and makes the payloads of its chunks or slabs.
 type encoder struct {
+	format.Bare
 	d     dataset // as it is to be
 	typ   newType
 	cells cellWriter
@@ -32,10 +33,8 @@ func (e *encoder) describedAs(d dataset, typ newType) {
 	e.how = e.d.encodingFor(filter.Unwritable(d.pipeline, typ.Stored.Size))
 }
 
-func (e *encoder) ID() string                                       { return fmt.Sprintf("%p", e) }
-func (e *encoder) Attrs(context.Context) ([]format.Attr, error)     { return nil, nil }
-func (e *encoder) Details(context.Context) ([]format.Detail, error) { return nil, nil }
-func (e *encoder) Info() *format.Info                               { return &e.d.info }
+func (e *encoder) ID() string         { return fmt.Sprintf("%p", e) }
+func (e *encoder) Info() *format.Info { return &e.d.info }
 
 func (e *encoder) Split(ctx context.Context, chunk nd.Box, cells nd.Array) (*format.Payload, error) {
 	cells, wanted := e.trim(chunk, cells)
@@ -108,7 +107,7 @@ func (b *batch) leaveHoles(ctx context.Context) error {
 		err = stored.Load(ctx, x, &twin.layout, twin.info.Shape)
 	}
 	if err != nil {
-		return ignoreDamage(err)
+		return format.UnlessDamage(err)
 	}
 	b.chunks = func(yield func(nd.Box) bool) {
 		for position := range stored.All {

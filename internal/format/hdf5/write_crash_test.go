@@ -164,10 +164,13 @@ func tornDisk(t testing.TB) *storagetest.Disk {
 	for _, fixture := range []string{"old.h5", "new.h5"} {
 		d := diskWith(fixture)
 		before := bytesOf(d)
-		var last []byte
+		var last, beforeWrite []byte
 		d.Before = func(call storagetest.Call) error {
-			if call.Op == "Truncate" {
-				last = bytesOf(d.Crash(1))
+			switch call.Op {
+			case "WriteAt":
+				beforeWrite = bytesOf(d.Crash(1))
+			case "Truncate": // the write before it takes the undo record's place
+				last = beforeWrite
 			}
 			return nil
 		}

@@ -1,10 +1,12 @@
 package hdf5
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/header"
@@ -17,10 +19,47 @@ import (
 type edit struct {
 	file  storage.File
 	old   *file
-	space *message.FileSpace // nil unless the file keeps track of its free space
-	// keep is the length that the file is cut to when the change ends, or -1 to leave it.
-	keep   int64
-	closed bool
+	sink  *wire.Sink
+	space *message.FileSpace // nil unless the file keeps libhdf5's lists of its free space
+
+	record wire.Record // of this change
+	place  wire.Extent // where that lies while the change is under way
+	size   int64       // the file's length before
+	// rest puts the file's time of change back, after a change that has left no trace.
+	rest func()
+
+	begun   sync.Once
+	failure error // of beginning
+	open    bool  // it has begun, and must be taken back unless it is committed
+	closed  bool
+}
+
+// begin marks the file as being changed, before anything else is written. Readers must
+// know first that holes may be written over, and the next writer what to cut off.
+func (e *edit) begin(ctx context.Context) error {
+	e.begun.Do(func() {
+		e.open = true
+		e.failure = e.file.WriteAt(ctx, e.record.Encode(), e.old.source.Base+e.place.Addr)
+	})
+	return e.failure
+}
+
+// ReadAt implements wire.File.
+func (e *edit) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	if offset+int64(len(p)) > e.size {
+		if err := e.begin(ctx); err != nil {
+			return err
+		}
+	}
+	return e.file.ReadAt(ctx, p, offset)
+}
+
+// WriteAt implements wire.File.
+func (e *edit) WriteAt(ctx context.Context, p []byte, offset int64) error {
+	if err := e.begin(ctx); err != nil {
+		return err
+	}
+	return e.file.WriteAt(ctx, p, offset)
 }
 
 func (t *tx) startEdit(ctx context.Context) (err error) {
@@ -32,18 +71,20 @@ func (t *tx) startEdit(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	e := &edit{file: f, keep: -1}
-	if err := e.open(ctx, t); err != nil {
+	e := &edit{file: f, rest: storage.KeepTime(t.at.Store, t.at.Name)}
+	if err := e.start(ctx, t); err != nil {
 		e.close()
 		return err
 	}
 	t.edit, t.heap.Sink = e, t.sink
-	t.root, err = t.nodeAt(ctx, e.old.super.Root)
-	return err
+	if t.root, err = t.nodeAt(ctx, e.old.super.Root); err != nil {
+		return err
+	}
+	return t.root.damage
 }
 
-// open checks that the file can be changed, clears up after any unfinished change, and gives t its sink.
-func (e *edit) open(ctx context.Context, t *tx) error {
+// start checks that the file can be changed, clears up after any unfinished change, and gives t its sink.
+func (e *edit) start(ctx context.Context, t *tx) error {
 	c, err := newContainer(ctx, t.at, e.file, t.opts)
 	if err != nil {
 		return err
@@ -63,10 +104,17 @@ func (e *edit) open(ctx context.Context, t *tx) error {
 		return err
 	}
 	// Bytes past the end address that are not ours stay: a program that crashed may have needed them.
-	e.keep = e.file.Size()
-	t.sink = wire.NewSink(e.file, s.Sizes, s.Base, e.keep-s.Base)
-	t.sink.Page = page
-	t.sink.Append(ctx, wire.EncodeUndo(nil))
+	e.size, e.record = e.file.Size(), e.old.tail.Next()
+	e.place = wire.Extent{Addr: e.size - s.Base, Size: int64(len(e.record.Encode()))}
+	if e.old.tail.Found {
+		e.place.Addr = super.EndAddr()
+	}
+	e.sink = wire.NewSink(e, s.Sizes, s.Base, e.place.Addr+e.place.Size)
+	e.sink.Page = page
+	if page == 0 { // libhdf5 keeps pages of metadata apart from those of cells
+		e.sink.Reuse(e.record)
+	}
+	t.sink = e.sink
 	return nil
 }
 
@@ -107,14 +155,30 @@ func (e *edit) readSettings(chunkK *int, page *int64) (err error) {
 
 // recover undoes torn switches, and drops what an unfinished change added.
 func (e *edit) recover(ctx context.Context) error {
-	undo, s := e.old.undo, e.old.source
-	if !undo.Found {
+	tail := &e.old.tail
+	if !tail.Found || !tail.Busy {
 		return nil
 	}
-	if err := e.write(ctx, undo.Torn, func(p wire.Patch) []byte { return p.Old }); err != nil {
+	if err := e.write(ctx, tail.Torn, func(p wire.Patch) []byte { return p.Old }); err != nil {
 		return err
 	}
-	return e.file.Truncate(ctx, s.Base+e.old.super.EndAddr())
+	tail.Record = wire.Record{Generation: tail.Generation, Released: tail.Released, Holes: tail.Holes}
+	tail.Raw, e.rest = nil, func() {}
+	if tail.Generation > 0 {
+		tail.Raw = tail.Encode()
+	}
+	return e.endWith(ctx, e.old.super.EndAddr(), tail.Raw)
+}
+
+// endWith makes a record, which may be nil, the last thing in the file.
+func (e *edit) endWith(ctx context.Context, addr int64, record []byte) error {
+	offset := e.old.source.Base + addr
+	if record != nil {
+		if err := e.file.WriteAt(ctx, record, offset); err != nil {
+			return err
+		}
+	}
+	return e.file.Truncate(ctx, offset+int64(len(record)))
 }
 
 // write puts one side of each patch on disk.
@@ -133,10 +197,12 @@ func (e *edit) write(ctx context.Context, patches []wire.Patch, side func(wire.P
 // commit makes what the sink holds durable, then raises the superblock's end
 // address, and only then changes objects in place.
 func (e *edit) commit(ctx context.Context, sink *wire.Sink, changes *phases, rootChanged bool) error {
-	if len(changes.early)+len(changes.switches)+len(changes.late) == 0 {
+	steps := [][]wire.Patch{changes.early, changes.switches, changes.givers, changes.late}
+	if len(slices.Concat(steps...)) == 0 {
 		return nil
 	}
-	steps := [][]wire.Patch{changes.early, changes.switches, changes.late}
+	record := e.record
+	record.Holes = sink.Unused(e.record)
 	if e.space != nil {
 		patch, err := e.forgetFreeSpace(ctx, sink)
 		if err != nil {
@@ -144,23 +210,38 @@ func (e *edit) commit(ctx context.Context, sink *wire.Sink, changes *phases, roo
 		}
 		steps[0] = append(steps[0], patch)
 	}
-	sink.FillPage(ctx)
-	end := sink.End()
-	steps = slices.Insert(steps, 0, []wire.Patch{{New: e.old.super.Extended(end, rootChanged)}})
-	fragile, err := e.complete(ctx, steps)
-	if err != nil {
+	// The record stays where it is if all that is new has found a hole.
+	end := e.place.Addr
+	if sink.End() > e.place.Addr+e.place.Size || sink.Page > 0 {
+		sink.FillPage(ctx)
+		sink.Free(e.place)
+		end = sink.End()
+	}
+	var raise []wire.Patch
+	if superblock := e.old.super.Extended(end, rootChanged); !bytes.HasPrefix(e.old.super.Raw, superblock) {
+		raise = []wire.Patch{{New: superblock}}
+	}
+	steps = slices.Insert(steps, 0, raise)
+	if err := e.complete(ctx, steps); err != nil {
 		return err
 	}
-	if len(fragile) > 0 {
-		sink.Write(ctx, end, wire.EncodeUndo(fragile))
-	}
+	record.Atomic = changes.tangled
+	record.Patches = slices.DeleteFunc(slices.Concat(steps...), func(p wire.Patch) bool { return !p.CanTear() && !record.Atomic })
+	sink.Write(ctx, end, record.Encode())
 	if err := sink.Flush(ctx); err != nil {
 		return err
 	}
 	if err := cmp.Or(e.file.Sync(ctx), context.Cause(ctx)); err != nil {
 		return err
 	}
-	return e.apply(context.WithoutCancel(ctx), steps, sink.Base+end)
+	ctx = context.WithoutCancel(ctx)
+	if err := e.apply(ctx, steps); err != nil {
+		return err
+	}
+	// Only now is the old space free. If this record is lost, so is no more than that space.
+	done := wire.Record{Generation: record.Generation, Released: record.Released, Holes: sink.WithFreed(record.Holes, record.Generation, end)}
+	_ = e.endWith(ctx, end, done.Encode())
+	return nil
 }
 
 // forgetFreeSpace empties the lists of free space that a file keeps. libhdf5 takes
@@ -171,11 +252,13 @@ func (e *edit) forgetFreeSpace(ctx context.Context, sink *wire.Sink) (wire.Patch
 	i := slices.IndexFunc(messages, func(m header.Message) bool { return m.Type == header.FileSpaceInfo })
 	size := h.SwitchSize(sink.Sizes, messages)
 	messages[i].Data = e.space.Emptied(sink.Sizes, sink.EndAfter(size))
-	return h.Switch(ctx, sink, h.Flags&header.OrderFlags, messages)
+	patch, _, err := h.Switch(ctx, sink, h.Flags&header.OrderFlags, messages)
+	sink.Free(h.Continuations()...)
+	return patch, err
 }
 
-// complete gives each patch its old bytes, and lists those that a power cut could tear.
-func (e *edit) complete(ctx context.Context, steps [][]wire.Patch) (fragile []wire.Patch, err error) {
+// complete gives each patch its old bytes.
+func (e *edit) complete(ctx context.Context, steps [][]wire.Patch) error {
 	longest, state := map[int64]int{}, map[int64][]byte{}
 	for _, p := range slices.Concat(steps...) {
 		longest[p.Addr] = max(longest[p.Addr], len(p.New))
@@ -186,22 +269,19 @@ func (e *edit) complete(ctx context.Context, steps [][]wire.Patch) (fragile []wi
 			if p.Old = state[p.Addr]; p.Old == nil {
 				p.Old = make([]byte, longest[p.Addr])
 				if err := e.file.ReadAt(ctx, p.Old, e.old.source.Base+p.Addr); err != nil {
-					return nil, err
+					return err
 				}
 			}
 			p.New = append(p.New, p.Old[len(p.New):]...)
-			if state[p.Addr] = p.New; p.CanTear() {
-				fragile = append(fragile, *p)
-			}
+			state[p.Addr] = p.New
 		}
 	}
-	return fragile, nil
+	return nil
 }
 
 // apply writes the steps in turn. If one fails it takes them back, as far as the disk allows.
-func (e *edit) apply(ctx context.Context, steps [][]wire.Patch, size int64) error {
-	before := e.keep
-	e.keep = -1 // the undo record stays while it may be needed
+func (e *edit) apply(ctx context.Context, steps [][]wire.Patch) error {
+	e.open = false // the record stays while it may be needed
 	for i, step := range steps {
 		err := e.write(ctx, step, func(p wire.Patch) []byte { return p.New })
 		if err == nil {
@@ -214,27 +294,40 @@ func (e *edit) apply(ctx context.Context, steps [][]wire.Patch, size int64) erro
 				return fmt.Errorf("%w; each object is either as it was or as it was to be", err)
 			}
 		}
-		if e.keep = size; first == 0 {
-			e.keep = before
-		}
+		e.open = first == 0
 		return err
 	}
-	e.keep = size
 	return nil
 }
 
-// close ends the change, and releases the lock. What a failure leaves past the end
+// takeBack ends a change that was not committed. What a failure leaves past the end
 // address is harmless, and the next change drops it.
+func (e *edit) takeBack(ctx context.Context) {
+	if e.sink.Reused() { // readers of earlier versions must still learn of that
+		e.record.Busy = false
+		_ = e.endWith(ctx, e.place.Addr, e.record.Encode())
+	} else if e.endWith(ctx, e.place.Addr, e.old.tail.Raw) == nil {
+		e.rest()
+	}
+}
+
+// close ends the change, and releases the lock.
 func (e *edit) close() {
 	if e.closed {
 		return
 	}
-	if e.closed = true; e.keep >= 0 && e.file.Size() != e.keep {
-		_ = e.file.Truncate(context.Background(), e.keep)
+	e.closed = true
+	if e.open {
+		e.takeBack(context.Background())
 	}
 	if e.old != nil {
 		_ = e.old.container.Close()
 	} else {
 		_ = e.file.Close()
 	}
+}
+
+// had reports whether an address was in use before the change.
+func (e *edit) had(addr int64) bool {
+	return addr < e.place.Addr && !slices.ContainsFunc(e.record.Holes, func(h wire.Hole) bool { return h.Addr <= addr && addr < h.Addr+h.Size })
 }

@@ -2,7 +2,9 @@ package hdf5
 
 import (
 	"context"
+	"slices"
 
+	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/header"
 	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
 )
@@ -12,35 +14,70 @@ import (
 type phases struct {
 	early    []wire.Patch // heaps that gain objects, and counts that rise
 	switches []wire.Patch // objects that change
-	late     []wire.Patch // counts that fall, and the siblings of B-tree nodes
+	givers   []wire.Patch // groups that lose an object, which another has gained by now
+	late     []wire.Patch // counts that fall, the siblings of B-tree nodes, and dead headers
+	// tangled says that groups hand objects to each other, so that no order keeps all within reach.
+	tangled bool
 }
 
-// settle writes all that the nodes need beyond the file's old end, and lists the changes in place.
-func (t *tx) settle(ctx context.Context, changes *phases) error {
+// store writes all that the nodes need to free space, and lists the changes in place.
+func (t *tx) store(ctx context.Context, changes *phases) error {
 	for _, n := range t.nodes {
-		if n.array != nil { // this may store more cells, which may refer to other nodes
-			if err := n.array.finish(ctx, changes); err != nil {
-				return err
-			}
-			t.useType(n.array.typ)
-		}
-		for _, a := range n.attrs.list {
-			t.useType(a.typ)
+		if err := t.finishNode(ctx, n, changes); err != nil {
+			return err
 		}
 	}
 	t.heap.Flush(ctx)
+	handsOver := slices.ContainsFunc(t.nodes, func(n *node) bool { return n.old != nil && n.gained > 0 })
+	givers, takers := 0, 0
 	for _, n := range t.nodes {
 		var err error
-		if n.old != nil {
-			err = t.revise(ctx, n, changes)
-		} else if n.count > 0 || n.addr != wire.Undefined {
+		switch {
+		case n.dead && n.old != nil:
+			changes.late = append(changes.late, n.old.Bury(t.sink))
+		case n.old != nil:
+			switches := &changes.switches
+			if handsOver && n.gives {
+				switches = &changes.givers
+				givers, takers = givers+1, takers+int(wire.Flag(n.takes, 1))
+			}
+			err = t.revise(ctx, n, changes, switches)
+		case n.count > 0:
 			err = t.place(ctx, n, changes)
+		case n.addr != wire.Undefined: // a reference leads here
+			header.WriteGrave(ctx, t.sink, n.addr)
 		}
 		if err != nil {
 			return err
 		}
 	}
+	changes.tangled = givers > 1 && takers > 0
+	if t.edit != nil {
+		if err := format.UnlessDamage(t.values.free(ctx, t.sink, t.edit.old.source)); err != nil {
+			return err
+		}
+	}
 	return t.sink.Err()
+}
+
+// finishNode stores the rest of an array, which may refer to other nodes, and counts the named types in use.
+func (t *tx) finishNode(ctx context.Context, n *node, changes *phases) error {
+	switch {
+	case n.dead:
+		return nil
+	case n.count == 0 && n.old == nil: // it was discarded, or has given its contents to another
+		return t.freeContents(ctx, n)
+	case n.array != nil:
+		if err := n.array.finish(ctx, changes); err != nil {
+			return err
+		}
+		t.useType(n.array.typ)
+		n.changed = n.changed || n.array.changed
+	}
+	for _, a := range n.attrs.list {
+		t.useType(a.typ)
+	}
+	return nil
 }
 
 // address is where a node's header is, or will be. The caller holds t.mu, or is the commit.
@@ -80,28 +117,39 @@ func (n *node) orderFlags() uint8 {
 // revise prepares the switches of an existing object. Its count rises before any
 // link is added and falls after all are removed: were it ever too low, libhdf5
 // could free an object that is still in use.
-func (t *tx) revise(ctx context.Context, n *node, changes *phases) (err error) {
+func (t *tx) revise(ctx context.Context, n *node, changes *phases, switches *[]wire.Patch) (err error) {
 	old := n.old.Count()
+	peak := max(n.count, old+n.gained)
 	messages, flags := n.old.Contents(t.sink.Sizes), n.old.Flags&header.OrderFlags
-	add := func(phase *[]wire.Patch, count int64) {
-		if err == nil {
-			var p wire.Patch
-			p, err = n.old.Switch(ctx, t.sink, flags, header.Counted(messages, count))
-			*phase = append(*phase, p)
+	blocks := n.old.Continuations()
+	add := func(phase *[]wire.Patch, count int64) error {
+		patch, block, err := n.old.Switch(ctx, t.sink, flags, header.Counted(messages, count))
+		*phase = append(*phase, patch)
+		t.sink.Free(blocks...)
+		blocks = []wire.Extent{block}
+		return err
+	}
+	if peak > old {
+		if err := add(&changes.early, peak); err != nil {
+			return err
 		}
 	}
-	if n.count > old {
-		add(&changes.early, n.count)
-	}
-	if n.changed && err == nil {
-		messages, err = t.describe(ctx, n, changes)
+	if n.changed {
+		if !n.old.Fits(t.sink.Sizes, n.orderFlags()) {
+			n.attrs.info.TracksOrder, n.attrs.info.IndexesOrder = false, false
+		}
+		if messages, err = t.describe(ctx, n, changes); err != nil {
+			return err
+		}
 		flags = n.orderFlags()
-		add(&changes.switches, max(n.count, old))
+		if err := add(switches, peak); err != nil {
+			return err
+		}
 	}
-	if n.count < old && n.count > 0 {
-		add(&changes.late, n.count)
+	if n.count < peak && n.count > 0 {
+		return add(&changes.late, n.count)
 	}
-	return err
+	return nil
 }
 
 // describe makes all of a node's messages but its count.
@@ -112,7 +160,7 @@ func (t *tx) describe(ctx context.Context, n *node, changes *phases) (messages [
 	if n.array != nil {
 		messages, err = n.array.describe(ctx, messages, changes)
 	}
-	if err == nil && n.kind == groupNode && (n.base == nil || len(n.links.list) > 0) {
+	if err == nil && n.kind == format.GroupKind && (n.base == nil || len(n.links.list) > 0) {
 		messages, err = t.describeLinks(ctx, n, messages, changes)
 	}
 	if err == nil && len(n.attrs.list) > 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/btree"
 	"github.com/ndslab/ndslab/internal/format/hdf5/header"
 	"github.com/ndslab/ndslab/internal/format/hdf5/heap"
@@ -27,11 +28,13 @@ const (
 type entry struct {
 	name  string
 	order int64
-	data  []byte
+	data  []byte // nil if the member is to be removed
 
 	hash int64
 	id   []byte // in the heap
 }
+
+func isRemoval(e entry) bool { return e.data == nil }
 
 // field is where a number lies in a record.
 type field struct{ at, size int }
@@ -108,6 +111,10 @@ var attrKind = memberKind{
 func (t *tx) describeLinks(ctx context.Context, n *node, messages []header.Message, changes *phases) ([]header.Message, error) {
 	entries := make([]entry, len(n.links.list))
 	for i, l := range n.links.list {
+		if l.gone {
+			entries[i] = entry{name: l.Name}
+			continue
+		}
 		if l.to != nil {
 			if err := t.place(ctx, l.to, changes); err != nil {
 				return nil, err
@@ -138,6 +145,9 @@ func (w *memberWriter) describe(ctx context.Context, messages []header.Message, 
 	added, err := w.addToHeap(ctx, entries)
 	if err == nil && !added {
 		entries, err = w.withOld(ctx, entries)
+		if err == nil && w.base != nil {
+			err = format.UnlessDamage(w.freeDense(ctx, w.sink, w.base.file, w.where))
+		}
 		w.where.Heap, w.where.ByName, w.where.ByOrder = wire.Undefined, wire.Undefined, wire.Undefined
 		if len(entries) > maxCompact || slices.ContainsFunc(entries, func(e entry) bool { return len(e.data) > header.MaxMessage }) {
 			err = cmp.Or(err, w.writeHeap(ctx, entries))
@@ -163,6 +173,7 @@ func (w *memberWriter) withOld(ctx context.Context, entries []entry) ([]entry, e
 		}
 		entries = append(slices.DeleteFunc(old, func(e entry) bool { return replaced[e.name] }), entries...)
 	}
+	entries = slices.DeleteFunc(entries, isRemoval)
 	if w.where.TracksOrder {
 		slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.order, b.order) })
 	}
@@ -187,7 +198,7 @@ func (w *memberWriter) writeHeap(ctx context.Context, entries []entry) error {
 
 // addToHeap adds entries to the heap that the object has, if that is less work than a new one.
 func (w *memberWriter) addToHeap(ctx context.Context, entries []entry) (added bool, err error) {
-	if w.where.Heap == wire.Undefined {
+	if w.where.Heap == wire.Undefined || slices.ContainsFunc(entries, isRemoval) {
 		return false, nil
 	}
 	d, err := w.base.file.openDense(ctx, w.where, w.byName.kind, w.byName.size)

@@ -25,6 +25,7 @@ const (
 type run struct {
 	mu    sync.Mutex
 	own   bool           // the layout's address is one that this change handed out
+	dirty bool           // that space has been used before, and so holds no zeros
 	done  map[int64]bool // the offsets of the slabs that hold their cells there
 	old   format.ReaderAt
 	oldAt int64
@@ -91,7 +92,9 @@ func (w *arrayWriter) clearSlab(slab nd.Box) func(context.Context) error {
 func (w *arrayWriter) ownRun() {
 	if l := &w.d.layout; !w.run.own {
 		w.run.own, w.run.done = true, map[int64]bool{}
+		end := w.tx.sink.End()
 		l.Class, l.Addr, w.d.bytes = message.Contiguous, w.tx.sink.Alloc(l.Size), nil
+		w.run.dirty = l.Addr < end
 	}
 }
 
@@ -110,7 +113,7 @@ func (w *arrayWriter) completeRun(ctx context.Context, sel nd.Selection) error {
 	r, sink := &w.run, w.tx.sink
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.own || r.old == nil && w.d.info.Fill.Type.Kind == nd.Invalid {
+	if !r.own || r.old == nil && !r.dirty && w.d.info.Fill.Type.Kind == nd.Invalid {
 		return nil
 	}
 	for slab := range w.grid.Touched(sel) {
@@ -159,12 +162,17 @@ func (w *arrayWriter) runToChunks(ctx context.Context) (err error) {
 	if err := w.completeRun(ctx, shape.All()); err != nil {
 		return err
 	}
+	if w.old != nil && w.run.own {
+		if err := format.UnlessDamage(w.tx.freeCells(ctx, w.old)); err != nil {
+			return err
+		}
+	}
 	if w.table, err = index.NewTable(shape, nd.Shape(w.grid)); err != nil {
 		return err
 	}
 	l.Class, l.Chunks, w.d.info.Chunks = message.Chunked, slices.Clone(nd.Shape(w.grid)), nd.Shape(w.grid)
 	if w.d.space.Max == nil {
-		w.d.space.Max = append(nd.Shape{wire.Unlimited}, shape[1:]...)
+		w.d.space.Max = growable(shape)
 	}
 	if w.old == nil {
 		w.d.fill.AllocTime = message.AllocByChunk
@@ -183,9 +191,13 @@ func (w *arrayWriter) runToChunks(ctx context.Context) (err error) {
 			if err != nil {
 				return err
 			}
+			sink.Free(wire.Extent{Addr: e.Addr, Size: cells * l.CellSize})
 			e.Addr = sink.Append(ctx, data)
 		}
 		w.table.Set(w.grid.Index(slab.Lo), e)
 	}
 	return sink.Err()
 }
+
+// growable is the maximum shape of a run that states none. libhdf5's always state one, so it was not meant to have any.
+func growable(shape nd.Shape) nd.Shape { return append(nd.Shape{wire.Unlimited}, shape[1:]...) }

@@ -21,6 +21,7 @@ import (
 
 // invitation is what a guest needs to know of the file.
 type invitation struct {
+	Array sharedArray
 	Name  string
 	Sizes wire.Sizes
 	Base  int64
@@ -31,7 +32,7 @@ type sharedArray struct {
 	Info     format.Info
 	Stored   []byte
 	Pipeline message.Pipeline
-	Layout   format.Layout
+	Grid     nd.Grid
 	Run      int64 // the address of contiguous cells, or wire.Undefined
 }
 
@@ -48,10 +49,11 @@ func unpack[T any](data []byte) (v T, err error) {
 
 var errNotShared = format.Unsupportedf("several processes can write one HDF5 file only on a file system that they share")
 
-// Invite implements format.Host.
-func (t *tx) Invite() ([]byte, error) {
-	if t.sink == nil {
-		return nil, errors.New("nothing has been written yet")
+// Invite implements format.Tx.
+func (t *tx) Invite(ctx context.Context, n format.Node) ([]byte, error) {
+	w := n.(*node).array
+	if hasReferences(w.typ.Type) {
+		return nil, format.Unsupportedf("references can be written by only one process")
 	}
 	var own wire.File
 	name := t.at.Name
@@ -62,6 +64,9 @@ func (t *tx) Invite() ([]byte, error) {
 		}
 		name, own = draft.DraftName(), t.draft.Writer
 	} else {
+		if err := t.edit.begin(ctx); err != nil {
+			return nil, err
+		}
 		own = t.edit.file
 	}
 	if file, ok := own.(storage.Sharer); ok {
@@ -69,24 +74,16 @@ func (t *tx) Invite() ([]byte, error) {
 			return nil, err
 		}
 	}
-	return pack(invitation{name, t.sink.Sizes, t.sink.Base})
-}
-
-// Share implements format.Host.
-func (t *tx) Share(array format.ArrayWriter) ([]byte, error) {
-	w := array.(*arrayWriter)
-	if hasReferences(w.typ.Type) {
-		return nil, format.Unsupportedf("references can be written by only one process")
-	}
-	shared := sharedArray{w.d.info, w.typ.Stored.Raw, w.d.pipeline, w.Layout(), wire.Undefined}
-	if w.node.changed = true; w.table == nil && w.d.layout.Size > 0 {
+	shared := sharedArray{w.d.info, w.typ.Stored.Raw, w.d.pipeline, w.grid, wire.Undefined}
+	w.changed = true
+	if w.table == nil && w.d.layout.Size > 0 {
 		w.ownRun()
 		shared.Run = w.d.layout.Addr
 	}
-	return pack(shared)
+	return pack(invitation{shared, name, t.sink.Sizes, t.sink.Base})
 }
 
-// Reserve implements format.Host.
+// Reserve implements format.Tx.
 func (t *tx) Reserve(n int64) (int64, error) {
 	addr := t.sink.Alloc(n)
 	return addr, t.sink.Err()
@@ -94,9 +91,9 @@ func (t *tx) Reserve(n int64) (int64, error) {
 
 // A receipt is a list of chunks, in varints: position, address, size and mask.
 
-// Adopt implements format.Host.
-func (t *tx) Adopt(array format.ArrayWriter, receipt []byte) error {
-	w, r := array.(*arrayWriter), bytes.NewReader(receipt)
+// Adopt implements format.Tx.
+func (t *tx) Adopt(_ context.Context, n format.Node, receipt []byte) error {
+	w, r := n.(*node).array, bytes.NewReader(receipt)
 	rank, counts := len(w.grid), w.grid.Counts(w.d.info.Shape)
 	for fields := make([]int64, rank+3); r.Len() > 0; {
 		for i := range fields {
@@ -116,9 +113,9 @@ func (t *tx) Adopt(array format.ArrayWriter, receipt []byte) error {
 	return nil
 }
 
-// Join implements format.Joiner.
-func (Format) Join(ctx context.Context, store storage.Store, data []byte) (format.Guest, error) {
-	editor, ok := store.(storage.Editor)
+// Join implements format.Format.
+func (Format) Join(ctx context.Context, at format.Place, _ format.Options, data []byte) (format.Guest, error) {
+	editor, ok := at.Store.(storage.Editor)
 	if !ok {
 		return nil, errNotShared
 	}
@@ -130,12 +127,19 @@ func (Format) Join(ctx context.Context, store storage.Store, data []byte) (forma
 	if err != nil {
 		return nil, fmt.Errorf("%w; every process must see the file under the same name", err)
 	}
-	return &guest{f, to}, nil
+	a, err := (&guest{f, to}).array()
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return a, nil
 }
 
-// guest is a format.Guest.
+// Dismiss implements format.Format. What guests wrote ends with the host's Tx.
+func (Format) Dismiss(context.Context, format.Place, format.Options, []byte) error { return nil }
+
+// guest is a file that another process is changing.
 type guest struct {
-	storage.File
+	file storage.File
 	invitation
 }
 
@@ -143,30 +147,29 @@ func (g *guest) sinkAt(file wire.File, addr int64) *wire.Sink {
 	return wire.NewSink(file, g.Sizes, g.Base, addr)
 }
 
-func (g *guest) Array(description []byte) (format.GuestArray, error) {
-	shared, err := unpack[sharedArray](description)
-	if err != nil {
-		return nil, err
-	}
+func (a *guestArray) Sync(ctx context.Context) error { return a.guest.file.Sync(ctx) }
+func (a *guestArray) Close() error                   { return a.guest.file.Close() }
+
+func (g *guest) array() (*guestArray, error) {
+	shared := g.Array
 	stored, err := datatype.Parse(g.Sizes, shared.Stored)
 	if err != nil {
 		return nil, err
 	}
 	typ := newType{Mapping: datatype.Map(stored)}
 	typ.Type = shared.Info.Type
-	a := &guestArray{guest: g, layout: shared.Layout, runAt: shared.Run}
+	a := &guestArray{guest: g, runAt: shared.Run}
 	a.describedAs(dataset{info: shared.Info, stored: storedType{Mapping: typ.Mapping}, pipeline: shared.Pipeline}, typ)
-	a.grid, a.cells = shared.Layout.Grid, cellWriter{newType: typ, store: typ.Storer()}
+	a.grid, a.cells = shared.Grid, cellWriter{newType: typ, store: typ.Storer()}
 	return a, nil
 }
 
-// guestArray is a format.GuestArray, and the Batch of each of its boxes.
+// guestArray is a format.Guest, and the Batch of each of its boxes.
 type guestArray struct {
 	encoder
-	guest  *guest
-	layout format.Layout
-	runAt  int64
-	box    nd.Box
+	guest *guest
+	runAt int64
+	box   nd.Box
 
 	encoded   []waitingChunk
 	unencoded []waitingChunk // those whose values must be placed first
@@ -180,15 +183,13 @@ type waitingChunk struct {
 	cells nd.Array
 }
 
-func (a *guestArray) Layout() format.Layout { return a.layout }
+func (a *guestArray) Layout() format.Layout { return format.Layout{Grid: a.grid} }
 
 func (a *guestArray) Plan(context.Context, nd.Selection, format.Planner) error {
 	return errors.New("a process that shares an array must write whole chunks")
 }
 
-func (a *guestArray) Grow(context.Context, int64) error {
-	return errors.New("only the process that holds an array can add rows to it")
-}
+func (a *guestArray) Resize(context.Context, nd.Shape, bool) error { return format.ErrShared }
 
 func (a *guestArray) Begin(_ context.Context, box nd.Box) (format.Batch, error) {
 	a.box = box
@@ -217,7 +218,7 @@ func (a *guestArray) Put(chunk nd.Box, p *format.Payload) (func(context.Context)
 	if a.runAt != wire.Undefined { // its place is known
 		addr := a.runAt + offsetOf(chunk.Lo, a.d.info.Shape, a.typ.Stored.Size)
 		a.record(chunk, index.Entry{Addr: addr, Size: int64(len(p.Parts[0].Data))})
-		return func(ctx context.Context) error { return a.guest.WriteAt(ctx, p.Parts[0].Data, a.guest.Base+addr) }, nil
+		return func(ctx context.Context) error { return a.guest.file.WriteAt(ctx, p.Parts[0].Data, a.guest.Base+addr) }, nil
 	}
 	e, err := a.entryFor(p)
 	data := make([]byte, e.Size)
@@ -236,9 +237,9 @@ func (a *guestArray) record(chunk nd.Box, e index.Entry) {
 	}
 }
 
-func (a *guestArray) Receipt() (receipt []byte) {
+func (a *guestArray) Receipt(context.Context) (receipt []byte, _ error) {
 	receipt, a.receipt = a.receipt, nil
-	return receipt
+	return receipt, nil
 }
 
 // nowhere is a file for finding how much would be written.
@@ -260,7 +261,7 @@ func (a *guestArray) Need(ctx context.Context) (int64, error) {
 }
 
 func (a *guestArray) Place(ctx context.Context, addr int64) error {
-	sink := a.guest.sinkAt(a.guest.File, addr)
+	sink := a.guest.sinkAt(a.guest.file, addr)
 	for _, c := range a.encoded {
 		a.record(c.box, index.Entry{Addr: sink.Append(ctx, c.data), Size: int64(len(c.data)), Mask: c.mask})
 	}

@@ -50,14 +50,9 @@ func checkSpec(spec format.Spec) error {
 	return err
 }
 
-// CreateArray implements format.Tx.
-func (t *tx) CreateArray(ctx context.Context, path string, spec format.Spec) (format.ArrayWriter, error) {
+func (t *tx) createArray(ctx context.Context, n *node, spec format.Spec) error {
 	if err := checkSpec(spec); err != nil {
-		return nil, err
-	}
-	n, err := t.create(ctx, path, datasetNode)
-	if err != nil {
-		return nil, err
+		return err
 	}
 	p := design{Spec: spec}
 	var model *typeModel
@@ -71,18 +66,18 @@ func (t *tx) CreateArray(ctx context.Context, path string, spec format.Spec) (fo
 		typ, err = t.complexType(spec.Type, first)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p.stored, p.info = storedType{typ.Mapping, wire.Undefined}, spec.Info
 	p.sameType = p.own != nil && p.own.stored.Stored == typ.Stored
 	if p.space, err = t.spaceFor(spec.Shape, spec.Null); err != nil {
-		return nil, err
+		return err
 	}
 	if err := cmp.Or(p.chooseLayout(), p.chooseFill(ctx, t.cellWriter(typ))); err != nil {
-		return nil, err
+		return err
 	}
-	if n.array, err = t.newArrayWriter(n, p.dataset, typ); err != nil {
-		return nil, err
+	if n.array, err = t.newArrayWriter(p.dataset, typ); err != nil {
+		return err
 	}
 	if spec.Heavy && n.array.table == nil {
 		n.array.grid = runGrid(spec.Shape, min(nd.Shape(n.array.grid).Cells(), spec.Suggested.Cells()))
@@ -90,7 +85,10 @@ func (t *tx) CreateArray(ctx context.Context, path string, spec format.Spec) (fo
 	if n.array.twin = p.twin(); spec.Like == nil { // cells that are read back give their references as addresses
 		n.array.cells.ours = t.isReferred
 	}
-	return n.array, t.labelAxes(ctx, n, spec, p.own)
+	if n.array.d.info.MaxShape = p.space.Limits(); p.space.Max == nil && len(p.space.Shape) > 0 {
+		n.array.d.info.MaxShape = growable(p.space.Shape)
+	}
+	return t.labelAxes(ctx, n, spec, p.own)
 }
 
 // design is a new dataset being decided on.
@@ -108,7 +106,7 @@ func (p *design) chooseLayout() (err error) {
 		if p.info.Chunks = nil; p.layout.Size > maxRun {
 			return format.Markf(format.ErrLimit, "shape %v is too large to be contiguous; ask for chunks", p.Shape)
 		}
-		if p.own != nil && len(p.space.Shape) > 0 { // which says that it is not meant to grow
+		if (p.own != nil || p.MaxShape != nil) && len(p.space.Shape) > 0 { // which says that it is not meant to grow
 			p.space.Max = p.space.Shape
 		}
 		return nil
@@ -136,6 +134,8 @@ func (p *design) chunked() bool {
 	switch {
 	case len(p.space.Shape) == 0: // HDF5 has no other way for a scalar
 		return false
+	case p.MaxShape != nil && !slices.Equal(p.MaxShape, p.Shape):
+		return true
 	case layout != "" || p.Chunks != nil || len(p.Codec) > 0:
 		return layout != "contiguous"
 	case p.layout.Size > maxRun:
@@ -153,7 +153,9 @@ func (p *design) chooseChunks() {
 	limits := slices.Clone(shape)
 	whole := p.own != nil && slices.Equal(p.own.space.Shape, shape)
 	for i, n := range shape {
-		if whole {
+		if p.MaxShape != nil {
+			limits[i] = p.MaxShape[i]
+		} else if whole {
 			limits[i] = p.own.space.Limits()[i]
 		} else if i == 0 || n == 0 {
 			limits[i] = wire.Unlimited
@@ -173,7 +175,7 @@ func (p *design) chooseChunks() {
 	for i, limit := range limits {
 		switch {
 		case limit == wire.Unlimited || chunks[i] <= limit || inherited && whole:
-		case p.Chunks != nil:
+		case p.Chunks != nil && p.MaxShape == nil:
 			limits[i] = chunks[i]
 		default:
 			chunks[i] = max(limit, 1)

@@ -97,19 +97,3 @@ func (v *variable) Plan(_ context.Context, sel nd.Selection, p format.Planner) e
 	}
 	return nil
 }
-
-// StoredSize implements [format.Sizer]; it is -1 if the format cannot tell.
-func (v *variable) StoredSize(ctx context.Context) (int64, error) {
-	if sizer, ok := v.Dataset.(format.Sizer); ok {
-		return sizer.StoredSize(ctx)
-	}
-	return -1, nil
-}
-
-// Version implements [format.Versioned]; it is empty if the format cannot tell.
-func (v *variable) Version(ctx context.Context) (string, error) {
-	if versioned, ok := v.Dataset.(format.Versioned); ok {
-		return versioned.Version(ctx)
-	}
-	return "", nil
-}

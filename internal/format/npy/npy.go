@@ -52,7 +52,7 @@ func (Format) Open(ctx context.Context, at format.Place, _ format.Options) (form
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &array{file: file, name: at.Name, watch: watch, header: h, info: format.Info{Type: h.typ, Shape: h.shape, Codec: codec.Spec{}}}, nil
+	return &array{file: file, name: at.Name, watch: watch, header: h, info: format.Info{Type: h.typ, Shape: h.shape, MaxShape: h.shape, Codec: codec.Spec{}}}, nil
 }
 
 // array is both the container and its dataset.
@@ -91,9 +91,7 @@ func (a *array) StoredSize(context.Context) (int64, error) {
 func (a *array) Version(context.Context) (string, error) { return a.file.Version(), nil }
 
 func (a *array) Plan(_ context.Context, sel nd.Selection, p format.Planner) error {
-	if c, ok := p.(confirmer); ok {
-		defer c.Confirm(func(ctx context.Context) error { return a.watch.Unchanged(ctx, a.name) })
-	}
+	defer p.Confirm(func(ctx context.Context) error { return a.watch.Unchanged(ctx, a.name) })
 	c := run(a.file, a.header.size, a.info.Type, a.info.Shape.Box())
 	if a.header.fortran {
 		for axis := len(sel) - 1; axis >= 0; axis-- {
@@ -101,11 +99,6 @@ func (a *array) Plan(_ context.Context, sel nd.Selection, p format.Planner) erro
 		}
 	}
 	return p.Chunk(sel.Shape().All(), sel, c)
-}
-
-// confirmer is a format.Planner that can fail a read once its cells have been fetched.
-type confirmer interface {
-	Confirm(check func(context.Context) error)
 }
 
 // run is a box whose cells lie end to end at offset.
@@ -119,11 +112,9 @@ func run(file format.ReaderAt, offset int64, t nd.Type, box nd.Box) *format.Chun
 }
 
 // plain is an object with nothing to say about itself.
-type plain struct{}
+type plain struct{ format.Bare }
 
-func (plain) ID() string                                       { return "/" }
-func (plain) Attrs(context.Context) ([]format.Attr, error)     { return nil, nil }
-func (plain) Details(context.Context) ([]format.Detail, error) { return nil, nil }
+func (plain) ID() string { return "/" }
 
 func isRoot(name string) bool { return path.Clean("/"+name) == "/" }
 

@@ -1,54 +1,81 @@
 package npy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
 )
 
+// Capabilities implements [format.Format].
+func (Format) Capabilities() format.Capabilities { return format.Capabilities{} }
+
 // Begin implements [format.Format].
 func (Format) Begin(_ context.Context, at format.Place, opts format.Options) (format.Tx, error) {
 	return &tx{at: at, opts: opts}, nil
 }
 
+// Join implements [format.Format].
+func (Format) Join(context.Context, format.Place, format.Options, []byte) (format.Guest, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// Dismiss implements [format.Format].
+func (Format) Dismiss(context.Context, format.Place, format.Options, []byte) error { return nil }
+
+// Vacuum implements [format.Format].
+func (Format) Vacuum(context.Context, format.Place, string, format.Options, time.Time) ([]string, error) {
+	return nil, nil
+}
+
 // tx writes one new file, which the store publishes whole.
 type tx struct {
-	at    format.Place
-	opts  format.Options
-	array *writer
+	format.NoSparse
+	at     format.Place
+	opts   format.Options
+	drafts []*draft
 }
 
-func cannotHold(what string, args ...any) error {
-	return format.Unsupportedf("an .npy file holds one plain array, and not "+what+"; use HDF5, Zarr or TileDB", args...)
+// draft is a new array, and a [format.Node].
+type draft struct {
+	*writer
+	replaces bool
 }
 
-func (t *tx) CreateGroup(context.Context, string, format.Group) error { return cannotHold("a group") }
+func (*draft) Kind() format.Kind                             { return format.ArrayKind }
+func (*draft) Stored(context.Context) (format.Object, error) { return nil, format.ErrNoObject }
 
-func (t *tx) CreateType(context.Context, string, format.NamedType) error {
-	return cannotHold("a named type")
+var errNoEdit = format.Unsupportedf("an .npy file cannot be edited safely; write it again with overwrite")
+
+func (t *tx) Member(ctx context.Context, _ format.Slot) (format.Link, format.Node, error) {
+	_, err := t.at.Store.Stat(ctx, t.at.Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = format.ErrNoObject
+	}
+	return format.Link{}, nil, cmp.Or(err, errNoEdit)
 }
 
-func (t *tx) CreateLink(context.Context, string, format.Link) error { return cannotHold("a link") }
+func (*tx) Edit(context.Context, format.Node, []byte) (format.ArrayWriter, error) {
+	return nil, errNoEdit
+}
 
-func (t *tx) Attach(_ context.Context, _ string, a format.Attachment) error {
+func (*tx) Attach(_ context.Context, _ format.Node, a format.Attachment) error {
 	return cannotHold("the file %q", a.Name)
 }
 
-func (t *tx) SetAttrs(_ context.Context, _ string, attrs []format.Attr) error {
-	if len(attrs) > 0 {
-		return cannotHold("attribute %q", attrs[0].Name)
-	}
-	return nil
-}
+func (*tx) Invite(context.Context, format.Node) ([]byte, error) { return nil, errors.ErrUnsupported }
+func (*tx) Reserve(int64) (int64, error)                        { return 0, errors.ErrUnsupported }
+func (*tx) Adopt(context.Context, format.Node, []byte) error    { return errors.ErrUnsupported }
 
-func (t *tx) EditArray(context.Context, string) (format.ArrayWriter, error) {
-	return nil, format.Unsupportedf("an .npy file cannot be edited safely; write it again with overwrite")
+func cannotHold(what string, args ...any) error {
+	return format.Unsupportedf("an .npy file holds one plain array, and not "+what+"; use HDF5, Zarr or TileDB", args...)
 }
 
 // checkSpec refuses what was asked for and cannot be kept. A copy leaves its
@@ -71,43 +98,64 @@ func checkSpec(spec format.Spec) error {
 	return nil
 }
 
-func (t *tx) CreateArray(ctx context.Context, name string, spec format.Spec) (format.ArrayWriter, error) {
-	if !isRoot(name) || t.array != nil {
-		return nil, cannotHold("a member %q", name)
+func (t *tx) Create(ctx context.Context, d format.Draft) (created format.Created, err error) {
+	switch d.Kind {
+	case format.ArrayKind:
+		err = checkSpec(d.Spec)
+	case format.SparseKind:
+		err = format.ErrNoSparse
+	case format.TypeKind:
+		err = cannotHold("a named type")
+	default:
+		err = cannotHold("a group")
 	}
-	if err := checkSpec(spec); err != nil {
-		return nil, err
-	}
-	w, err := newWriter(spec.Info, t.opts.Cache)
 	if err != nil {
-		return nil, err
+		return created, err
 	}
-	if !t.opts.Overwrite { // Commit decides; this spares the work
-		if _, err := t.at.Store.Stat(ctx, t.at.Name); err == nil {
-			return nil, fs.ErrExist
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
+	n := &draft{replaces: d.Clash == format.Replace}
+	if n.writer, err = newWriter(d.Spec.Info, t.opts.Cache); err != nil {
+		return created, err
+	}
+	if !n.replaces { // Commit decides; this spares the work
+		if _, err := t.at.Store.Stat(ctx, t.at.Name); !errors.Is(err, fs.ErrNotExist) {
+			return created, cmp.Or(err, format.ErrExists)
 		}
 	}
-	if w.file, err = t.at.Store.Create(ctx, t.at.Name); err != nil {
-		return nil, err
+	if n.file, err = t.at.Store.Create(ctx, t.at.Name); err != nil {
+		return created, err
 	}
-	t.array = w
-	return w, nil
+	t.drafts = append(t.drafts, n)
+	return format.Created{Node: n, Array: n.writer}, nil
 }
 
-func (t *tx) Commit(ctx context.Context) error {
-	if t.array == nil {
+func (*tx) Discard(n format.Node) { n.(*draft).file.Abort() }
+
+func (*tx) Prepare(_ context.Context, c *format.Change) error {
+	if c.Op == format.SetAttrs {
+		return cannotHold("attribute %q", c.Attrs[0].Name)
+	}
+	return nil
+}
+
+// Commit needs only the last change, since each is to the whole file.
+func (t *tx) Commit(ctx context.Context, changes []format.Change) error {
+	defer t.Abort()
+	if len(changes) == 0 {
 		return nil
 	}
-	if err := t.array.complete(ctx); err != nil {
+	last := changes[len(changes)-1]
+	if last.Op == format.Remove {
+		return t.at.Store.Remove(ctx, t.at.Name)
+	}
+	n := last.Node.(*draft)
+	if err := n.complete(ctx); err != nil {
 		return err
 	}
-	return t.array.file.Commit(ctx, storage.Condition{Overwrite: t.opts.Overwrite})
+	return n.file.Commit(ctx, storage.Condition{Overwrite: n.replaces})
 }
 
 func (t *tx) Abort() {
-	if t.array != nil {
-		t.array.file.Abort()
+	for _, n := range t.drafts {
+		n.file.Abort()
 	}
 }

@@ -94,12 +94,11 @@ func (w *writer) Plan(_ context.Context, sel nd.Selection, p format.Planner) (er
 	return nil
 }
 
-func (w *writer) Grow(ctx context.Context, rows int64) error {
-	if len(w.info.Shape) == 0 || rows < 0 || rows > math.MaxInt64-w.info.Shape[0] {
-		return format.Unsupportedf("an array of shape %v cannot grow by %d rows", w.info.Shape, rows)
+func (w *writer) Resize(ctx context.Context, shape nd.Shape, _ bool) error {
+	if old := w.info.Shape; shape[0] < old[0] || !slices.Equal(shape[1:], old[1:]) {
+		return format.Unsupportedf("an .npy file can only gain rows")
 	}
-	shape := slices.Clone(w.info.Shape)
-	shape[0] += rows
+	shape = slices.Clone(shape)
 	if err := checkSize(w.info.Type, shape); err != nil {
 		return err
 	}

@@ -4,19 +4,19 @@ import (
 	"context"
 
 	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 )
 
 // array is what dense and sparse arrays share.
 type array struct {
-	*folder.Array
+	*directory.Array
 	container *container
 }
 
 func (c *container) openArray(ctx context.Context, dir string) (*array, error) {
-	stored, err := folder.Open(ctx, c.env, dir)
+	stored, err := directory.Open(ctx, c.env, dir)
 	if err == nil && !c.env.Writing {
 		err = stored.CheckTime()
 	}
@@ -27,10 +27,10 @@ func (a *array) ID() string { return a.container.id(a.Dir) }
 
 func (a *array) Attrs(ctx context.Context) ([]format.Attr, error) { return readAttrs(ctx, a.Metadata) }
 
-// Version implements format.Versioned.
+// Version implements format.Object.
 func (a *array) Version(context.Context) (string, error) { return a.State(), nil }
 
-// StoredSize implements format.Sizer.
+// StoredSize implements format.Object.
 func (a *array) StoredSize(context.Context) (total int64, _ error) {
 	for _, f := range a.Fragments {
 		total += f.StoredSize()

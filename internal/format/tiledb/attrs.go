@@ -10,7 +10,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
-	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -33,15 +33,15 @@ func keyFor(name string) string {
 // storedAttr is an attribute's Tag: the entries that it was read from.
 type storedAttr struct {
 	name    string
-	entries []folder.Entry
+	entries []directory.Entry
 }
 
-func readAttrs(ctx context.Context, metadata *folder.Log) ([]format.Attr, error) {
+func readAttrs(ctx context.Context, metadata *directory.Log) ([]format.Attr, error) {
 	entries, err := metadata.Entries(ctx)
 	if err != nil {
 		return nil, err
 	}
-	byKey := make(map[string]folder.Entry, len(entries))
+	byKey := make(map[string]directory.Entry, len(entries))
 	for _, e := range entries {
 		byKey[e.Key] = e
 	}
@@ -51,7 +51,7 @@ func readAttrs(ctx context.Context, metadata *folder.Log) ([]format.Attr, error)
 		if _, hidden := byKey[key]; flat && hidden || e.Key == descriptionKey || strings.HasPrefix(e.Key, shapePrefix) {
 			continue
 		}
-		a, stored := format.Attr{Name: strings.TrimPrefix(key, escapedPrefix), Value: entryValue(e, flat)}, []folder.Entry{e}
+		a, stored := format.Attr{Name: strings.TrimPrefix(key, escapedPrefix), Value: entryValue(e, flat)}, []directory.Entry{e}
 		if shape, ok := byKey[shapePrefix+key]; ok && flat {
 			a.Value, a.Err = reshape(a.Value, shape)
 			stored = append(stored, shape)
@@ -66,7 +66,7 @@ func readAttrs(ctx context.Context, metadata *folder.Log) ([]format.Attr, error)
 }
 
 // entryValue is an entry as a scalar or, if flat or not of one number, along one axis.
-func entryValue(e folder.Entry, flat bool) nd.Array {
+func entryValue(e directory.Entry, flat bool) nd.Array {
 	value, n := slices.Clone(e.Value), len(e.Value)
 	switch {
 	case e.Type == datatype.Char && flat:
@@ -85,7 +85,7 @@ func entryValue(e folder.Entry, flat bool) nd.Array {
 	return nd.Wrap(e.Type.Element(), nd.Shape{int64(n / e.Type.Size())}, value)
 }
 
-func reshape(flat nd.Array, stored folder.Entry) (nd.Array, error) {
+func reshape(flat nd.Array, stored directory.Entry) (nd.Array, error) {
 	var shape nd.Shape
 	for length := range slices.Chunk(stored.Value, stored.Type.Size()) {
 		shape = append(shape, stored.Type.Int(length))
@@ -99,15 +99,13 @@ func reshape(flat nd.Array, stored folder.Entry) (nd.Array, error) {
 
 // attrEntries is the metadata that sets attributes. Like TileDB-Py it deletes
 // every key that an earlier value of the same name may have had.
-func attrEntries(attrs []format.Attr) (entries []folder.Entry, err error) {
+func attrEntries(attrs []format.Attr) (entries []directory.Entry, err error) {
 	for _, a := range attrs {
 		key := keyFor(a.Name)
 		if strings.Contains(key, "\x00") {
 			return nil, format.Unsupportedf("attribute %q: TileDB cannot hold a name with a NUL in it", a.Name)
 		}
-		for _, prefix := range []string{"", flatPrefix, shapePrefix} {
-			entries = append(entries, folder.Entry{Key: prefix + key, Deleted: true})
-		}
+		entries = append(entries, attrDeletions(a)...)
 		stored, ok := a.Tag.(storedAttr)
 		if !ok || stored.name != a.Name || a.Value.Type.Contains(func(t nd.Type) bool { return t.Kind == nd.Ref }) {
 			if stored.entries, err = encodeAttr(key, a); err != nil {
@@ -120,13 +118,13 @@ func attrEntries(attrs []format.Attr) (entries []folder.Entry, err error) {
 }
 
 // encodeAttr stores a value as TileDB-Py would, if it could, and else in an envelope.
-func encodeAttr(key string, a format.Attr) ([]folder.Entry, error) {
+func encodeAttr(key string, a format.Attr) ([]directory.Entry, error) {
 	value, err := a.Value.Convert(normal(a.Value.Type))
 	if err != nil {
 		return nil, err
 	}
 	t, scalar := value.Type, len(value.Shape) == 0
-	e := folder.Entry{Key: key}
+	e := directory.Entry{Key: key}
 	e.Value, _ = value.Bytes()
 	var plain bool
 	switch {
@@ -148,10 +146,20 @@ func encodeAttr(key string, a format.Attr) ([]folder.Entry, error) {
 		e.Value, err = sealEnvelope(value, a.Null)
 	}
 	if !plain || scalar {
-		return []folder.Entry{e}, err
+		return []directory.Entry{e}, err
 	}
 	if e.Key = flatPrefix + key; len(value.Shape) == 1 {
-		return []folder.Entry{e}, nil
+		return []directory.Entry{e}, nil
 	}
-	return []folder.Entry{e, {Key: shapePrefix + key, Type: datatype.Int64, Value: wire.Raw([]int64(value.Shape))}}, nil
+	return []directory.Entry{e, {Key: shapePrefix + key, Type: datatype.Int64, Value: wire.Raw([]int64(value.Shape))}}, nil
+}
+
+// attrDeletions deletes every key that attributes of some names may have.
+func attrDeletions(attrs ...format.Attr) (entries []directory.Entry) {
+	for _, a := range attrs {
+		for _, prefix := range []string{"", flatPrefix, shapePrefix} {
+			entries = append(entries, directory.Entry{Key: prefix + keyFor(a.Name), Deleted: true})
+		}
+	}
+	return entries
 }

@@ -5,14 +5,14 @@ import (
 	"fmt"
 
 	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 )
 
 // Audit implements format.Container. It names the whole fragments that have no commit. One that
 // may as well be of a write that is running, or was interrupted, is named by an error that is no damage.
 func (c *container) Audit(ctx context.Context, path string) (found []error, err error) {
 	dir, kind, err := c.find(ctx, path)
-	if err != nil || kind != folder.IsArray {
+	if err != nil || kind != directory.IsArray {
 		return nil, err
 	}
 	orphans, err := c.env.Orphans(ctx, dir)

@@ -195,7 +195,7 @@ func (c *column) store(stored *format.Column, i int, value []byte, heap *nd.Heap
 	case c.isHalf():
 		wire.View[float32](stored.Data)[i] = float16.Frombits(uint16(wire.Uint(value))).Float32()
 	case c.isBlank(value) && !stored.Null(i):
-		return format.Unsupportedf("attribute %q: TileDB cannot hold a text that is one NUL, which reads as empty", c.attr.Name)
+		return fmt.Errorf("attribute %q: %w", c.attr.Name, errBlank)
 	default:
 		stored.Add(value)
 	}
@@ -207,4 +207,13 @@ func (l *labels) show(value []byte) any {
 		return l.Type.Value(value)
 	}
 	return string(value)
+}
+
+var errBlank = format.Unsupportedf("TileDB cannot hold a text that is one NUL, which reads as empty")
+
+func checkText(text []byte) error {
+	if string(text) == "\x00" {
+		return errBlank
+	}
+	return nil
 }

@@ -2,8 +2,10 @@ package tiledb
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
@@ -105,7 +107,16 @@ func (d *dense) describe() {
 			info.Shape = nd.Shape{0}
 		}
 	}
+	info.Columnar = len(d.columns) > 1
+	info.UnsignedOrigin = !d.dims[0].Type.IsTime() && d.dims[0].Type.Element().Kind == nd.Uint
+	for _, l := range d.layers {
+		if written := time.UnixMilli(int64(min(l.Name.End, math.MaxInt64))); written.After(info.Written) {
+			info.Written = written
+		}
+	}
 	d.info = info
+	info.Grain, info.Phase = d.grain()
+	info.Settings, info.Lost = d.settings()
 }
 
 // stretch makes the open axes at least as long as a shape's, for cells that are about to be written.
@@ -120,7 +131,7 @@ func (d *dense) stretch(shape nd.Shape) {
 
 func (d *dense) Info() *format.Info { return d.info }
 
-// Column implements format.Columnar.
+// Column implements format.Dataset.
 func (d *dense) Column(name string) (format.Dataset, error) {
 	m, ok := d.member(name)
 	if !ok {
@@ -137,3 +148,6 @@ func (d *dense) attrs() []schema.Field {
 	}
 	return attrs
 }
+
+// Stamps implements format.Dataset. An open array keeps its state.
+func (*dense) Stamps(context.Context, nd.Selection) (map[string]string, error) { return nil, nil }

@@ -5,10 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
-	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -25,12 +26,12 @@ type description struct {
 
 // readDescription is the object's description, or an empty one. Damaged metadata
 // does not hide the cells: they read as they are stored, and Attrs tells of it.
-func readDescription(ctx context.Context, metadata *folder.Log) (d description, err error) {
+func readDescription(ctx context.Context, metadata *directory.Log) (d description, err error) {
 	entries, err := metadata.Entries(ctx)
 	if errors.Is(err, format.ErrCorrupt) {
 		return d, nil
 	}
-	if i := slices.IndexFunc(entries, func(e folder.Entry) bool { return e.Key == descriptionKey }); i >= 0 && err == nil {
+	if i := slices.IndexFunc(entries, func(e directory.Entry) bool { return e.Key == descriptionKey }); i >= 0 && err == nil {
 		if err := json.Unmarshal(entries[i].Value, &d); err != nil {
 			return d, format.Corruptf("metadata %s: %w", descriptionKey, err)
 		}
@@ -39,7 +40,7 @@ func readDescription(ctx context.Context, metadata *folder.Log) (d description, 
 }
 
 // entries is the description as metadata.
-func (d description) entries() ([]folder.Entry, error) {
+func (d description) entries() ([]directory.Entry, error) {
 	if d.Type == nil && d.Dims == nil && d.EmptyFill == nil {
 		return nil, nil
 	}
@@ -47,12 +48,13 @@ func (d description) entries() ([]folder.Entry, error) {
 	if err == nil && d.Type != nil {
 		err = d.Type.check()
 	}
-	return []folder.Entry{{Key: descriptionKey, Type: datatype.UTF8, Value: text}}, err
+	return []directory.Entry{{Key: descriptionKey, Type: datatype.UTF8, Value: text}}, err
 }
 
 // typeJSON is a type that is normal, as JSON.
 type typeJSON struct{ nd.Type }
 
+// typeRecord is how version 1 of the description wrote a type.
 type typeRecord struct {
 	Name   string       `json:"name,omitempty"` // of a member
 	Kind   string       `json:"kind"`
@@ -71,24 +73,10 @@ var kindNames = []string{
 	nd.JSON: "json", nd.Ref: "ref", nd.List: "list", nd.Vector: "vector", nd.Record: "record", nd.Nullable: "nullable",
 }
 
-func recordOf(t nd.Type, name string) typeRecord {
-	r := typeRecord{Name: name, Kind: kindNames[t.Kind], Size: t.Size, ASCII: t.ASCII, Unit: t.Unit, Labels: t.Labels, Dims: t.Dims}
-	if t.Elem != nil {
-		of := recordOf(*t.Elem, "")
-		r.Of = &of
-	}
-	for _, f := range t.Fields {
-		r.Fields = append(r.Fields, recordOf(f.Type, f.Name))
-	}
-	return r
-}
-
-func (t typeJSON) MarshalJSON() ([]byte, error) { return json.Marshal(recordOf(t.Type, "")) }
-
 func (t *typeJSON) UnmarshalJSON(text []byte) error {
 	var r typeRecord
-	if err := json.Unmarshal(text, &r); err != nil {
-		return err
+	if json.Unmarshal(text, &r) != nil || r.Kind == "" {
+		return json.Unmarshal(text, &t.Type)
 	}
 	var ok bool
 	if t.Type, ok = r.parse(0); !ok {
@@ -100,7 +88,7 @@ func (t *typeJSON) UnmarshalJSON(text []byte) error {
 // check refuses a type that would not read back as it is, such as one whose names are not UTF-8.
 func (t typeJSON) check() error {
 	var back typeJSON
-	if text, err := json.Marshal(t); err != nil || json.Unmarshal(text, &back) != nil || !back.Equal(t.Type) {
+	if text, err := json.Marshal(t); err != nil || !utf8.Valid(text) || json.Unmarshal(text, &back) != nil || !back.Equal(t.Type) {
 		return format.Unsupportedf("TileDB cannot hold the type %q", t.String())
 	}
 	return nil

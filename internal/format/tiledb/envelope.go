@@ -8,7 +8,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
-	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -23,7 +23,7 @@ type envelope struct {
 	Bytes []byte   `json:"bytes,omitempty"`
 }
 
-func isEnvelope(e folder.Entry) bool {
+func isEnvelope(e directory.Entry) bool {
 	return e.Type == datatype.UTF8 && bytes.HasPrefix(e.Value, []byte(`{"__ndslab":`))
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
 )
@@ -17,19 +17,19 @@ import (
 // group is a TileDB group. Its links are its members, and the arrays and groups
 // in its folder that it has never named: older groups list none.
 type group struct {
-	*folder.Group
+	*directory.Group
 	container *container
 	dir       string
 	bases     []string // how the container's folder may be spelled in an absolute URI
 }
 
 func (c *container) openGroup(ctx context.Context, dir string) (*group, error) {
-	stored, err := folder.OpenGroup(ctx, c.env, dir)
+	stored, err := directory.OpenGroup(ctx, c.env, dir)
 	if err != nil {
 		return nil, err
 	}
 	g := &group{Group: stored, container: c, dir: dir, bases: []string{c.root}}
-	if resolver, ok := c.env.Store.(storage.Resolver); ok && slices.ContainsFunc(g.Former, func(m folder.Member) bool { return !m.Relative }) {
+	if resolver, ok := c.env.Store.(storage.Resolver); ok && slices.ContainsFunc(g.Former, func(m directory.Member) bool { return !m.Relative }) {
 		base, err := resolver.Resolve(ctx, c.root)
 		g.bases = append(g.bases, base)
 		return g, err
@@ -51,6 +51,10 @@ func (c *container) id(dir string) string {
 
 func (g *group) Attrs(ctx context.Context) ([]format.Attr, error) { return readAttrs(ctx, g.Metadata) }
 
+func (*group) StoredSize(context.Context) (int64, error) { return 0, errors.ErrUnsupported }
+
+func (*group) Version(context.Context) (string, error) { return "", errors.ErrUnsupported }
+
 func (g *group) Details(context.Context) ([]format.Detail, error) {
 	uris := map[string]string{}
 	for _, m := range g.Members {
@@ -60,7 +64,7 @@ func (g *group) Details(context.Context) ([]format.Detail, error) {
 }
 
 // linkName is a member's name, or its folder's if it has none, as one part of a path.
-func linkName(m folder.Member) string {
+func linkName(m directory.Member) string {
 	name := cmp.Or(m.Name, path.Base(m.URI))
 	if name == "." || name == ".." {
 		return strings.ReplaceAll(name, ".", "%2E")
@@ -69,7 +73,7 @@ func linkName(m folder.Member) string {
 }
 
 // folderOf is a member's folder; ok is false if that is outside the container.
-func (g *group) folderOf(m folder.Member) (dir string, ok bool) {
+func (g *group) folderOf(m directory.Member) (dir string, ok bool) {
 	root := g.container.root
 	rest := strings.TrimPrefix(g.dir, root) + "/" + m.URI
 	if !m.Relative {
@@ -102,7 +106,7 @@ func (g *group) inside(uri string) (rest string, ok bool) {
 	return "", false
 }
 
-func (g *group) link(m folder.Member) format.Link {
+func (g *group) link(m directory.Member) format.Link {
 	if dir, ok := g.folderOf(m); ok {
 		return format.Link{Name: linkName(m), Tag: dir}
 	}
@@ -115,7 +119,7 @@ func (g *group) Links(ctx context.Context) ([]format.Link, error) {
 	for _, m := range g.Members {
 		link := g.link(m)
 		if taken[link.Name] { // two with no name, in folders of one name
-			link.Name = linkName(folder.Member{Name: m.URI})
+			link.Name = linkName(directory.Member{Name: m.URI})
 		}
 		links, taken[link.Name] = append(links, link), true
 	}
@@ -126,17 +130,17 @@ func (g *group) Links(ctx context.Context) ([]format.Link, error) {
 	env := g.container.env
 	entries, err := env.Store.List(ctx, g.dir)
 	entries = slices.DeleteFunc(entries, func(e storage.Info) bool {
-		return !e.Dir || folder.IsOwn(e.Name) || taken[e.Name] || named[g.dir+"/"+e.Name]
+		return !e.Dir || directory.IsOwn(e.Name) || taken[e.Name] || named[g.dir+"/"+e.Name]
 	})
-	kinds := make([]folder.Kind, len(entries))
+	kinds := make([]directory.Kind, len(entries))
 	if err == nil {
 		err = env.Each(ctx, len(entries), func(ctx context.Context, i int) (err error) {
-			kinds[i], err = folder.Detect(ctx, env.Store, g.dir+"/"+entries[i].Name)
+			kinds[i], err = directory.Detect(ctx, env.Store, g.dir+"/"+entries[i].Name)
 			return err
 		})
 	}
 	for i, e := range entries {
-		if kinds[i] != folder.Neither {
+		if kinds[i] != directory.Neither {
 			links = append(links, format.Link{Name: e.Name, Tag: g.dir + "/" + e.Name})
 		}
 	}
@@ -144,19 +148,27 @@ func (g *group) Links(ctx context.Context) ([]format.Link, error) {
 	return links, err
 }
 
-// child finds the folder of the link of this name.
-func (g *group) child(ctx context.Context, name string) (string, folder.Kind, error) {
+// member finds the one that the group lists under a name.
+func (g *group) member(name string) (directory.Member, bool) {
 	for _, m := range g.Members {
-		if linkName(m) == name || m.Name == "" && linkName(folder.Member{Name: m.URI}) == name {
-			return g.follow(ctx, g.link(m))
+		if linkName(m) == name || m.Name == "" && linkName(directory.Member{Name: m.URI}) == name {
+			return m, true
 		}
 	}
-	dir, ok := g.folderOf(folder.Member{URI: name, Relative: true})
-	if !ok || folder.IsOwn(name) || name == "." || name == ".." {
-		return "", folder.Neither, errNoObject
+	return directory.Member{}, false
+}
+
+// child finds the folder of the link of this name.
+func (g *group) child(ctx context.Context, name string) (string, directory.Kind, error) {
+	if m, ok := g.member(name); ok {
+		return g.follow(ctx, g.link(m))
 	}
-	kind, err := folder.Detect(ctx, g.container.env.Store, dir)
-	if err == nil && kind == folder.Neither {
+	dir, ok := g.folderOf(directory.Member{URI: name, Relative: true})
+	if !ok || directory.IsOwn(name) || name == "." || name == ".." {
+		return "", directory.Neither, errNoObject
+	}
+	kind, err := directory.Detect(ctx, g.container.env.Store, dir)
+	if err == nil && kind == directory.Neither {
 		err = errNoObject
 	}
 	return dir, kind, err
@@ -164,13 +176,13 @@ func (g *group) child(ctx context.Context, name string) (string, folder.Kind, er
 
 var errOutside = errors.New("outside the group")
 
-func (g *group) follow(ctx context.Context, link format.Link) (string, folder.Kind, error) {
+func (g *group) follow(ctx context.Context, link format.Link) (string, directory.Kind, error) {
 	dir, ok := link.Tag.(string)
 	if !ok {
-		return "", folder.Neither, format.Unsupportedf("member %q lies %w; open %s itself", link.Name, errOutside, link.File)
+		return "", directory.Neither, format.Unsupportedf("member %q lies %w; open %s itself", link.Name, errOutside, link.File)
 	}
-	kind, err := folder.Detect(ctx, g.container.env.Store, dir)
-	if err == nil && kind == folder.Neither {
+	kind, err := directory.Detect(ctx, g.container.env.Store, dir)
+	if err == nil && kind == directory.Neither {
 		err = format.Markf(format.ErrNoObject, "member %q is listed, but its folder is no array or group", link.Name)
 	}
 	return dir, kind, err

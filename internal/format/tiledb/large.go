@@ -69,8 +69,8 @@ func (r reading) planSlabs(ctx context.Context, p format.Planner, s source, box 
 	return true, nil
 }
 
-// Grain implements format.Grained.
-func (d *dense) Grain() (grid nd.Grid, phase []int64) {
+// grain is the boxes that a read decodes, and how far into the first of them index 0 lies.
+func (d *dense) grain() (grid nd.Grid, phase []int64) {
 	if grid = d.slabs(); grid == nil {
 		grid = d.grid
 	}

@@ -4,42 +4,54 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 	"time"
 
 	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
-	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
+	"github.com/ndslab/ndslab/internal/format/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 	"github.com/ndslab/ndslab/nd"
-	"github.com/ndslab/ndslab/storage"
 )
 
-// Consolidate implements format.Consolidator.
-func (t *tx) Consolidate(ctx context.Context, where string, transfer func(context.Context, format.ArrayWriter, format.Dataset) error) error {
-	whole, err := t.editDense(ctx, where)
-	if err != nil {
+var errScattered = format.Unsupportedf("this dense array has sparse fragments, which ndslab cannot merge; copy it to a new array")
+
+// Consolidate implements format.Tx.
+func (t *tx) Consolidate(ctx context.Context, node format.Node) error {
+	if _, err := t.Edit(ctx, node, nil); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(whole.layers, func(l layer) bool { return !l.Dense }) {
-		return format.Unsupportedf("this dense array has sparse fragments, which ndslab cannot merge; copy it to a new array")
+	w := node.(*txNode).writer
+	if slices.ContainsFunc(w.layers, func(l layer) bool { return !l.Dense }) {
+		return errScattered
 	}
-	for _, cluster := range clusters(whole.layers, whole.grid) {
+	for _, cluster := range clusters(w.layers, w.grid) {
 		slices.SortFunc(cluster, func(a, b layer) int { return a.Name.Compare(b.Name) })
-		g := *whole.geometry
-		g.bounds = around(cluster)
-		part := dense{array: whole.array, geometry: &g, layers: cluster}
-		from := part.through(whole.verbatim())
-		to := &writer{dense: from, change: whole.change, replaces: make([]*fragment.Fragment, len(cluster))}
-		for i, l := range cluster {
-			to.replaces[i] = l.Fragment
-		}
-		from.info.Shape, from.info.Chunks = g.bounds.Shape(), nd.Shape(g.grid) // even for a scalar
-		if err := transfer(ctx, to, from); err != nil {
+		if _, err := w.merge(ctx, cluster, around(cluster), false); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// part is a box of the array, with its cells as they are stored, that has only some layers.
+func (d *dense) part(layers []layer, box nd.Box) *dense {
+	g := *d.geometry
+	g.bounds = box
+	part := (&dense{array: d.array, geometry: &g, layers: layers}).through(d.verbatim())
+	part.info.Shape, part.info.Chunks = box.Shape(), nd.Shape(g.grid) // even for a scalar
+	part.info.Grain, part.info.Phase = part.grain()
+	return part
+}
+
+// merge writes a fragment that takes the place of some, which are oldest first, with their cells in a box.
+func (w *writer) merge(ctx context.Context, sources []layer, box nd.Box, crops bool) (layer, error) {
+	from := w.part(sources, box)
+	to := &writer{dense: from, change: w.change, crops: crops}
+	for _, l := range sources {
+		to.replaces = append(to.replaces, l.Fragment)
+	}
+	err := w.container.transfer(ctx, to, from)
+	return layer{Fragment: to.merged, box: box}, err
 }
 
 func around(layers []layer) nd.Box {
@@ -98,7 +110,7 @@ func separate(layers []layer) (parts [][]layer) {
 	return parts
 }
 
-// Vacuum implements format.Vacuumer.
+// Vacuum implements format.Format.
 func (Format) Vacuum(ctx context.Context, at format.Place, where string, opts format.Options, before time.Time) ([]string, error) {
 	if !opts.At.IsZero() {
 		return nil, errors.New("vacuum removes merged fragments of every time, so it takes no time")
@@ -113,40 +125,12 @@ func (Format) Vacuum(ctx context.Context, at format.Place, where string, opts fo
 	} else if err != nil {
 		return nil, err
 	}
-	v := &folder.Vacuum{Env: c.env, Before: before}
-	err = vacuumTree(ctx, v, dir)
-	return v.Removed, err
-}
-
-// vacuumTree goes by folders and not by members, so that it finds unfinished objects, and needs no key.
-func vacuumTree(ctx context.Context, v *folder.Vacuum, dir string) error {
-	entries, err := v.Store.List(ctx, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	kind, err := folder.Detect(ctx, v.Store, dir)
-	if err != nil {
-		return err
-	}
-	if i := slices.IndexFunc(entries, isClaim); i >= 0 {
-		if kind == folder.Neither {
-			return v.Leftover(ctx, dir)
-		} else if err := v.Leftover(ctx, dir+"/"+entries[i].Name); err != nil {
-			return err
+	v := &directory.Vacuum{Env: c.env, Before: before}
+	removed, err := folder.NewStage(at, opts, layout{}).Vacuum(ctx, dir, before, func(dir string, kind format.Kind) error {
+		if kind == format.ArrayKind {
+			return v.Array(ctx, dir)
 		}
-	}
-	switch kind {
-	case folder.IsArray:
-		return v.Array(ctx, dir)
-	case folder.Neither:
-		return nil
-	}
-	for _, entry := range slices.DeleteFunc(entries, func(e storage.Info) bool { return !e.Dir || e.Link || folder.IsOwn(e.Name) }) {
-		if err := vacuumTree(ctx, v, dir+"/"+entry.Name); err != nil {
-			return err
-		}
-	}
-	return v.Group(ctx, dir)
+		return v.Group(ctx, dir)
+	})
+	return append(removed, v.Removed...), err
 }

@@ -5,189 +5,146 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path"
-	"slices"
+	"unicode/utf8"
 
 	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
+	"github.com/ndslab/ndslab/internal/format/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 	"github.com/ndslab/ndslab/nd"
-	"github.com/ndslab/ndslab/storage"
 )
 
-// ticket is a tx that has declared one array and written nothing, as JSON.
-type ticket struct {
-	Root        string
-	Nodes       []*node // the array last, and each after its parent
-	Share       folder.Share
+// Each guest writes fragments of its own into the array's folder, and one file commits them.
+
+// invitation is a change that has written nothing, as JSON.
+type invitation struct {
+	Lease       folder.Lease // of a new array
+	Home        string       // where that is to lie
+	Share       directory.Share
 	Description description
 	Shape       nd.Shape
 }
 
-// home is where the array lies once it is published.
-func (k *ticket) home() string {
-	for _, n := range k.Nodes {
-		if n.Site != nil {
-			return n.Site.Home + k.Share.Dir[len(n.Dir):]
-		}
+func readInvitation(text []byte) (*invitation, error) {
+	k := new(invitation)
+	if err := json.Unmarshal(text, k); err != nil || k.Share.Tag == "" {
+		return nil, errors.New("this is not the ticket of a write to TileDB")
 	}
-	return k.Share.Dir
+	return k, nil
 }
 
-// sweep removes the attempts that were not published. One that came late has made the draft's folder anew.
-func (k *ticket) sweep(ctx context.Context, env *folder.Env) error {
-	for _, n := range k.Nodes {
-		if n.Site != nil && storage.IsTemp(path.Base(n.Dir)) {
-			if err := env.Store.Remove(ctx, n.Dir); err != nil {
-				return err
-			}
-		}
+// Invite implements format.Tx.
+func (t *tx) Invite(_ context.Context, node format.Node) (_ []byte, err error) {
+	n := node.(*txNode)
+	k := invitation{Description: n.writer.description, Shape: n.writer.bounds.Shape()}
+	if err := n.writer.chooseTime(n.writer.bounds); err != nil {
+		return nil, err
 	}
-	return k.Share.Sweep(ctx, env, k.home())
+	if k.Share, err = n.change.Share(); err != nil {
+		return nil, err
+	}
+	if !utf8.ValidString(k.Share.Dir) {
+		return nil, format.Unsupportedf("an array whose path is not UTF-8 cannot be written in parts")
+	}
+	if k.Home = k.Share.Dir; n.folder.Fresh() {
+		k.Lease, k.Home = t.stage.Keep(n), n.folder.Home()
+	}
+	return json.Marshal(k)
 }
 
-// Prepare implements format.Parter.
-func (Format) Prepare(ctx context.Context, at format.Place, opts format.Options, where string, spec *format.Spec) (_ []byte, _ *format.Info, err error) {
+// accept makes n's change the one that an invitation shares.
+func (n *txNode) accept(ctx context.Context, text []byte) (_ *invitation, err error) {
+	if n.shared, err = readInvitation(text); err != nil {
+		return nil, err
+	}
+	if n.change, err = n.shared.Share.Join(n.tx.env); err != nil {
+		return nil, err
+	}
+	n.writer, err = n.tx.startWriter(ctx, n.change, n.shared.Description, n.shared.Shape)
+	return n.shared, err
+}
+
+// resume takes up the new array of an invitation.
+func (t *tx) resume(ctx context.Context, d format.Draft, name string) (created format.Created, err error) {
+	n := t.newNode(directory.IsArray)
+	k, err := n.accept(ctx, d.Invitation)
+	if err == nil {
+		n.timeless, err = k.Description.entries()
+	}
+	if err != nil {
+		return created, err
+	}
+	lease := k.Lease
+	if _, err := t.env.Store.Stat(ctx, k.Home+"/"+lease.Marker); err == nil { // an earlier try may have got it this far
+		lease.Dir, lease.InPlace = k.Home, true
+	}
+	t.stage.Resume(n, d, name, lease)
+	return format.Created{Node: n, Array: n.writer}, nil
+}
+
+// Reserve implements format.Tx. Guests need no room.
+func (*tx) Reserve(int64) (int64, error) { return 0, errors.ErrUnsupported }
+
+// Adopt implements format.Tx.
+func (t *tx) Adopt(_ context.Context, node format.Node, receipt []byte) error {
+	var parts []directory.Part
+	if err := json.Unmarshal(receipt, &parts); err != nil {
+		return fmt.Errorf("a receipt is not TileDB's: %w", err)
+	}
+	t.adopt.Lock()
+	defer t.adopt.Unlock()
+	return node.(*txNode).change.Adopt(parts)
+}
+
+// sweep removes the attempts that were not committed to the array in dir. One that came late has made the draft's folder anew.
+func (k *invitation) sweep(ctx context.Context, t *tx, dir string) error {
+	if err := t.stage.Release(ctx, k.Lease); err != nil {
+		return err
+	}
+	return k.Share.Sweep(ctx, t.env, dir)
+}
+
+// Dismiss implements format.Format.
+func (Format) Dismiss(ctx context.Context, at format.Place, opts format.Options, text []byte) error {
 	t, err := begin(at, opts)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	defer t.Abort()
-	var w *writer
-	if spec != nil {
-		w, err = t.createDense(ctx, where, *spec)
-	} else if w, err = t.editDense(ctx, where); err == nil {
-		err = w.chooseTime(w.bounds)
-	}
+	k, err := readInvitation(text)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	k := ticket{Root: t.root, Nodes: t.nodes, Description: w.description, Shape: w.bounds.Shape()}
-	if k.Share, err = w.change.Share(); err != nil {
-		return nil, nil, err
-	}
-	text, err := json.Marshal(k)
-	if _, _, same := resume(at, opts, text); err == nil && same != nil {
-		err = format.Unsupportedf("an array whose path is not UTF-8 cannot be written in parts")
-	}
-	t.ended = err == nil
-	return text, w.info, err
+	return k.sweep(ctx, t, k.Home)
 }
 
-// resume makes the tx that a ticket stands for.
-func resume(at format.Place, opts format.Options, text []byte) (*tx, *ticket, error) {
+// Join implements format.Format.
+func (Format) Join(ctx context.Context, at format.Place, opts format.Options, text []byte) (format.Guest, error) {
 	t, err := begin(at, opts)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	k := new(ticket)
-	if err := json.Unmarshal(text, k); err != nil || len(k.Nodes) == 0 || k.Root != t.root {
-		return nil, nil, errors.New("the ticket is not for this TileDB array")
+	n := t.newNode(directory.IsArray)
+	if _, err := n.accept(ctx, text); err != nil {
+		return nil, err
 	}
-	var parent *node
-	for _, n := range k.Nodes {
-		n.parent = parent
-		parent = t.add(n)
-	}
-	parent.change, err = k.Share.Join(t.env)
-	return t, k, err
+	return guest{writer: n.writer}, nil
 }
 
-// last is the array of a tx that was resumed.
-func (t *tx) last() *node { return t.nodes[len(t.nodes)-1] }
+type guest struct {
+	format.OwnFiles
+	*writer
+}
 
-// part is one attempt at one part.
-type part struct{ *writer }
+func (guest) Resize(context.Context, nd.Shape, bool) error { return format.ErrShared }
 
-// Join implements format.Parter.
-func (Format) Join(ctx context.Context, at format.Place, opts format.Options, ticket []byte) (format.PartWriter, error) {
-	t, k, err := resume(at, opts, ticket)
+func (g guest) Receipt(context.Context) ([]byte, error) {
+	parts, err := g.change.Handover()
 	if err != nil {
 		return nil, err
 	}
-	change := t.last().change
-	d, err := newDense(ctx, &array{change.Base, t.container}, k.Description)
-	if err != nil {
-		return nil, err
-	}
-	d.stretch(k.Shape)
-	return part{&writer{dense: d, change: change}}, nil
-}
-
-func (part) Grow(context.Context, int64) error {
-	return format.Unsupportedf("an array cannot grow while it is written in parts")
-}
-
-func (p part) Receipt(context.Context) ([]byte, error) {
-	parts, err := p.change.Handover()
-	if err != nil {
-		return nil, err
-	}
-	_ = p.container.Close() // it was only read
 	return json.Marshal(parts)
 }
 
-func (p part) Abort() {
-	p.change.Abort()
-	_ = p.container.Close()
-}
-
-// Publish implements format.Parter. If it fails it leaves the parts, for another try or for Discard.
-func (Format) Publish(ctx context.Context, at format.Place, opts format.Options, ticket []byte, receipts [][]byte, attrs []format.Attr) error {
-	t, k, err := resume(at, opts, ticket)
-	if err != nil {
-		return err
-	}
-	n := t.last()
-	if n.attrs, err = attrEntries(attrs); err != nil {
-		return err
-	}
-	if n.timeless, err = k.Description.entries(); err != nil {
-		return err
-	}
-	for _, receipt := range receipts {
-		var parts []folder.Part
-		if err := json.Unmarshal(receipt, &parts); err != nil {
-			return fmt.Errorf("a receipt is not TileDB's: %w", err)
-		} else if err := n.change.Adopt(parts); err != nil {
-			return err
-		}
-	}
-	theseParts := true
-	if published, err := k.Share.Published(ctx, t.env, k.home()); err != nil {
-		return err
-	} else if published { // an earlier try got this far; finish what follows
-		if k.Share.Fresh {
-			if theseParts, err = n.change.CommittedTo(ctx, k.home()); err != nil {
-				return err
-			}
-		}
-		n.change = nil
-		t.nodes = slices.DeleteFunc(slices.Clone(t.nodes), func(n *node) bool { return n.Fresh })
-	}
-	if err := t.Commit(ctx); err != nil {
-		return err
-	}
-	_ = k.sweep(ctx, t.env) // at worst they are leftovers
-	if !theseParts {        // and they may have other cells
-		return format.Markf(fs.ErrExist, "an earlier run of this write has made it")
-	}
-	return nil
-}
-
-// Discard implements format.Parter.
-func (Format) Discard(ctx context.Context, at format.Place, opts format.Options, ticket []byte) error {
-	t, k, err := resume(at, opts, ticket)
-	if err != nil {
-		return err
-	}
-	published, err := k.Share.Published(ctx, t.env, k.home())
-	if err != nil {
-		return err
-	}
-	if published || !k.Share.Fresh {
-		return k.sweep(ctx, t.env)
-	}
-	t.Abort()
-	return nil
+func (g guest) Close() error {
+	g.change.Abort()
+	return g.container.Close()
 }

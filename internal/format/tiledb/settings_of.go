@@ -8,8 +8,8 @@ import (
 	"github.com/ndslab/ndslab/nd"
 )
 
-// Settings implements format.Particular.
-func (d *dense) Settings() (settings map[string]string, lost error) {
+// settings gives the Settings and the Lost of the Info.
+func (d *dense) settings() (settings map[string]string, lost error) {
 	if labels := d.Schema.Labels; len(labels) > 0 {
 		lost = format.Unsupportedf("a copy cannot hold dimension labels, such as %q; a copy of a slice, such as \":\", leaves them out", labels[0].Name)
 	}

@@ -11,48 +11,36 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/condition"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
-	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
 )
 
-// CreateSparse implements format.SparseTx.
-func (t *tx) CreateSparse(ctx context.Context, path string, s *format.Schema, like format.Sparse) (format.TileWriter, error) {
-	stored, enums, err := sparseSchema(ctx, s, like)
-	if err != nil {
-		return nil, err
-	}
-	change, err := t.createArray(ctx, path, stored, enums)
-	return &tileWriter{change: change}, err
-}
-
-// EditSparse implements format.SparseTx.
-func (t *tx) EditSparse(ctx context.Context, path string) (format.SparseEditor, error) {
-	n, err := t.node(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	if n.Kind != folder.IsArray {
+// EditSparse implements format.Tx.
+func (t *tx) EditSparse(ctx context.Context, node format.Node) (format.SparseEditor, error) {
+	n := node.(*txNode)
+	if n.kind != directory.IsArray {
 		return nil, errors.New("it is a group, not a sparse array")
 	}
-	a, err := t.openArray(ctx, n.Dir)
+	a, err := t.openArray(ctx, n.folder.Dir())
 	if err != nil {
 		return nil, err
 	}
 	if !a.Schema.Sparse {
 		return nil, errors.New("it is a dense array, not a sparse one")
 	}
-	change, err := t.changeArray(a)
-	return sparseEditor{sparseArray{a}, change}, err
+	n.change, err = a.Change()
+	return sparseEditor{sparseArray{a}, n.change}, err
 }
 
 type sparseEditor struct {
 	sparseArray
-	change *folder.Change
+	change *directory.Change
 }
 
 func (e sparseEditor) Time() uint64              { return e.change.Time }
+func (e sparseEditor) Exclusive()                { e.change.Exclusive() }
 func (e sparseEditor) Extend()                   { e.change.Extend() }
 func (e sparseEditor) Append() format.TileWriter { return &tileWriter{change: e.change} }
 
@@ -92,7 +80,7 @@ func (e sparseEditor) testable(c format.Cond) bool {
 
 // tileWriter writes a fragment of a sparse array.
 type tileWriter struct {
-	change         *folder.Change
+	change         *directory.Change
 	merges, marked bool
 	to             *fragment.Writer
 

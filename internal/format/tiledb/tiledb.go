@@ -10,10 +10,12 @@ import (
 	"strings"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
+	"github.com/ndslab/ndslab/internal/format/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 )
 
@@ -26,31 +28,38 @@ func (Format) Name() string { return "tiledb" }
 // Extensions implements format.Format.
 func (Format) Extensions() []string { return []string{".tdb", ".tiledb"} }
 
-// Encrypts implements format.Encrypter.
-func (Format) Encrypts() {}
-
-// KeepsHistory implements format.Historian.
-func (Format) KeepsHistory() {}
+// Capabilities implements format.Format.
+func (Format) Capabilities() format.Capabilities {
+	return format.Capabilities{Sparse: true, Encryption: true, History: true, Folders: true, Sharing: format.Detached}
+}
 
 // Detect implements format.Format.
 func (Format) Detect(ctx context.Context, at format.Place, dir bool) (bool, error) {
 	if !dir {
 		return false, nil
 	}
-	kind, err := folder.Detect(ctx, at.Store, at.Name)
-	return kind != folder.Neither, err
+	kind, err := directory.Detect(ctx, at.Store, at.Name)
+	return kind != directory.Neither, err
 }
 
 // Open implements format.Format.
-func (Format) Open(_ context.Context, at format.Place, opts format.Options) (format.Container, error) {
+func (Format) Open(ctx context.Context, at format.Place, opts format.Options) (format.Container, error) {
+	if err := folder.Recover(ctx, at); err != nil {
+		return nil, err
+	}
 	return newContainer(at, opts)
 }
 
 // container is a folder that is an array or a group, and all beneath it.
 type container struct {
-	env   *folder.Env
+	env   *directory.Env
 	root  string
 	cache int64 // the bytes of metadata that it may keep
+
+	transfer func(ctx context.Context, to format.ArrayWriter, from format.Dataset) error
+	// listings keeps the folders of the members of the last few groups, by name. A copy asks
+	// about each member in turn, and would otherwise read the whole group each time.
+	listings *lru.Cache[string, map[string]string]
 
 	mu      sync.Mutex
 	readers map[*fragment.Fragment]*fragment.Reader
@@ -59,12 +68,14 @@ type container struct {
 }
 
 func newContainer(at format.Place, opts format.Options) (*container, error) {
-	env, err := folder.NewEnv(at.Store, opts)
+	env, err := directory.NewEnv(at.Store, opts)
 	if err != nil {
 		return nil, err
 	}
 	c := &container{env: env, root: strings.TrimSuffix(at.Name, "/"), cache: opts.Cache, spare: opts.Cache,
 		readers: map[*fragment.Fragment]*fragment.Reader{}}
+	c.transfer = opts.Transfer
+	c.listings, _ = lru.New[string, map[string]string](16) // only a size below 1 fails
 	c.tiles, err = simplelru.NewLRU(math.MaxInt, func(_ tilesKey, t *tiles) { c.spare += t.footprint })
 	return c, err
 }
@@ -81,16 +92,16 @@ func (c *container) Lookup(ctx context.Context, path string) (format.Object, err
 var errNoObject = format.Markf(format.ErrNoObject, "no such array or group")
 
 // find follows a path through groups to a folder.
-func (c *container) find(ctx context.Context, path string) (dir string, kind folder.Kind, err error) {
+func (c *container) find(ctx context.Context, path string) (dir string, kind directory.Kind, err error) {
 	dir = c.root
-	if kind, err = folder.Detect(ctx, c.env.Store, dir); err == nil && kind == folder.Neither {
+	if kind, err = directory.Detect(ctx, c.env.Store, dir); err == nil && kind == directory.Neither {
 		err = format.Markf(fs.ErrNotExist, "no such array or group")
 	}
 	for name := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' }) {
 		if err != nil {
 			break
 		}
-		if kind != folder.IsGroup {
+		if kind != directory.IsGroup {
 			return "", kind, errNoObject
 		}
 		var g *group
@@ -101,8 +112,8 @@ func (c *container) find(ctx context.Context, path string) (dir string, kind fol
 	return dir, kind, err
 }
 
-func (c *container) open(ctx context.Context, dir string, kind folder.Kind) (format.Object, error) {
-	if kind == folder.IsGroup {
+func (c *container) open(ctx context.Context, dir string, kind directory.Kind) (format.Object, error) {
+	if kind == directory.IsGroup {
 		g, err := c.openGroup(ctx, dir)
 		if err != nil {
 			return nil, err

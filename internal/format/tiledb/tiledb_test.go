@@ -173,14 +173,14 @@ func TestWritersThatWouldLoseCellsFail(t *testing.T) {
 	}
 	for want, rival := range map[string]func(opts *ndslab.Options) error{
 		"changed the array's schema": func(opts *ndslab.Options) error { return start(opts).Commit(t.Context()) },
-		"replaced the array": func(opts *ndslab.Options) error {
+		"moved or replaced": func(opts *ndslab.Options) error {
 			return ndslab.Save(t.Context(), "a.tdb", nd.From([]int64{1}), ndslab.Spec{}, &ndslab.Options{Store: opts.Store, Overwrite: true})
 		},
 		"was removed before it could be committed": func(opts *ndslab.Options) error {
 			_, err := ndslab.Vacuum(t.Context(), "a.tdb", 0, opts)
 			return err
 		},
-		"consolidated the array": func(opts *ndslab.Options) error {
+		"appended to the array": func(opts *ndslab.Options) error {
 			return errors.Join(edit(t, opts, span(0, 1)), edit(t, opts, span(2, 3)), ndslab.Consolidate(t.Context(), "a.tdb", opts))
 		},
 	} {
@@ -207,5 +207,25 @@ func BenchmarkOpenManyFragments(b *testing.B) {
 	for b.Loop() {
 		_, err := readAll(b, "a.tdb", opts)
 		check(b, err)
+	}
+}
+
+func TestARenameThatWasCutShortCanBeRunAgain(t *testing.T) {
+	for fail, cut := 1, true; cut; fail++ {
+		ctx, d, calls := t.Context(), storagetest.NewDisk(), 0
+		opts := &ndslab.Options{Store: d, Overwrite: true, Workers: 1}
+		check(t, ndslab.Save(ctx, "g.tdb/a", nd.From([]int64{1, 2}), ndslab.Spec{}, opts))
+		d.Before = func(storagetest.Call) error {
+			if calls++; calls >= fail {
+				return storagetest.ErrInjected
+			}
+			return nil
+		}
+		cut = ndslab.Move(ctx, "g.tdb/a", "g.tdb/b", opts) != nil
+		opts.Store = d.Crash(1)
+		if err := ndslab.Move(ctx, "g.tdb/a", "g.tdb/b", opts); !errors.Is(err, ndslab.ErrNoObject) {
+			check(t, err)
+		}
+		wantCells(t, "g.tdb/b", opts, []int64{1, 2})
 	}
 }

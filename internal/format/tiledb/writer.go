@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"math"
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/format/tiledb/folder"
+	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -16,13 +15,15 @@ import (
 // writer writes a dense array, a fragment for each batch.
 type writer struct {
 	*dense
-	change *folder.Change
+	change *directory.Change
 	recent []nd.Box // the boxes that were written at the change's time
 	// replaces is set if the next batch is to take the place of these fragments.
 	replaces []*fragment.Fragment
+	crops    bool               // and only from the change's time on
+	merged   *fragment.Fragment // what has taken it
 }
 
-func newWriter(d *dense, change *folder.Change) (*writer, error) {
+func newWriter(d *dense, change *directory.Change) (*writer, error) {
 	for _, attr := range change.Schema.Attrs {
 		if attr.Sorted != 0 {
 			return nil, format.Unsupportedf("attribute %q must stay sorted, as a dimension label's does; ndslab cannot write it", attr.Name)
@@ -32,41 +33,14 @@ func newWriter(d *dense, change *folder.Change) (*writer, error) {
 }
 
 func (w *writer) Layout() format.Layout {
-	return format.Layout{Grid: w.grid[:len(w.info.Shape)], Exact: true}
-}
-
-// Grow lengthens the first axis: by a new schema, unless the axis is open.
-func (w *writer) Grow(_ context.Context, rows int64) error {
-	switch {
-	case w.info.Chunks == nil:
-		return fmt.Errorf("an array of shape %v has no axis to add rows to", w.info.Shape)
-	case rows > math.MaxInt64-1-w.bounds.Hi[0]:
-		return errTooFar(&w.dims[0])
-	}
-	s, last := w.change.Schema.Clone(), uint64(w.bounds.Hi[0]+rows-1)
-	if dim := &s.Dims[0]; !w.open[0] {
-		_, highest := dim.Type.Limits()
-		if longer := last > dim.Index(dim.Domain.Hi); longer && (last > dim.Index(highest) || dim.Extent == nil || len(s.Labels) > 0) {
-			return format.Unsupportedf("dimension %q cannot be made %d cells long", dim.Name, last+1)
-		} else if longer {
-			dim.Domain.Hi = dim.Coord(last)
-		}
-		if s.Current != nil {
-			s.Current[0].Hi = dim.Coord(last)
-		}
-		if err := w.change.Evolve(s, nil); err != nil {
-			return err
-		}
-	}
-	w.change.Extend()
-	w.bounds.Hi[0] += rows
-	w.describe()
-	return nil
+	return format.Layout{Grid: w.grid[:len(w.info.Shape)], Exact: true, CheckText: checkText}
 }
 
 func (w *writer) Begin(ctx context.Context, box nd.Box) (_ format.Batch, err error) {
 	b := &batch{writer: w, box: w.place(box.Selection()).Bounds()}
-	if w.replaces != nil {
+	if w.crops {
+		b.fragment, err = w.change.NewCropped(ctx, w.replaces)
+	} else if w.replaces != nil {
 		b.fragment, err = w.change.NewMerged(ctx, w.replaces, false)
 	} else if err = w.chooseTime(b.box); err == nil {
 		b.fragment, err = w.change.NewFragment(ctx)
@@ -192,6 +166,7 @@ func (b *batch) Put(_ nd.Box, p *format.Payload) (_ func(context.Context) error,
 
 func (b *batch) Finish(ctx context.Context) error {
 	f, err := b.change.Finish(ctx, b.fragment, b.domain(b.box))
+	b.merged = f
 	if err == nil && b.replaces == nil {
 		b.layers = append(b.layers, layer{Fragment: f, box: b.box})
 	}

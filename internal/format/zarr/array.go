@@ -188,3 +188,6 @@ func (a *array) reread(ctx context.Context) (node, error) {
 	}
 	return now, err
 }
+
+// Column implements [format.Dataset]. The members of records are stored together.
+func (*array) Column(string) (format.Dataset, error) { return nil, format.ErrNoObject }

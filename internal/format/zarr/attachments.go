@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/format/loose"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/format/zarr/meta"
 	"github.com/ndslab/ndslab/storage"
 )
@@ -19,14 +19,14 @@ var keyStart = regexp.MustCompile(`^(c|\d+)(\.\d+)*$`)
 // isOwn reports whether an entry of an object's folder is a part of it.
 func isOwn(name string, array bool) bool {
 	return slices.Contains(nodeFiles, name) || name == meta.AttrsFile || name == meta.ConsolidatedFile ||
-		strings.HasPrefix(name, markerPrefix) || array && keyStart.MatchString(name)
+		folder.IsOwn(name) || array && keyStart.MatchString(name)
 }
 
 // Attachments implements format.Container.
 func (c *container) Attachments(ctx context.Context, at string) ([]format.Attachment, error) {
 	at = clean(at)
-	return loose.List(ctx, c.store, c.folder(at), func(ctx context.Context, name string, entries []storage.Info) ([]storage.Info, error) {
-		if name != "" && slices.ContainsFunc(entries, isMarker) {
+	return folder.ListFiles(ctx, c.store, c.folder(at), func(ctx context.Context, name string, entries []storage.Info) ([]storage.Info, error) {
+		if name != "" && slices.ContainsFunc(entries, folder.IsMarker) {
 			return nil, nil
 		} else if name != "" {
 			return entries, nil
@@ -47,11 +47,11 @@ func (c *container) Attachments(ctx context.Context, at string) ([]format.Attach
 }
 
 // Attach implements format.Tx.
-func (t *tx) Attach(ctx context.Context, at string, a format.Attachment) error {
-	c := t.byPath[clean(at)]
+func (t *tx) Attach(ctx context.Context, node format.Node, a format.Attachment) error {
+	c := node.(*txNode)
 	first, _, _ := strings.Cut(strings.ToLower(a.Name), "/")
-	if c == nil || !c.site.named || isOwn(first, c.array != nil) || slices.Contains(nodeFiles, path.Base(a.Name)) {
+	if !c.folder.Hidden() || isOwn(first, c.array != nil) || slices.Contains(nodeFiles, path.Base(a.Name)) {
 		return format.Unsupportedf("Zarr has no place for the file %q", a.Name)
 	}
-	return loose.Store(ctx, t.store, c.site.dir, a)
+	return folder.StoreFile(ctx, t.store, c.folder.Dir(), a)
 }

@@ -1,15 +1,16 @@
 package zarr
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/format/zarr/meta"
 	"github.com/ndslab/ndslab/storage"
 )
@@ -142,15 +143,54 @@ func (c *container) record(ctx context.Context, in *catalog, at string, deep boo
 	return err
 }
 
-// uncatalog takes an object that is about to be replaced out of consolidated
-// metadata, so that nobody reads the new chunks by the old documents.
-func (t *tx) uncatalog(ctx context.Context, c *change) error {
-	if !c.site.replace {
-		return nil
+// staleEntry is an object whose documents have changed: a group's member, with all
+// beneath it, or with no name the folder's own object.
+type staleEntry struct {
+	folder  *folder.Folder
+	name    string
+	version int
+}
+
+// eachCatalog revises, for each entry, the consolidated metadata above it: along the
+// path that the transaction took, and along the one that symbolic links lead to.
+func (t *tx) eachCatalog(ctx context.Context, entries []staleEntry, revise func(c *container, in *catalog, at string, deep bool) error) error {
+	type place struct {
+		root, path string
+		version    int
 	}
-	for _, above := range lineage(c.path)[1:] {
-		err := t.reviseCatalog(ctx, above, t.version, func(in *catalog) error {
-			in.Drop(relative(c.path, above))
+	affected := map[place]map[string]bool{} // whether each path has changed deeply
+	note := func(root, at string, e staleEntry) {
+		groups := lineage(at)
+		if e.name == "" && e.version == 3 { // in Zarr 2 a group's copy includes its own attributes
+			groups = groups[1:]
+		}
+		for _, above := range groups {
+			in := place{root, above, e.version}
+			if affected[in] == nil {
+				affected[in] = map[string]bool{}
+			}
+			where := path.Join(at, e.name)
+			affected[in][where] = affected[in][where] || e.name != ""
+		}
+	}
+	for _, e := range entries {
+		root, at, err := t.stage.Outermost(ctx, e.folder.Dir())
+		if err != nil {
+			return err
+		}
+		note(root, at, e)
+		if nominal := t.pathOf(e.folder); nominal != at {
+			note(t.root, nominal, e)
+		}
+	}
+	for in, paths := range affected {
+		c := newContainer(format.Place{Store: t.store, Name: in.root}, t.opts)
+		err := c.reviseCatalog(ctx, in.path, in.version, func(found *catalog) error {
+			for _, at := range slices.Sorted(maps.Keys(paths)) {
+				if err := revise(c, found, at, paths[at]); err != nil {
+					return err
+				}
+			}
 			return nil
 		})
 		if err != nil {
@@ -162,37 +202,14 @@ func (t *tx) uncatalog(ctx context.Context, c *change) error {
 
 // recatalog brings up to date the consolidated metadata above each changed document.
 func (t *tx) recatalog(ctx context.Context) error {
-	type place struct {
-		path    string
-		version int
+	err := t.eachCatalog(ctx, t.stale, func(c *container, in *catalog, at string, deep bool) error {
+		return c.refresh(ctx, in, at, deep)
+	})
+	if err == nil && t.consolidated == "true" && !t.nodes[0].startsCatalog() {
+		err = t.consolidate(ctx)
 	}
-	affected := map[place][]*change{}
-	for _, c := range t.changes {
-		s := c.site
-		if t.withinNamed(path.Dir(c.path)) || s.dir == "" && len(c.set) == 0 && (c.writer == nil || !c.writer.grown()) {
-			continue
-		}
-		groups, version := lineage(c.path), cmp.Or(s.version, t.version)
-		if s.named || c.array != nil || version == 3 { // in Zarr 2 a group's copy includes its own attributes
-			groups = groups[1:]
-		}
-		for _, above := range groups {
-			affected[place{above, version}] = append(affected[place{above, version}], c)
-		}
-	}
-	for in, changes := range affected {
-		err := t.reviseCatalog(ctx, in.path, in.version, func(found *catalog) (err error) {
-			for i := 0; err == nil && i < len(changes); i++ {
-				err = t.refresh(ctx, found, changes[i].path, changes[i].site.named)
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if t.consolidated == "true" && !t.startsCatalog(t.byPath["/"]) {
-		return t.consolidate(ctx)
+	if err != nil {
+		return fmt.Errorf("the change is made, but the consolidated metadata does not show it: %w", err)
 	}
 	return nil
 }

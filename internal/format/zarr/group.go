@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
 )
@@ -23,7 +24,7 @@ func (g *group) Links(ctx context.Context) (links []format.Link, err error) {
 	from := g.catalog
 	if from == nil {
 		if names, err = g.members(ctx, g.path); errors.Is(err, errors.ErrUnsupported) {
-			from, err = g.findCatalog(ctx, g.path, g.Version())
+			from, err = g.findCatalog(ctx, g.path, g.Node.Version())
 		}
 	}
 	if err != nil {
@@ -57,7 +58,7 @@ func (c *container) members(ctx context.Context, at string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries = slices.DeleteFunc(entries, func(e storage.Info) bool { return !e.Dir || storage.IsTemp(e.Name) || !isName(e.Name) })
+	entries = slices.DeleteFunc(entries, func(e storage.Info) bool { return !e.Dir || folder.IsOwn(e.Name) || !isName(e.Name) })
 	names := make([]string, len(entries))
 	err = c.opts.Each(ctx, len(entries), func(ctx context.Context, i int) error {
 		// A folder that cannot be looked into is listed, so that opening it says why.

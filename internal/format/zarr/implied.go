@@ -7,9 +7,8 @@ import (
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/internal/format/loose"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/format/zarr/meta"
-	"github.com/ndslab/ndslab/storage"
 )
 
 // impliedGroup opens a folder that has no documents as a group, if it lies in one
@@ -38,11 +37,11 @@ func (c *container) holdsObjects(ctx context.Context, dir string) (bool, error) 
 		return false, c.unlessHidden(err)
 	}
 	entries, err := c.store.List(ctx, dir)
-	if err != nil || slices.ContainsFunc(entries, isMarker) {
+	if err != nil || slices.ContainsFunc(entries, folder.IsMarker) {
 		return false, c.unlessHidden(err)
 	}
 	for _, e := range entries {
-		if !e.Dir || storage.IsTemp(e.Name) || !isName(e.Name) {
+		if !e.Dir || folder.IsOwn(e.Name) || !isName(e.Name) {
 			continue
 		}
 		holds, err := Format{}.Detect(ctx, format.Place{Store: c.store, Name: dir + "/" + e.Name}, true)
@@ -57,7 +56,7 @@ func (c *container) holdsObjects(ctx context.Context, dir string) (bool, error) 
 }
 
 func (c *container) unlessHidden(err error) error {
-	if loose.CannotList(c.store, err) {
+	if folder.CannotList(c.store, err) {
 		return nil
 	}
 	return unlessMissing(err)

@@ -9,14 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ndslab/ndslab/internal/vfs"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/storage"
 )
-
-// fileShare is how many files a Tx keeps open for each of its two purposes:
-// committing them, and filling shards. A disk syncs many files for about the
-// cost of one if it is asked for them all at once.
-func fileShare() int { return min(max(vfs.OpenLimit()/16, 1), 32) }
 
 // overlap runs tasks that only wait for storage, so that no worker has to.
 // It is safe for concurrent use.
@@ -30,7 +25,7 @@ type overlap struct {
 func newOverlap(ctx context.Context) *overlap {
 	o := new(overlap)
 	o.ctx, o.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
-	o.tasks.SetLimit(fileShare())
+	o.tasks.SetLimit(folder.FileShare())
 	return o
 }
 

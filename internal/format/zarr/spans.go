@@ -57,10 +57,19 @@ func joinSpans(cells nd.Array) ([]byte, error) {
 	data := binary.LittleEndian.AppendUint32(make([]byte, 0, size), uint32(count))
 	for cell := range cells.Cells() {
 		value := cells.Heap.Get(cell)
-		if cells.Type.Kind != nd.List && !utf8.Valid(value) {
-			return nil, format.Unsupportedf("strings in Zarr are UTF-8, and %.60q is not; store them with a fixed length (such as type S100)", value)
+		if cells.Type.Kind != nd.List {
+			if err := checkText(value); err != nil {
+				return nil, err
+			}
 		}
 		data = append(binary.LittleEndian.AppendUint32(data, uint32(len(value))), value...)
 	}
 	return data, nil
+}
+
+func checkText(text []byte) error {
+	if !utf8.Valid(text) {
+		return format.Unsupportedf("strings in Zarr are UTF-8, and %.60q is not; store them with a fixed length (such as type S100)", text)
+	}
+	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/ndslab/ndslab/storage"
 )
 
-// Stamps implements [format.Stamped]. A stamp is a file's size and time, which is
+// Stamps implements [format.Dataset]. A stamp is a file's size and time, which is
 // all that a listing gives.
 func (a *array) Stamps(ctx context.Context, sel nd.Selection) (map[string]string, error) {
 	if sel != nil {

@@ -27,7 +27,8 @@ type target struct {
 	mu        sync.Mutex
 	chunks    map[int]extent // put and not yet stored, by slot
 	rewritten bool           // one was put twice, so the draft holds dead bytes
-	seen      map[int]sighting
+	dropped   bool           // one was left outside the array
+	seen      map[int]readChunk
 }
 
 func (t *target) put(slot int, in extent) {

@@ -3,90 +3,52 @@ package zarr
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/format/zarr/meta"
+	"github.com/ndslab/ndslab/storage"
 )
 
 // Begin implements [format.Format].
 func (Format) Begin(ctx context.Context, at format.Place, opts format.Options) (format.Tx, error) {
-	return newTx(ctx, at, opts), nil
+	return newTx(ctx, at, opts), folder.Recover(ctx, at)
 }
 
 func newTx(ctx context.Context, at format.Place, opts format.Options) *tx {
-	return &tx{container: newContainer(at, opts), overlap: newOverlap(ctx), byPath: map[string]*change{}}
+	return &tx{container: newContainer(at, opts), stage: folder.NewStage(at, opts, layout{}), overlap: newOverlap(ctx)}
 }
 
 type tx struct {
+	format.NoSparse
 	*container
+	stage   *folder.Stage
 	overlap *overlap
 	drafts  atomic.Int64 // open files of new arrays
+	nodes   []*txNode
 
 	spooling sync.Once
 	spooled  *output // never committed: it holds chunks until their files are made
-
-	changes []*change // each after the groups above it
-	byPath  map[string]*change
 
 	version      int    // of the objects to create; 0 until a group above them or an array settles it
 	likeVersion  int    // that of a Zarr group being copied
 	consolidated string // the setting
 	copiesRoot   bool
+	stale        []staleEntry
 }
-
-// change is an object that a Tx creates, changes or merely relies on.
-type change struct {
-	path string
-	site site // where it is built, if it is new
-
-	attrs meta.Object   // all of them
-	set   []format.Attr // those that this Tx sets
-
-	array  *array // nil for a group
-	writer *writer
-}
-
-func (c *change) arrayMeta() *meta.Array {
-	if c.array == nil {
-		return nil
-	}
-	return c.array.meta
-}
-
-func (t *tx) add(c *change) *change {
-	t.changes, t.byPath[c.path] = append(t.changes, c), c
-	return c
-}
-
-// existing finds an object of this Tx or of the store.
-func (t *tx) existing(ctx context.Context, at string) (*change, error) {
-	if c := t.byPath[at]; c != nil {
-		return c, nil
-	}
-	if t.withinNamed(at) {
-		return nil, format.ErrNoObject
-	}
-	found, err := t.documented(ctx, at)
-	if err != nil {
-		return nil, err
-	}
-	n := found.(interface{ documents() node }).documents()
-	c := &change{path: at, attrs: n.Attrs, site: site{version: n.Version()}}
-	c.array, _ = found.(*array)
-	return t.add(c), nil
-}
-
-// withinNamed reports whether a path is, or lies in, an object that this Tx was asked to create.
-func (t *tx) withinNamed(at string) bool {
-	return slices.ContainsFunc(lineage(at), func(above string) bool { return t.byPath[above] != nil && t.byPath[above].site.named })
-}
-
-func (o *object) documents() node { return o.node }
 
 // spool is where chunks wait. It lies beside the first array that needs it.
 func (t *tx) spool(dir string) *output {
@@ -94,38 +56,105 @@ func (t *tx) spool(dir string) *output {
 	return t.spooled
 }
 
-func (t *tx) CreateGroup(ctx context.Context, at string, like format.Group) error {
-	if own, ok := like.(*group); ok {
-		t.likeVersion = cmp.Or(t.likeVersion, own.Version())
-	}
-	t.copiesRoot = t.copiesRoot || like != nil && clean(at) == "/"
-	_, err := t.declare(ctx, clean(at), true)
-	return err
-}
+// pathOf is the path in the container of a visible folder.
+func (t *tx) pathOf(f *folder.Folder) string { return clean(strings.TrimPrefix(f.Dir(), t.root)) }
 
-func (t *tx) CreateType(ctx context.Context, at string, like format.NamedType) error {
-	attrs, err := meta.NamedTypeAttrs(like.Type())
+// Member implements [format.Tx].
+func (t *tx) Member(ctx context.Context, at format.Slot) (format.Link, format.Node, error) {
+	link, where := format.Link{Name: at.Name}, "/"
+	var parent *folder.Folder
+	if at.Group != nil {
+		parent = at.Group.(*txNode).Folder()
+		where = path.Join(t.pathOf(parent), at.Name)
+	}
+	if folder.IsOwn(at.Name) {
+		return link, nil, format.ErrNoObject
+	}
+	found, err := t.Lookup(ctx, where)
+	if errors.Is(err, format.ErrNoObject) || format.UnlessDamage(err) != nil {
+		return link, nil, err
+	}
+	n := &txNode{tx: t, stored: found, damage: err}
+	switch found := found.(type) {
+	case *array:
+		n.kind, n.array, n.version = format.ArrayKind, found, found.Node.Version()
+	case *namedType:
+		n.kind, n.version = format.TypeKind, found.Node.Version()
+	case *group:
+		n.kind, n.version = format.GroupKind, found.Node.Version()
+	}
 	if err != nil {
-		return err
+		n.kind, n.array = format.NoKind, nil
 	}
-	c, err := t.declare(ctx, clean(at), true)
-	if err == nil {
-		c.attrs = attrs
-	}
-	return err
+	t.nodes = append(t.nodes, n)
+	return link, n, t.stage.Open(ctx, n, parent, t.folder(where))
 }
 
-func (t *tx) CreateLink(context.Context, string, format.Link) error {
-	return format.Unsupportedf("Zarr has no links")
+// checkName refuses names that are not one folder to every reader.
+func checkName(name string) error {
+	reserved := slices.Concat(nodeFiles, []string{meta.AttrsFile, meta.ConsolidatedFile})
+	if strings.Trim(name, ".") == "" || !utf8.ValidString(name) || strings.Contains(name, `\`) || strings.ContainsFunc(name, unicode.IsControl) ||
+		slices.Contains(reserved, strings.ToLower(name)) || folder.IsOwn(name) || !filepath.IsLocal(name) {
+		return format.Unsupportedf("Zarr cannot hold an object named %q", name)
+	}
+	return nil
 }
 
-func (t *tx) CreateArray(ctx context.Context, at string, spec format.Spec) (format.ArrayWriter, error) {
+// Create implements [format.Tx].
+func (t *tx) Create(ctx context.Context, d format.Draft) (created format.Created, err error) {
+	version, likeVersion := t.version, t.likeVersion
+	defer func() {
+		if err != nil {
+			t.version, t.likeVersion = version, likeVersion
+		}
+	}()
+	if group, ok := d.At.Group.(*txNode); ok {
+		if err := checkName(d.At.Name); err != nil {
+			return created, err
+		}
+		t.version = cmp.Or(t.version, group.version)
+	}
+	n := &txNode{tx: t, kind: d.Kind}
+	var documents *meta.Node
+	switch d.Kind {
+	case format.GroupKind:
+		if own, ok := d.Like.(*group); ok {
+			t.likeVersion = cmp.Or(t.likeVersion, own.Node.Version())
+		}
+		t.copiesRoot = t.copiesRoot || d.Like != nil && d.At.Group == nil
+	case format.TypeKind:
+		n.attrs, err = meta.NamedTypeAttrs(d.Like.(format.NamedType).Type())
+	case format.ArrayKind:
+		documents, err = t.describe(ctx, d)
+	default:
+		err = format.ErrNoSparse
+	}
+	if err == nil && documents != nil {
+		n.array, err = newArray(object{container: t.container, node: node{Node: documents}})
+	}
+	if err != nil {
+		return created, err
+	}
+	d.Shared = false // guests write packs, which lie elsewhere
+	if err := t.stage.Draft(ctx, n, d, d.At.Name); err != nil {
+		return created, err
+	}
+	t.nodes = append(t.nodes, n)
+	if n.array == nil {
+		return format.Created{Node: n}, nil
+	}
+	n.array.dir, n.array.id = n.folder.Dir(), n.folder.Dir()
+	n.attrs, n.writer = documents.Attrs, newWriter(t, n.array, true)
+	return format.Created{Node: n, Array: n.writer}, n.writer.expect(d.Invitation)
+}
+
+// describe makes a new array's documents.
+func (t *tx) describe(ctx context.Context, d format.Draft) (*meta.Node, error) {
+	if d.Invitation != nil {
+		return t.invited(d.Invitation)
+	}
+	spec := d.Spec
 	if err := meta.CheckSettings(spec.Settings); err != nil {
-		return nil, err
-	}
-	t.consolidated = cmp.Or(spec.Settings["consolidated"], t.consolidated)
-	c, err := t.declare(ctx, clean(at), true)
-	if err != nil {
 		return nil, err
 	}
 	r, err := t.request(ctx, spec)
@@ -139,18 +168,8 @@ func (t *tx) CreateArray(ctx context.Context, at string, spec format.Spec) (form
 	if spec.Like != nil && spec.Dims == nil { // xarray has no use for it, and would show the hint
 		n.KeepASCII(spec.Type)
 	}
-	if err := t.startArray(c, n); err != nil {
-		return nil, err
-	}
-	return c.writer, nil
-}
-
-// startArray makes a declared object the array that n describes.
-func (t *tx) startArray(c *change, n *meta.Node) (err error) {
-	if c.array, err = newArray(object{container: t.container, node: node{Node: n}, path: c.path, id: c.path}); err == nil {
-		c.array.dir, c.attrs, c.writer = c.site.dir, n.Attrs, newWriter(t, c.array, true)
-	}
-	return err
+	t.consolidated = cmp.Or(spec.Settings["consolidated"], t.consolidated)
+	return n, nil
 }
 
 // request settles the version, and gathers what is known of the array being copied.
@@ -183,13 +202,124 @@ func (t *tx) request(ctx context.Context, spec format.Spec) (r meta.Request, err
 	return r, err
 }
 
-func (t *tx) SetAttrs(ctx context.Context, at string, attrs []format.Attr) error {
-	c, err := t.existing(ctx, clean(at))
-	if err != nil {
-		return err
+// Discard implements [format.Tx].
+func (t *tx) Discard(node format.Node) {
+	n := node.(*txNode)
+	if n.writer != nil {
+		n.writer.discard()
 	}
-	if c.attrs, err = meta.WithAttrs(c.attrs, attrs, c.arrayMeta()); err == nil {
-		c.set = append(c.set, attrs...)
+	t.nodes = slices.DeleteFunc(t.nodes, func(other *txNode) bool { return other == n })
+	t.stage.Discard(n)
+}
+
+// Edit implements [format.Tx].
+func (t *tx) Edit(ctx context.Context, node format.Node, invitation []byte) (format.ArrayWriter, error) {
+	n := node.(*txNode)
+	if len(n.array.meta.Shards) > 1 {
+		return nil, format.Unsupportedf("an array with shards inside shards cannot be edited; copy it first")
+	}
+	if slices.ContainsFunc(t.nodes, func(other *txNode) bool { return other.writer != nil && other.array.id == n.array.id }) {
+		return nil, format.Unsupportedf("the transaction already writes this array under another name")
+	}
+	if err := n.array.settleKeys(ctx); err != nil {
+		return nil, err
+	}
+	own, layout := *n.array, *n.array.meta // which Resize changes
+	own.meta = &layout
+	w := newWriter(t, &own, false)
+	if err := w.expect(invitation); err != nil {
+		return nil, err
+	}
+	n.writer = w
+	return w, nil
+}
+
+// Prepare implements [format.Tx].
+func (t *tx) Prepare(_ context.Context, c *format.Change) (err error) {
+	n, _ := c.Node.(*txNode)
+	switch c.Op {
+	case format.SetAttrs:
+		if err = n.damage; err == nil {
+			_, err = meta.WithAttrs(meta.Object{}, c.Attrs, n.arrayMeta())
+		}
+	case format.Move:
+		if err = checkName(c.To.Name); err == nil {
+			err = t.stage.Prepare(c, c.To.Name)
+		}
+		t.version = cmp.Or(t.version, n.version)
+	case format.Remove:
+		err = t.stage.Prepare(c, "")
 	}
 	return err
+}
+
+// Commit implements [format.Tx].
+func (t *tx) Commit(ctx context.Context, changes []format.Change) error {
+	defer t.Abort()
+	t.version = cmp.Or(t.version, t.likeVersion, 3)
+	for _, c := range changes {
+		if c.Op == format.SetAttrs || c.Op == format.RemoveAttrs {
+			n := c.Node.(*txNode)
+			n.changes = append(n.changes, c)
+		}
+	}
+	for _, n := range t.nodes {
+		if n.writer != nil && n.writer.fresh {
+			if err := n.writer.storeRest(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if err := t.overlap.wait(ctx); err != nil {
+		return err
+	}
+	if err := t.stage.Commit(ctx, changes, t.recatalog); err != nil {
+		return err
+	}
+	for _, n := range t.nodes {
+		if n.writer != nil && n.writer.packs != "" {
+			n.writer.discard()
+			_ = t.store.Remove(ctx, n.writer.packs) // at worst a leftover for vacuum
+		}
+	}
+	return nil
+}
+
+// Abort also tidies up after Commit. What it cannot remove is left for vacuum.
+func (t *tx) Abort() {
+	t.overlap.cancel(fs.ErrClosed)
+	_ = t.overlap.wait(context.WithoutCancel(t.overlap.ctx))
+	t.spooled.discard()
+	for _, n := range t.nodes {
+		if n.writer != nil {
+			n.writer.discard()
+		}
+	}
+	t.nodes = nil
+	t.stage.Abort()
+}
+
+// Vacuum implements [format.Format].
+func (Format) Vacuum(ctx context.Context, at format.Place, name string, opts format.Options, before time.Time) ([]string, error) {
+	dir := newContainer(at, opts).folder(clean(name))
+	return folder.NewStage(at, opts, layout{}).Vacuum(ctx, dir, before, func(string, format.Kind) error { return nil })
+}
+
+// layout is a [folder.Layout].
+type layout struct{}
+
+func (layout) Defines(entry string) bool { return slices.Contains(nodeFiles, entry) }
+
+func (layout) Classify(ctx context.Context, store storage.Store, dir string) (format.Kind, error) {
+	c := &container{store: store, root: dir}
+	n, err := c.readNode(ctx, "/")
+	switch {
+	case errors.Is(err, format.ErrNoObject):
+		return format.NoKind, nil
+	case format.UnlessDamage(err) != nil:
+		return format.NoKind, err
+	case err != nil || n.IsArray(): // a damaged document still makes it an object
+		return format.ArrayKind, nil
+	}
+	return format.GroupKind, nil
 }

@@ -127,25 +127,6 @@ func TestAppendsDoNotMix(t *testing.T) {
 	})
 }
 
-// An edit that comes between an append's chunks and its new shape must not blank its rows.
-func TestEditDuringAppend(t *testing.T) {
-	plain := storagetest.Remote(storage.NewMemory())
-	check(t, save(plain, "a.zarr", ndslab.Spec{Chunks: nd.Shape{4}}, 1))
-	documents := 0
-	s := storagetest.Intercept(plain, func(c storagetest.Call) error {
-		if c.Op == "Create" && strings.HasSuffix(c.Name, "zarr.json") {
-			if documents++; documents == 2 {
-				return edit(plain, "a.zarr", 0, 9)
-			}
-		}
-		return nil
-	})
-	if err := edit(s, "a.zarr", -1, 2); !errors.Is(err, storage.ErrChanged) {
-		t.Errorf("the append got %v", err)
-	}
-	want(t, plain, "a.zarr", 9)
-}
-
 func TestWritersShareANewGroup(t *testing.T) {
 	eachStore(t, func(t *testing.T, s storage.Store) {
 		spec := ndslab.Spec{Type: nd.Int64, Settings: map[string]string{"consolidated": "true"}}

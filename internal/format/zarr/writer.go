@@ -9,11 +9,12 @@ import (
 	"reflect"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/nd"
+	"github.com/ndslab/ndslab/storage"
 )
 
 // writer writes the chunks of one array.
@@ -25,10 +26,13 @@ type writer struct {
 	*array
 	tx    *tx
 	fresh bool
-	old   nd.Shape // before any Grow
+	old   nd.Shape // before any Resize
 	pack  *output  // set if it writes a part, whose chunks only go there
 
-	atEdge atomic.Bool // it has put a chunk that reaches past the last row
+	reshaped bool // it has been resized, if only back to its old shape
+
+	packs   string // the folder of its guests' packs, if it has any
+	adopted []*storage.Lazy
 
 	mu      sync.Mutex
 	targets map[string]*target // by key; a new array's leave once they are stored
@@ -42,20 +46,8 @@ func newWriter(t *tx, a *array, fresh bool) *writer {
 func (w *writer) grid() nd.Grid { return nd.Grid(w.meta.Info.Chunks) }
 
 func (w *writer) Layout() format.Layout {
-	return format.Layout{Grid: w.grid(), Skips: w.fresh && !w.meta.NoFill}
+	return format.Layout{Grid: w.grid(), Skips: w.fresh && !w.meta.NoFill, CheckText: checkText}
 }
-
-func (w *writer) Grow(_ context.Context, rows int64) error {
-	shape := slices.Clone(w.meta.Info.Shape)
-	if len(shape) == 0 || rows < 0 || rows > math.MaxInt64-shape[0] || w.meta.Info.Null {
-		return format.Unsupportedf("an array of shape %v cannot grow by %d rows", shape, rows)
-	}
-	shape[0] += rows
-	w.meta.Info.Shape = shape
-	return nil
-}
-
-func (w *writer) grown() bool { return !slices.Equal(w.old, w.meta.Info.Shape) }
 
 // target finds or adds the file that holds a cell, and waits if that is being stored.
 func (w *writer) target(cell []int64) (*target, error) {
@@ -219,9 +211,6 @@ func (b batch) Put(chunk nd.Box, p *format.Payload) (func(context.Context) error
 		place = out.reserve(int64(len(p.Parts[0].Data)))
 	}
 	return func(ctx context.Context) error {
-		if err := b.watchEdge(ctx, chunk); err != nil {
-			return err
-		}
 		if p != nil {
 			if err := out.WriteAt(ctx, p.Parts[0].Data, place.offset); err != nil {
 				return err
@@ -243,7 +232,7 @@ func (w *writer) chunksIn(box nd.Box) int64 { return w.grid().Counts(box.Shape()
 // complete reports whether no more chunks are expected for a file.
 func (w *writer) complete(t *target) bool {
 	expected := w.meta.Info.Shape.Box()
-	if w.grown() { // more rows may follow
+	if w.resized() { // more rows may follow
 		expected.Hi[0] = math.MaxInt64
 	}
 	return int64(len(t.chunks)) >= w.chunksIn(t.box.Intersect(expected))
@@ -252,10 +241,34 @@ func (w *writer) complete(t *target) bool {
 // chooseDraft lets the chunks of a new file go straight to their places, unless
 // too many files would have to stay open.
 func (b batch) chooseDraft(t *target) {
-	whole := b.box.Covers(t.box.Intersect(b.meta.Info.Shape.Box())) && !b.grown()
-	if !b.fresh || b.pack != nil || t.draft != nil || len(t.chunks) > 0 || !whole && b.tx.drafts.Load() >= int64(fileShare()) {
+	whole := b.box.Covers(t.box.Intersect(b.meta.Info.Shape.Box())) && !b.resized()
+	if !b.fresh || b.pack != nil || t.draft != nil || len(t.chunks) > 0 || !whole && b.tx.drafts.Load() >= int64(folder.FileShare()) {
 		return
 	}
 	b.tx.drafts.Add(1)
 	t.draft = b.newOutput(t)
+}
+
+// storeRest starts to store the files of a new array that still wait for chunks.
+func (w *writer) storeRest(ctx context.Context) error {
+	files := w.unretired()
+	return w.opts.Each(ctx, len(files), func(ctx context.Context, i int) error {
+		files[i].storing.Wait()
+		if len(files[i].chunks) == 0 {
+			return files[i].failure
+		}
+		return w.storeNew(ctx, files[i])
+	})
+}
+
+// discard drops the files that are open.
+func (w *writer) discard() {
+	for _, file := range w.unretired() {
+		file.storing.Wait()
+		file.draft.discard()
+	}
+	for _, pack := range w.adopted {
+		_ = pack.Close() // it was only read
+	}
+	w.adopted = nil
 }

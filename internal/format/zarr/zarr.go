@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/format/zarr/meta"
 	"github.com/ndslab/ndslab/storage"
 )
@@ -33,6 +34,11 @@ func (Format) Name() string { return "zarr" }
 // Extensions implements [format.Format].
 func (Format) Extensions() []string { return []string{".zarr"} }
 
+// Capabilities implements [format.Format].
+func (Format) Capabilities() format.Capabilities {
+	return format.Capabilities{Folders: true, JSONAttrs: true, Sharing: format.Detached}
+}
+
 // Detect implements [format.Format].
 func (Format) Detect(ctx context.Context, at format.Place, dir bool) (bool, error) {
 	if !dir {
@@ -50,8 +56,8 @@ func (Format) Detect(ctx context.Context, at format.Place, dir bool) (bool, erro
 }
 
 // Open implements [format.Format].
-func (Format) Open(_ context.Context, at format.Place, opts format.Options) (format.Container, error) {
-	return newContainer(at, opts), nil
+func (Format) Open(ctx context.Context, at format.Place, opts format.Options) (format.Container, error) {
+	return newContainer(at, opts), folder.Recover(ctx, at)
 }
 
 // container holds no file open, and sees each object as it is when it is looked up.
@@ -180,8 +186,12 @@ func (o *object) ID() string { return o.id }
 func (o *object) Attrs(context.Context) ([]format.Attr, error) { return o.ReadAttrs(nil), nil }
 
 func (o *object) Details(context.Context) ([]format.Detail, error) {
-	return []format.Detail{{Name: "zarr version", Value: o.Version()}}, nil
+	return []format.Detail{{Name: "zarr version", Value: o.Node.Version()}}, nil
 }
+
+func (*object) StoredSize(context.Context) (int64, error) { return 0, errors.ErrUnsupported }
+
+func (*object) Version(context.Context) (string, error) { return "", errors.ErrUnsupported }
 
 // Sources implements format.Container.
 func (*container) Sources(context.Context, string) ([]format.Source, error) { return nil, nil }

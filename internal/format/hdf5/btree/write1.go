@@ -1,6 +1,7 @@
 package btree
 
 import (
+	"cmp"
 	"context"
 	"sort"
 
@@ -27,7 +28,7 @@ type Update1 struct {
 // Those still name t's nodes as their siblings. Searches and walks do not go by
 // siblings, so the patches that put them right can follow the switch to the new tree.
 func (t *Tree1) Update(ctx context.Context, s *wire.Sink, change Update1) (root int64, siblings []wire.Patch, err error) {
-	u := &update1{Tree1: t, Update1: change, ctx: ctx, sink: s, successors: map[int64][]*draft1{}}
+	u := &update1{Tree1: t, Update1: change, ctx: ctx, sink: s, successors: map[int64][]*draft1{}, fresh: map[int64]bool{}}
 	row, level := change.Items, 0
 	var old *Node1
 	if t.Root != wire.Undefined {
@@ -51,6 +52,7 @@ type update1 struct {
 	sink       *wire.Sink
 	drafts     []*draft1
 	successors map[int64][]*draft1 // of each old node that changes
+	fresh      map[int64]bool      // the addresses of the drafts
 	last       []byte              // the key that ends the tree
 }
 
@@ -121,16 +123,38 @@ func (u *update1) pack(row []Item, level int, old *Node1, bound []byte) (above [
 			d.left, drafts[i-1].right, drafts[i-1].bound = drafts[i-1].addr, d.addr, items[0].Key
 		}
 		above = append(above, Item{items[0].Key, d.addr})
+		u.fresh[d.addr] = true
 	}
 	if old != nil {
 		drafts[0].left, drafts[len(drafts)-1].right, u.successors[old.Addr] = old.Left, old.Right, drafts
+		u.sink.Free(wire.Extent{Addr: old.Addr, Size: int64(u.nodeSize())})
 	}
 	u.drafts = append(u.drafts, drafts...)
 	return above
 }
 
-func (u *update1) nodeSize() int {
-	return 8 + (2+u.Capacity)*u.sink.Offset + (u.Capacity+1)*u.KeySize
+func (u *update1) nodeSize() int { return u.sizeOfNodes(u.sink.Sizes, u.Capacity) }
+
+func (t *Tree1) sizeOfNodes(s wire.Sizes, capacity int) int {
+	return 8 + (2+capacity)*s.Offset + (capacity+1)*t.KeySize
+}
+
+// Free frees the tree's nodes, which have a capacity.
+func (t *Tree1) Free(ctx context.Context, s *wire.Sink, capacity int) error {
+	seen := visited{}
+	var free func(addr int64, parent *Node1) error
+	free = func(addr int64, parent *Node1) error {
+		n, err := t.Node(ctx, addr, parent)
+		if err = cmp.Or(err, seen.add(addr)); err != nil {
+			return err
+		}
+		s.Free(wire.Extent{Addr: addr, Size: int64(t.sizeOfNodes(s.Sizes, capacity))})
+		for i := 0; i < n.Count && n.Level > 0 && err == nil; i++ {
+			err = free(n.Child(i), n)
+		}
+		return err
+	}
+	return free(t.Root, nil)
 }
 
 // write stores the drafts, and gives the patches for their old siblings.
@@ -139,7 +163,7 @@ func (u *update1) write() (patches []wire.Patch) {
 	// point has an old node that stays name d as its sibling. What a damaged
 	// pointer leads to is left alone.
 	point := func(old int64, field int, d *draft1) {
-		if old == wire.Undefined || old >= u.drafts[0].addr {
+		if old == wire.Undefined || u.fresh[old] {
 			return
 		}
 		if n, err := u.Node(u.ctx, old, nil); err == nil && n.Level == d.level {

@@ -1,6 +1,7 @@
 package btree
 
 import (
+	"cmp"
 	"context"
 	"sort"
 
@@ -48,6 +49,7 @@ func (t *Tree2) Update(ctx context.Context, s *wire.Sink, records [][]byte, comp
 		}
 		depth = t.Depth
 	}
+	t.freeHeader(s)
 	root := subtree{Child: Child{Addr: wire.Undefined}}
 	for ; len(top.records) > 0; depth++ {
 		top = u.pack(top, depth)
@@ -83,6 +85,7 @@ func (u update2) merge(at Child, depth, lo, hi int) (row row2, err error) {
 	if err != nil {
 		return row, err
 	}
+	u.sink.Free(wire.Extent{Addr: at.Addr, Size: int64(u.NodeSize)})
 	for i := 0; i <= n.Count; i++ {
 		before := hi
 		if i < n.Count {
@@ -147,4 +150,32 @@ func (u update2) write(node row2, level Level) subtree {
 		total += c.total
 	}
 	return subtree{Child{u.sink.Append(u.ctx, e.Seal().PadTo(u.NodeSize).Data), len(node.records)}, total}
+}
+
+func (t *Tree2) freeHeader(s *wire.Sink) {
+	if t.Addr > 0 { // a new tree has none
+		s.Free(wire.Extent{Addr: t.Addr, Size: int64(18 + s.Offset + s.Length + wire.ChecksumSize)})
+	}
+}
+
+// Free frees the whole tree.
+func (t *Tree2) Free(ctx context.Context, s *wire.Sink) error {
+	seen := visited{}
+	var free func(at Child, depth int) error
+	free = func(at Child, depth int) error {
+		n, err := t.node(ctx, at, depth)
+		if err = cmp.Or(err, seen.add(at.Addr)); err != nil {
+			return err
+		}
+		s.Free(wire.Extent{Addr: at.Addr, Size: int64(t.NodeSize)})
+		for i := 0; i < len(n.children) && err == nil; i++ {
+			err = free(n.children[i], depth-1)
+		}
+		return err
+	}
+	t.freeHeader(s)
+	if t.Root.Addr == wire.Undefined {
+		return nil
+	}
+	return free(t.Root, t.Depth)
 }

@@ -260,3 +260,11 @@ func (f FloatFormat) narrow(from FloatFormat, exponent int, mantissa uint64) (_,
 	}
 	return uint64(exponent), mantissa, exponent < f.top() || f.VAX && exponent == f.top()
 }
+
+// CheckText refuses variable-length text that HDF5 cannot hold.
+func CheckText(text []byte) error {
+	if bytes.IndexByte(text, 0) >= 0 {
+		return errNUL(text)
+	}
+	return nil
+}

@@ -1,7 +1,9 @@
 package header
 
 import (
+	"bytes"
 	"context"
+	"crypto/rand"
 	"math"
 	"slices"
 
@@ -39,33 +41,78 @@ func Reserve(s *wire.Sink) int64 { return s.AllocWhole(stubSize(s.Sizes), stubSi
 // WriteAt stores a header at an address from [Reserve].
 func WriteAt(ctx context.Context, s *wire.Sink, addr int64, flags uint8, messages []Message) {
 	h := Header{Version: 2, Flags: flags}
-	s.Write(ctx, addr, h.stub(ctx, s, nil, messages))
+	stub, _ := h.stub(ctx, s, nil, messages)
+	s.Write(ctx, addr, stub)
 }
 
 // Switch stores new messages for an existing header, and gives the patch that
-// makes them its own. flags are its new [OrderFlags].
-func (h *Header) Switch(ctx context.Context, s *wire.Sink, flags uint8, messages []Message) (wire.Patch, error) {
-	next := Header{Version: 2, Flags: flags}
-	old := h.Blocks[0].Raw
-	var settings []byte // times and limits
+// makes them its own, and where they lie. flags are its new [OrderFlags].
+func (h *Header) Switch(ctx context.Context, s *wire.Sink, flags uint8, messages []Message) (wire.Patch, wire.Extent, error) {
+	next, settings := h.successor(flags)
+	if i := slices.IndexFunc(messages, Message.forbidsWriting); i >= 0 {
+		return wire.Patch{}, wire.Extent{}, format.Unsupportedf("changing the object needs header message %d, which ndslab does not know", messages[i].Type)
+	}
+	if !h.Fits(s.Sizes, flags) {
+		return wire.Patch{}, wire.Extent{}, format.Unsupportedf("the object's header has no room for a change; copy the file, and change the copy")
+	}
+	stub, block := next.stub(ctx, s, settings, stamped(messages))
+	return wire.Patch{Addr: h.Addr, New: stub}, block, nil
+}
+
+// successor is the header that a switch makes, and the times and limits that it keeps.
+func (h *Header) successor(flags uint8) (next Header, settings []byte) {
+	next = Header{Version: 2, Flags: flags}
 	if h.Version == 2 {
 		next.Flags |= h.Flags & (HasTimes | HasLimits)
-		settings = old[6 : h.Blocks[0].Start-1<<(h.Flags&3)]
+		settings = h.Blocks[0].Raw[6 : h.Blocks[0].Start-1<<(h.Flags&3)]
 	}
-	if i := slices.IndexFunc(messages, Message.forbidsWriting); i >= 0 {
-		return wire.Patch{}, format.Unsupportedf("changing the object needs header message %d, which ndslab does not know", messages[i].Type)
+	return next, settings
+}
+
+// Fits reports whether the header has room to be switched to one with some [OrderFlags].
+func (h *Header) Fits(s wire.Sizes, flags uint8) bool {
+	next, settings := h.successor(flags)
+	return 7+len(settings)+next.Overhead()+s.Offset+s.Length+wire.ChecksumSize <= len(h.Blocks[0].Raw)
+}
+
+// stamped adds random bytes that other readers ignore. Space is used again, so without
+// them two versions of an object could have the very same header, and a reader take one for the other.
+func stamped(messages []Message) []Message {
+	return append(slices.Clip(messages), Message{Type: Nil, Data: []byte(rand.Text()[:12])})
+}
+
+// Same reports whether two headers have the same bytes.
+func (h *Header) Same(other *Header) bool {
+	return slices.EqualFunc(h.Blocks, other.Blocks, func(a, b Block) bool { return bytes.Equal(a.Raw, b.Raw) })
+}
+
+// Continuations lists the blocks after the first.
+func (h *Header) Continuations() (blocks []wire.Extent) {
+	for _, b := range h.Blocks[1:] {
+		blocks = append(blocks, wire.Extent{Addr: b.Addr, Size: int64(len(b.Raw))})
 	}
-	stub := next.stub(ctx, s, settings, messages)
-	if len(stub) > len(old) {
-		return wire.Patch{}, format.Unsupportedf("the object's header has no room for a change; copy the file, and change the copy")
-	}
-	return wire.Patch{Addr: h.Addr, New: stub}, nil
+	return blocks
+}
+
+// graveSize is how many zeros stay for good where a header was. A reference to a
+// removed object then fails, and never comes to lead to another.
+const graveSize = 8
+
+// Bury frees a header that nothing links to any more, and gives the patch that unmakes it.
+func (h *Header) Bury(s *wire.Sink) wire.Patch {
+	s.Free(append(h.Continuations(), wire.Extent{Addr: h.Addr + graveSize, Size: int64(len(h.Blocks[0].Raw)) - graveSize})...)
+	return wire.Patch{Addr: h.Addr, New: make([]byte, graveSize)}
+}
+
+// WriteGrave marks an address from [Reserve] as that of no object.
+func WriteGrave(ctx context.Context, s *wire.Sink, addr int64) {
+	s.Write(ctx, addr, make([]byte, stubSize(s.Sizes)))
 }
 
 // SwitchSize is how much [Header.Switch] adds to the file if the order flags stay.
 func (h *Header) SwitchSize(s wire.Sizes, messages []Message) int64 {
 	next := Header{Version: 2, Flags: h.Flags & OrderFlags}
-	return int64(len(next.encode(s.Encoder("OCHK"), messages).Seal().Data))
+	return int64(len(next.encode(s.Encoder("OCHK"), stamped(messages)).Seal().Data))
 }
 
 func (m Message) forbidsWriting() bool {
@@ -78,10 +125,11 @@ func stubSize(s wire.Sizes) int64 {
 	return int64(prefix + overhead + s.Offset + s.Length + wire.ChecksumSize)
 }
 
-func (h *Header) stub(ctx context.Context, s *wire.Sink, settings []byte, messages []Message) []byte {
-	block := h.encode(s.Encoder("OCHK"), messages).Seal().Data
-	place := s.Encoder("").Addr(s.Append(ctx, block)).Size(int64(len(block)))
-	return h.first(s.Sizes, settings, h.encode(s.Encoder(""), []Message{{Type: Continuation, Data: place.Data}}).Data)
+func (h *Header) stub(ctx context.Context, s *wire.Sink, settings []byte, messages []Message) ([]byte, wire.Extent) {
+	data := h.encode(s.Encoder("OCHK"), messages).Seal().Data
+	block := wire.Extent{Addr: s.Append(ctx, data), Size: int64(len(data))}
+	place := s.Encoder("").Addr(block.Addr).Size(block.Size)
+	return h.first(s.Sizes, settings, h.encode(s.Encoder(""), []Message{{Type: Continuation, Data: place.Data}}).Data), block
 }
 
 // first makes the first block from its encoded messages.

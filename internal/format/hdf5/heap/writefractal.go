@@ -134,8 +134,13 @@ func (h *Fractal) writeHuge(ctx context.Context, s *wire.Sink, tracked *hugeObje
 	if err := tree.ExpectExactly(kind, len(records[0])); err != nil {
 		return err
 	}
-	// New keys and new addresses are both beyond all the old ones.
-	tracked.tree, err = tree.Update(ctx, s, records, func([]byte, int) int { return -1 })
+	compare := func([]byte, int) int { return -1 } // new keys are beyond all the old ones
+	if direct {
+		addr := func(record []byte) uint64 { return wire.Uint(record[:s.Offset]) }
+		slices.SortFunc(records, func(a, b []byte) int { return cmp.Compare(addr(a), addr(b)) })
+		compare = func(old []byte, i int) int { return cmp.Compare(addr(old), addr(records[i])) }
+	}
+	tracked.tree, err = tree.Update(ctx, s, records, compare)
 	return err
 }
 

@@ -19,9 +19,11 @@ type Table struct {
 	order *Order // C order, which stays as it is when rows are added
 	base  Index  // nil unless it is a tree
 
-	mu     sync.RWMutex
-	sorted []numbered
-	strays map[int64]Entry // those that came out of order
+	mu       sync.RWMutex
+	sorted   []numbered
+	strays   map[int64]Entry // those that came out of order
+	replaced []Entry         // those that later ones have taken the place of
+	left     Index           // the index in the file that it no longer shares, if any
 }
 
 type numbered struct {
@@ -48,6 +50,7 @@ func (t *Table) Inherit(ctx context.Context, x Index, l *message.Layout, shape n
 		t.base = x
 		return nil
 	}
+	t.left = x
 	return t.Load(ctx, x, l, shape)
 }
 
@@ -80,10 +83,14 @@ func (t *Table) Set(position []int64, e Entry) {
 	if n := len(t.sorted); n == 0 || t.sorted[n-1].n < entry.n {
 		t.sorted = append(t.sorted, entry)
 	} else if i, found := slices.BinarySearchFunc(t.sorted, entry, byNumber); found {
+		t.replaced = append(t.replaced, t.sorted[i].Entry)
 		t.sorted[i] = entry
 	} else {
 		if t.strays == nil {
 			t.strays = map[int64]Entry{}
+		}
+		if old, found := t.strays[entry.n]; found {
+			t.replaced = append(t.replaced, old)
 		}
 		t.strays[entry.n] = e
 	}

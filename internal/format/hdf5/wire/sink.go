@@ -19,7 +19,7 @@ type File interface {
 	WriteAt(ctx context.Context, p []byte, offset int64) error
 }
 
-// Sink hands out the addresses at the end of a file, and writes there. After a
+// Sink hands out the free addresses of a file, and writes there. After a
 // failure it writes nothing, so that an encoder need not check each step: the
 // error comes from [Sink.Err] and [Sink.Flush]. It is safe for concurrent use.
 type Sink struct {
@@ -36,6 +36,10 @@ type Sink struct {
 	joined   []byte
 	joinedAt int64
 	err      error
+
+	holes  holes // what may be handed out, short of the end
+	reused bool
+	freed  []Extent // what the change gives up, and so will be free after it
 }
 
 // NewSink adds to a file from the address end on.
@@ -57,7 +61,7 @@ func (s *Sink) Err() error {
 	return s.err
 }
 
-// Alloc hands out n bytes, which hold zeros.
+// Alloc hands out n bytes. They hold zeros only if they lie at the file's end.
 func (s *Sink) Alloc(n int64) int64 { return s.AllocWhole(n, 0) }
 
 // AllocWhole is [Sink.Alloc] for a structure whose first whole bytes should lie
@@ -65,6 +69,10 @@ func (s *Sink) Alloc(n int64) int64 { return s.AllocWhole(n, 0) }
 func (s *Sink) AllocWhole(n, whole int64) int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if addr, ok := s.holes.take(n, whole); ok {
+		s.reused = true
+		return addr
+	}
 	addr := s.end
 	if spans(addr, whole, Sector) {
 		addr = roundUp(addr, Sector)
@@ -78,6 +86,9 @@ func (s *Sink) AllocWhole(n, whole int64) int64 {
 	}
 	if gap := addr - s.end; gap < Sector && s.end == s.joinedAt+int64(len(s.joined)) {
 		s.joined = append(s.joined, make([]byte, gap)...)
+	}
+	if addr > s.end {
+		s.freed = append(s.freed, Extent{s.end, addr - s.end})
 	}
 	s.end = addr + n
 	return addr

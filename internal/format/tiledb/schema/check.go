@@ -85,7 +85,13 @@ func (f *Field) TileLength() uint64 {
 }
 
 // Check reports a schema that libtiledb would not create, or could not write to.
-func (s *Schema) Check() error {
+func (s *Schema) Check() error { return s.check(true) }
+
+// CheckEvolved is Check for a later schema of an array. Its domain may have become
+// shorter than a tile, which libtiledb minds only when it creates an array.
+func (s *Schema) CheckEvolved() error { return s.check(false) }
+
+func (s *Schema) check(creating bool) error {
 	if err := s.sound(); err != nil {
 		return err
 	}
@@ -99,7 +105,7 @@ func (s *Schema) Check() error {
 			return err
 		}
 		if i < len(s.Dims) && !f.Varies() && !f.Type.IsFloat() {
-			if err := f.checkTiles(); err != nil {
+			if err := f.checkTiles(creating); err != nil {
 				return fmt.Errorf("dimension %q: %w", f.Name, err)
 			}
 		}
@@ -107,13 +113,13 @@ func (s *Schema) Check() error {
 	return errors.Join(s.Offsets.Check(datatype.Uint64, false), s.Validity.Check(datatype.Uint8, false))
 }
 
-func (f *Field) checkTiles() error {
+func (f *Field) checkTiles(creating bool) error {
 	_, highest := f.Type.Limits()
 	last, tile := f.Index(f.Domain.Hi), f.TileLength()
 	switch {
 	case last == math.MaxUint64:
 		return errors.New("its domain cannot hold every value of its type")
-	case tile-1 > last:
+	case creating && tile-1 > last:
 		return fmt.Errorf("its tiles of %d are longer than its domain", tile)
 	case tile-1-last%tile > f.Index(highest)-last:
 		return fmt.Errorf("its last tile passes the highest %v; use a wider type or a shorter domain", f.Type)

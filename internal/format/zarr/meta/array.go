@@ -1,8 +1,10 @@
 package meta
 
 import (
+	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
@@ -84,7 +86,7 @@ func (a *Array) markCovered() {
 
 func (a *Array) applyHints(h hints) {
 	if h.Type != nil {
-		if t, ok := h.Type.parse(0); ok && t.Size == a.Info.Type.Size {
+		if t, ok := readType(h.Type); ok && t.Size == a.Info.Type.Size {
 			if plain, err := plainType(t, a.Version); err == nil && plain.Equal(a.Info.Type) {
 				a.Info.Type, a.Info.Fill.Type = t, t
 			}
@@ -150,4 +152,20 @@ func (a *Array) Key(corner []int64) string {
 		return "0"
 	}
 	return string(key)
+}
+
+// Corner is the reverse of [Array.Key]; ok is false for another name.
+func (a *Array) Corner(key string) (corner []int64, ok bool) {
+	parts := strings.Split(strings.TrimPrefix(key, a.KeyPrefix+a.Separator), a.Separator)
+	if len(parts) != len(a.Files) {
+		return nil, false
+	}
+	for i, part := range parts {
+		n, err := strconv.ParseInt(part, 10, 64)
+		if err != nil || n < 0 || n >= math.MaxInt64/a.Files[i] {
+			return nil, false
+		}
+		corner = append(corner, n*a.Files[i])
+	}
+	return corner, a.Key(corner) == key
 }

@@ -102,7 +102,7 @@ func isPlain(leaf any, t nd.Type, text []byte) bool {
 func (h attrHint) restore(text json.RawMessage) (attr format.Attr, ok bool) {
 	// Fixed-length text can be far longer than its JSON, but a hint only claims so.
 	room := int64(64<<10 + 1024*len(text))
-	t, ok := h.Type.parse(0)
+	t, ok := readType(h.Type)
 	var v any
 	if !ok || h.Shape.Check() != nil || h.Shape.Bytes(t.Size) > room || unmarshal(text, &v) != nil {
 		return attr, false
@@ -177,7 +177,7 @@ func encodeAttr(attr format.Attr) (text json.RawMessage, hint attrHint, needed b
 	case attr.Name == hintsAttr || !utf8.ValidString(attr.Name):
 		return nil, hint, false, format.Unsupportedf("in Zarr a name must be UTF-8, and %s is reserved", hintsAttr)
 	}
-	if hint.Type, err = notationOf(a.Type); err != nil {
+	if hint.Type, err = writeType(a.Type); err != nil {
 		return nil, hint, false, err
 	}
 	if attr.Null {
@@ -209,4 +209,14 @@ func encodeAttr(attr format.Attr) (text json.RawMessage, hint attrHint, needed b
 		return nil, hint, false, format.Unsupportedf("Zarr cannot hold this value of %v", a.Type)
 	}
 	return text, hint, true, nil
+}
+
+// WithoutAttrs is old less the attributes that have the names of some.
+func WithoutAttrs(old Object, attrs []format.Attr) Object {
+	h := hintsOf(old)
+	for _, attr := range attrs {
+		old = old.Without(attr.Name)
+		delete(h.Attrs, attr.Name)
+	}
+	return h.addTo(old)
 }

@@ -67,14 +67,14 @@ func NewArray(r Request) (n *Node, err error) {
 	if slices.ContainsFunc(r.Origin, func(at int64) bool { return at != 0 }) {
 		h.Origin = r.Origin
 	}
-	written, err := notationOf(t)
+	written, err := writeType(t)
 	if err != nil {
 		return nil, err
 	}
 	if d.plain, err = plainType(t, r.Version); err != nil {
 		return nil, err
 	} else if !d.plain.Equal(t) && !isText(t) {
-		h.Type = &written
+		h.Type = written
 	}
 	if !utf8.ValidString(strings.Join(r.Dims, ",")) {
 		return nil, format.Unsupportedf("Zarr cannot hold the axis names %q, which are not UTF-8", r.Dims)

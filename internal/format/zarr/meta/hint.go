@@ -2,7 +2,6 @@ package meta
 
 import (
 	"encoding/json"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -17,14 +16,14 @@ import (
 const hintsAttr = "_ndslab"
 
 type hints struct {
-	Type   *notation           `json:"type,omitempty"` // of an array's cells; on a group, it makes a named type
+	Type   json.RawMessage     `json:"type,omitempty"` // of an array's cells; on a group, it makes a named type
 	Null   bool                `json:"null,omitempty"`
 	Origin []int64             `json:"origin,omitempty"`
 	Attrs  map[string]attrHint `json:"attrs,omitempty"`
 }
 
 type attrHint struct {
-	Type   notation        `json:"type"`
+	Type   json.RawMessage `json:"type"`
 	Shape  nd.Shape        `json:"shape,omitempty"`
 	Null   bool            `json:"null,omitempty"`
 	Latin1 bool            `json:"latin1,omitempty"` // each character of its text stands for one byte
@@ -47,47 +46,32 @@ func (h hints) addTo(attrs Object) Object {
 	return attrs
 }
 
-// notation writes any nd.Type, without its padding.
+// notation is how version 1 of the hints wrote a type.
 type notation struct {
 	Name   string     `json:"name,omitempty"` // of a record's member
-	Is     string     `json:"is"`             // a NumPy type, or one of kindWords
+	Is     string     `json:"is"`             // a NumPy type, or a word for another kind
 	ASCII  bool       `json:"ascii,omitempty"`
 	Labels []nd.Label `json:"labels,omitempty"`
 	Dims   nd.Shape   `json:"dims,omitempty"`
 	Of     []notation `json:"of,omitempty"` // the members, or the one element
 }
 
-var kindWords = map[nd.Kind]string{
-	nd.String: "str", nd.JSON: "json", nd.Ref: "ref",
-	nd.List: "list", nd.Vector: "vector", nd.Nullable: "nullable", nd.Record: "record",
+// writeType gives a type's JSON, without its padding.
+func writeType(t nd.Type) (json.RawMessage, error) {
+	text, err := json.Marshal(t.Packed())
+	if err != nil || !utf8.Valid(text) {
+		return nil, format.Unsupportedf("Zarr cannot hold type %q, in which a name is not UTF-8", t)
+	}
+	return text, nil
 }
 
-func notationOf(t nd.Type) (notation, error) {
-	n := notation{Is: kindWords[t.Kind], ASCII: t.ASCII, Labels: t.Labels, Dims: t.Dims}
-	members := t.Fields
-	if t.Elem != nil {
-		members = []nd.Field{{Type: *t.Elem}}
+// readType reads a type in either version of the hints; ok is false if it is malformed or too large.
+func readType(text json.RawMessage) (t nd.Type, ok bool) {
+	if old := new(notation); json.Unmarshal(text, old) == nil && old.Is != "" {
+		return old.parse(0)
 	}
-	if slices.ContainsFunc(t.Labels, func(l nd.Label) bool { return !utf8.ValidString(l.Name) }) ||
-		slices.ContainsFunc(members, func(f nd.Field) bool { return !utf8.ValidString(f.Name) }) {
-		return n, format.Unsupportedf("Zarr cannot hold type %q, in which a name is not UTF-8", t)
-	}
-	for _, f := range members {
-		member, err := notationOf(f.Type)
-		if err != nil {
-			return n, err
-		}
-		member.Name = f.Name
-		n.Of = append(n.Of, member)
-	}
-	if n.Is == "" {
-		descr, err := t.Descr()
-		if err != nil {
-			return n, format.Unsupportedf("Zarr cannot hold type %v", t)
-		}
-		n.Is = descr.(string)
-	}
-	return n, nil
+	err := json.Unmarshal(text, &t)
+	return t, err == nil && t.Size > 0 && t.Size <= maxCell
 }
 
 // parse gives the type; ok is false if the notation is malformed or too large.
@@ -127,23 +111,23 @@ func (n notation) parse(depth int) (t nd.Type, ok bool) {
 
 // KeepASCII notes that a new array's text is marked as ASCII, which readers of a copy back may go by.
 func (n *Node) KeepASCII(t nd.Type) {
-	if written, err := notationOf(t); err == nil && isText(t) && t.ASCII {
+	if written, err := writeType(t); err == nil && isText(t) && t.ASCII {
 		h := hintsOf(n.Attrs)
-		h.Type = &written
+		h.Type = written
 		n.Attrs = h.addTo(n.Attrs)
 	}
 }
 
 // NamedTypeAttrs are the attributes that make an empty group stand for a named type.
 func NamedTypeAttrs(t nd.Type) (Object, error) {
-	n, err := notationOf(t)
-	return hints{Type: &n}.addTo(Object{}), err
+	n, err := writeType(t)
+	return hints{Type: n}.addTo(Object{}), err
 }
 
 // NamedType is the type that a group stands for, if it does.
 func (n *Node) NamedType() (t nd.Type, ok bool) {
 	if h := hintsOf(n.Attrs); h.Type != nil {
-		return h.Type.parse(0)
+		return readType(h.Type)
 	}
 	return t, false
 }

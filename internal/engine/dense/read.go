@@ -1,0 +1,187 @@
+package dense
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ndslab/ndslab/internal/exec"
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// Read fills dst with the selected cells of d, converted to dst's type.
+func (j *Job) Read(ctx context.Context, d format.Dataset, sel nd.Selection, dst nd.Array) error {
+	if err := sel.Check(d.Info().Shape); err != nil {
+		return err
+	}
+	fitted, ok := dst.Refit(sel.Shape())
+	if !ok {
+		return fmt.Errorf("%w: %v has shape %v, not %v", nd.ErrIndex, sel, sel.Shape(), dst.Shape)
+	}
+	routes := new(routes)
+	if _, err := routes.find(dst.Type, d.Info().Type); err != nil {
+		return err
+	}
+	return j.read(ctx, d, sel, target{dst: fitted, routes: routes}, nil)
+}
+
+// decodeOnly does all that Read does, but keeps nothing. With a scale, it only weighs.
+func (j *Job) decodeOnly(ctx context.Context, d format.Dataset, sel nd.Selection, s *scale) error {
+	nowhere := nd.Array{Type: d.Info().Type, Shape: sel.Shape(), Strides: make([]int64, len(sel))}
+	return j.read(ctx, d, sel, target{dst: nowhere, routes: &routes{discard: true}}, s)
+}
+
+func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t target, s *scale) error {
+	// A task is small enough to share the work evenly, and large enough that two
+	// workers seldom fault in the same huge page of the result.
+	size := t.dst.Shape.Bytes(d.Info().Type.Size) / int64(16*j.Workers())
+	r := reading{Job: j, taskSize: min(max(size, 64<<10), 4<<20), scale: s}
+	return r.scope(ctx, t, func(ctx context.Context, p format.Planner) error {
+		return p.(*planner).plan(ctx, d, sel)
+	})
+}
+
+// reading is one read under way.
+type reading struct {
+	*Job
+	taskSize int64
+	scale    *scale                        // nil unless the chunks are only to be weighed
+	checks   []func(context.Context) error // of the scope in hand
+}
+
+// target is where a plan's cells go, and how.
+type target struct {
+	dst     nd.Array
+	routes  *routes
+	planned *format.Info // of the dataset that is being planned
+	depth   int          // how many datasets include this one
+}
+
+// scope runs a plan, waits for its pieces, and then runs its cleanups.
+func (r reading) scope(ctx context.Context, t target, plan func(context.Context, format.Planner) error) error {
+	r.checks = nil
+	q := &queue{reading: r, ctx: ctx}
+	defer func() {
+		for _, release := range slices.Backward(q.cleanups) {
+			release()
+		}
+	}()
+	err := q.finish(exec.Guard(func() error { return plan(ctx, &planner{q, t}) }))
+	return q.confirm(ctx, err)
+}
+
+// planner is the engine's format.Planner.
+type planner struct {
+	*queue
+	target
+}
+
+// plan asks d for its pieces. Formats see only rising selections: a falling axis
+// is read the right way round into a mirrored view of the result.
+func (p *planner) plan(ctx context.Context, d format.Dataset, sel nd.Selection) error {
+	if p.dst.Shape.Cells() == 0 {
+		return nil
+	}
+	p.planned = d.Info()
+	sel, p.dst = Rising(sel, p.dst)
+	return d.Plan(ctx, sel, p)
+}
+
+// Rising mirrors the falling axes of a selection, and those of its cells to match.
+func Rising(sel nd.Selection, cells nd.Array) (nd.Selection, nd.Array) {
+	if !slices.ContainsFunc(sel, func(r nd.Range) bool { return r.Step < 0 || r.Step > 1 && r.Count <= 1 }) {
+		return sel, cells
+	}
+	sel, mirror := slices.Clone(sel), cells.Shape.All()
+	for i, r := range sel {
+		if r.Count <= 1 {
+			sel[i].Step = 1
+		} else if r.Step < 0 {
+			sel[i].Start, sel[i].Step = r.Last(), -r.Step
+			mirror[i].Start, mirror[i].Step = r.Count-1, -1
+		}
+	}
+	return sel, cells.Slice(mirror)
+}
+
+// view is the part of the result that a piece fills. A format's mistake here
+// would overwrite other cells, so nothing is taken on trust.
+func (p *planner) view(at, from nd.Selection, within nd.Shape) (nd.Array, error) {
+	if at.Check(p.dst.Shape) == nil && from.Check(within) == nil {
+		if dst, ok := p.dst.Slice(at).Refit(from.Shape()); ok {
+			return dst, nil
+		}
+	}
+	return nd.Array{}, format.Corruptf("cells %v of %v cannot fill %v of %v", from, within, at, p.dst.Shape)
+}
+
+func (p *planner) Chunk(at, from nd.Selection, c *format.Chunk) error {
+	dst, err := p.view(at, from, c.Shape)
+	if err != nil || dst.Shape.Cells() == 0 || p.scale != nil && p.scale.addStated(c) {
+		return err
+	}
+	route, err := p.routes.find(dst.Type, c.Type)
+	if err != nil {
+		return err
+	}
+	pc := piece{dst: dst, from: from, chunk: c, route: route}
+	if c.Assemble == nil && len(c.Parts[0].Codec) == 0 {
+		return pc.windows(p.queue)
+	}
+	return p.add(pc.encoded(p.Job))
+}
+
+func (p *planner) Fill(at nd.Selection, value nd.Array) error {
+	dst, err := p.view(at, at, p.dst.Shape)
+	if p.scale != nil && value.Heap != nil {
+		p.scale.add(int64(len(value.Heap.Bytes)), value.Shape)
+	}
+	if err != nil || p.routes.discard {
+		p.Advance(dst.Shape.Bytes(dst.Type.Size))
+		return err
+	}
+	var route *route
+	if value.Type.Kind != nd.Invalid {
+		if route, err = p.routes.find(dst.Type, value.Type); err != nil {
+			return err
+		}
+		if value, err = value.Broadcast(dst.Shape); err != nil {
+			return err
+		}
+	}
+	for box := range nd.Slabs(dst.Shape, p.taskSize/int64(max(dst.Type.Size, 1))).Touched(dst.Shape.All()) {
+		part := box.Intersect(dst.Shape.Box()).Selection()
+		pc := piece{dst: dst.Slice(part), route: route}
+		if route != nil {
+			pc.value = value.Slice(part)
+		}
+		if err := p.add(pc); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// maxDepth bounds how deep datasets include one another. Formats stop their own
+// cycles sooner, with a better message.
+const maxDepth = 128
+
+func (p *planner) Include(at, from nd.Selection, d format.Dataset, member string) error {
+	if p.depth >= maxDepth {
+		return format.Markf(format.ErrLimit, "arrays include one another more than %d deep", maxDepth)
+	}
+	dst, err := p.view(at, from, d.Info().Shape)
+	if err != nil {
+		return err
+	}
+	inner := planner{p.queue, target{dst: dst, routes: p.routes.through(member, p.planned.Type), depth: p.depth + 1}}
+	return inner.plan(p.ctx, d, from)
+}
+
+func (p *planner) Later(plan func(context.Context, format.Planner) error) error {
+	r, t := p.reading, p.target
+	return p.start(func(ctx context.Context) error { return r.scope(ctx, t, plan) })
+}
+
+func (p *planner) Cleanup(release func()) { p.cleanups = append(p.cleanups, release) }

@@ -1,9 +1,0 @@
-//go:build !linux
-
-package engine
-
-import "math"
-
-func dataLimit() uint64      { return math.MaxUint64 }
-func canMap(int) bool        { return true }
-func adviseHugePages([]byte) {}

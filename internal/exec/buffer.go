@@ -1,0 +1,54 @@
+package exec
+
+import (
+	"math/bits"
+	"sync"
+)
+
+// Buffers come in eight sizes between each power of two and the next, so that
+// one is at most an eighth larger than was asked and reserved for.
+const (
+	classBits      = 3
+	smallestBuffer = 1 << 9
+	hugePage       = 2 << 20
+)
+
+var buffers [64 << classBits]sync.Pool
+
+// Buffer is pooled memory. B may hold anything at first.
+type Buffer struct {
+	B     []byte
+	class int
+}
+
+// NewBuffer takes n bytes from the pool. The caller has reserved them.
+func NewBuffer(n int64) *Buffer {
+	last := uint64(max(n, smallestBuffer) - 1)
+	shift := bits.Len64(last) - 1 - classBits
+	class := shift<<classBits + int(last>>shift)
+	b, ok := buffers[class].Get().(*Buffer)
+	if !ok {
+		b = &Buffer{B: make([]byte, (last>>shift+1)<<shift), class: class}
+		if len(b.B) >= hugePage {
+			adviseHugePages(b.B)
+		}
+	}
+	b.B = b.B[:n]
+	return b
+}
+
+// Free returns the buffer, which may be nil, to the pool.
+func (b *Buffer) Free() {
+	if b != nil {
+		buffers[b.class].Put(b)
+	}
+}
+
+// Scattered is fresh memory that will be read in no order, which large pages make faster.
+func Scattered(n int) []byte {
+	b := make([]byte, n)
+	if n >= 4<<20 {
+		adviseHugePages(b)
+	}
+	return b
+}
