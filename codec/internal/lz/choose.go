@@ -83,29 +83,50 @@ func (p *Parser) search(data []byte, start, end int) {
 		return
 	}
 	defer p.settle()
-	scouted, parsed := false, false
-	if c.runs.distance > 0 {
-		if distance := p.scout.look(data, start, end, c.runs.distance); distance > 0 {
-			scouted, p.last = true, distance
-		}
-	}
-	p.scout.enter(data, start, end)
-	changed := scouted
-	if c.age++; !changed && (c.age < c.trusted || start > 0 && end == len(data) && c.trusted > 1) {
+	scouted := p.repeatsFromAfar(data, start, end)
+	changed, quick := scouted, false
+	if c.age++; !scouted && (c.age < c.trusted || end == len(data) && c.trusted > 1) {
 		p.parse(s, c.method, data, start, end)
-		nature := s.nature()
-		changed, parsed = 5*nature > 6*c.nature || 6*nature < 5*c.nature, c.method == method{}
-		// A hard search is safe on any data, and trials take time.
-		if !changed || s.trivial() || c.effort > Quick && c.effort < Optimal && (c.age < leastTrusted || end == len(data)) {
+		if p.holds(end == len(data)) {
 			return
 		}
+		changed, quick = true, c.method == method{}
 	}
 	if !changed && c.method != (method{}) && p.Effort == Quick {
 		p.catchUp(data, start)
 	}
-	if !parsed {
+	if !quick {
 		p.parse(s, method{}, data, start, end)
 	}
+	p.reconsider(data, start, end, changed, scouted)
+}
+
+// repeatsFromAfar says whether a search for runs would miss a long match in a segment, and shows it to the quick one.
+func (p *Parser) repeatsFromAfar(data []byte, start, end int) bool {
+	distance := 0
+	if runs := p.choice.runs.distance; runs > 0 {
+		distance = p.scout.look(data, start, end, runs)
+	}
+	if distance > 0 && distance <= start { // the quick search tries it from the start on
+		p.last = distance
+	}
+	p.scout.enter(data, start, end)
+	return distance > 0
+}
+
+// holds says whether the choice suits the segment that it has just parsed.
+func (p *Parser) holds(last bool) bool {
+	c, nature := &p.choice, p.segment.nature()
+	if p.segment.trivial() || 5*max(nature, c.nature) <= 6*min(nature, c.nature) {
+		return true
+	}
+	// Chains are safe on any data, and trials take time.
+	return c.effort > Quick && c.effort < Optimal && (c.age < leastTrusted || last)
+}
+
+// reconsider makes a new choice at a segment that has had the quick search.
+func (p *Parser) reconsider(data []byte, start, end int, changed, scouted bool) {
+	s, c := &p.segment, &p.choice
 	before := *c
 	*c = choice{share: untried[p.Effort], trusted: leastTrusted, spare: c.spare}
 	if !changed {
@@ -116,6 +137,8 @@ func (p *Parser) search(data []byte, start, end int) {
 		c.share, c.trusted = whole, mostTrusted
 	case !s.trivial() && (scouted || 12*len(s.Sequences) < len(s.Data)) && p.affords(p.ahead(len(data)-start)):
 		// No other search is needed, or would be much faster.
+	case len(data) <= segmentSize && p.Effort == Quick && cellSize(s.Sequences) < 8:
+		// A trial would take as long again, and only wide cells are likely to need one.
 	case s.trivial() || p.affords(s.bits) && (changed || len(data)-end < segmentSize):
 		c.trusted = 1
 	default:

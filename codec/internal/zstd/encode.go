@@ -20,8 +20,8 @@ type Encoder struct {
 // window is the greatest distance that we use. Every decoder accepts it.
 const window = 4 << 20
 
-// efforts is the search that does as well as each of libzstd's levels. Higher levels are as the last.
-var efforts = [...]lz.Effort{4: 1, 5: 2, 6: 3, 7: 4, 8: 4, 9: 4, 10: 5, 11: 5, 12: 5, 13: 6, 14: 6, 15: 6, 16: lz.Optimal}
+// efforts is the search that does as well as each of libzstd's levels. Higher ones are optimal.
+var efforts = [...]lz.Effort{4: 1, 5: 2, 6: 3, 7: 4, 8: 4, 9: 4, 10: 5, 11: 5, 12: 5, 13: 6, 14: 6, 15: 6}
 
 // options follows libzstd, which looks for shorter matches at higher levels, and tries harder on less data.
 func options(level, n int) lz.Options {
@@ -29,21 +29,22 @@ func options(level, n int) lz.Options {
 		level = 3
 	}
 	o := lz.Options{Window: window, MaxBlock: maxBlock, MinMatch: min(max(8-level, 5), 7), Repeats: true, Tolerance: 7}
+	optimalFrom := len(efforts)
 	switch {
 	case n <= 16<<10:
-		o.MinMatch, level = max(o.MinMatch-2, 4), level+1
+		o.MinMatch, optimalFrom = max(o.MinMatch-2, 4), 11
 	case n <= 128<<10:
-		o.MinMatch, level = max(o.MinMatch-1, 5), level+1
+		o.MinMatch, optimalFrom = max(o.MinMatch-1, 5), 13
 	case n <= 256<<10:
-		o.MinMatch, level = o.MinMatch-1, level+1
+		o.MinMatch, optimalFrom = o.MinMatch-1, 13
 	}
-	if n <= 256<<10 && level == 4 {
-		level--
-	} else if n <= 16<<10 && level > 11 || n <= 256<<10 && level > 13 {
-		level = len(efforts)
-	}
-	if o.Effort = efforts[min(max(level, 0), len(efforts)-1)]; o.Effort == lz.Optimal {
-		o.Tolerance = 0 // it is itself a little behind
+	switch {
+	case level >= optimalFrom:
+		o.Effort, o.Tolerance = lz.Optimal, 0 // it is itself a little behind
+	case level > 3 && n <= 256<<10:
+		o.Effort = efforts[level+1]
+	default:
+		o.Effort = efforts[max(level, 0)]
 	}
 	return o
 }

@@ -1,0 +1,67 @@
+package lz
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/ndslab/ndslab/internal/guard"
+)
+
+// changing is stretches of the kinds of data for which each search is chosen, and repeats of them.
+func changing(r *rand.Rand, data []byte) {
+	for at := 0; at < len(data); {
+		end := min(at+1+r.IntN(3*segmentSize), len(data))
+		kind, size, values, from := r.IntN(4), 1<<r.IntN(4), 2+r.IntN(2<<r.IntN(11)), r.IntN(1+at>>r.IntN(8))
+		for cell := uint64(0); at < end; at, from = at+1, from+1 {
+			switch {
+			case at%size > 0:
+			case kind == 0:
+				cell += uint64(r.IntN(values))
+			case kind == 1:
+				cell = uint64(r.IntN(values)) * hashPrime
+			default:
+				cell = uint64(r.IntN(values%8 + 1))
+			}
+			if data[at] = byte(cell >> (at % size * 8)); kind == 3 && from < at {
+				data[at] = data[from]
+			}
+		}
+	}
+}
+
+func TestBlocksMakeTheDataAgainAsTheSearchChanges(t *testing.T) {
+	r, region := rand.New(rand.NewPCG(3, 4)), guard.New(t, 1<<17)
+	var p Parser
+	for i := range 300 {
+		data := region.Take(guard.Sides[i%2], r.IntN(1<<17))
+		changing(r, data)
+		o := Options{Window: 1 << 15, MaxBlock: 1 << 17, MinMatch: 4, Effort: Effort(r.IntN(5)), Tolerance: 8, Zlib: r.IntN(7)}
+		if r.IntN(2) == 0 {
+			o.Window, o.Repeats, o.Zlib = 1<<22, true, 0
+		}
+		if o.Repeats && i%30 == 0 {
+			o.Effort = Optimal
+		}
+		var made []byte
+		p.Parse(data, o, func(b *Block) {
+			if b.Noise {
+				made = append(made, b.Data...)
+				return
+			}
+			literals := b.Literals
+			for _, s := range b.Sequences {
+				made, literals = append(made, literals[:s.Literals]...), literals[s.Literals:]
+				if int(s.Distance) > min(len(made), o.Window) || s.Length < shortestMatch {
+					t.Fatalf("case %d: %+v at %d", i, s, len(made))
+				}
+				made = append(made, make([]byte, s.Length)...)
+				CopyMatch(made, len(made)-int(s.Length), int(s.Distance), int(s.Length))
+			}
+			made = append(made, literals...)
+		})
+		if !bytes.Equal(made, data) {
+			t.Fatalf("case %d: other data", i)
+		}
+	}
+}
