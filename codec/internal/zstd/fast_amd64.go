@@ -7,11 +7,11 @@ import (
 	"github.com/ndslab/ndslab/codec/internal/lz"
 )
 
-// fast decodes and copies sequences for as long as they are valid and far from
-// the ends of the buffers, but never the last. It reports whether it stopped
-// between decoding one and copying it.
 func (s *sequences) fast() bool {
-	return kernel.Vector && s.left > 1 && sequencesVector(s, &lz.Patterns)
+	if !kernel.Vector {
+		return s.fastPortable()
+	}
+	return s.left > 1 && sequencesVector(s, &lz.Patterns)
 }
 
 func (t *codeTable) rounds(dst, src []byte, stride, rounds int, positions *[4]int) {

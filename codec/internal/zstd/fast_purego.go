@@ -4,7 +4,7 @@ package zstd
 
 import "github.com/ndslab/ndslab/codec/internal/lz"
 
-func (*sequences) fast() bool { return false }
+func (s *sequences) fast() bool { return s.fastPortable() }
 
 func (t *codeTable) rounds(dst, src []byte, stride, rounds int, positions *[4]int) {
 	t.roundsPortable(dst, src, stride, rounds, positions)

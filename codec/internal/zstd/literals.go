@@ -222,17 +222,27 @@ func (t *codeTable) finish(dst, src []byte, position int) int {
 // roundsPortable decodes from four streams into places that are stride apart.
 // Each stream has 56 bits of src before it for each round.
 func (t *codeTable) roundsPortable(dst, src []byte, stride, rounds int, positions *[4]int) {
+	p := positions
 	for at := 0; at < rounds*perRound; at += perRound {
-		for i, position := range positions {
-			// The 1 at the bottom marks how far the word has moved.
-			word := binary.LittleEndian.Uint64(src[position>>3-7:])<<(8-position&7) | 1
-			out := (*[perRound]byte)(dst[i*stride+at:])
-			for j := range out {
-				entry := t[word>>(64-maxCodeBits)]
-				out[j] = byte(entry >> 8)
-				word <<= entry & 63
-			}
-			positions[i] -= bits.TrailingZeros64(word)
+		a, b, c, d := topBits(src, p[0]), topBits(src, p[1]), topBits(src, p[2]), topBits(src, p[3])
+		out := func(i int) *[perRound]byte { return (*[perRound]byte)(dst[at+i*stride:]) }
+		w, x, y, z := out(0), out(1), out(2), out(3)
+		// The streams take turns, so that the processor has work while each waits for its lookup.
+		for i := range perRound {
+			a, b, c, d = t.take(a, &w[i]), t.take(b, &x[i]), t.take(c, &y[i]), t.take(d, &z[i])
 		}
+		p[0], p[1] = p[0]-bits.TrailingZeros64(a), p[1]-bits.TrailingZeros64(b)
+		p[2], p[3] = p[2]-bits.TrailingZeros64(c), p[3]-bits.TrailingZeros64(d)
 	}
+}
+
+// topBits returns the 56 bits before a position at the top of a word. The 1 at its bottom marks how far it has moved.
+func topBits(src []byte, position int) uint64 {
+	return binary.LittleEndian.Uint64(src[position>>3-7:position>>3+1])<<((8-position&7)&63) | 1
+}
+
+func (t *codeTable) take(word uint64, literal *byte) uint64 {
+	entry := t[word>>(64-maxCodeBits)]
+	*literal = byte(entry >> 8)
+	return word << (entry & 63)
 }

@@ -81,7 +81,7 @@ type places struct{ positions, outs [4]int }
 func (p *pairTable) roundsPortable(dst, src []byte, rounds int, at *places) {
 	for range rounds {
 		for i, position := range at.positions {
-			word, out := binary.LittleEndian.Uint64(src[position>>3-7:])<<(8-position&7)|1, at.outs[i]
+			word, out := topBits(src, position), at.outs[i]
 			for range pairsPerRound {
 				entry := p[word>>(64-pairBits)]
 				binary.LittleEndian.PutUint16(dst[out:], uint16(entry>>16))

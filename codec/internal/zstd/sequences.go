@@ -131,22 +131,28 @@ func (s *sequences) next() {
 	}
 	s.position, s.literalLen = position, int(lit.base)+low(word, lit.extra)
 
-	// Values up to 3 choose a recent offset. After no literals they choose the
-	// next one, since the latest would have made the last match longer.
-	r, choice := &s.recent, offset
-	if s.literalLen == 0 {
-		choice++
-	}
-	switch {
-	case offset > 3:
+	if r := &s.recent; offset > 3 {
 		r[0], r[1], r[2] = offset-3, r[0], r[1]
-	case choice == 2:
-		r[0], r[1] = r[1], r[0]
-	case choice == 3:
-		r[0], r[1], r[2] = r[2], r[0], r[1]
-	case choice == 4:
-		r[0], r[1], r[2] = r[0]-1, r[0], r[1]
+	} else {
+		r[0] = s.repeat(r[0], offset, s.literalLen)
 	}
+}
+
+// repeat returns the recent offset that a value up to 3 chooses, and moves the others after it. After no
+// literals it chooses the next one, since the latest would have made the last match longer.
+func (s *sequences) repeat(latest, value, literalLen int) int {
+	if value += 1 - min(literalLen, 1); value == 1 {
+		return latest
+	}
+	chosen := latest - 1
+	if value < 4 {
+		chosen = s.recent[value-1]
+	}
+	if value > 2 {
+		s.recent[2] = s.recent[1]
+	}
+	s.recent[1] = latest
+	return chosen
 }
 
 // copy carries out the decoded sequence.

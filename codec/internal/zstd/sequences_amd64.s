@@ -57,11 +57,11 @@ loop:
 	MOVBLZX AH, DX
 	MOVBLZX AL, AX
 	ADDL    DX, AX
-	CMPL    AX, $57
+	CMPL    AX, $const_mostBits
 	JA      stop
 
 	// The load is of the most that a sequence may take, so that it need not wait for the states.
-	LEAQ    -57(POSITION), CX
+	LEAQ    -const_mostBits(POSITION), CX
 	ANDQ    $-8, CX
 	JS      stop
 	RORXQ   $3, CX, DX
@@ -75,7 +75,7 @@ loop:
 	VALUE(LITLEN); VALUE(MATCHLEN); VALUE(BX)
 	DECQ    sequences_left(S)
 
-	// Choose the offset without branches, as sequences.next does.
+	// Choose the offset without branches, as sequences.repeat does.
 	LEAQ    -3(BX), AX
 	LEAQ    -1(OFFSET), CX
 	CMPL    BX, $3
