@@ -95,6 +95,8 @@ func spellLengths(t []uint32, b *builder) {
 }
 
 // placeTables is what placeVector needs to read a distance from its step.
+//
+//nolint:unused // only by assembly
 var placeTables = func() (t placeTable) {
 	for symbol := range distCodes {
 		base, extra := distRange(symbol)
@@ -106,7 +108,7 @@ var placeTables = func() (t placeTable) {
 	return t
 }()
 
-type placeTable struct {
+type placeTable struct { //nolint:unused // only by assembly
 	// Added to the bit after a distance, extra gives its extra bits' first bit, and above that their number.
 	distances [distCodes]struct{ base, extra uint32 }
 	groups    [laneSteps + 1]uint16 // the first step of each one's group

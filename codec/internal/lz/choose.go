@@ -185,7 +185,7 @@ func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
 		p.chains.link(data, start-start%segmentSize, end)
 		b.Sequences = p.chains.find(found, data, start, end, zlibLevels[m.zlib], p.recent)
 	case m.effort == Quick:
-		b.Sequences = p.matcher.find(found, data, start, end)
+		b.Sequences = p.quick(found, data, start, end)
 	case m.effort == Optimal:
 		p.chains.link(data, start-start%segmentSize, end)
 		b.Sequences = p.optimizer.find(found, &p.chains, data, start, end, p.recent)

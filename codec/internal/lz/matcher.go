@@ -81,8 +81,8 @@ func matchEnd(src unsafe.Pointer, at, distance, end int) int {
 	return at
 }
 
-// find appends the sequences of data[start:end], which follows what it was last given.
-func (m *matcher) find(found []Sequence, data []byte, start, end int) []Sequence {
+// quick appends the sequences of data[start:end], which follows what it was last given.
+func (m *matcher) quick(found []Sequence, data []byte, start, end int) []Sequence {
 	s := search{data: data[:end], at: max(start, 4), done: start, found: found}
 	m.quickVector(&s)
 	m.quickPortable(&s)

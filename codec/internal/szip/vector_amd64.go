@@ -5,7 +5,7 @@ package szip
 import "github.com/ndslab/ndslab/codec/internal/kernel"
 
 // srcMargin is more than a block can take in decodeBlocks, and what that reads beyond it.
-const srcMargin = maxBlock*(1+4) + 16
+const srcMargin = maxBlock*(1+4) + 16 //nolint:unused // only by assembly
 
 // blocksVector decodes whole blocks from line[at] on, which is not the first, and returns the place reached.
 // It stops near the end of the data, and before runs of zeros, pairs, and long unary numbers.
