@@ -214,8 +214,10 @@ func (c *commit) move(ctx context.Context, change format.Change, o Object) error
 		return err
 	}
 	f, name := o.Folder(), change.Tag.(string)
-	if err := c.renamer.Rename(ctx, f.Dir(), c.dirIn(group, name), false); err != nil {
-		return err
+	if to := c.dirIn(group, name); to != f.Dir() {
+		if err := c.renamer.Rename(ctx, f.Dir(), to, false); err != nil {
+			return err
+		}
 	}
 	f.home = name
 	c.place(f, group, name)

@@ -320,9 +320,7 @@ func TestReadersBesideAWriter(t *testing.T) {
 		_, unlisted := many.(*ndslab.Group).Links(ctx)
 		cells, unread := ndslab.Read[int64](ctx, o.(*ndslab.Array), nil)
 		attrs, err := o.Attrs(ctx)
-		if err = errors.Join(unread, err); unlisted == nil && errors.Is(err, storage.ErrChanged) { // the next commit came first
-			return nil
-		} else if err = errors.Join(unlisted, err); err != nil {
+		if err = errors.Join(unlisted, unread, err); err != nil {
 			return err
 		}
 		if n := must(nd.Values[int64](attrs[0].Value))[0]; !slices.Equal(cells, slices.Repeat([]int64{n}, 5*int(n))) {
@@ -336,7 +334,7 @@ func TestReadersBesideAWriter(t *testing.T) {
 	for range 2 {
 		readers.Go(func() {
 			for !done.Load() {
-				if err := look(); err != nil {
+				if err := look(); err != nil && !errors.Is(err, storage.ErrChanged) { // commits may have reused its space
 					t.Error(err)
 					return
 				}

@@ -182,6 +182,11 @@ func (g *group) follow(ctx context.Context, link format.Link) (string, directory
 		return "", directory.Neither, format.Unsupportedf("member %q lies %w; open %s itself", link.Name, errOutside, link.File)
 	}
 	kind, err := directory.Detect(ctx, g.container.env.Store, dir)
+	// A move renames the folder before it lists the new place, and may have been cut short between the two.
+	if moved := g.dir + "/" + folderName(link.Name); err == nil && kind == directory.Neither && moved != dir {
+		dir = moved
+		kind, err = directory.Detect(ctx, g.container.env.Store, dir)
+	}
 	if err == nil && kind == directory.Neither {
 		err = format.Markf(format.ErrNoObject, "member %q is listed, but its folder is no array or group", link.Name)
 	}

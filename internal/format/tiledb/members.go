@@ -32,7 +32,11 @@ func (n *txNode) link(ctx context.Context, name string) (link format.Link, liste
 		return link, false, err
 	}
 	if m, ok := g.member(name); ok {
-		return g.link(m), true, nil
+		link = g.link(m)
+		if dir, _, err := g.follow(ctx, link); err == nil {
+			link.Tag = dir
+		}
+		return link, true, nil
 	}
 	dir, _, err := g.child(ctx, name)
 	if err != nil {

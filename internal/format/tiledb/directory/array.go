@@ -186,13 +186,24 @@ func (a *Array) loadFragments(ctx context.Context) error {
 		return err
 	}
 	a.Fragments = make([]*fragment.Fragment, len(wanted))
-	err = a.Env.Each(ctx, len(wanted), func(ctx context.Context, i int) (err error) {
+	known := a.recall()
+	var unread []int
+	for i, c := range wanted {
+		if f := known[c.Text]; f != nil {
+			a.Fragments[i] = f.From(&a.source)
+		} else {
+			unread = append(unread, i)
+		}
+	}
+	err = a.Env.Each(ctx, len(unread), func(ctx context.Context, n int) (err error) {
+		i := unread[n]
 		a.Fragments[i], err = a.loadFragment(ctx, wanted[i], footers[wanted[i].Text])
 		return err
 	})
 	if err != nil {
 		return err
 	}
+	a.remember()
 	for _, f := range a.Fragments {
 		if f.Timed && a.Schema.Duplicates || strings.Contains(f.Name.Text, croppedMark) {
 			if err := a.Env.lines(ctx, f.Dir+"/"+ownVacuum, replaced); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -303,3 +303,10 @@ func (f *Fragment) StoredSize() (total int64) {
 	}
 	return total
 }
+
+// From is the same fragment, to be read through another source.
+func (f *Fragment) From(source *Source) *Fragment {
+	same := *f
+	same.source = source
+	return &same
+}

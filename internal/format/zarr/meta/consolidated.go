@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"encoding/json"
 	"maps"
 	"path"
 	"slices"
@@ -15,14 +16,14 @@ import (
 type Consolidated struct {
 	version int
 	doc     Object // the file that holds it
-	entries map[string]Object
+	entries map[string]json.RawMessage
 }
 
 const consolidatedMember = "consolidated_metadata"
 
 // NewConsolidated starts an empty copy for a group.
 func NewConsolidated(group *Node) *Consolidated {
-	c := &Consolidated{version: group.Version(), doc: group.Main(), entries: map[string]Object{}}
+	c := &Consolidated{version: group.Version(), doc: group.Main(), entries: map[string]json.RawMessage{}}
 	if c.version == 2 {
 		c.doc = objectOf("zarr_consolidated_format", 1)
 		c.Add("", group)
@@ -34,11 +35,17 @@ func NewConsolidated(group *Node) *Consolidated {
 func ParseConsolidated(version int, doc Object) (*Consolidated, error) {
 	c, holder := &Consolidated{version: version, doc: doc}, doc
 	if version == 3 {
-		if holder = (Object{}); !doc.Get(consolidatedMember, &holder) {
+		var ok bool
+		if holder, ok = doc.object(consolidatedMember); !ok {
 			return nil, nil
 		}
 	}
-	if !holder.Get("metadata", &c.entries) {
+	entries, ok := holder.object("metadata")
+	c.entries = map[string]json.RawMessage{}
+	for key, text := range entries.All() {
+		c.entries[key], ok = text, ok && (text[0] == '{' || isNull(text))
+	}
+	if !ok {
 		return nil, format.Corruptf("the consolidated metadata is malformed")
 	}
 	return c, nil
@@ -72,18 +79,23 @@ func (c *Consolidated) Paths() []string {
 	return slices.Compact(paths)
 }
 
+func (c *Consolidated) entry(key string) Object {
+	doc, _ := Object{values: c.entries}.object(key)
+	return doc
+}
+
 // Node gives the documents at one of the Paths.
 func (c *Consolidated) Node(at string) (*Node, error) {
 	if c.version == 3 {
-		return NewNode(File3, c.entries[at].Without(consolidatedMember))
+		return NewNode(File3, c.entry(at).Without(consolidatedMember))
 	}
 	file := ArrayFile
 	if _, ok := c.entries[path.Join(at, file)]; !ok {
 		file = GroupFile
 	}
-	n, err := NewNode(file, c.entries[path.Join(at, file)])
+	n, err := NewNode(file, c.entry(path.Join(at, file)))
 	if err == nil {
-		n.Attrs = c.entries[path.Join(at, AttrsFile)]
+		n.Attrs = c.entry(path.Join(at, AttrsFile))
 	}
 	return n, err
 }
@@ -94,34 +106,36 @@ func (c *Consolidated) Add(at string, n *Node) (ok bool) {
 	case n.Version() != c.version:
 		return false
 	case c.version == 2:
-		c.entries[path.Join(at, n.File)], c.entries[path.Join(at, AttrsFile)] = n.Doc, n.Attrs
+		c.entries[path.Join(at, n.File)], c.entries[path.Join(at, AttrsFile)] = marshal(n.Doc), marshal(n.Attrs)
 	case at != "":
 		doc := n.Main()
 		if !n.IsArray() {
-			doc.Set(consolidatedMember, inline(map[string]Object{}))
+			doc.Set(consolidatedMember, inline(marshal(Object{})))
 		}
-		c.entries[at] = doc
+		c.entries[at] = marshal(doc)
 	}
 	return true
 }
 
 // Drop removes a node and all beneath it.
 func (c *Consolidated) Drop(at string) {
-	maps.DeleteFunc(c.entries, func(key string, _ Object) bool { return strings.HasPrefix(c.nodeOf(key)+"/", at+"/") })
+	maps.DeleteFunc(c.entries, func(key string, _ json.RawMessage) bool { return strings.HasPrefix(c.nodeOf(key)+"/", at+"/") })
 }
 
-func inline(entries map[string]Object) Object {
-	return objectOf("kind", "inline", "must_understand", false, "metadata", entries)
+func inline(entries json.RawMessage) Object {
+	holder := objectOf("kind", "inline", "must_understand", false)
+	holder.setRaw("metadata", entries)
+	return holder
 }
 
 // Text is the file that holds the copy. Its entries are sorted, since zarr-python
 // needs a group's members to be together.
 func (c *Consolidated) Text() []byte {
-	doc := c.doc.Without()
+	doc, entries := c.doc.Without(), Object{slices.Sorted(maps.Keys(c.entries)), c.entries}
 	if c.version == 2 {
-		doc.Set("metadata", c.entries)
+		doc.setRaw("metadata", entries.lines("  "))
 	} else {
-		doc.Set(consolidatedMember, inline(c.entries))
+		doc.setRaw(consolidatedMember, inline(entries.lines("    ")).lines("  "))
 	}
-	return doc.Text()
+	return toPython(append(doc.lines(""), '\n'))
 }

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/ndslab/ndslab/internal/format"
 )
 
@@ -58,7 +60,12 @@ type Object struct {
 
 // ParseObject reads a document.
 func ParseObject(text []byte) (o Object, err error) {
-	if err := json.Unmarshal(fromPython(bytes.TrimPrefix(text, []byte("\uFEFF"))), &o); err != nil {
+	if text = bytes.TrimPrefix(text, []byte("\uFEFF")); json.Valid(text) { // which json.Unmarshal would find out twice
+		err = o.UnmarshalJSON(bytes.TrimSpace(text))
+	} else {
+		err = json.Unmarshal(fromPython(text), &o)
+	}
+	if err != nil {
 		return o, format.Corruptf("%w", err)
 	}
 	return o, nil
@@ -121,27 +128,37 @@ func (o Object) Without(names ...string) Object {
 	return o
 }
 
-// UnmarshalJSON implements [json.Unmarshaler].
+// UnmarshalJSON implements [json.Unmarshaler]. It only finds the members of valid
+// JSON, since consolidated metadata is large and few of them are looked at.
 func (o *Object) UnmarshalJSON(text []byte) error {
 	if isNull(text) {
 		return nil
 	}
-	d := json.NewDecoder(bytes.NewReader(text))
-	if open, _ := d.Token(); open != json.Delim('{') {
+	whole := gjson.ParseBytes(text)
+	if !whole.IsObject() {
 		return errors.New("not a JSON object")
 	}
-	for d.More() {
-		name, err := d.Token()
-		var value json.RawMessage
-		if err == nil {
-			err = d.Decode(&value)
-		}
-		if err != nil {
-			return err
-		}
-		o.setRaw(name.(string), value)
+	for name, value := range whole.ForEach {
+		o.setRaw(name.Str, json.RawMessage(value.Raw))
 	}
 	return nil
+}
+
+// object is a member that is an object.
+func (o Object) object(name string) (member Object, ok bool) {
+	ok = !isNull(o.values[name]) && member.UnmarshalJSON(o.values[name]) == nil
+	return member, ok
+}
+
+// lines is the object with a member on each line, and the text of each as it is.
+func (o Object) lines(indent string) json.RawMessage {
+	text, between := []byte("{"), "\n"
+	for name, value := range o.All() {
+		text = append(append(append(text, between...), indent...), "  "...)
+		text = append(append(gjson.AppendJSONString(text, name), ": "...), value...)
+		between = ",\n"
+	}
+	return append(text, "\n"+indent+"}"...)
 }
 
 // MarshalJSON implements [json.Marshaler].
