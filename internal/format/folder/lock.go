@@ -70,12 +70,24 @@ func (s *Stage) Outermost(ctx context.Context, dir string) (root, inner string, 
 	}
 	root = real
 	for above := path.Dir(real); above != path.Dir(above); above = path.Dir(above) {
-		kind, err := s.layout.Classify(ctx, s.store, above)
-		if format.UnlessDamage(err) != nil && !errors.Is(err, fs.ErrPermission) {
+		if isGroup, err := s.isGroup(ctx, above); err != nil {
 			return "", "", err
-		} else if kind == format.GroupKind {
+		} else if isGroup {
 			root = above
 		}
 	}
 	return root, path.Clean("/" + real[len(root):]), nil
+}
+
+// isGroup looks at a folder above an object only once, unless the Tx may yet make it a group.
+func (s *Stage) isGroup(ctx context.Context, dir string) (bool, error) {
+	if known, ok := s.above[dir]; ok && (known || len(s.drafts) == 0 || s.drafts[0].Folder().final != s.root) {
+		return known, nil
+	}
+	kind, err := s.layout.Classify(ctx, s.store, dir)
+	if format.UnlessDamage(err) != nil && !errors.Is(err, fs.ErrPermission) {
+		return false, err
+	}
+	s.above[dir] = kind == format.GroupKind
+	return s.above[dir], nil
 }

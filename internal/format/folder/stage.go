@@ -24,11 +24,12 @@ type Stage struct {
 	outside Folder   // stands for the group of the root
 	stored  []Object // those that the transaction has met
 	drafts  []Object
+	above   map[string]bool // whether each folder above an object is a group
 }
 
 // NewStage starts a transaction on the container at a place.
 func NewStage(at format.Place, opts format.Options, layout Layout) *Stage {
-	s := &Stage{store: at.Store, layout: layout, opts: opts, root: strings.TrimSuffix(at.Name, "/")}
+	s := &Stage{store: at.Store, layout: layout, opts: opts, root: strings.TrimSuffix(at.Name, "/"), above: map[string]bool{}}
 	s.renamer, _ = at.Store.(storage.Renamer)
 	return s
 }
