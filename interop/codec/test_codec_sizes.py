@@ -60,15 +60,25 @@ def zstd_peer(level):
 PEERS = [*map(zlib_peer, range(1, 10)), *map(zstd_peer, (-3, 1, 2, 3, 4, 5, 7, 9, 12, 19))]
 
 
-@pytest.mark.parametrize("peer", PEERS, ids=lambda peer: f"{peer.codec}-{peer.fields['Level']}")
-def test_size(driver, chunks, peer):
+def sizes(driver, peer, chunks):
+    """Ours and the peer's, for each chunk. The peer must decode ours."""
     cases = [peer.case(data) for data in chunks.values()]
     lines = "\n".join(map(json.dumps, cases))
     answers = subprocess.run([driver], input=lines, capture_output=True, text=True, check=True).stdout.splitlines()
-    larger = {}
     for (name, data), case, answer in zip(chunks.items(), cases, answers, strict=True):
-        ours, theirs = base64.b64decode(json.loads(answer)), base64.b64decode(case["Encoded"])
+        ours = base64.b64decode(json.loads(answer))
         assert peer.decode(ours, len(data)) == data
-        if len(ours) > 1.05 * len(theirs):
-            larger[name] = (len(ours), len(theirs))
-    assert not larger
+        yield name, len(ours), len(base64.b64decode(case["Encoded"]))
+
+
+@pytest.mark.parametrize("peer", PEERS, ids=lambda peer: f"{peer.codec}-{peer.fields['Level']}")
+def test_size(driver, chunks, peer):
+    assert not [(name, ours, theirs) for name, ours, theirs in sizes(driver, peer, chunks) if ours > 1.05 * theirs]
+
+
+def test_rows_of_short_runs_are_matched_whole(driver, corpus):
+    """These shrink 200 times, so a few bytes are more than 5%. Matching only the runs takes several times the room."""
+    with h5py.File(corpus / "hdf5" / REAL[0][0]) as source:
+        angles = source["satellite_zenith_angle"][...].tobytes()[:SIZE]
+    [(_, ours, theirs)] = sizes(driver, zstd_peer(3), {"angles": angles})
+    assert ours < 1.25 * theirs

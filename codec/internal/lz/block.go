@@ -125,10 +125,21 @@ func (b *Block) gather(data []byte, o *Options) {
 		extra += extraBits(256+i) * int(b.counts[256+i])
 	}
 	b.entropy = b.counts.entropy(o.Repeats)
-	if b.bits = b.entropy + extra; !o.Repeats {
-		b.bits += len(data) / 128 // deflate cuts long matches into pieces
+	if b.bits = b.entropy + extra; !o.Repeats && b.counts[256+lengthsAt+LongBin] > 0 {
+		b.bits += pieceBits(b.Sequences)
 	}
 	b.Noise = o.isNoise(b.bits, len(data))
+}
+
+// pieceBits is what deflate takes for long matches, beyond their first pieces.
+func pieceBits(sequences []Sequence) (n int) {
+	for _, s := range sequences {
+		if s.Length > enoughMatch {
+			_, extra := DistanceBin(s.Distance)
+			n += int(s.Length/enoughMatch) * int(2+extra)
+		}
+	}
+	return n
 }
 
 // entropy estimates the bits that the symbols take, each in the code that its format has.

@@ -102,12 +102,16 @@ type walk struct {
 	recent   [2]int // the last distances, or zeros if the format has no short codes for them
 	perByte  int    // the rank of each byte of a match
 	margin   int    // the rank that a match must gain to be worth a literal before it
+	most     int    // the longest match
 	longFrom int    // the length of a match that leads to the long chain
 }
 
 // find appends the sequences of data[start:end], which is within the last segment linked.
 func (c *chains) find(found []Sequence, data []byte, start, end int, e effort, recent [2]int) []Sequence {
-	w := walk{search{data: data[:end], at: max(start, 4), done: start, found: found}, e, recent, 5<<rankShift | 1<<lengthShift, 4 << rankShift, c.hashed}
+	w := walk{search{data: data[:end], at: max(start, 4), done: start, found: found}, e, recent, 5<<rankShift | 1<<lengthShift, 4 << rankShift, segmentSize, c.hashed}
+	if recent[0] == 0 { // deflate pays for the distance again in each piece, so a nearer one is worth finding
+		w.most = enoughMatch
+	}
 	if e.longest {
 		w.perByte, w.margin = 64<<rankShift|1<<lengthShift, 32<<rankShift
 	}
@@ -149,12 +153,12 @@ func (c *chains) walkPortable(w *walk) {
 func (c *chains) best(w *walk, at int) (best int) {
 	src, left := unsafe.Pointer(unsafe.SliceData(w.data)), w.depth
 	try := func(distance, rank int) {
-		n := matchEnd(src, at, distance, len(w.data)) - at
-		if n >= c.least {
-			best = max(best, rank+n*w.perByte+distance)
-		}
+		n := matchEnd(src, at, distance, min(at+w.most, len(w.data))) - at
 		if n >= enoughMatch {
 			left = 1
+		}
+		if n >= c.least {
+			best = max(best, rank+n*w.perByte+distance)
 		}
 	}
 	tryFar := func(distance int) {

@@ -75,6 +75,7 @@ measured: \
 extend: \
 	MOVL     $const_span, DX; ADDQ SRC, FROM; \
 more: \
+	CMPQ     DX, walk_most(WALK); JGE stopped; \
 	LEAQ     (AT)(DX*1), AX; CMPQ AX, lastSpan-8(SP); JG byte; \
 	VMOVDQU  (SRC)(AX*1), Y1; VPCMPEQB (FROM)(DX*1), Y1, Y1; VPMOVMSKB Y1, AX; \
 	ADDL     $const_span, DX; INCL AX; JZ more; \
@@ -84,6 +85,7 @@ byte: \
 	MOVB     (SRC)(AX*1), AX; CMPB AX, (FROM)(DX*1); JNE stopped; \
 	INCL     DX; JMP byte; \
 stopped: \
+	CMPQ     DX, walk_most(WALK); CMOVQGT walk_most(WALK), DX; \
 	CMPL     DX, $const_enoughMatch; CMOVQCC one-16(SP), LEFT; JMP measured
 
 #define RECENT(i) \

@@ -77,9 +77,7 @@ func (b *Block) trivial() bool { return b.bits < len(b.Data)/64 }
 func (p *Parser) search(data []byte, start, end int) {
 	s, c := &p.segment, &p.choice
 	if len(data) <= segmentSize && p.Effort > Quick && p.Effort < Optimal {
-		// A trial would take longer than a moderate search, which is enough where little lies behind.
-		p.chains.prepare(len(data), p.Options, 16*sampledBits(data)/len(data), 6)
-		p.parse(s, method{effort: max(p.Effort-1, min(p.Effort, 3))}, data, start, end)
+		p.searchSmall(data)
 		return
 	}
 	defer p.settle()
@@ -95,10 +93,23 @@ func (p *Parser) search(data []byte, start, end int) {
 	if !changed && c.method != (method{}) && p.Effort == Quick {
 		p.catchUp(data, start)
 	}
+	if changed {
+		p.stitcher.missed = 0
+	}
 	if !quick {
 		p.parse(s, method{}, data, start, end)
 	}
 	p.reconsider(data, start, end, changed, scouted)
+}
+
+// searchSmall takes data for which a trial would take longer than a moderate search.
+func (p *Parser) searchSmall(data []byte) {
+	fewest := 6
+	if _, repeated := p.runs.distance(data, 0, len(data)); 4*repeated > 3*len(data) {
+		fewest = mostHashed // the bytes of a run tell less than their counts suggest
+	}
+	p.chains.prepare(len(data), p.Options, 16*sampledBits(data)/len(data), fewest)
+	p.parse(&p.segment, method{effort: max(p.Effort-1, min(p.Effort, 3))}, data, 0, len(data))
 }
 
 // repeatsFromAfar says whether a search for runs would miss a long match in a segment, and shows it to the quick one.
@@ -186,6 +197,10 @@ func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
 		b.Sequences = p.chains.find(found, data, start, end, zlibLevels[m.zlib], p.recent)
 	case m.effort == Quick:
 		b.Sequences = p.quick(found, data, start, end)
+		// Where matches are short, or the chunk has much to spare, stitches are not worth looking for.
+		if n := len(b.Sequences); 8*n < end-start && p.choice.spare < 32*n {
+			b.Sequences = p.stitcher.stitch(b.Sequences, data[:end], start, p.Window)
+		}
 	case m.effort == Optimal:
 		p.chains.link(data, start-start%segmentSize, end)
 		b.Sequences = p.optimizer.find(found, &p.chains, data, start, end, p.recent)

@@ -39,6 +39,7 @@ const (
 type Parser struct {
 	matcher
 	runs      runs
+	stitcher  stitcher
 	scout     scout
 	cells     cells
 	chains    chains
@@ -82,6 +83,7 @@ func (p *Parser) start(n int, o Options) {
 	p.reset(n, o)
 	p.cells.reset(n, o)
 	p.scout.reset(n, o)
+	p.stitcher = stitcher{}
 	p.choice, p.chains.hashed, p.recent = choice{}, 0, [2]int{}
 	if o.Repeats {
 		p.recent = [2]int{1, 4}

@@ -1,0 +1,65 @@
+package lz
+
+import "unsafe"
+
+// stitcher makes one match of many. Where rows of short runs repeat, as in a grid's
+// coordinates, the quick search finds only the runs. They end alike in each row,
+// which tells the distance between rows.
+type stitcher struct {
+	ends   [1 << stitchLog]uint32 // of matches, by the hash of the bytes around them
+	last   int                    // the distance of the last stitch
+	missed int                    // the sequences since then
+}
+
+const (
+	stitchLog = 11
+	// leastStitched is the sequences that a match must replace.
+	leastStitched = 6
+	// patience is the sequences in which a stitch must be found, for the search to go on.
+	patience = 512
+)
+
+// stitch changes the sequences of data[start:] in place.
+func (s *stitcher) stitch(sequences []Sequence, data []byte, start, window int) []Sequence {
+	src, kept, at := unsafe.Pointer(unsafe.SliceData(data)), sequences[:0], start
+	for rest := sequences; len(rest) > 0; {
+		if s.missed++; s.missed > patience {
+			return append(kept, rest...)
+		}
+		at += int(rest[0].Literals + rest[0].Length)
+		if kept, rest = append(kept, rest[0]), rest[1:]; len(rest) < leastStitched {
+			continue
+		}
+		place := &s.ends[load64(src, at-4)*hashPrime>>(64-stitchLog)]
+		candidates := [...]int{s.last, at - int(*place)}
+		*place = uint32(at)
+		for _, distance := range candidates {
+			if distance <= 0 || distance > min(at, window) || load64(src, at) != load64(src, at-distance) {
+				continue
+			}
+			n, covered := uint32(matchEnd(src, at, distance, len(data))-at), 0
+			left := n
+			for ; covered < len(rest) && rest[covered].Literals+rest[covered].Length <= left; covered++ {
+				left -= rest[covered].Literals + rest[covered].Length
+			}
+			if covered < leastStitched {
+				continue
+			}
+			if rest = rest[covered:]; len(rest) > 0 {
+				n -= left - rest[0].shorten(left)
+			}
+			kept, at, s.last = append(kept, Sequence{0, n, uint32(distance)}), at+int(n), distance
+			s.missed = 0
+			break
+		}
+	}
+	return kept
+}
+
+// shorten takes up to n bytes from the start of a sequence, and returns how many it could.
+func (s *Sequence) shorten(n uint32) uint32 {
+	literals := min(n, s.Literals)
+	matched := min(n-literals, s.Length-shortestMatch)
+	s.Literals, s.Length = s.Literals-literals, s.Length-matched
+	return literals + matched
+}
