@@ -3,7 +3,6 @@
 #ifndef NDSLAB_MPI_H
 #define NDSLAB_MPI_H
 
-#include <limits.h>
 #include <mpi.h>
 #include <stdlib.h>
 
@@ -25,8 +24,8 @@ static inline int ndslab_mpi_exchange(void *user, const char *send, const int64_
         sent += send_sizes[i];
         received += receive_sizes[i];
     }
-    /* MPI counts in int. If one rank cannot go on, none may. */
-    int failed = counts == NULL || sent > INT_MAX || received > INT_MAX;
+    /* If one rank cannot go on, none may. */
+    int failed = counts == NULL;
     if (MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_LOR, comm) != MPI_SUCCESS) failed = 1;
     if (!failed) {
         failed = MPI_Alltoallv(send, counts, counts + size, MPI_BYTE, receive, counts + 2 * size,
@@ -36,11 +35,14 @@ static inline int ndslab_mpi_exchange(void *user, const char *send, const int64_
     return failed;
 }
 
-/* As ndslab_collective_open. The communicator must outlive the file's commit or abort. */
+/* As ndslab_collective_open. The communicator must outlive the file's commit or abort.
+ * An intercommunicator is refused. */
 static inline int ndslab_mpi_open(const char *location, MPI_Comm comm, const char *options, ndslab_handle *file) {
     ndslab_comm ranks = {0, 0, ndslab_mpi_exchange, (void *)(intptr_t)MPI_Comm_c2f(comm)};
+    int inter = 0;
+    MPI_Comm_test_inter(comm, &inter);
     MPI_Comm_rank(comm, &ranks.rank);
-    MPI_Comm_size(comm, &ranks.size);
+    if (!inter) MPI_Comm_size(comm, &ranks.size); /* the library refuses a size of 0 */
     return ndslab_collective_open(location, &ranks, options, file);
 }
 

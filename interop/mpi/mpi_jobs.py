@@ -4,6 +4,7 @@ import contextlib
 import sys
 
 import numpy as np
+import simulations
 from mpi4py import MPI
 
 import ndslab
@@ -75,6 +76,23 @@ def mistakes():
     assert "ZeroDivisionError" in repr(attempt(lambda f: 1 / (not last)))
     assert "object" in repr(attempt(lambda f: f.write("x", [object() if last else 1])))
     assert "memroy" in repr(attempt(lambda f: None, **({"memroy": 1} if last else {})))
+
+
+def meshes():
+    simulations.write_meshes(comm)
+    simulations.write_steps(comm)
+
+
+def two_groups():
+    inter = comm.Split(rank % 2).Create_intercomm(0, comm, 1 - rank % 2)
+    assert "intercommunicator" in str(failure(lambda: ndslab.collective("out.h5", inter)))
+
+
+def large_exchange():
+    """One chunk, of which two ranks send the third more than 2 GiB."""
+    with ndslab.collective("out.h5", comm, memory="32GiB") as f:
+        mine = np.broadcast_to(np.uint8(rank + 1), [5 << 28, 9 << 27, 9 << 27][rank])
+        f.write("x", mine, chunks=14 << 28, codec="lz4")
 
 
 def large():

@@ -7,6 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import simulations
 
 import ndslab
 
@@ -62,6 +63,18 @@ def test_python(job, tmp_path, ranks):
             assert f["ranks"][...].tolist() == list(range(half, ranks, 2))
 
 
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+def test_meshes_and_timesteps(job, tmp_path, ranks):
+    job(ranks, "meshes")
+    simulations.check_meshes(tmp_path, ranks)
+    simulations.check_steps(tmp_path, ranks)
+
+
+def test_an_intercommunicator_is_refused(job, tmp_path):
+    job(2, "two_groups")
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_mistake_on_one_rank_reaches_all_and_no_file_appears(job, tmp_path):
     job(3, "mistakes")
     assert list(tmp_path.iterdir()) == []
@@ -91,3 +104,10 @@ def test_past_two_and_four_gib(job, tmp_path):
             for start in range(0, len(dataset), 1 << 25):
                 block = dataset[start : start + (1 << 25)]
                 assert np.array_equal(block, np.arange(start, start + len(block)))
+
+
+@pytest.mark.skipif(not os.environ.get("NDSLAB_LONG"), reason="takes 16 GiB of memory; set NDSLAB_LONG")
+def test_an_exchange_past_two_gib(job, tmp_path):
+    job(3, "large_exchange")
+    cells = ndslab.open(tmp_path / "out.h5/x", memory="32GiB")[:: 1 << 27]
+    assert cells.tolist() == [1] * 10 + [2] * 9 + [3] * 9

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -132,15 +133,45 @@ func vacuum(k kind, o *ndslab.Options) error {
 	return err
 }
 
-// collectively has three ranks write two cells, none and three.
-func collectively(path string, reopen bool) step {
+// rankCall is what one of three ranks does with its cells: two, none or three.
+type rankCall func(c *ndslab.Collective, cells nd.Array, first int64, spec ndslab.Spec) error
+
+func writeRows(path string) rankCall {
+	return func(c *ndslab.Collective, cells nd.Array, _ int64, spec ndslab.Spec) error {
+		return c.Write(ctx, path, cells, spec)
+	}
+}
+
+// writeBlocks leaves a gap after the first rank's cells.
+func writeBlocks(c *ndslab.Collective, cells nd.Array, first int64, spec ndslab.Spec) error {
+	return c.WriteBlock(ctx, "g/b", cells, nd.Shape{7}, []int64{2 * first}, spec)
+}
+
+func appendStep(c *ndslab.Collective, cells nd.Array, _ int64, spec ndslab.Spec) error {
+	return c.Append(ctx, "g/a", cells, spec)
+}
+
+// checkpoint reads rows that are not yet committed, and leaves nothing for the commit.
+func checkpoint(c *ndslab.Collective, cells nd.Array, first int64, spec ndslab.Spec) error {
+	return cmp.Or(appendStep(c, cells, first, spec), appendStep(c, cells, first, spec), c.Flush(ctx))
+}
+
+func removeTogether(c *ndslab.Collective, _ nd.Array, _ int64, _ ndslab.Spec) error {
+	return c.Remove(ctx, "g/b")
+}
+
+func linkTogether(c *ndslab.Collective, _ nd.Array, _ int64, _ ndslab.Spec) error {
+	return c.Link(ctx, ndslab.Link{Name: "g/b", Kind: ndslab.HardLink, Target: "/g/a"})
+}
+
+func collectively(call rankCall, reopen bool) step {
 	return func(k kind, o *ndslab.Options) error {
 		parts, results := [][]int64{{7, 8}, {}, {9, 10, 11}}, make(chan error)
 		for rank, comm := range ndslab.InProcess(len(parts)) {
 			go func() {
 				c, err := ndslab.OpenCollective(ctx, k.at("c", ""), comm, reopen, o)
 				if err == nil {
-					err = c.Write(ctx, path, nd.From(parts[rank]), k.spec(3))
+					err = call(c, nd.From(parts[rank]), int64(rank), k.spec(3))
 				}
 				if err == nil {
 					err = c.Commit(ctx)
@@ -186,8 +217,13 @@ func operations() []operation {
 		{name: "copy tree", kinds: grouped, setup: []step{sources}, run: copyOf("one.h5", ""), path: "t/a", want: "1 2 3"},
 		{name: "copy over", kinds: grouped, setup: []step{sources, first}, run: overwriting(copyOf("one.h5/t", "g")), path: "g/a", want: "1 2 3", replaces: true},
 		{name: "stack", kinds: kinds, setup: []step{sources}, run: stack, path: "g/a", want: "1 2 3 4 5 6"},
-		{name: "collective", kinds: onlyHDF5, run: collectively("g/a", false), path: "g/a", want: "7 8 9 10 11"},
-		{name: "collective add", kinds: onlyHDF5, setup: []step{first}, run: collectively("g/b", true), path: "g/b", want: "7 8 9 10 11"},
+		{name: "collective", kinds: onlyHDF5, run: collectively(writeRows("g/a"), false), path: "g/a", want: "7 8 9 10 11"},
+		{name: "collective add", kinds: onlyHDF5, setup: []step{first}, run: collectively(writeRows("g/b"), true), path: "g/b", want: "7 8 9 10 11"},
+		{name: "collective blocks", kinds: onlyHDF5, setup: []step{first}, run: collectively(writeBlocks, true), path: "g/b", want: "7 8 0 0 9 10 11"},
+		{name: "collective append", kinds: onlyHDF5, setup: []step{first}, run: collectively(appendStep, true), path: "g/a", want: "1 2 3 4 5 7 8 9 10 11"},
+		{name: "collective checkpoint", kinds: onlyHDF5, run: collectively(checkpoint, false), path: "g/a", want: "7 8 9 10 11 7 8 9 10 11"},
+		{name: "collective remove", kinds: onlyHDF5, setup: []step{first, second}, run: collectively(removeTogether, true), path: "g/a", want: "1 2 3 4 5", unlists: true},
+		{name: "collective link", kinds: onlyHDF5, setup: []step{first}, run: collectively(linkTogether, true), path: "g/b", want: "1 2 3 4 5"},
 		{name: "consolidate", kinds: onlyTileDB, setup: []step{first, change}, run: consolidate, path: "g/a", want: edited},
 		{name: "vacuum", kinds: onlyTileDB, setup: []step{first, change, consolidate}, run: vacuum, path: "g/a", want: edited},
 		{name: "ingest", kinds: onlyTileDB, run: cells, path: "g/a", want: "1 2 3"},

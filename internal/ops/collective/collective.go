@@ -37,30 +37,26 @@ func InProcess(n int) []Communicator {
 	return all
 }
 
-// Collective is one HDF5 file that the ranks of a job write together, on a file
-// system that they share. Every rank makes every call, in the same order, and ends
-// with Commit or Abort. An error on one rank is returned on all, ends the
-// Collective, and leaves the file as it was.
-//
-// Rank 0 holds the file's structure. Each rank compresses its own chunks and writes
-// them itself; only sizes, index entries and the rows of chunks that straddle ranks travel.
+// Collective is ndslab.Collective, which documents it.
 type Collective struct {
 	comm    Communicator
 	options locate.Options
 	target  locate.Target
-	tx      *object.Tx   // on rank 0
-	guest   format.Guest // the first that this rank wrote through, which can sync the file for all
+	tx      *object.Tx                  // on rank 0
+	guest   format.Guest                // the first that this rank wrote through, which can sync the file for all
+	written map[format.ArrayWriter]bool // on rank 0: the arrays that ranks have written since the last flush
 	ended   error
 }
 
 // Open starts writing a group of an HDF5 file, usually its root. The
 // group must be new, unless reopen is set: then objects are added to what is there.
 func Open(ctx context.Context, location string, comm Communicator, reopen bool, opts *object.Options) (*Collective, error) {
-	c := &Collective{comm: comm}
+	c := &Collective{comm: comm, written: map[format.ArrayWriter]bool{}}
 	err := c.call(ctx, fmt.Sprintf("open %q (append: %v)", storage.Redact(location), reopen), func() (err error) {
 		if c.options, err = locate.Settle(opts); err != nil {
 			return err
 		}
+		c.options.Format = cmp.Or(c.options.Format, "hdf5") // whatever the name, as in halos.properties.0
 		if c.target, err = locate.Destination(ctx, location, c.options); err != nil {
 			return err
 		}
@@ -71,6 +67,9 @@ func Open(ctx context.Context, location string, comm Communicator, reopen bool, 
 	}, func() (err error) {
 		if c.tx, err = object.BeginAt(ctx, c.target, c.options); err == nil && (!reopen || !c.target.Exists) {
 			_, err = c.tx.Declare(ctx, c.target.Path, format.Draft{Kind: format.GroupKind})
+		}
+		if errors.Is(err, fs.ErrExist) && !reopen {
+			return format.Markf(fs.ErrExist, "%s already exists; ask for append to add to it, or for overwrite to replace it", storage.Redact(location))
 		}
 		return err
 	})
@@ -124,15 +123,62 @@ func (c *Collective) Group(ctx context.Context, name string) error {
 	return c.call(ctx, fmt.Sprintf("make group %q", cleanName(name)), nil, func() error { return c.tx.Group(ctx, c.tx.Path(name)) })
 }
 
+// Link adds a link, whose Name is its path.
+func (c *Collective) Link(ctx context.Context, l object.Link) error {
+	what := fmt.Sprintf("link %q to %q in %q (kind %d)", cleanName(l.Name), l.Target, l.File, l.Kind)
+	return c.call(ctx, what, nil, func() error { return c.tx.AddLink(ctx, l, false) })
+}
+
+// Remove takes an object, with all beneath it, or a link, from its group.
+func (c *Collective) Remove(ctx context.Context, name string) error {
+	return c.call(ctx, fmt.Sprintf("remove %q", cleanName(name)), nil, func() error {
+		if c.tx.Path(name) == "/" {
+			return format.Markf(fs.ErrInvalid, "ranks cannot remove the file that they are writing")
+		}
+		return c.tx.Remove(ctx, c.tx.Path(name))
+	})
+}
+
+// Move gives an object, or a link, another path.
+func (c *Collective) Move(ctx context.Context, from, to string, overwrite bool) error {
+	what := fmt.Sprintf("move %q to %q (overwrite: %v)", cleanName(from), cleanName(to), overwrite)
+	return c.call(ctx, what, nil, func() error { return c.tx.Move(ctx, c.tx.Path(from), c.tx.Path(to), overwrite) })
+}
+
+// RemoveAttrs removes attributes of an object, each of which must be there.
+func (c *Collective) RemoveAttrs(ctx context.Context, name string, attrs []string) error {
+	what := fmt.Sprintf("remove attributes %q of %q", attrs, cleanName(name))
+	return c.call(ctx, what, nil, func() error { return c.tx.RemoveAttrs(ctx, c.tx.Path(name), attrs) })
+}
+
+// Flush commits all so far, and goes on.
+func (c *Collective) Flush(ctx context.Context) error {
+	return c.call(ctx, "flush", func() error { return c.handOver(ctx) }, func() error { return c.tx.Flush(ctx) })
+}
+
 // Commit makes the file durable and visible on every rank, and ends the Collective.
 func (c *Collective) Commit(ctx context.Context) error {
-	err := c.call(ctx, "commit", func() error {
-		if c.guest == nil {
-			return nil
-		}
-		return c.guest.Sync(ctx)
-	}, func() error { return c.tx.Commit(ctx) })
+	err := c.call(ctx, "commit", func() error { return c.handOver(ctx) }, func() error { return c.tx.Commit(ctx) })
 	c.Leave()
+	return err
+}
+
+// sync makes what this rank has written durable, and so visible on other machines.
+func (c *Collective) sync(ctx context.Context) error {
+	if c.guest == nil {
+		return nil
+	}
+	return c.guest.Sync(ctx)
+}
+
+// handOver ends this rank's part in what rank 0 is about to commit.
+func (c *Collective) handOver(ctx context.Context) error {
+	err := c.sync(ctx)
+	if c.guest != nil {
+		_ = c.guest.Close() // Sync has reported any failure to store its chunks
+	}
+	c.guest = nil
+	clear(c.written)
 	return err
 }
 

@@ -4,20 +4,44 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"iter"
+	"slices"
 
 	"github.com/ndslab/ndslab/internal/engine/dense"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
 )
 
-// packedRows is rows on their way to another rank, in the array's type.
-type packedRows struct {
-	Count      int64
+// piece is some cells of a chunk, in the array's type, on their way to the rank that writes it.
+type piece struct {
+	Box        nd.Box
 	Data, Heap []byte
 }
 
-// join opens this rank's share, and sends away the rows that another will write.
-func (w *sharedWrite) join(ctx context.Context, message []byte, send [][]byte) (err error) {
+// place writes this rank's share, a wave at a time.
+func (w *sharedWrite) place(ctx context.Context, message []byte) error {
+	for wave := 0; wave == 0 || wave < w.share.Waves; wave++ {
+		sent, err := w.step(ctx, func(send [][]byte) error {
+			if wave == 0 {
+				if err := w.join(ctx, message); err != nil {
+					return err
+				}
+			}
+			return w.dispatch(ctx, wave, send)
+		})
+		pending := func() error { return w.receive(wave, sent) }
+		for pending != nil && err == nil {
+			pending, err = w.round(ctx, pending)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// join opens this rank's share.
+func (w *sharedWrite) join(ctx context.Context, message []byte) (err error) {
 	if err := decode(message, &w.share); err != nil {
 		return err
 	}
@@ -28,112 +52,155 @@ func (w *sharedWrite) join(ctx context.Context, message []byte, send [][]byte) (
 		w.guest = w.out
 	}
 	w.first = w.guest == w.out
-	if w.share.Head == 0 {
-		return nil
+	stored := w.out.Info().Type
+	if asked := w.spec.Type.String() == stored.String(); w.share.Grows && w.share.Gives && !asked {
+		return w.named(nd.CheckExact(w.cells, stored.Native()))
 	}
-	head, err := rowsOf(w.rows, 0, w.share.Head).Convert(w.out.Info().Type)
+	return nil
+}
+
+func (w *sharedWrite) named(err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", w.name, err)
 	}
-	packed := packedRows{Count: w.share.Head, Data: head.Data}
-	if head.Heap != nil {
-		packed.Heap = head.Heap.Bytes
+	return nil
+}
+
+// dispatch sends away the cells of a wave that other ranks will write.
+func (w *sharedWrite) dispatch(ctx context.Context, wave int, send [][]byte) (err error) {
+	pieces := map[int][]piece{}
+	add := func(to int, box nd.Box, fill func(dst nd.Array) error) error {
+		cells := nd.New(w.out.Info().Type, box.Shape())
+		err := fill(cells)
+		p := piece{Box: box, Data: cells.Data}
+		if cells.Heap != nil {
+			p.Heap = cells.Heap.Bytes
+		}
+		pieces[to] = append(pieces[to], p)
+		return w.named(err)
 	}
-	send[w.share.Owner], err = encode(packed)
-	return err
-}
-
-func rowsOf(a nd.Array, start, stop int64) nd.Array {
-	sel := a.Shape.All()
-	sel[0] = nd.Between(start, stop)
-	return a.Slice(sel)
-}
-
-// placed is cells, and the row of the array that they start at.
-type placed struct {
-	first int64
-	cells nd.Array
-}
-
-// owned is the rows that this rank writes: its own from the start of a chunk, and
-// those that later ranks sent to complete its last.
-func (w *sharedWrite) owned(tails [][]byte) ([]placed, error) {
-	if len(w.rows.Shape) == 0 {
-		return []placed{{0, w.rows}}, nil
+	for _, r := range w.share.Routes {
+		if r.Wave != wave {
+			continue
+		}
+		if mine := w.share.Block; w.share.Gives && r.Owner != w.comm.Rank() && mine.Overlaps(r.Chunk) {
+			box := mine.Intersect(r.Chunk)
+			err = add(r.Owner, box, func(dst nd.Array) error { return nd.Copy(dst, w.cells.Slice(box.Within(mine.Lo))) })
+		}
+		if err == nil && w.old.Lo != nil && w.old.Overlaps(r.Chunk) {
+			box := w.old.Intersect(r.Chunk)
+			err = add(r.Owner, box, func(dst nd.Array) error { return w.tx.Job(ctx).Inner().Read(ctx, w.stored, box.Selection(), dst) })
+		}
+		if err != nil {
+			return err
+		}
 	}
-	info, first, count := w.out.Info(), w.share.First, w.rows.Shape[0]
-	parts := []placed{{first + w.share.Head, rowsOf(w.rows, w.share.Head, count)}}
-	for _, message := range tails {
+	for to := range pieces {
+		if send[to], err = encode(pieces[to]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// receive takes in the cells of a wave, and lists the chunks that this rank writes in it.
+func (w *sharedWrite) receive(wave int, messages [][]byte) error {
+	w.pieces = map[string][]piece{}
+	for _, message := range messages {
 		if len(message) == 0 {
 			continue
 		}
-		var packed packedRows
-		if err := decode(message, &packed); err != nil {
-			return nil, err
+		var pieces []piece
+		if err := decode(message, &pieces); err != nil {
+			return err
 		}
-		rows := nd.Wrap(info.Type, append(nd.Shape{packed.Count}, info.Shape[1:]...), packed.Data)
-		if rows.Heap != nil {
-			rows.Heap.Bytes = packed.Heap
+		for _, p := range pieces {
+			key := w.keyAround(p.Box)
+			w.pieces[key] = append(w.pieces[key], p)
 		}
-		parts = append(parts, placed{first + count, rows})
-		count += packed.Count
 	}
-	return parts, nil
-}
-
-// room is how many bytes of chunks may wait for a place. More would save no time,
-// since an exchange costs so much less than encoding them.
-func (w *sharedWrite) room() int64 { return min(w.options.Memory/4, 64<<20) }
-
-// divide cuts this rank's chunks into batches.
-func (w *sharedWrite) divide(tails [][]byte) (err error) {
-	if w.rows.Type.Kind == nd.Invalid || w.rows.Shape.Cells() == 0 {
-		return nil
-	}
-	if w.parts, err = w.owned(tails); err != nil {
-		return err
-	}
-	info, grid := w.out.Info(), w.out.Layout().Grid
-	mine := info.Shape.Box()
-	if last := w.parts[len(w.parts)-1]; len(grid) > 0 {
-		mine.Lo[0], mine.Hi[0] = w.parts[0].first, last.first+last.cells.Shape[0]
-	}
-	batch := nd.Slabs(grid.Counts(info.Shape), w.room()/max(dense.Footprint(info.Type, nd.Shape(grid)), 1))
-	for i := range batch {
-		batch[i] *= grid[i]
-	}
-	for box := range batch.Touched(mine.Selection()) {
-		w.boxes = append(w.boxes, box.Intersect(mine))
-	}
-	return nil
-}
-
-// gather puts the cells of a box into dst.
-func (w *sharedWrite) gather(box nd.Box, dst nd.Array) error {
-	for _, part := range w.parts {
-		held := part.cells.Shape.All()
-		if len(held) > 0 {
-			held[0].Start = part.first
-		}
-		if at, from, ok := held.Clip(box); ok {
-			if err := nd.Copy(dst.Slice(from.Within(box.Lo)), part.cells.Slice(at)); err != nil {
-				return fmt.Errorf("%s: %w", w.name, err)
+	if all := w.out.Info().Shape.Box(); wave == 0 && w.share.Gives {
+		for chunk := range w.out.Layout().Grid.Touched(w.share.Block.Selection()) {
+			if w.share.Block.Covers(chunk.Intersect(all)) {
+				w.chunks = append(w.chunks, chunk)
 			}
 		}
 	}
+	for _, r := range w.share.Routes {
+		if r.Wave == wave && r.Owner == w.comm.Rank() {
+			w.chunks = append(w.chunks, r.Chunk)
+		}
+	}
+	// In this order a reader finds neighbouring chunks side by side.
+	slices.SortFunc(w.chunks, func(a, b nd.Box) int { return slices.Compare(a.Lo, b.Lo) })
 	return nil
+}
+
+// keyAround is the key of the chunk that holds a box.
+func (w *sharedWrite) keyAround(box nd.Box) string {
+	grid := w.out.Layout().Grid
+	return keyOf(grid.Chunk(grid.Index(box.Lo)))
+}
+
+// room is how many bytes may wait for a place, or travel at once. More would save
+// no time, since an exchange costs so much less than encoding them.
+func (w *sharedWrite) room() int64 { return min(w.options.Memory/4, 64<<20) }
+
+// gather puts the cells of one chunk's box into dst.
+func (w *sharedWrite) gather(box nd.Box, dst nd.Array) error {
+	mine, info := box.Intersect(w.share.Block), w.out.Info()
+	if !mine.Equal(box) {
+		dst.Zero()
+		if info.Fill.Type.Kind != nd.Invalid {
+			fill, err := info.Fill.Broadcast(dst.Shape)
+			if err == nil {
+				err = nd.Copy(dst, fill)
+			}
+			if err != nil {
+				return w.named(err)
+			}
+		}
+		for _, p := range w.pieces[w.keyAround(box)] {
+			cells := nd.Wrap(info.Type, p.Box.Shape(), p.Data)
+			if cells.Heap != nil {
+				cells.Heap.Bytes = p.Heap
+			}
+			if err := nd.Copy(dst.Slice(p.Box.Within(box.Lo)), cells); err != nil {
+				return w.named(err)
+			}
+		}
+	}
+	return w.named(nd.Copy(dst.Slice(mine.Within(box.Lo)), w.cells.Slice(mine.Within(w.share.Block.Lo))))
+}
+
+// someChunks is an array whose batch has the listed chunks, which need not make up a box.
+type someChunks struct {
+	format.ArrayWriter
+	format.Batch
+	list []nd.Box
+}
+
+func (s someChunks) Chunks() iter.Seq[nd.Box] { return slices.Values(s.list) }
+
+func (s someChunks) Begin(ctx context.Context, box nd.Box) (_ format.Batch, err error) {
+	s.Batch, err = s.ArrayWriter.Begin(ctx, box)
+	return s, err
 }
 
 // encodeMore encodes batches until there is something to place, and says how much.
 func (w *sharedWrite) encodeMore(ctx context.Context) (int64, error) {
 	_, j := w.options.Job(ctx).Inner().Split(w.room())
-	for ; ; w.boxes = w.boxes[1:] {
-		if need, err := w.out.Need(ctx); err != nil || need > 0 || len(w.boxes) == 0 {
+	info := w.out.Info()
+	most := max(w.room()/max(dense.Footprint(info.Type, nd.Shape(w.out.Layout().Grid)), 1), 1)
+	for {
+		if need, err := w.out.Need(ctx); err != nil || need > 0 || len(w.chunks) == 0 {
 			return need, err
 		}
-		if err := j.WriteChunks(ctx, w.out, w.boxes[0], w.gather); err != nil {
+		n := min(most, int64(len(w.chunks)))
+		if err := j.WriteChunks(ctx, someChunks{ArrayWriter: w.out, list: w.chunks[:n]}, info.Shape.Box(), w.gather); err != nil {
 			return 0, err
 		}
+		w.chunks = w.chunks[n:]
 	}
 }
 
