@@ -5,14 +5,17 @@ from __future__ import annotations
 import contextlib
 import uuid
 from collections.abc import Iterator, Mapping
+from ctypes import POINTER, c_uint64
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ._abi import encode
+from ._abi import Bytes, Function, ask, encode
 from ._object import Object
 from .errors import Error
+
+_walk = Function("ndslab_walk", c_uint64, POINTER(Bytes))
 
 
 class Link(NamedTuple):
@@ -40,6 +43,15 @@ class Group(Object, Mapping[str, Any], kind=2):
         """The group as netCDF-4 shows it: its arrays have `dims`, and the bookkeeping is hidden."""
         view: Group = self._step("netcdf", b"")
         return view
+
+    def walk(self) -> Iterator[tuple[str, Any]]:
+        """Yields the path and the object of everything beneath the group, each group before its members.
+
+        As h5py's `visititems` does, it follows no soft or external link, and gives an
+        object that has several names once.
+        """
+        for path in ask(_walk, self._live().handle):
+            yield path, self[path]
 
     def __getitem__(self, path: str) -> Any:
         if not isinstance(path, str):

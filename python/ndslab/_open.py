@@ -7,7 +7,9 @@ from typing import Any, Unpack
 from ._array import Array
 from ._object import Source, wrap
 from ._options import Location, Options, absolute, encode_options, location_bytes
-from .errors import InvalidError
+from .errors import Error, InvalidError
+
+_MODES = ("r", "r+", "w", "w-", "x", "a")  # h5py's second argument
 
 
 def open(loc: Location, field: str | None = None, **options: Unpack[Options]) -> Any:
@@ -17,10 +19,28 @@ def open(loc: Location, field: str | None = None, **options: Unpack[Options]) ->
     "scan.h5/entry/data". `field` picks one member of a record, or one TileDB attribute.
     """
     source = Source(absolute(location_bytes(loc)), encode_options(options))
-    found = wrap(source, source.open())
+    try:
+        found = wrap(source, source.open())
+    except FileNotFoundError as error:
+        if field in _MODES:
+            error.add_note(_no_mode(field))
+        raise
     if field is None:
         return found
     with found:
-        if not isinstance(found, Array):
-            raise InvalidError(f"{found.location} is not a dense array, so it has no field {field!r}")
-        return found.field(field)
+        if isinstance(found, Array):
+            try:
+                return found.field(field)
+            except Error:
+                if field not in _MODES or found.dtype.names:
+                    raise
+        if field in _MODES:
+            raise InvalidError(_no_mode(field))
+        raise InvalidError(f"{found.location} is not a dense array, so it has no field {field!r}")
+
+
+def _no_mode(mode: str) -> str:
+    return (
+        f"ndslab.open takes no mode such as {mode!r}, since it only reads: call ndslab.open(path). "
+        "To write, use ndslab.save, ndslab.edit or ndslab.transaction"
+    )
