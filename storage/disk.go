@@ -49,7 +49,7 @@ func (d *Disk) Traits() Traits { return Traits{Root: d.root} }
 func (d *Disk) Stat(_ context.Context, name string) (Info, error) {
 	stat, err := d.fs.Stat(orDot(name))
 	if err != nil {
-		return Info{}, err
+		return Info{}, d.blameLink("stat", orDot(name), err)
 	}
 	info := Info{Name: path.Base(name), Dir: stat.Mode.IsDir(), ModTime: stat.ModTime}
 	if !info.Dir {

@@ -18,7 +18,7 @@ func (d *Disk) Open(ctx context.Context, name string) (Reader, error) {
 	}
 	file, stat, err := d.open(name, false)
 	if err != nil {
-		return nil, err
+		return nil, d.blameLink("open", name, err)
 	}
 	return &diskReader{file, stat}, nil
 }

@@ -112,6 +112,9 @@ func (f *csvFile) next(r *records) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
+	if r.gap > 0 && len(f.columns) == 1 {
+		return false, fmt.Errorf(`line %d is empty, and in a table of one column that may be a missing value: if it is, write ""; if not, remove the line`, r.gap)
+	}
 	for i := range max(len(r.cells), len(f.columns)) {
 		named := i < len(f.columns) && f.columns[i].Name != ""
 		switch {

@@ -143,6 +143,11 @@ func (f *csvFile) findHeader(rows []row) error {
 			return fmt.Errorf("line %d has numbers, so it may not be the header: if it is, give --header-line %d; if there is none, give --names",
 				rows[at].line, rows[at].line)
 		}
+		// In a table of words alone, nothing tells a title of several cells from a header that lacks a name.
+		if above := rows[max(at-1, 0)]; above.line == rows[at].line-1 && above.filled() > 1 && !above.comment() && !slices.ContainsFunc(rows[at-1:], row.hasNumber) {
+			return fmt.Errorf("line %d has fewer names than line %d has cells: name each column, or if it is a title, give --header-line %d",
+				above.line, rows[at].line, rows[at].line)
+		}
 	}
 	f.start, f.header = rows[at].line, true
 	f.titled = at > 0

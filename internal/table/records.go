@@ -57,6 +57,7 @@ type records struct {
 	rawLine   int   // of raw, from 1
 	hasQuotes bool  // the current row has
 	cells     []string
+	gap       int // the first line of the empty rows before the current one, or 0
 }
 
 func newRecords(ctx context.Context, in io.Reader, separator rune, skipped int) *records {
@@ -91,9 +92,11 @@ func (r *records) Read(p []byte) (int, error) {
 
 // next makes cells the next row's, without the spaces around those that were not quoted.
 func (r *records) next() (err error) {
+	first := 0
 	for empty := true; empty; {
 		done := r.raw[:r.csv.InputOffset()-r.offset]
 		r.raw, r.offset, r.rawLine = r.raw[len(done):], r.csv.InputOffset(), r.rawLine+bytes.Count(done, []byte("\n"))
+		first = cmp.Or(first, r.skipped+r.rawLine)
 		if r.cells, err = r.csv.Read(); err != nil {
 			if bad, ok := errors.AsType[*csv.ParseError](err); ok {
 				return &quoteError{r.skipped + bad.StartLine, bad.Err}
@@ -108,6 +111,9 @@ func (r *records) next() (err error) {
 			empty = empty && r.cells[i] == ""
 		}
 		empty = empty && (len(r.cells) > 1 || !r.hasQuotes) // "" is the only way to write one empty cell
+	}
+	if r.gap = 0; r.line() > first {
+		r.gap = first
 	}
 	return nil
 }

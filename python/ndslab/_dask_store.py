@@ -6,7 +6,7 @@ import copy
 import itertools
 import math
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Unpack
 
 import dask.array as da
@@ -73,11 +73,24 @@ def create(
     options: dict[str, Any],
 ) -> Parts:
     where = destination(loc, options)
+    if options.get("overwrite"):
+        for snapshot in _snapshots(x):
+            snapshot.spare(where)
     stored = type_of_dtype(x.dtype if dtype is None else dtype, np.ma.isMaskedArray(x._meta))
     if stored.dtype.shape:
         raise InvalidError(f"cannot store blocks as the subarray type {stored.dtype}: store them as its base type")
     block = [int(length) for length in x.chunksize]
     return Parts(where, create_args(x.shape, stored, chunks, codec, attrs, fill, options, block=block))
+
+
+def _snapshots(x: da.Array) -> Iterator[Snapshot]:
+    """The stored arrays that `x` reads. Dask keeps each in a layer of its own, and xarray wraps it."""
+    for name, layer in x.dask.layers.items():
+        for held in layer.values() if str(name).startswith("original-") else ():
+            while not isinstance(held, Snapshot) and hasattr(held, "array"):
+                held = held.array
+            if isinstance(found := getattr(held, "_snapshot", held), Snapshot):
+                yield found
 
 
 def run(x: da.Array, parts: Parts, compute: bool, return_stored: bool) -> Any:

@@ -8,11 +8,12 @@ from typing import Any
 from . import _library
 from ._abi import Bytes, Function, Handle, ask, encode
 from ._array import Array
-from ._object import Opened
+from ._object import Opened, Source
 from .errors import ChangedError
 
 _snapshot = Function("ndslab_snapshot", c_uint64, POINTER(Bytes))
 _pin = Function("ndslab_pin", c_uint64, c_char_p, POINTER(Handle))
+_spare_sources = Function("ndslab_spare_sources", c_uint64, c_char_p, c_char_p)
 
 
 class Snapshot:
@@ -48,6 +49,10 @@ class Snapshot:
         if Array._classes[opened.kind] is not Array:
             raise ChangedError(f"{self._location}: the array has since been replaced")
         return Array(self._source, Opened(_pin, opened.handle, self._state))
+
+    def spare(self, destination: Source) -> None:
+        """Refuses a destination that would replace what this reads through a link or a virtual dataset."""
+        _spare_sources(self._array()._live().handle, destination.location, destination.options)
 
     def close(self) -> None:
         """Releases the files. A later read opens them again."""

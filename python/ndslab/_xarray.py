@@ -87,7 +87,31 @@ def _names(given: str | Iterable[str] | None) -> set[str]:
 
 
 def _dataset(group: Group, drop_variables: str | Iterable[str] | None = None, **decoders: Any) -> Dataset:
-    return StoreBackendEntrypoint().open_dataset(_Store(group, _names(drop_variables)), **decoders)
+    dataset = StoreBackendEntrypoint().open_dataset(_Store(group, _names(drop_variables)), **decoders)
+    for variable in dataset.variables.values():
+        if type(variable) is Variable:
+            variable.__class__ = _Versioned
+    return dataset
+
+
+class _Versioned(Variable):
+    """xarray names the tasks of what it opens by the path and its time, which a write need not move.
+
+    An engine has no say in that but here, where the name gains the state of the array.
+    """
+
+    __slots__ = ()
+
+    def chunk(self, *args: Any, **keywords: Any) -> Any:
+        given = keywords.get("from_array_kwargs") or {}
+        if str(given.get("name")).startswith("open_dataset-"):
+            from dask.base import tokenize
+
+            keywords["from_array_kwargs"] = given | {"name": f"{given['name']}-{tokenize(self._data)}"}
+        return Variable(self.dims, self._data, self.attrs, self.encoding, fastpath=True).chunk(*args, **keywords)
+
+
+_Versioned.__name__ = "Variable"  # which is what its repr shows
 
 
 class _Store(AbstractDataStore):

@@ -59,7 +59,7 @@ func (d *dataset) continuesAs(now *dataset) bool {
 
 func (d *dataset) sameRun(ctx context.Context, now *dataset, sel nd.Selection) (bool, error) {
 	shape, size := d.info.Shape, d.stored.Stored.Size
-	if same, err := d.file.asSampled(ctx, d.layout.Addr, shape.Bytes(size)); !same || err != nil || now.layout.Addr == d.layout.Addr {
+	if same, err := d.asSampled(ctx, d.layout.Addr, shape.Bytes(size)); !same || err != nil || now.layout.Addr == d.layout.Addr {
 		return same, err
 	}
 	strides := shape.Strides(size)
@@ -109,7 +109,7 @@ func (d *dataset) sameChunks(ctx context.Context, now *dataset, sel nd.Selection
 		full := d.space.Shape.Box().Covers(box) || slices.Equal(d.space.Limits(), d.space.Shape)
 		same := true
 		if err == nil && is == was && was.Addr != wire.Undefined && full && !d.file.source.Live {
-			same, err = d.file.asSampled(ctx, was.Addr, was.Size)
+			same, err = d.asSampled(ctx, was.Addr, was.Size)
 		}
 		if !same || err != nil {
 			return false, err
@@ -128,7 +128,7 @@ func (d *dataset) sameChunks(ctx context.Context, now *dataset, sel nd.Selection
 		if was.Addr == wire.Undefined || is.Addr == wire.Undefined || was.Addr < is.Addr+is.Size && is.Addr < was.Addr+was.Size {
 			return false, nil
 		}
-		if same, err := d.file.asSampled(ctx, was.Addr, was.Size); !d.file.source.Live && !same || err != nil {
+		if same, err := d.asSampled(ctx, was.Addr, was.Size); !d.file.source.Live && !same || err != nil {
 			return false, err
 		}
 		entries := map[*dataset]index.Entry{d: was, now: is}

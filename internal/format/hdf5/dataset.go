@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
@@ -28,7 +29,8 @@ type dataset struct {
 	encoding encoding        // of chunks that skipped no filter
 	bytes    format.ReaderAt // what holds compact or external cells
 	virtual  *virtualLayout
-	key      any // a chunkKey
+	key      any                     // a chunkKey
+	sampled  *atomic.Pointer[sample] // set by the first read, if the file is watched
 }
 
 // chunkKey keeps the cached chunks of datasets apart, since a writer may give the place of one's to another.
@@ -53,7 +55,7 @@ func (d *dataset) open(ctx context.Context, via *lineage) error {
 	if err := d.parse(ctx); err != nil {
 		return err
 	}
-	d.encoding = d.encodingFor(0)
+	d.encoding, d.sampled = d.encodingFor(0), new(atomic.Pointer[sample])
 	d.info = format.Info{
 		Type: d.stored.Type, Shape: shapeOf(d.space), Null: d.space.Null,
 		Chunks: d.layout.Chunks, Codec: d.encoding.chain.Spec(), MaxShape: d.space.Limits(),
@@ -164,6 +166,9 @@ func (d *dataset) Info() *format.Info { return &d.info }
 func (d *dataset) Plan(ctx context.Context, sel nd.Selection, p format.Planner) error {
 	if d.file.watch != nil {
 		defer p.Confirm(func(ctx context.Context) error { return d.confirmCells(ctx, sel) })
+		if err := d.sampleCells(ctx); err != nil {
+			return err
+		}
 	}
 	switch {
 	case d.virtual != nil:

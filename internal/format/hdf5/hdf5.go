@@ -120,6 +120,3 @@ func (c *container) Close() error {
 	}
 	return err
 }
-
-// Audit implements format.Container.
-func (*container) Audit(context.Context, string) ([]error, error) { return nil, nil }

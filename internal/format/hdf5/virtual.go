@@ -32,6 +32,7 @@ type virtualLayout struct {
 	lineage   lineage
 	mappings  []mapping
 	regions   []virtual.Region // where each mapping lies in the dataset
+	ends      []numberedEnd
 	allowance wire.Allowance
 }
 
@@ -149,6 +150,7 @@ func (v *virtualLayout) addNumbered(ctx context.Context, stored message.Mapping,
 		m := numbered(stored, block)
 		_, err := v.sourceShape(ctx, m)
 		if isMissing(err) && (block > 0 || v.file.container.opts.FillMissing) {
+			v.ends = append(v.ends, numberedEnd{stored, block})
 			return nil
 		} else if err != nil {
 			return err

@@ -20,6 +20,9 @@ func (c *container) openArray(ctx context.Context, dir string) (*array, error) {
 	if err == nil && !c.env.Writing {
 		err = stored.CheckTime()
 	}
+	if err == nil && !c.env.Writing {
+		err = stored.CheckCommits(ctx)
+	}
 	return &array{stored, c}, err
 }
 

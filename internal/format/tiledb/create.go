@@ -3,6 +3,7 @@ package tiledb
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -42,7 +43,7 @@ func newDesign(ctx context.Context, spec format.Spec) (*design, error) {
 	if d.like, _ = spec.Like.(*dense); d.like != nil {
 		d.schema = d.like.Schema.Clone()
 	}
-	for _, step := range []func(context.Context) error{d.chooseAttrs, d.chooseSideFilters, d.applySettings, d.chooseDims, d.chooseFill} {
+	for _, step := range []func(context.Context) error{d.chooseAttrs, d.chooseSideFilters, d.applySettings, d.chooseDims, d.chooseFill, d.keepWritten} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -148,7 +149,7 @@ func (d *design) applySettings(context.Context) error {
 	settings := map[string]func(string) error{
 		"cell_order": order(&s.CellOrder), "tile_order": order(&s.TileOrder),
 		"coords_codec": pipeline(&s.Coords), "offsets_codec": pipeline(&s.Offsets), "validity_codec": pipeline(&s.Validity),
-		"attribute": d.nameAttr, "dim_type": d.setDimType,
+		"attribute": d.nameAttr, "dim_type": d.setDimType, enumsSetting: d.restoreEnums,
 		"capacity": func(value string) (err error) {
 			s.Capacity, err = strconv.ParseUint(value, 10, 63)
 			return err
@@ -267,13 +268,10 @@ func (d *design) nameDims() {
 
 // chooseFill describes the type if the attributes would read as another, and gives them their fill values.
 func (d *design) chooseFill(ctx context.Context) error {
-	enumeration := func(ctx context.Context, name string) (*schema.Enumeration, error) {
-		return d.like.Enumeration(ctx, name)
-	}
-	m, err := mapCells(ctx, d.schema.Attrs, d.description, enumeration)
+	m, err := mapCells(ctx, d.schema.Attrs, d.description, d.enumeration)
 	if err == nil && !m.cell.Equal(d.Type) {
 		d.description.Type = &typeJSON{d.Type}
-		m, err = mapCells(ctx, d.schema.Attrs, d.description, enumeration)
+		m, err = mapCells(ctx, d.schema.Attrs, d.description, d.enumeration)
 	}
 	if err != nil {
 		return err
@@ -290,7 +288,9 @@ func (d *design) chooseFill(ctx context.Context) error {
 	d.description.EmptyFill = nil
 	for _, c := range m.columns {
 		stored, err := c.gather(fill, fragment.All(1))
-		if err != nil {
+		if c.labels != nil && d.like == nil && errors.Is(err, nd.ErrConvert) { // the other format needed a fill value
+			continue
+		} else if err != nil {
 			return fmt.Errorf("the fill value: %w", err)
 		}
 		c.attr.Fill, c.attr.FillValid = stored.Cell(0), c.attr.Nullable && !stored.Null(0)
@@ -301,6 +301,34 @@ func (d *design) chooseFill(ctx context.Context) error {
 			d.description.EmptyFill = append(d.description.EmptyFill, c.attr.Name)
 		}
 	}
+	return nil
+}
+
+// keepWritten leaves unwritten what lies around the original's written cells, since TileDB's readers go by that box.
+func (d *design) keepWritten(context.Context) error {
+	like := d.like
+	if like == nil || len(d.Shape) == 0 || d.Null || !slices.Equal(like.info.Shape, d.Shape) || slices.Contains(like.open, true) {
+		return nil
+	}
+	if like.noFill != nil {
+		if !d.keepsAttrs() || d.Fill.Type.Kind != nd.Invalid {
+			return nil
+		}
+	} else if fill, unfit := like.info.Fill.Convert(d.Fill.Type); unfit != nil || !sameCell(fill, d.Fill) {
+		return nil //nolint:nilerr // the unwritten cells would read as another value
+	}
+	written := make(nd.Shape, len(d.Shape)).Box()
+	for _, l := range like.layers {
+		if !l.box.Overlaps(like.bounds) {
+			continue
+		}
+		box := l.box.Intersect(like.bounds).Within(like.bounds.Lo).Bounds()
+		if !written.Empty() {
+			box = box.Union(written)
+		}
+		written = box
+	}
+	d.description.written = &written
 	return nil
 }
 

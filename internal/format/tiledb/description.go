@@ -22,6 +22,9 @@ type description struct {
 	Dims []string  `json:"dims,omitempty"`
 	// EmptyFill names attributes of lists whose unwritten cells are empty. TileDB's always hold something.
 	EmptyFill []string `json:"empty_fill,omitempty"`
+
+	// written is not stored. In a copy being made, it is the box around the cells that the original has had written.
+	written *nd.Box
 }
 
 // readDescription is the object's description, or an empty one. Damaged metadata

@@ -17,6 +17,9 @@ func (d *dense) settings() (settings map[string]string, lost error) {
 	if name := d.columns[0].attr.Name; len(d.columns) == 1 && d.cell.Kind != nd.Record && name != anonymous && name != "" {
 		settings["attribute"] = name
 	}
+	if enums := d.describeEnums(); enums != "" {
+		settings[enumsSetting] = enums
+	}
 	usual := datatype.Uint64
 	if slices.ContainsFunc(d.info.Origin, func(coord int64) bool { return coord < 0 }) {
 		usual = datatype.Int64

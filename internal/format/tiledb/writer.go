@@ -37,6 +37,12 @@ func (w *writer) Layout() format.Layout {
 }
 
 func (w *writer) Begin(ctx context.Context, box nd.Box) (_ format.Batch, err error) {
+	if written := w.description.written; written != nil {
+		if !box.Overlaps(*written) {
+			return noBatch{}, nil
+		}
+		box = box.Intersect(*written)
+	}
 	b := &batch{writer: w, box: w.place(box.Selection()).Bounds()}
 	if w.crops {
 		b.fragment, err = w.change.NewCropped(ctx, w.replaces)
@@ -69,6 +75,12 @@ func (w *writer) chooseTime(box nd.Box) error {
 	}
 	return nil
 }
+
+// noBatch has no chunks, and so is asked for nothing else.
+type noBatch struct{ format.Batch }
+
+func (noBatch) Chunks() iter.Seq[nd.Box]     { return func(func(nd.Box) bool) {} }
+func (noBatch) Finish(context.Context) error { return nil }
 
 // batch writes one fragment.
 type batch struct {

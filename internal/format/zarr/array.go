@@ -15,11 +15,16 @@ type array struct {
 	object
 	meta *meta.Array
 	dir  string // holds its files
+	seen *seen  // nil in a transaction
 }
 
 func newArray(o object) (*array, error) {
 	m, err := o.Array()
-	return &array{object: o, meta: m, dir: o.folder(o.path)}, err
+	a := &array{object: o, meta: m, dir: o.folder(o.path)}
+	if o.reading {
+		a.seen = &seen{versions: map[uint64]uint64{}}
+	}
+	return a, err
 }
 
 func (a *array) Info() *format.Info { return &a.meta.Info }
@@ -67,6 +72,9 @@ func (a *array) Plan(ctx context.Context, sel nd.Selection, p format.Planner) er
 				missing.Store(true)
 			}
 			if err := opened(ctx); err != nil {
+				return err
+			}
+			if err := a.checkSeen(ctx, box, file); err != nil {
 				return err
 			}
 			return a.planBox(ctx, file, box, 0, sel, p)

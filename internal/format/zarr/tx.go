@@ -20,6 +20,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/format/zarr/meta"
+	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
 )
 
@@ -188,11 +189,17 @@ func (t *tx) request(ctx context.Context, spec format.Spec) (r meta.Request, err
 	if r.Version = t.version; asked != 0 && asked != t.version {
 		return r, fmt.Errorf("a Zarr %d group cannot hold a Zarr %d array", t.version, asked)
 	}
-	if spec.Like == nil || r.Version != 2 || spec.Dims == nil {
+	if spec.Like == nil || r.Version != 2 {
 		return r, nil
 	}
 	attrs, err := spec.Like.Attrs(ctx)
+	if format.IsDamage(err) && r.Dims == nil { // the copy meets it, if it takes attributes
+		return r, nil
+	}
 	for _, a := range attrs {
+		if a.Name == meta.DimsAttr && a.Err == nil && r.Dims == nil { // in the copy it will name the axes
+			r.Dims, _ = nd.Values[string](a.Value)
+		}
 		if mask, single := a.Value.Refit(nil); a.Name == meta.MaskAttr && a.Err == nil && single {
 			if mask, unfit := mask.Convert(spec.Type); unfit == nil {
 				r.Mask = mask

@@ -57,7 +57,9 @@ func (Format) Detect(ctx context.Context, at format.Place, dir bool) (bool, erro
 
 // Open implements [format.Format].
 func (Format) Open(ctx context.Context, at format.Place, opts format.Options) (format.Container, error) {
-	return newContainer(at, opts), folder.Recover(ctx, at)
+	c := newContainer(at, opts)
+	c.reading = true
+	return c, folder.Recover(ctx, at)
 }
 
 // container holds no file open, and sees each object as it is when it is looked up.
@@ -66,6 +68,7 @@ type container struct {
 	root    string
 	opts    format.Options
 	indexes *indexCache
+	reading bool // it is no transaction's, so each of its arrays keeps to one version
 }
 
 func newContainer(at format.Place, opts format.Options) *container {
@@ -142,8 +145,12 @@ func (c *container) readDocument(ctx context.Context, at, file string) (doc meta
 	return doc, version, err
 }
 
+// unlessMissing forgives a file that was never stored. A link to one that is gone, as
+// git-annex leaves for what it has not fetched, is no such file.
 func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, storage.ErrDangling) {
+		return format.Corruptf("%s", err.Error())
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
@@ -195,6 +202,3 @@ func (*object) Version(context.Context) (string, error) { return "", errors.ErrU
 
 // Sources implements format.Container.
 func (*container) Sources(context.Context, string) ([]format.Source, error) { return nil, nil }
-
-// Audit implements format.Container.
-func (*container) Audit(context.Context, string) ([]error, error) { return nil, nil }

@@ -73,3 +73,40 @@ func WithMask(attrs []format.Attr, info *format.Info) []format.Attr {
 	}
 	return slices.Replace(slices.Clone(attrs), i, i+1, mask) // xarray goes by the fill value
 }
+
+// ZarrAxesAttr is where xarray names the axes in Zarr 2. There it is read as an array's Dims.
+const ZarrAxesAttr = "_ARRAY_DIMENSIONS"
+
+// UnsignedAttr says, in netCDF, that an array's signed integers stand for unsigned ones.
+const UnsignedAttr = "_Unsigned"
+
+// defaultMasks mark missing integers in a netCDF variable that has no maskAttr. That of floats is the same in each.
+var defaultMasks = []nd.Array{
+	nd.Scalar[int8](-127), nd.Scalar[int16](-32767), nd.Scalar[int32](-2147483647), nd.Scalar[int64](-9223372036854775806),
+	nd.Scalar[uint8](255), nd.Scalar[uint16](65535), nd.Scalar[uint32](4294967295), nd.Scalar[uint64](18446744073709551614),
+}
+
+// WithDefaultMask states the mark of missing cells that netCDF takes from the type of an array, which another type would lose.
+func WithDefaultMask(attrs []format.Attr, info *format.Info) []format.Attr {
+	if info.Fill.Type.Kind == nd.Invalid || slices.ContainsFunc(attrs, func(a format.Attr) bool { return a.Name == maskAttr }) {
+		return attrs
+	}
+	for _, mask := range defaultMasks {
+		if mask.Type.Equal(info.Type.Native()) && compare.Cells(mask, info.Fill, compare.Tolerance{}).Count == 0 {
+			return append(slices.Clip(attrs), format.Attr{Name: maskAttr, Value: mask})
+		}
+	}
+	return attrs
+}
+
+// Restates reports whether an attribute of an array's copy says only what the array does in another way.
+func Restates(a format.Attr, info *format.Info) bool {
+	if a.Name == ZarrAxesAttr && a.Err == nil {
+		names, err := nd.Values[string](a.Value)
+		return err == nil && info.Dims != nil && slices.Equal(names, info.Dims)
+	}
+	implied := WithDefaultMask(nil, info)
+	value, single := a.Value.Refit(nil)
+	return a.Name == maskAttr && a.Err == nil && len(implied) > 0 && single && value.Type.IsNumber() &&
+		compare.Cells(value, implied[0].Value, compare.Tolerance{}).Count == 0
+}

@@ -8,6 +8,14 @@ import (
 	"github.com/ndslab/ndslab/internal/object"
 )
 
+// IsNetCDF reports whether an object lies in a netCDF-4 file. Ask before [ForFormat], whose view hides the signs.
+func IsNetCDF(ctx context.Context, obj object.Object) (bool, error) {
+	o := obj.Base()
+	return object.Ask(o, func() (bool, error) {
+		return o.Capabilities().Scales && netcdf.Detect(ctx, o.Container.Container, o.Container.Target.Place.Name), nil
+	})
+}
+
 // ForFormat gives an object as another format should get it. Only one with scales can hold the
 // references that tie a netCDF-4 file together, so the others get the names of axes.
 // So does HDF5, for one array that is taken apart from its dimension scales.

@@ -2,7 +2,11 @@ package copy
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/ndslab/ndslab/internal/engine/dense"
 	"github.com/ndslab/ndslab/internal/exec"
@@ -27,6 +31,12 @@ func (c *copier) declareArray(ctx context.Context, whole *object.Array, item *co
 		if asked.Type, err = formerType(ctx, from); err != nil {
 			return err
 		}
+	}
+	if err := refuseUnsigned(ctx, from, asked.Type); err != nil {
+		return err
+	}
+	if len(info.Shape) == 0 && asked.Dims == nil && whole != c.source && c.amongNamed(ctx, whole) {
+		asked.Dims = []string{}
 	}
 	asked.Weight = from.Job(ctx).Weigh(ctx, from.Data)
 	spec, err := asked.Resolve(info.Shape, c.tx.Options.Memory)
@@ -61,6 +71,9 @@ func (c *copier) declareArray(ctx context.Context, whole *object.Array, item *co
 	src := dense.Source{Dataset: from.Data, Blame: from.Fail, Weight: asked.Weight}
 	if c.spec.Salvage {
 		src.Damaged = func(cells nd.Box, err error) error {
+			if errors.Is(err, errors.ErrUnsupported) { // such as an unknown filter: the cells may be sound
+				return err
+			}
 			return c.lose(ctx, object.Damage{Path: from.Name, Cells: cells, Err: from.Fail(err)})
 		}
 	}
@@ -83,7 +96,7 @@ func (c *copier) specFor(info *format.Info, whole *object.Array) object.Spec {
 		spec.MaxShape = ofRank(spec.MaxShape, info.Shape)
 		spec.Origin, spec.Dims = ofRank(spec.Origin, info.Shape), ofRank(spec.Dims, info.Shape)
 	}
-	if spec.Type.Kind == nd.Invalid || !alone && (c.choice.coordinates[whole.Stored.ID()] || !takesType(info.Type, spec.Type)) {
+	if spec.Type.Kind == nd.Invalid || !alone && (c.choice.coordinates[whole.Stored.ID()] || c.choice.exact[whole.Stored.ID()] || !takesType(info.Type, spec.Type)) {
 		spec.Type = info.Type
 	}
 	if spec.Origin == nil {
@@ -93,6 +106,45 @@ func (c *copier) specFor(info *format.Info, whole *object.Array) object.Spec {
 		spec.Dims = info.Dims
 	}
 	return spec
+}
+
+// isUnsigned reports whether an attribute says that signed cells stand for unsigned ones.
+func isUnsigned(a format.Attr) bool {
+	return a.Name == convention.UnsignedAttr && strings.EqualFold(convention.TextOf(a), "true")
+}
+
+func refuseUnsigned(ctx context.Context, a *object.Array, to nd.Type) error {
+	if own := a.Data.Info().Type; own.Kind != nd.Int || own.Native().Equal(to.Native()) {
+		return nil
+	}
+	attrs, _ := a.Stored.Attrs(ctx) // copyAttrs reports a failure
+	if !slices.ContainsFunc(attrs, isUnsigned) {
+		return nil
+	}
+	return a.Fail(format.Unsupportedf("its attribute %s gives its cells a meaning that they would lose as %v", convention.UnsignedAttr, to))
+}
+
+// amongNamed reports whether the arrays beside a scalar name their axes. xarray then needs
+// the scalar to say that it has none, where the names are JSON.
+func (c *copier) amongNamed(ctx context.Context, scalar *object.Array) bool {
+	at := path.Dir(scalar.Name)
+	named, known := c.named[at]
+	if known || !c.tx.Target.Format.Capabilities().JSONAttrs {
+		return named
+	}
+	// What cannot be read here is reported when it is copied.
+	if g, err := object.As[*object.Group](scalar.Container.Find(ctx, at)); err == nil {
+		defer g.Close()
+		links, _ := g.StoredLinks(ctx)
+		for i := 0; i < len(links) && !known; i++ {
+			if a, err := object.As[*object.Array](g.Follow(ctx, links[i])); err == nil {
+				known, named = len(a.Shape()) > 0, len(a.Dims()) > 0
+				_ = a.Close() // it was only read
+			}
+		}
+	}
+	c.named[at] = named
+	return named
 }
 
 // takesType reports whether the type asked for a tree is meant for one of its

@@ -70,6 +70,9 @@ func (c *copier) copyAttrs(ctx context.Context, item copied) error {
 	if array, ok := item.from.(*object.Array); ok && !item.masks {
 		stored = convention.WithMask(stored, array.Data.Info())
 	}
+	if array, ok := item.from.(*object.Array); ok && c.netCDF && !item.cell.Native().Equal(array.Type()) {
+		stored = convention.WithDefaultMask(stored, array.Data.Info())
+	}
 	attrs := item.records
 	if links := c.records[from.Name]; links != nil {
 		record, err := convention.RecordOfLinks(links)

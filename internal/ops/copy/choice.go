@@ -26,6 +26,8 @@ type choice struct {
 	needs       map[string][]need   // how each object names its coordinates
 	ids         map[string]string   // of those that it could open
 	coordinates map[string]bool     // by ID, since a link may give one its meaning
+	exact       map[string]bool     // by ID, the other arrays whose meaning depends on their type
+	encoded     map[string]bool     // the groups that stand for a matrix or a column
 	wanted      map[string]bool     // what is included, its coordinates, and the groups above those
 	omitted     map[string][]string // the ways from each group to what is left out beneath it
 
@@ -45,7 +47,7 @@ func choose(ctx context.Context, source object.Object, spec Spec) (*choice, erro
 	c := &choice{
 		root: source.Path(), include: spec.Include, exclude: spec.Exclude,
 		unmatched: map[string]bool{}, paths: map[string]bool{}, ids: map[string]string{},
-		needs: map[string][]need{}, coordinates: map[string]bool{},
+		needs: map[string][]need{}, coordinates: map[string]bool{}, exact: map[string]bool{}, encoded: map[string]bool{},
 		wanted: map[string]bool{}, omitted: map[string][]string{}, entered: map[string]bool{}, above: map[string]bool{},
 	}
 	if _, tree := source.(*object.Group); len(patterns) == 0 && (!tree || spec.Type.Kind == nd.Invalid) {
@@ -108,6 +110,7 @@ func (c *choice) survey(ctx context.Context, obj object.Object) error {
 	}
 	c.ids[o.Name] = o.Stored.ID()
 	c.noteCoordinates(obj, attrs)
+	c.noteExact(obj.Path(), attrs)
 	if len(c.include)+len(c.exclude) > 0 {
 		files, err := convention.FilesOf(ctx, o)
 		if format.UnlessDamage(err) != nil {

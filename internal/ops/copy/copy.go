@@ -10,6 +10,7 @@ import (
 	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/internal/ops/convention"
 	"github.com/ndslab/ndslab/internal/ops/sources"
+	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
 )
 
@@ -58,6 +59,12 @@ func Copy(ctx context.Context, src, dst string, spec Spec, opts *object.Options)
 	if err := sources.NewGuard(ctx, target, to).Spare(ctx, source); err != nil {
 		return nil, err
 	}
+	netCDF := false
+	if spec.Type.Kind != nd.Invalid {
+		if netCDF, err = convention.IsNetCDF(ctx, source); err != nil {
+			return nil, err
+		}
+	}
 	if source, err = convention.ForFormat(ctx, source, target.Format.Capabilities(), !inPlace); err != nil {
 		return nil, err
 	}
@@ -72,7 +79,7 @@ func Copy(ctx context.Context, src, dst string, spec Spec, opts *object.Options)
 	}
 	defer tx.Abort()
 	c := newCopier(tx, source, spec)
-	c.inPlace, c.choice = inPlace, chosen
+	c.inPlace, c.choice, c.netCDF = inPlace, chosen, netCDF
 	defer c.close()
 	if err := c.run(ctx, o.Job(ctx, source.Base().Container.Target.Place.Store, target.Place.Store)); err != nil {
 		return nil, err

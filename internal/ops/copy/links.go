@@ -3,6 +3,7 @@ package copy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"strings"
 
@@ -110,12 +111,41 @@ func (c *copier) openExternal(ctx context.Context, link format.Link) (object.Obj
 	return object.OpenTarget(ctx, t, o)
 }
 
+// checkExternal refuses a relative external link that would lead to other data from the destination's folder.
+func (c *copier) checkExternal(ctx context.Context, g *object.Group, link format.Link) error {
+	from, to := g.Container.Target.Place, c.tx.Target.Place
+	if link.Kind != object.ExternalLink || path.IsAbs(link.File) || path.Dir(from.Name) == path.Dir(to.Name) {
+		return nil
+	}
+	there, err := c.openExternal(ctx, link)
+	if there == nil {
+		return format.UnlessDamage(err)
+	}
+	defer there.Close()
+	from.Name = path.Join(path.Dir(from.Name), link.File)
+	if same, err := sources.SameContainer(ctx, from, there.Base().Container.Target.Place); same || err != nil {
+		return format.UnlessDamage(err)
+	}
+	here, err := g.Follow(ctx, link)
+	if err != nil {
+		return format.UnlessDamage(err)
+	}
+	defer here.Close()
+	if same, err := diff.Identical(ctx, c.job, here, there); same || err != nil {
+		return err
+	}
+	return g.Fail(fmt.Errorf("from the copy's folder, the external link %q would lead to another %s, which holds other data; "+
+		"copy to another folder, or leave the link out", link.Name, link.File))
+}
+
 // keptLink is the soft or external link that stands for one in the copy. A soft
 // link to something outside the copied tree would dangle there, so it has none.
 func (c *copier) keptLink(ctx context.Context, g *object.Group, link format.Link) (format.Link, bool) {
 	at := object.MemberPath(g.Name, link.Name)
 	if link.Kind != object.SoftLink {
-		return link, link.Kind == object.ExternalLink && c.choice.omits(at) == ""
+		// Where a format has no links, this names a container that the links of no other could open.
+		portable := g.Capabilities().Links || g.Format() == c.tx.Target.Format.Name()
+		return link, link.Kind == object.ExternalLink && portable && c.choice.omits(at) == ""
 	}
 	target := convention.TargetOf(g.Name, link)
 	if !c.standsFor(target, at) {

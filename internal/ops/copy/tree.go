@@ -39,6 +39,9 @@ type copier struct {
 
 	chunked, converted bool // some array has taken the spec's chunks, or type
 	inPlace            bool // the source's container is the destination's
+	netCDF             bool // the source is netCDF, and a new type is asked for
+
+	named map[string]bool // whether the arrays of each group that has a scalar name their axes
 
 	mu   sync.Mutex
 	lost map[string]object.Damage
@@ -62,7 +65,7 @@ type copied struct {
 func newCopier(tx *object.Tx, source object.Object, spec Spec) *copier {
 	return &copier{
 		tx: tx, source: source, spec: spec, placed: map[string]placement{}, parents: map[string]bool{}, lost: map[string]object.Damage{},
-		recorded: map[string]map[string]format.Link{}, records: map[string][]format.Link{},
+		recorded: map[string]map[string]format.Link{}, records: map[string][]format.Link{}, named: map[string]bool{},
 	}
 }
 
@@ -139,6 +142,9 @@ func (c *copier) declare(ctx context.Context, from object.Object, to string) err
 	if err != nil {
 		return err
 	} else if !ok {
+		if err := c.audit(ctx, from.Base()); err != nil {
+			return err
+		}
 		return c.copyFiles(ctx, from.Base(), to, nil)
 	}
 	if len(c.parents) >= object.MaxDepth {
@@ -180,6 +186,9 @@ func (c *copier) declareMember(ctx context.Context, g *object.Group, link format
 	}
 	kept, isLink := c.keptLink(ctx, g, link)
 	if isLink {
+		if err := c.checkExternal(ctx, g, link); err != nil {
+			return err
+		}
 		if linked, err := c.tryLink(ctx, to, kept); linked || err != nil {
 			return err
 		}
@@ -209,6 +218,18 @@ func (c *copier) declareMember(ctx context.Context, g *object.Group, link format
 		return c.standIn(g, kept, func() error { return c.declare(ctx, member, to) })
 	}
 	return c.declare(ctx, member, to)
+}
+
+// audit finds cells that an array has lost in a way that no read would show.
+func (c *copier) audit(ctx context.Context, o *object.Handle) error {
+	found, err := object.Ask(o, func() ([]error, error) { return o.Container.Audit(ctx, o.Name) })
+	err = format.UnlessDamage(err)
+	for _, cause := range found {
+		if err == nil && format.IsDamage(cause) {
+			err = c.lose(ctx, object.Damage{Path: o.Name, Err: o.Fail(cause)})
+		}
+	}
+	return err
 }
 
 // lose notes damage if the copy salvages, and else returns its error.

@@ -238,6 +238,13 @@ func (d *differ) attrs(ctx context.Context, where string, pair [2]object.Object)
 			return err
 		}
 	}
+	for i, obj := range pair {
+		if array, ok := obj.(*object.Array); ok {
+			attrs[1-i] = slices.DeleteFunc(attrs[1-i], func(a format.Attr) bool {
+				return convention.Restates(a, array.Data.Info()) && !slices.ContainsFunc(attrs[i], func(b format.Attr) bool { return b.Name == a.Name })
+			})
+		}
+	}
 	return matched(attrs, func(a format.Attr) string { return a.Name }, func(attr [2]format.Attr) error {
 		for i, a := range attr {
 			if a.Err != nil {

@@ -77,6 +77,15 @@ func (g *Guard) Spare(ctx context.Context, obj object.Object) error {
 	return g.spareTree(ctx, obj.Base().Container, obj.Path(), obj, map[string]bool{})
 }
 
+// SpareBehind is Spare for a job that may replace the object itself, since its user has named that on both sides.
+func (g *Guard) SpareBehind(ctx context.Context, obj object.Object) error {
+	from := obj.Base().Container.Target.Place
+	if itself, err := g.replaces(ctx, from.Store, format.Source{File: from.Name, Path: obj.Path()}); itself || err != nil || !g.options.Overwrite {
+		return err
+	}
+	return g.spareTree(ctx, obj.Base().Container, obj.Path(), obj, map[string]bool{})
+}
+
 // spareTree checks the member at a path. obj is nil if that cannot be opened.
 func (g *Guard) spareTree(ctx context.Context, c *object.Container, at string, obj object.Object, seen map[string]bool) error {
 	from := c.Target.Place

@@ -71,6 +71,13 @@ func (a *Array) Change() (*Change, error) {
 		return nil, format.Unsupportedf("the array has format version %d, and ndslab writes only into %d and later; "+
 			"copy it to a new array first", v, schema.OldestWritable)
 	}
+	// It is usual to give small times to all the writes of an array whose schema has the clock's.
+	if written := a.commits.names(); len(a.schemaNames) > 0 &&
+		slices.ContainsFunc(written, func(n fragment.Name) bool { return n.Start >= a.schemaNames[0].Start }) {
+		if err := a.Env.checkNotBefore("the array", slices.Concat(written, a.schemaNames)); err != nil {
+			return nil, err
+		}
+	}
 	return newChange(a, a.Env.after(append(a.commits.names(), a.schemaNames...))), nil
 }
 

@@ -168,6 +168,9 @@ func (e *Env) AddMetadata(ctx context.Context, dir string, entries []Entry) erro
 		return err
 	}
 	l, err := e.OpenMetadata(ctx, dir)
+	if err == nil {
+		err = l.checkShows(ctx, entries)
+	}
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 	"github.com/ndslab/ndslab/storage"
 )
@@ -105,4 +106,28 @@ func (e *Env) judge(ctx context.Context, files string, name fragment.Name, c *co
 func standsFor(f, orphan fragment.Name) bool {
 	within := func(a, b fragment.Name) bool { return b.Start <= a.Start && a.End <= b.End }
 	return within(orphan, f) || within(f, orphan)
+}
+
+// Err is the damage of a fragment that is Lost.
+func (o Orphan) Err() error {
+	return format.Corruptf("fragment %s has lost its commit, so its cells are not read; "+
+		"to restore them, make the empty file %s", o.Text, o.Commit())
+}
+
+// CheckCommits fails if the array has surely lost all its commits, and so would read as if never
+// written. The sure sign is a fragment as old as the schema: any other may be a running write's.
+func (a *Array) CheckCommits(ctx context.Context) error {
+	if len(a.commits.fragments) > 0 || len(a.schemaNames) == 0 {
+		return nil
+	}
+	orphans, err := a.Env.Orphans(ctx, a.Dir)
+	if err != nil || !slices.ContainsFunc(orphans, func(o Orphan) bool { return o.Lost && o.Start == a.schemaNames[0].Start }) {
+		return err
+	}
+	for _, o := range orphans {
+		if o.Whole {
+			err = errors.Join(err, o.Err())
+		}
+	}
+	return err
 }

@@ -1,6 +1,8 @@
 package directory
 
 import (
+	"cmp"
+	"context"
 	"io/fs"
 	"slices"
 	"time"
@@ -58,6 +60,34 @@ func (e *Env) checkBegun(kind string, names []fragment.Name) error {
 	}
 	return format.Markf(fs.ErrInvalid, "time %d (%s) is before the %s; its times, in milliseconds since 1970, run from %d (%s) to %d (%s)",
 		e.Until, date(e.Until), kind, first, date(first), last, date(last))
+}
+
+// checkNotBefore refuses a write that is dated before all of some files, which would hide it.
+func (e *Env) checkNotBefore(what string, names []fragment.Name) error {
+	if !e.Dated || len(names) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(names, func(a, b fragment.Name) int { return cmp.Compare(a.Start, b.Start) }).Start
+	if e.At >= first {
+		return nil
+	}
+	return format.Markf(fs.ErrInvalid, "time %d (%s) is before %s, so later writes would hide this one; times are milliseconds since 1970, and its first is %d (%s)",
+		e.At, date(e.At), what, first, date(first))
+}
+
+// checkShows refuses metadata that is dated before all the log's, and has a key that the log has.
+func (l *Log) checkShows(ctx context.Context, entries []Entry) error {
+	early := l.env.checkNotBefore("the metadata", l.dated())
+	if early == nil {
+		return nil
+	}
+	stored, err := l.Entries(ctx)
+	for _, e := range entries {
+		if slices.ContainsFunc(stored, func(old Entry) bool { return old.Key == e.Key }) {
+			return early
+		}
+	}
+	return err
 }
 
 // checkKept fails if e's time lies within that of a merged file whose parts have been vacuumed.

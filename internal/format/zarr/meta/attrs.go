@@ -37,7 +37,7 @@ func (n *Node) ReadAttrs(a *Array) []format.Attr {
 		attrs = append(attrs, attr)
 	}
 	for name, text := range n.Attrs.All() {
-		if name != hintsAttr && (name != dimsAttr || n.File != ArrayFile || a == nil || a.Info.Dims == nil) {
+		if name != hintsAttr && (name != DimsAttr || n.File != ArrayFile || a == nil || a.Info.Dims == nil) {
 			add(name, text)
 		}
 	}

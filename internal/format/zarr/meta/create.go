@@ -59,7 +59,7 @@ func NewArray(r Request) (n *Node, err error) {
 	if r.Version == 3 && (t.Fields != nil || t.Elem != nil) {
 		t = t.Native() // zarr-python ignores the byte order of records
 	}
-	if len(r.Dims) != len(r.Shape) {
+	if len(r.Dims) != len(r.Shape) || len(r.Dims) == 0 && r.Version == 3 {
 		r.Dims = nil
 	}
 	d := draft{shape: append(nd.Shape{}, r.Shape...), dims: r.Dims}
@@ -201,7 +201,7 @@ func (d *draft) chooseFill(r Request, t nd.Type) (err error) {
 	if r.Version == 2 {
 		own := r.Own != nil && r.Own.Version == 2
 		copied := r.Like != nil && sameValue(r.Fill, r.Like.Info().Fill)
-		if r.Dims != nil && copied && !own {
+		if r.Dims != nil && copied && (!own || r.Own.Info.Dims == nil) {
 			given = r.Mask
 		}
 		if own && copied && r.Own.NoFill || r.Dims != nil && given.Type.Kind == nd.Invalid {

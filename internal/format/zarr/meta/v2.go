@@ -23,7 +23,7 @@ func (a *Array) parse2(n *Node) (err error) {
 		return format.Corruptf("the order is %.10q, not C or F", order)
 	}
 	var dims []string
-	if n.Attrs.Get(dimsAttr, &dims) && len(dims) == len(a.Files) {
+	if n.Attrs.Get(DimsAttr, &dims) && len(dims) == len(a.Files) {
 		a.Info.Dims = dims
 	}
 	codecs, err := codecs2(n.Doc)
@@ -110,7 +110,7 @@ func (d draft) document2() (*Node, error) {
 		"zarr_format", 2, "shape", d.shape, "chunks", d.chunks, "dtype", descr, "fill_value", d.fill,
 		"order", order, "filters", filters, "compressor", compressor, "dimension_separator", d.separator)}
 	if d.dims != nil {
-		n.Attrs.Set(dimsAttr, d.dims)
+		n.Attrs.Set(DimsAttr, d.dims)
 	}
 	if len(d.shards) > 0 {
 		return nil, format.Unsupportedf("Zarr 2 has no shards; use Zarr 3")

@@ -14,7 +14,7 @@ import (
 // the array's fill_value marks missing data. In Zarr 3 an attribute marks it,
 // and gives a float as the base64 of a little-endian float64.
 const (
-	dimsAttr = "_ARRAY_DIMENSIONS"
+	DimsAttr = "_ARRAY_DIMENSIONS"
 	MaskAttr = "_FillValue"
 )
 
