@@ -7,7 +7,6 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/object"
-	"github.com/ndslab/ndslab/internal/ops/reduce"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -106,6 +105,26 @@ func (a *Array) Take(ctx context.Context, dst nd.Array, sel nd.Selection, axis i
 	return a.array().Take(ctx, dst, sel, axis, indexes)
 }
 
+// Gather is [Array.ReadInto] with lists of indexes in the place of some of sel's ranges.
+// dst has the shape that [nd.Selection.Picked] gives. Each chunk is decoded once, and
+// only if a chosen cell lies in it.
+func (a *Array) Gather(ctx context.Context, dst nd.Array, sel nd.Selection, picks ...nd.Pick) error {
+	if sel == nil {
+		sel = a.Shape().All()
+	}
+	if len(picks) == 1 && !picks[0].Paired {
+		return a.Take(ctx, dst, sel, picks[0].Axis, picks[0].Indexes)
+	}
+	return a.array().Use(func() error {
+		if err := dst.Check(); err != nil {
+			return err
+		}
+		j := a.array().Job(ctx)
+		j.Expect(dst.Shape.Bytes(dst.Type.Size))
+		return j.Gather(ctx, a.array().Data, sel, picks, dst)
+	})
+}
+
 // Block is some Cells of an array, and the Box in which they lie.
 type Block = object.Block
 
@@ -114,11 +133,3 @@ type Block = object.Block
 func (a *Array) Blocks(ctx context.Context, t nd.Type) iter.Seq2[Block, error] {
 	return a.array().Blocks(ctx, t)
 }
-
-// Stats sums up an array of numbers; of complex numbers, their magnitudes. Count includes
-// NaNs and Nulls, which the rest leave out. Min and Max are int64, uint64 or float64, so that
-// they are exact. With no values they are nil, and Mean and Std, the population's standard deviation, are NaN.
-type Stats = reduce.Stats
-
-// Stats reads the array, whatever its size, within the memory budget.
-func (a *Array) Stats(ctx context.Context) (Stats, error) { return reduce.Summarize(ctx, a.array()) }

@@ -1,6 +1,7 @@
 package main
 
 // #include "entry.h"
+// #include "ndslab_reduce.h"
 import "C"
 
 import (
@@ -69,31 +70,57 @@ func go_read(c *C.caller, id C.ndslab_handle, ranges *C.const_range, typ *C.cons
 func go_take(c *C.caller, id C.ndslab_handle, ranges *C.const_range, axis C.int, indexes *C.const_int64,
 	count C.size_t, typ *C.const_char, cells unsafe.Pointer, size C.size_t, heap *C.ndslab_bytes,
 ) C.int {
+	pick := C.ndslab_pick{axis: axis, indexes: indexes, count: count}
+	return go_gather(c, id, ranges, &pick, 1, typ, cells, size, heap)
+}
+
+//export go_gather
+func go_gather(c *C.caller, id C.ndslab_handle, ranges *C.const_range, lists *C.ndslab_pick, count C.size_t,
+	typ *C.const_char, cells unsafe.Pointer, size C.size_t, heap *C.ndslab_bytes,
+) C.int {
 	return using(c, id, func(h *held, a *ndslab.Array) C.int {
-		list, err := view[int64](indexes, int(count))
+		picks, err := goPicks(lists, count)
 		if err != nil {
 			return status(c, err)
 		}
-		sel := goSelection(ranges, a.Shape())
-		if axis < 0 || int(axis) >= len(sel) {
-			return status(c, fmt.Errorf("%s: %w: shape %v has no axis %d", a, nd.ErrIndex, a.Shape(), axis))
-		}
-		sel[axis] = nd.Between(0, a.Shape()[axis])
-		if err := sel.Check(a.Shape()); err != nil {
+		whole := a.Shape()
+		sel := goSelection(ranges, whole)
+		shape, err := sel.Picked(whole, picks...)
+		if err != nil {
 			return status(c, fmt.Errorf("%s: %w", a, err))
 		}
 		spread := slices.Clone(sel) // as many indexes, as far apart as they can be
-		spread[axis] = nd.Range{Count: int64(len(list)), Step: sel[axis].Count/int64(max(len(list), 1)) + 1}
+		for _, p := range picks {
+			spread[p.Axis] = nd.Range{Count: shape[p.Axis], Step: whole[p.Axis]/max(shape[p.Axis], 1) + 1}
+			if p.Paired {
+				spread[p.Axis] = nd.Between(0, whole[p.Axis])
+			}
+		}
 		return h.run(c, isSmall(a, spread), func(ctx context.Context) error {
 			t, err := targetType(a, typ)
 			if err != nil {
 				return err
 			}
-			return result{cells, size, heap}.fill(t, spread.Shape(), func(dst nd.Array) error {
-				return a.Take(ctx, dst, sel, int(axis), slices.Clone(list))
-			})
+			return result{cells, size, heap}.fill(t, shape, func(dst nd.Array) error { return a.Gather(ctx, dst, sel, picks...) })
 		})
 	})
+}
+
+// goPicks copies a caller's lists, which may lie in the memory that the call fills.
+func goPicks(lists *C.ndslab_pick, count C.size_t) ([]nd.Pick, error) {
+	given, err := view[C.ndslab_pick](lists, int(count))
+	if err != nil {
+		return nil, err
+	}
+	picks := make([]nd.Pick, len(given))
+	for i, p := range given {
+		indexes, err := view[int64](p.indexes, int(p.count))
+		if err != nil {
+			return nil, err
+		}
+		picks[i] = nd.Pick{Axis: int(p.axis), Indexes: slices.Clone(indexes), Paired: p.paired != 0}
+	}
+	return picks, nil
 }
 
 //export go_read_fill

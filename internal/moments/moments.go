@@ -14,11 +14,7 @@ type Summary[T Number] struct {
 	N, NaNs  int64 // N leaves out the NaNs, as the rest does
 	Min, Max T
 	sum      *big.Float // exact; nil if a number is infinite
-
-	// The spread is measured from a number near the mean, so that large numbers keep their last digits.
-	centre  T
-	offset  float64 // of the mean from the centre
-	squares float64 // of the distances from the mean
+	spread   Spread[T]
 }
 
 // Mean is the float nearest to the true mean, in whatever order the numbers came.
@@ -34,10 +30,10 @@ func (s Summary[T]) Mean() float64 {
 func (s Summary[T]) Std() float64 {
 	if s.sum == nil {
 		return math.NaN()
-	} else if math.IsNaN(s.squares) { // distances overflowed
+	} else if math.IsNaN(s.spread.squares) { // distances overflowed
 		return math.Inf(1)
 	}
-	return math.Sqrt(s.squares / float64(s.N))
+	return s.spread.Std()
 }
 
 // Of sums up values, which it may overwrite. It passes over them several times, so they should fit in a cache.
@@ -56,11 +52,22 @@ func Of[T Number](values []T) (s Summary[T]) {
 	if s.N == 0 || math.IsInf(float64(s.Min), 0) || math.IsInf(float64(s.Max), 0) {
 		return s
 	}
-	if s.centre = s.Min; rough > float64(s.Min) && rough < float64(s.Max) {
-		s.centre = T(rough)
+	centre := s.Min
+	if rough > float64(s.Min) && rough < float64(s.Max) {
+		centre = T(rough)
 	}
-	s.spread(values)
+	s.spread = spreadAbout(centre, values, farApart(s.Min, s.Max))
 	s.sum = exactSum(values, max(math.Abs(float64(s.Min)), math.Abs(float64(s.Max))))
+	return s
+}
+
+// Repeated sums up n numbers that are all v, which is not NaN.
+func Repeated[T Number](v T, n int64) Summary[T] {
+	s := Of([]T{v})
+	s.N, s.spread = n, Same(v, n)
+	if s.sum != nil {
+		s.sum.Mul(s.sum, new(big.Float).SetInt64(n))
+	}
 	return s
 }
 
@@ -100,8 +107,9 @@ func distance[T Number](a, b T, far bool) float64 {
 
 func farApart[T Number](a, b T) bool { return math.Abs(float64(a)-float64(b)) >= 1<<62 }
 
-func (s *Summary[T]) spread(values []T) {
-	centre, far := s.centre, farApart(s.Min, s.Max)
+// spreadAbout needs only one pass, given a centre near the mean.
+func spreadAbout[T Number](centre T, values []T, far bool) Spread[T] {
+	s := Spread[T]{centre: centre, count: float64(len(values))}
 	var sumA, sumB, squaresA, squaresB float64
 	for ; len(values) >= 2; values = values[2:] {
 		a, b := distance(values[0], centre, far), distance(values[1], centre, far)
@@ -112,11 +120,12 @@ func (s *Summary[T]) spread(values []T) {
 		a := distance(v, centre, far)
 		sumA, squaresA = sumA+a, squaresA+float64(a*a)
 	}
-	s.offset = (sumA + sumB) / float64(s.N)
+	s.offset = (sumA + sumB) / s.count
 	s.squares = max(squaresA+squaresB-float64(s.offset*(sumA+sumB)), 0)
+	return s
 }
 
-// Add takes in the numbers of o by Chan's update, which loses no digits when the mean is far from zero.
+// Add takes in the numbers of o.
 func (s *Summary[T]) Add(o Summary[T]) {
 	s.NaNs += o.NaNs
 	switch {
@@ -125,10 +134,7 @@ func (s *Summary[T]) Add(o Summary[T]) {
 		o.NaNs = s.NaNs
 		*s = o
 	default:
-		share := float64(o.N) / float64(s.N+o.N)
-		delta := distance(o.centre, s.centre, farApart(o.centre, s.centre)) + (o.offset - s.offset)
-		s.squares += o.squares + float64(delta*delta*float64(s.N)*share)
-		s.offset += float64(delta * share)
+		s.spread.Add(o.spread)
 		if s.sum != nil && o.sum != nil {
 			s.sum = newSum().Add(s.sum, o.sum)
 		} else {

@@ -11,7 +11,7 @@ import (
 	"github.com/ndslab/ndslab/storage"
 )
 
-func reduce(t *testing.T, cells nd.Array) *Picture {
+func pictureOf(t *testing.T, cells nd.Array) *Picture {
 	t.Helper()
 	opts := &ndslab.Options{Store: storage.NewMemory(), Memory: 1 << 20}
 	if err := ndslab.Save(t.Context(), "/a.npy", cells, ndslab.Spec{}, opts); err != nil {
@@ -35,7 +35,7 @@ func TestTheMiddlePlaneIsAveragedIntoBins(t *testing.T) {
 		values[i] = float32(i)
 	}
 	values[4*mapBins+2] = float32(math.NaN())
-	p := reduce(t, nd.From(values, 3, 1, 2, 2*mapBins))
+	p := pictureOf(t, nd.From(values, 3, 1, 2, 2*mapBins))
 	if got := p.panels[0].values; got[0] != 4*mapBins+0.5 || !math.IsNaN(got[1]) || got[mapBins] != 6*mapBins+0.5 {
 		t.Errorf("%q starts with %v", p.title, got[:3])
 	}
@@ -47,10 +47,10 @@ func TestALineKeepsItsSpikesAndAMapIgnoresThem(t *testing.T) {
 		values[i] = float64(i % 10)
 	}
 	values[5000] = 1e6
-	if l := new(Scale).settle(reduce(t, nd.From(values)).panels[0]); l.hi != 1e6 {
+	if l := new(Scale).settle(pictureOf(t, nd.From(values)).panels[0]); l.hi != 1e6 {
 		t.Errorf("line: %+v", l)
 	}
-	if l := new(Scale).settle(reduce(t, nd.From(values, 100, 100)).panels[0]); l.lo != 0 || l.hi != 9 {
+	if l := new(Scale).settle(pictureOf(t, nd.From(values, 100, 100)).panels[0]); l.lo != 0 || l.hi != 9 {
 		t.Errorf("map: %+v", l)
 	}
 }
@@ -61,7 +61,7 @@ func TestAwkwardArraysDraw(t *testing.T) {
 		nd.From([]float64{-math.MaxFloat64, math.MaxFloat64}), nd.From([]int8{-1, -1, -1, -1}, 2, 2),
 	} {
 		var out bytes.Buffer
-		if err := reduce(t, cells).WritePNG(&out, Scale{Log: cells.Type.Kind != nd.Float}); err != nil {
+		if err := pictureOf(t, cells).WritePNG(&out, Scale{Log: cells.Type.Kind != nd.Float}); err != nil {
 			t.Fatal(err)
 		}
 		if size, err := png.DecodeConfig(&out); err != nil || size.Width < 800 {

@@ -6,9 +6,11 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/cmplx"
+	"slices"
 
 	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/ops/reduce"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -62,20 +64,33 @@ func Dense(ctx context.Context, whole *ndslab.Array, title string) (*Picture, er
 		return nil, err
 	}
 	defer a.Close()
-	b := newBins(axes[0], axes[1], t.Kind == nd.Complex)
-	for block, err := range a.Blocks(ctx, a.Type()) {
-		if err == nil {
-			err = b.add(block.Cells)
-		}
-		if err != nil {
-			return nil, err
-		}
+	var bin nd.Shape
+	for _, along := range slices.Backward(axes[:len(a.Shape())]) {
+		bin = append(bin, along.width())
 	}
-	if title += chosen; b.missing > 0 {
-		title += fmt.Sprintf("  (%d NaN, infinite or null, in magenta)", b.missing)
+	o, err := reduce.Survey(ctx, object.Of(a).(*object.Array), bin, axes[1].bins == 1)
+	if err != nil {
+		return nil, err
 	}
-	return &Picture{title: title, panels: b.panels()}, nil
+	missing := a.Shape().Cells()
+	for _, n := range o.Count {
+		missing -= int64(n)
+	}
+	if title += chosen; missing > 0 {
+		title += fmt.Sprintf("  (%d NaN, infinite or null, in magenta)", missing)
+	}
+	return &Picture{title: title, panels: panelsOf(o, axes[0], axes[1], a.Shape())}, nil
 }
+
+// indexAxis cuts n indexes into no more than so many bins of one width. The last may pass the end.
+func indexAxis(name string, n, most int64) axis {
+	width := (n-1)/most + 1
+	bins := (n-1)/width + 1
+	return axis{name: name, lo: -0.5, hi: float64(bins*width) - 0.5, bins: int(bins)}
+}
+
+// width is the indexes in each bin of an indexAxis.
+func (a axis) width() int64 { return int64(math.Round((a.hi - a.lo) / float64(a.bins))) }
 
 // middlePlane views the last two axes that are longer than 1, and words the choice of the others.
 func middlePlane(a *ndslab.Array) (plane *ndslab.Array, axes [2]axis, chosen string, err error) {
@@ -89,7 +104,7 @@ func middlePlane(a *ndslab.Array) (plane *ndslab.Array, axes [2]axis, chosen str
 			name = names[i]
 		}
 		if shape[i] > 1 && kept < 2 {
-			axes[kept] = axis{name: name, lo: -0.5, hi: float64(shape[i]) - 0.5, bins: int(min(shape[i], mapBins))}
+			axes[kept] = indexAxis(name, shape[i], mapBins)
 			kept++
 			continue
 		}
@@ -99,94 +114,33 @@ func middlePlane(a *ndslab.Array) (plane *ndslab.Array, axes [2]axis, chosen str
 		}
 	}
 	if kept == 1 {
-		axes[0].bins = int(min(shape.Cells(), lineBins))
+		axes[0] = indexAxis(axes[0].name, shape.Cells(), lineBins)
 	}
 	plane, err = a.Slice(sel, drop...)
 	return plane, axes, chosen, err
 }
 
-// bins sums cells that come in C order.
-type bins struct {
-	x, y     axis
-	complex  bool
-	all      []bin
-	row, col float64
-	missing  int64
-}
-
-type bin struct {
-	sum            complex128
-	size           float64 // the sum of the real values, or of the amplitudes
-	low, high      float64
-	count, missing float64
-}
-
-func newBins(x, y axis, complex bool) *bins {
-	return &bins{x: x, y: y, complex: complex, all: make([]bin, x.bins*y.bins)}
-}
-
-func (b *bins) add(cells nd.Array) error {
-	const batch = 4096
-	wide := nd.New(nd.NullableOf(nd.Complex128), nd.Shape{batch})
-	if cells.Type.Kind != nd.Nullable {
-		wide = nd.New(nd.Complex128, wide.Shape)
-	}
-	flat := nd.Wrap(cells.Type, nd.Shape{cells.Shape.Cells()}, cells.Data)
-	for at := int64(0); at < flat.Shape[0]; at += batch {
-		n := min(batch, flat.Shape[0]-at)
-		part := wide.Slice(nd.Selection{nd.Between(0, n)})
-		if err := nd.Copy(part, flat.Slice(nd.Selection{nd.Between(at, at+n)})); err != nil {
-			return err
-		}
-		values, err := nd.Values[complex128](part.Member(nd.Field{Type: nd.Complex128}))
-		if err != nil {
-			return err
-		}
-		for i, v := range values {
-			b.next(v, wide.Type.Kind == nd.Nullable && wide.Data[(i+1)*wide.Type.Size-1] == 0)
-		}
-	}
-	return nil
-}
-
-func (b *bins) next(v complex128, null bool) {
-	to := &b.all[b.y.bin(b.row)*b.x.bins+b.x.bin(b.col)]
-	if b.col++; b.col > b.x.hi {
-		b.row, b.col = b.row+1, 0
-	}
-	size := real(v)
-	if b.complex {
-		size = cmplx.Abs(v)
-	}
-	if null || math.IsNaN(size) || math.IsInf(size, 0) {
-		to.missing++
-		b.missing++
-		return
-	}
-	if to.count == 0 {
-		to.low, to.high = size, size
-	}
-	to.sum, to.size, to.count = to.sum+v, to.size+size, to.count+1
-	to.low, to.high = min(to.low, size), max(to.high, size)
-}
-
-func (b *bins) panels() []panel {
-	of := func(value func(bin) float64) []float64 {
-		values := make([]float64, len(b.all))
-		for i, one := range b.all {
-			if values[i] = value(one); one.missing >= one.count {
+// panelsOf shows the bins of a plane, but for those that are at least half missing.
+func panelsOf(o *reduce.Overview, x, y axis, shape nd.Shape) []panel {
+	shape = append(nd.Shape{1, 1}, shape...)[len(shape):]
+	shown := func(values []float64) []float64 {
+		for i := range values {
+			rows := min(y.width(), shape[0]-int64(i/x.bins)*y.width())
+			cols := min(x.width(), shape[1]-int64(i%x.bins)*x.width())
+			if 2*o.Count[i] <= float64(rows*cols) {
 				values[i] = math.NaN()
 			}
 		}
 		return values
 	}
-	size := panel{label: "value", x: b.x, y: b.y, values: of(func(b bin) float64 { return b.size / b.count })}
-	if b.y.bins == 1 {
-		size.low, size.high = of(func(b bin) float64 { return b.low }), of(func(b bin) float64 { return b.high })
-	}
-	if !b.complex {
+	size := panel{label: "value", x: x, y: y, values: shown(o.Mean), low: shown(o.Min), high: shown(o.Max)}
+	if o.Real == nil {
 		return []panel{size}
 	}
+	phases := make([]float64, len(o.Real))
+	for i := range phases {
+		phases[i] = math.Atan2(o.Imaginary[i], o.Real[i])
+	}
 	size.label = "amplitude"
-	return []panel{size, {label: "phase", x: b.x, y: b.y, cyclic: true, values: of(func(b bin) float64 { return cmplx.Phase(b.sum) })}}
+	return []panel{size, {label: "phase", x: x, y: y, cyclic: true, values: shown(phases)}}
 }

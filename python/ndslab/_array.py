@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import uuid
-from collections.abc import Iterator
-from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+from collections.abc import Iterator, Sequence
+from ctypes import POINTER, c_size_t, c_uint64, c_void_p
 from typing import Any
 
 import numpy as np
@@ -13,17 +13,15 @@ from numpy.typing import DTypeLike
 
 from ._abi import Bytes, Function, encode, reporting
 from ._data import receive
-from ._index import Selection
 from ._infer import type_of_dtype
-from ._object import Object, Opened
+from ._object import Object
 from ._progress import Progress
-from ._types import Cells, Type, from_wire
-from .errors import ConvertError
+from ._reduce import Op, Valid, reduce
+from ._select import select
+from ._types import Cells, from_wire
+from .errors import ConvertError, InvalidError
 
-_RESULT = (c_void_p, c_size_t, POINTER(Bytes))
-_read = Function("ndslab_read", c_uint64, c_char_p, c_char_p, *_RESULT)
-_take = Function("ndslab_take", c_uint64, c_char_p, c_int, c_void_p, c_size_t, c_char_p, *_RESULT)
-_read_fill = Function("ndslab_read_fill", c_uint64, *_RESULT)
+_read_fill = Function("ndslab_read_fill", c_uint64, c_void_p, c_size_t, POINTER(Bytes))
 
 # Iterating reads about this much at a time, and whole chunks if they are no more than 16 times that.
 _ITERATION_BYTES = 16 << 20
@@ -32,8 +30,8 @@ _ITERATION_BYTES = 16 << 20
 class Array(Object, kind=1):
     """A dense array in a file. Indexing it reads the selected cells into a NumPy array.
 
-    An index has integers, slices with any step, `...`, None, and on one axis an
-    integer list or a boolean mask. A name selects one field. Threads may share an Array.
+    An index is any that NumPy takes: integers, slices, `...`, None, integer lists and
+    boolean masks. A name selects one field. Threads may share an Array.
     """
 
     @property
@@ -133,14 +131,56 @@ class Array(Object, kind=1):
             with self.field(index) as field:
                 return field[()]
         opened = self._live()
-        return _select(opened, index, opened.type, None)
+        return select(opened, index, opened.type)
 
-    def read(self, index: object = ..., dtype: DTypeLike | None = None, *, progress: Progress = None) -> Any:
-        """As `array[index]`, converting to `dtype` on the way. A value that does not fit is an error."""
+    @property
+    def oindex(self) -> OuterIndex:
+        """Indexing in which each list or mask chooses along its own axes: `a.oindex[rows, cols]` is a table."""
+        return OuterIndex(self)
+
+    def read(
+        self,
+        index: object = ...,
+        dtype: DTypeLike | None = None,
+        *,
+        out: Cells | None = None,
+        progress: Progress = None,
+    ) -> Any:
+        """As `array[index]`, converting to `dtype` on the way. A value that does not fit is an error.
+
+        With `out`, an array of the selection's shape, the values go there, converted to its dtype.
+        """
         opened = self._live()
         type = opened.type if dtype is None else type_of_dtype(dtype, opened.type.nullable)
+        if out is not None:
+            if not isinstance(out, np.ndarray):
+                raise TypeError(f"out must be a NumPy array, not {out.__class__.__name__}")
+            masks = type.nullable and np.ma.isMaskedArray(out)
+            if dtype is not None and out.dtype != type.dtype.base:
+                raise InvalidError(f"out has dtype {out.dtype}, not the {type.dtype} that was asked for")
+            if out.dtype != type.dtype.base or masks != type.nullable:
+                type = type_of_dtype((out.dtype, type.dtype.shape) if type.dtype.shape else out.dtype, masks)
         with reporting(progress):
-            return _select(opened, index, type, None if dtype is None else type.text)
+            return select(opened, index, type, out)
+
+    def reduce(
+        self,
+        op: Op,
+        axis: int | Sequence[int] | None = None,
+        *,
+        index: object = ...,
+        bin: Sequence[int] | None = None,
+        valid: Valid | None = None,
+        progress: Progress = None,
+    ) -> Any:
+        """The "sum", "mean", "std", "min", "max" or "count" of `array[index]`, which is never held whole.
+
+        `axis` says which axes to reduce, and `bin` how many neighbours on each axis become one
+        cell; with neither, all cells do. NaNs, nulls and values outside `valid`, a range that
+        includes both its ends, are left out. Sums of integers are exact, or an error.
+        """
+        with reporting(progress):
+            return reduce(self._live(), op, axis, index, bin, valid)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Cells:
         if copy is False:
@@ -176,11 +216,12 @@ class Array(Object, kind=1):
         return f" shape={self.shape} dtype={self.dtype}{chunks} codec={self.codec!r}"
 
 
-def _select(opened: Opened, index: object, type: Type, type_text: bytes | None) -> Any:
-    selection = Selection(index, opened.shape)
-    picks = selection.picks
-    if picks is None:
-        values = receive(_read, (opened.handle, selection.packed(), type_text), selection.shape, type)
-        return values[()] if selection.scalar else values
-    args = (opened.handle, selection.packed(), selection.axis, picks.ctypes.data, picks.size, type_text)
-    return selection.to_numpy_order(receive(_take, args, selection.shape, type))
+class OuterIndex:
+    """An array's `oindex`."""
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __getitem__(self, index: object) -> Any:
+        opened = self._array._live()
+        return select(opened, index, opened.type, outer=True)

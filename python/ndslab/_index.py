@@ -20,6 +20,7 @@ class Selection:
     `ranges` holds start, count and step for each axis. `shape` is that of the
     cells in the array's order of axes, with those of integers dropped and those
     of None added. `picks` lists the indexes on `axis`, if there is such a list.
+    That is for writes: reads with lists go by a `Lookup`.
     """
 
     __slots__ = ("_moved", "axis", "picks", "ranges", "scalar", "shape")
@@ -51,7 +52,7 @@ class Selection:
                     count = len(range(start, stop, step))
                     ranges += (start, count, step) if count > 1 else (start if count else 0, count, 1)
                     result.append(count)
-                elif type(part) is int or _is_integer(part):
+                elif type(part) is int or is_integer(part):
                     start = operator.index(part)
                     if not -length <= start < length:
                         raise _outside(start, axis, length)
@@ -66,7 +67,7 @@ class Selection:
 
     def _pick(self, parts: tuple[Any, ...], place: int, axis: int, length: int) -> None:
         if self.picks is not None:
-            raise BadIndexError("only one axis may have a list or a mask: read by one, then index the result")
+            raise BadIndexError("in a write, only one axis may have a list or a mask")
         picks = _indexes(parts[place], axis, length)
         self.axis, self.picks = axis, picks.ravel()
         # NumPy puts the list's axes first if anything stands between it and an integer.
@@ -81,11 +82,6 @@ class Selection:
         """The ranges as an array of ndslab_range."""
         return _PACK[len(self.ranges) // 3](*self.ranges)
 
-    def to_numpy_order(self, cells: NDArray[Any]) -> NDArray[Any]:
-        """Cells of `shape`, with the axes of `picks` where NumPy puts them."""
-        source, destination = self._moved
-        return cells if source == destination else np.moveaxis(cells, source, destination).copy()
-
     def numpy_shape(self) -> list[int]:
         source, destination = self._moved
         rest = self.shape[: source.start] + self.shape[source.stop :]
@@ -96,7 +92,7 @@ class Selection:
         return np.moveaxis(cells, destination, source)
 
 
-def _is_integer(part: object) -> bool:
+def is_integer(part: object) -> bool:
     if isinstance(part, np.ndarray):
         return part.ndim == 0 and part.dtype.kind in "iu"
     return hasattr(part, "__index__") and not isinstance(part, bool | np.bool_) and not np.ndim(part)  # type: ignore[arg-type]
@@ -112,6 +108,11 @@ def _indexes(part: object, axis: int, length: int) -> NDArray[np.int64]:
         raise BadIndexError(
             f"an index is made of integers, slices, ..., None and one integer list or mask, not {type(part).__name__}"
         )
+    return checked_indexes(picks, axis, length)
+
+
+def checked_indexes(picks: NDArray[Any], axis: int, length: int) -> NDArray[np.int64]:
+    """A copy of some indexes, counted from the start of their axis."""
     for extreme in (int(picks.min()), int(picks.max())) if picks.size else ():
         if not -length <= extreme < length:
             raise _outside(extreme, axis, length)

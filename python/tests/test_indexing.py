@@ -73,7 +73,7 @@ def grid(tmp_path):
 
 @pytest.mark.parametrize(
     "index",
-    [3, -4, 2**70, (0, 0, 0), (..., ...), [3], [-4], np.array([2**64 - 1]), [True], ([0], [0]), 1.0, [1.5], True],
+    [3, -4, 2**70, (0, 0, 0), (..., ...), [3], [-4], np.array([2**64 - 1]), [True], 1.0, [1.5]],
     ids=repr,
 )
 def test_bad_index(grid, index):

@@ -146,6 +146,11 @@ func (p *planner) Fill(at nd.Selection, value nd.Array) error {
 		if route, err = p.routes.find(dst.Type, value.Type); err != nil {
 			return err
 		}
+	}
+	if b := p.routes.blanks; b != nil && value.Shape.Cells() == 1 {
+		return b.add(dst, value, route)
+	}
+	if route != nil {
 		if value, err = value.Broadcast(dst.Shape); err != nil {
 			return err
 		}

@@ -18,12 +18,13 @@ type hop struct {
 type routes struct {
 	hops    []hop // innermost first
 	discard bool
+	blanks  *blanks               // if set, it takes the parts that have one value
 	last    atomic.Pointer[route] // chunks nearly always share one type
 }
 
 // through is the routes of a dataset that is included in one of the given type.
 func (rs *routes) through(member string, to nd.Type) *routes {
-	return &routes{hops: slices.Concat([]hop{{member, to}}, rs.hops), discard: rs.discard}
+	return &routes{hops: slices.Concat([]hop{{member, to}}, rs.hops), discard: rs.discard, blanks: rs.blanks}
 }
 
 // route carries cells of one stored type into a result.

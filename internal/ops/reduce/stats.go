@@ -1,18 +1,12 @@
-// Package reduce sums up the cells of an array.
 package reduce
 
 import (
 	"context"
 	"math"
-	"slices"
-	"sync/atomic"
 
 	"github.com/ndslab/ndslab/internal/engine/dense"
-	"github.com/ndslab/ndslab/internal/exec"
-	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/moments"
 	"github.com/ndslab/ndslab/internal/object"
-	"github.com/ndslab/ndslab/nd"
 )
 
 // Stats sums up an array of numbers; of complex numbers, their magnitudes.
@@ -27,92 +21,65 @@ type Stats struct {
 
 // Summarize reads the array, whatever its size, within the memory budget.
 func Summarize(ctx context.Context, a *object.Array) (Stats, error) {
-	t := a.Type()
-	if t.Kind == nd.Nullable {
-		t = *t.Elem
-	}
-	if t.Kind == nd.Vector {
-		t = *t.Elem
-	}
 	return object.Ask(a.Handle, func() (Stats, error) {
-		switch t.Kind {
-		case nd.Bool, nd.Int:
-			return summarize(ctx, a, t, nd.Int64, nd.Values[int64])
-		case nd.Uint:
-			return summarize(ctx, a, t, nd.Uint64, nd.Values[uint64])
-		case nd.Float:
-			return summarize(ctx, a, t, nd.Float64, nd.Values[float64])
-		case nd.Complex:
-			return summarize(ctx, a, t, nd.Complex128, magnitudes)
-		case nd.Record:
-			return Stats{}, format.Unsupportedf("statistics need numbers; choose a field of %v", t)
+		s, err := newSource(ctx, a)
+		if err != nil {
+			return Stats{}, err
 		}
-		return Stats{}, format.Unsupportedf("statistics need numbers, and the cells are %v", t)
+		return s.kernels.summarize(ctx, a.Job(ctx), s)
 	})
 }
 
-func magnitudes(cells nd.Array) ([]float64, error) {
-	parts, err := nd.Values[float64](nd.Wrap(nd.Float64, nd.Shape{2 * cells.Shape[0]}, cells.Data))
-	sizes := parts[:len(parts)/2]
-	for i := range sizes {
-		sizes[i] = math.Hypot(parts[2*i], parts[2*i+1])
+func (typed[T, W]) summarize(ctx context.Context, j *dense.Job, src *source) (Stats, error) {
+	var total moments.Summary[W]
+	s := &sweep[T]{layout: &layout{source: src}}
+	s.makers = []maker[T]{{size: 8 * batch, make: func(int) accumulator[T] { return new(summary[T, W]) }}}
+	s.finish = func(t *tally[T]) (func() error, error) {
+		total = t.accumulators[0].(*summary[T, W]).flush()
+		return func() error { return nil }, nil
 	}
-	return sizes, err
-}
-
-// summarize converts numbers to the type wide, a batch at a time, and sums up
-// the values of those. It adds blocks in order, so that every run gives the same last digits.
-func summarize[T moments.Number](ctx context.Context, a *object.Array, number, wide nd.Type, values func(nd.Array) ([]T, error)) (Stats, error) {
-	const batch = 2048 // stays in the first-level cache
-	widener, err := nd.NewCopier(wide, number)
-	if err != nil {
+	if err := s.run(ctx, j); err != nil {
 		return Stats{}, err
 	}
-	var total moments.Summary[T]
-	var order exec.Turns[moments.Summary[T]]
-	j, t, shape := a.Job(ctx), a.Type(), a.Data.Info().Shape
-	j.Expect(shape.Bytes(t.Size))
-	var nulls atomic.Int64
-	err = j.EachBlock(ctx, []dense.Source{{Dataset: a.Data}}, []nd.Type{t}, func(i int, _ nd.Box, cells []nd.Array) error {
-		data, skipped := withoutNulls(cells[0])
-		nulls.Add(skipped)
-		buffer := exec.NewBuffer(int64(batch * wide.Size))
-		defer buffer.Free()
-		var block moments.Summary[T]
-		length := nd.Shape{0}
-		from, to := nd.Wrap(number, length, nil), nd.Wrap(wide, length, buffer.B)
-		for from.Data = range slices.Chunk(data, batch*number.Size) {
-			length[0] = int64(len(from.Data) / number.Size)
-			if err := widener.Copy(to, from); err != nil {
-				return err
-			}
-			widened, err := values(to)
-			if err != nil {
-				return err
-			}
-			block.Add(moments.Of(widened))
-		}
-		return order.Done(i, block, func(m moments.Summary[T]) error { total.Add(m); return nil })
-	})
-	s := Stats{Count: total.N + total.NaNs + nulls.Load(), NaNs: total.NaNs, Nulls: nulls.Load(), Mean: math.NaN(), Std: math.NaN()}
+	stats := Stats{Nulls: src.nulls.Load(), Mean: math.NaN(), Std: math.NaN()}
+	numbers := (src.data.Info().Shape.Cells() - stats.Nulls) * int64(src.depth)
+	stats.Count, stats.NaNs = numbers+stats.Nulls, numbers-total.N
 	if total.N > 0 {
-		s.Min, s.Max, s.Mean, s.Std = total.Min, total.Max, total.Mean(), total.Std()
+		stats.Min, stats.Max, stats.Mean, stats.Std = total.Min, total.Max, total.Mean(), total.Std()
 	}
-	return s, err
+	return stats, nil
 }
 
-// withoutNulls packs the values of adjacent cells in place.
-func withoutNulls(cells nd.Array) (values []byte, nulls int64) {
-	if cells.Type.Kind != nd.Nullable {
-		return cells.Data, 0
-	}
-	values, size := cells.Data[:0], cells.Type.Elem.Size
-	for cell := range cells.Cells() {
-		if cell[size] == 0 {
-			nulls++
-		} else {
-			values = append(values, cell[:size]...)
+// batch is how many wide numbers stay in the first-level cache.
+const batch = 2048
+
+// summary keeps every measure of a single bin, with an exact sum.
+type summary[T moments.Real, W moments.Number] struct {
+	total   moments.Summary[W]
+	waiting [batch]W
+	n       int
+}
+
+func (s *summary[T, W]) add(_ int, values []T, _ int) {
+	for len(values) > 0 {
+		room := s.waiting[s.n:min(s.n+len(values), batch)]
+		for i, v := range values[:len(room)] {
+			room[i] = W(v)
+		}
+		if s.n, values = s.n+len(room), values[len(room):]; s.n == batch {
+			s.flush()
 		}
 	}
-	return values, nulls
+}
+
+func (s *summary[T, W]) flush() moments.Summary[W] {
+	s.total.Add(moments.Of(s.waiting[:s.n]))
+	s.n = 0
+	return s.total
+}
+
+func (s *summary[T, W]) repeat(_, _ int, v T, n int64) { s.total.Add(moments.Repeated(W(v), n)) }
+
+func (s *summary[T, W]) merge(_ int, other accumulator[T], _, _ int) {
+	s.total.Add(other.(*summary[T, W]).flush())
 }

@@ -1,0 +1,207 @@
+package dense
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ndslab/ndslab/internal/exec"
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// Take is [Job.Gather] with one list.
+func (j *Job) Take(ctx context.Context, d format.Dataset, sel nd.Selection, axis int, indexes []int64, dst nd.Array) error {
+	return j.Gather(ctx, d, sel, []nd.Pick{{Axis: axis, Indexes: indexes}}, dst)
+}
+
+// Gather is Read with lists of indexes in the place of some of sel's ranges. It
+// decodes each chunk once, and only if a chosen cell lies in it.
+func (j *Job) Gather(ctx context.Context, d format.Dataset, sel nd.Selection, picks []nd.Pick, dst nd.Array) error {
+	info := d.Info()
+	shape, err := sel.Picked(info.Shape, picks...)
+	if err != nil {
+		return err
+	}
+	dst, ok := dst.Refit(shape)
+	if !ok {
+		return fmt.Errorf("%w: the result must have shape %v", nd.ErrIndex, shape)
+	}
+	g := &gathering{d: d, cell: info.Type.Native(), job: j}
+	if g.copier, err = nd.NewCopier(dst.Type, g.cell); err != nil || shape.Cells() == 0 {
+		return err
+	}
+	ranges := slices.Clone(sel)
+	for _, p := range picks {
+		ranges[p.Axis] = nd.Between(0, shape[p.Axis])
+	}
+	ranges, g.dst = Rising(ranges, dst)
+	g.hold, g.rest = j.Split(j.Limit() / 4)
+	g.rest = g.rest.Inner()
+
+	grain := j.gatherGrain(d, picks)
+	g.points = sortPoints(picks, grain)
+	for _, p := range picks {
+		ranges[p.Axis] = nd.Between(0, 1)
+	}
+	return j.Run(ctx, func(_ context.Context, group *exec.Group) error { return g.plan(group, grain, ranges) })
+}
+
+// gatherGrain is the boxes to read one at a time. Along a listed axis they are one chunk long.
+func (j *Job) gatherGrain(d format.Dataset, picks []nd.Pick) grain {
+	const plainBox = 32 << 10 // takes about as long to read as to ask for
+	g, cell := grainOf(d), max(Footprint(d.Info().Type, nil), 1)
+	most := min(blockSize, j.Limit()/16) / cell
+	if g.plain {
+		g.grid = g.grow(g.grid, g.shape, min(plainBox/cell, most))
+	}
+	reach := slices.Clone(g.shape)
+	for _, p := range picks {
+		reach[p.Axis] = 1
+	}
+	g.grid = g.grow(g.grid, reach, most)
+	return g
+}
+
+// gathering is one Gather under way.
+type gathering struct {
+	d      format.Dataset
+	cell   nd.Type
+	dst    nd.Array
+	copier *nd.Copier
+	points []points
+
+	job, rest *Job
+	hold      *exec.Budget // for the boxes that cells are picked from
+}
+
+// visit is the chosen cells of one box of the grain.
+type visit struct {
+	at, from nd.Selection // on listed axes, at has only index 0, and from spans the clusters
+	clusters []*cluster   // one of each set of points
+}
+
+// plan starts tasks for the boxes that hold chosen cells. On listed axes, ranges has only index 0.
+func (g *gathering) plan(group *exec.Group, grain grain, ranges nd.Selection) error {
+	const overhead, taskSize = 16 << 10, 256 << 10 // in bytes decoded
+	var visits []visit
+	var weight int64
+	flush := func() error {
+		batch := visits
+		visits, weight = nil, 0
+		return group.Go(func(ctx context.Context) error { return g.visitAll(ctx, batch) })
+	}
+	cost := saturate(overhead, grain.clip(grain.grid).Bytes(g.cell.Size))
+	for clusters := range combinations(g.points) {
+		for box := range grain.grid.Phased(ranges, grain.phase) {
+			at, from, _ := ranges.Clip(box)
+			for k, c := range clusters {
+				for i, p := range g.points[k].picks {
+					from[p.Axis] = nd.Between(c.bounds.Lo[i], c.bounds.Hi[i])
+				}
+			}
+			visits = append(visits, visit{at, from, clusters})
+			// A remote task is one round of requests, so that the most are in flight.
+			if weight += cost; weight < taskSize && g.job.Traits().Requests == 0 {
+				continue
+			}
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return flush()
+}
+
+func (g *gathering) visitAll(ctx context.Context, visits []visit) error {
+	for _, v := range visits {
+		if err := g.visit(ctx, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// visit reads the cells that some points lie among, and picks them out.
+func (g *gathering) visit(ctx context.Context, v visit) error {
+	to, count := g.dst.Slice(v.at), int64(1)
+	for _, c := range v.clusters {
+		count *= int64(len(c.places))
+	}
+	defer g.job.Advance(count * to.Shape.Bytes(to.Type.Size))
+	if count == 1 {
+		for k, c := range v.clusters {
+			to.Offset += int64(c.places[0]) * to.Strides[g.points[k].picks[0].Axis]
+		}
+		return g.rest.Read(ctx, g.d, v.from, to)
+	}
+	shape := v.from.Shape()
+	need := Footprint(g.cell, shape)
+	if err := g.hold.Reserve(ctx, need); err != nil {
+		return err
+	}
+	defer g.hold.Release(need)
+	buffer := exec.NewBuffer(shape.Bytes(g.cell.Size))
+	defer buffer.Free()
+	if g.cell.Contains(isRecord) { // padding is copied with the members
+		clear(buffer.B)
+	}
+	cells := nd.Wrap(g.cell, shape, buffer.B)
+	if err := g.rest.Read(ctx, g.d, v.from, cells); err != nil {
+		return err
+	}
+	cells.Shape = to.Shape
+	return g.job.Compute(func() error { return g.scatter(to, cells, v.clusters) })
+}
+
+// scatter copies the cells of src to dst for each combination of the clusters' points.
+// The two views are those of a point at the low corner of the box, and first in the result.
+func (g *gathering) scatter(dst, src nd.Array, clusters []*cluster) error {
+	const few = 16 // cells, which take less time to move than a copy takes to start
+	if len(clusters) == 0 {
+		return g.copier.Copy(dst, src)
+	}
+	c, picks := clusters[0], g.points[len(g.points)-len(clusters)].picks
+	direct := len(clusters) == 1 && g.copier.Verbatim() && dst.Shape.Cells() <= few
+	var room [256]jump
+	for places := range slices.Chunk(c.places, len(room)) {
+		jumps := c.jumps(room[:0], places, picks, dst.Strides, src.Strides)
+		if direct {
+			moveCells(&dst, &src, 0, jump{dst.Offset, src.Offset}, jumps)
+			continue
+		}
+		for _, by := range jumps {
+			dst, src := dst, src
+			dst.Offset += by.dst
+			src.Offset += by.src
+			if err := g.scatter(dst, src, clusters[1:]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// moveCells copies the cells of a small view, from an axis on, at each of many jumps from its start.
+func moveCells(dst, src *nd.Array, axis int, start jump, jumps []jump) {
+	if axis < len(dst.Shape) {
+		for i := range dst.Shape[axis] {
+			moveCells(dst, src, axis+1, jump{start.dst + i*dst.Strides[axis], start.src + i*src.Strides[axis]}, jumps)
+		}
+		return
+	}
+	to, from, size := dst.Data, src.Data, int64(dst.Type.Size)
+	for _, by := range jumps {
+		d, s := start.dst+by.dst, start.src+by.src
+		switch size { // a copy of a constant size is one instruction
+		case 2:
+			*(*[2]byte)(to[d:]) = [2]byte(from[s:])
+		case 4:
+			*(*[4]byte)(to[d:]) = [4]byte(from[s:])
+		case 8:
+			*(*[8]byte)(to[d:]) = [8]byte(from[s:])
+		default:
+			copy(to[d:d+size], from[s:])
+		}
+	}
+}

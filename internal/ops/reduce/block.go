@@ -1,0 +1,107 @@
+package reduce
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ndslab/ndslab/internal/moments"
+	"github.com/ndslab/ndslab/nd"
+)
+
+// plane is one number that every cell has.
+type plane int
+
+const (
+	values plane = iota // of complex numbers, the magnitudes
+	realParts
+	imaginaryParts
+)
+
+// block is the numbers of some cells, in C order.
+type block[T moments.Real] struct {
+	planes      [3][]T
+	present     []bool // nil if all are
+	least, most T
+}
+
+// unpackedSize is the memory that a cell takes on its way to the bins.
+func (s *source) unpackedSize() int {
+	size := s.read.Size
+	if s.nullable {
+		size += s.depth
+	}
+	if s.number.Kind == nd.Complex {
+		size += 3 * 8 * s.depth
+	}
+	return size
+}
+
+// unpack finds the numbers in cells that were read, which it overwrites. It counts each null so many times.
+func (s *sweep[T]) unpack(data []byte, times int64) (b block[T], err error) {
+	b.least, b.most = s.least, s.most
+	if s.nullable {
+		var nulls int64
+		data, b.present, nulls = splitNulls(data, s.read.Size, s.depth)
+		s.nulls.Add(nulls * times)
+	}
+	t := nd.TypeOf[T]()
+	numbers, err := nd.Values[T](nd.Wrap(t, nd.Shape{int64(len(data) / t.Size)}, data))
+	if b.planes[values] = numbers; s.number.Kind != nd.Complex {
+		return b, err
+	}
+	n := len(numbers) / 2
+	b.planes = [3][]T{make([]T, n), make([]T, n), make([]T, n)}
+	for i := range n {
+		re, im := numbers[2*i], numbers[2*i+1]
+		b.planes[values][i] = T(math.Hypot(float64(re), float64(im)))
+		b.planes[realParts][i], b.planes[imaginaryParts][i] = re, im
+	}
+	return b, err
+}
+
+// splitNulls packs the values of nullable cells in place, and says which of their numbers are present.
+func splitNulls(data []byte, size, depth int) (packed []byte, present []bool, nulls int64) {
+	packed, present = data[:0], make([]bool, 0, len(data)/size*depth)
+	for cell := range slices.Chunk(data, size) {
+		there := cell[size-1] != 0
+		if !there {
+			nulls++
+		}
+		for range depth {
+			present = append(present, there)
+		}
+		packed = append(packed, cell[:size-1]...)
+	}
+	return packed, present, nulls
+}
+
+// endOfValid is the first number from at on that does not count, or end.
+func (b *block[T]) endOfValid(at, end int) int {
+	least, most := b.least, b.most
+	if b.present != nil {
+		for at < end && b.valid(at) {
+			at++
+		}
+		return at
+	}
+	for i, v := range b.planes[values][at:end] {
+		if v >= least && v <= most { // which a NaN never is
+			continue
+		}
+		return at + i
+	}
+	return end
+}
+
+// endOfGap is the first number from at on that counts, or end.
+func (b *block[T]) endOfGap(at, end int) int {
+	for at < end && !b.valid(at) {
+		at++
+	}
+	return at
+}
+
+func (b *block[T]) valid(i int) bool {
+	v := b.planes[values][i]
+	return v >= b.least && v <= b.most && (b.present == nil || b.present[i])
+}
