@@ -32,12 +32,20 @@ class Snapshot:
         self._open: tuple[int, Array] | None = (_library.generation, self._pinned(array._live()))
 
     def __getitem__(self, index: Any) -> Any:
-        """Takes one integer, slice or, on one axis, list for each axis."""
+        """Takes one integer, slice or list for each axis. Each list chooses along its own axis."""
         array = self._array()
         parts = index if isinstance(index, tuple) else (index,)
         own, within = parts[: array.ndim], parts[array.ndim :]
-        values = array[(*own, ...)]
-        return values[(..., *within)] if within else values
+        values = array.oindex[(*own, ...)]
+        for axis, part in enumerate(within):
+            values = values[(..., part, *[slice(None)] * (self.ndim - array.ndim - axis - 1))]
+        return values
+
+    def points(self, index: tuple[Any, ...]) -> Any:
+        """Takes a slice or a list for each axis. The lists broadcast together, and their axes come first."""
+        # True is one more list, of length 1, and NumPy puts the lists' axes where the first one is.
+        first = () if all(isinstance(part, slice) for part in index) else (True,)
+        return self._array()[(*first, *index, ...)]
 
     def _array(self) -> Array:
         held = self._open

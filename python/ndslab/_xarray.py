@@ -193,6 +193,7 @@ class _Cells(BackendArray):
     def __init__(self, array: Array) -> None:
         self._snapshot = Snapshot(array)
         self.shape, self.dtype = self._snapshot.shape, self._snapshot.dtype
+        self._pointwise = not array.dtype.shape  # the axes of a subarray type are not the library's to index
         if array.nullable:
             raise InvalidError(f"{array.location} may hold nulls, and xarray has no masks: put it in drop_variables")
         if _is_text(array):
@@ -202,7 +203,10 @@ class _Cells(BackendArray):
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         key = type(key)(tuple(self._checked(part, axis) for axis, part in enumerate(key.tuple)))
-        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER_1VECTOR, self._read)
+        support = indexing.IndexingSupport
+        if self._pointwise and isinstance(key, indexing.VectorizedIndexer):
+            return indexing.explicit_indexing_adapter(key, self.shape, support.VECTORIZED, self._read_points)
+        return indexing.explicit_indexing_adapter(key, self.shape, support.OUTER, self._read)
 
     def close(self) -> None:
         self._snapshot.close()
@@ -217,10 +221,10 @@ class _Cells(BackendArray):
         return part
 
     def _read(self, index: tuple[Any, ...]) -> Any:
-        # Beside a list, NumPy would let an integer change the order of the axes.
-        single = tuple(axis for axis, part in enumerate(index) if isinstance(part, int | np.integer))
-        kept = tuple(slice(part, part + 1 or None) if axis in single else part for axis, part in enumerate(index))
-        return self._snapshot[kept].squeeze(single).astype(self.dtype, copy=False)
+        return self._snapshot[index].astype(self.dtype, copy=False)
+
+    def _read_points(self, index: tuple[Any, ...]) -> Any:
+        return self._snapshot.points(index).astype(self.dtype, copy=False)
 
     def __dask_tokenize__(self) -> str:
         return self._snapshot.__dask_tokenize__()
