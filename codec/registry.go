@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // Plugin describes a codec that a program adds. Each function gets the bytes in a
@@ -35,8 +36,8 @@ type ZarrCodec interface {
 }
 
 var registry struct {
-	sync.RWMutex
-	plugins []Plugin
+	sync.Mutex              // for writers alone
+	plugins    atomic.Value // a []Plugin
 }
 
 // Register adds a codec for the whole program. It fails if the name is taken, or
@@ -50,18 +51,17 @@ func Register(p Plugin) error {
 	clash := func(q Plugin) bool {
 		return q.Name == p.Name || p.HDF5ID != 0 && q.HDF5ID == p.HDF5ID || p.ZarrID != "" && q.ZarrID == p.ZarrID
 	}
-	if builtIn[p.Name] != nil || slices.ContainsFunc(registry.plugins, clash) {
+	if builtIn[p.Name] != nil || slices.ContainsFunc(plugins(), clash) {
 		return fmt.Errorf("codec %s: its name or one of its ids is taken", p.Name)
 	}
-	registry.plugins = append(registry.plugins, p)
+	registry.plugins.Store(append(slices.Clone(plugins()), p))
 	return nil
 }
 
-// plugins returns those registered so far. The list only grows, so it needs no copy.
+// plugins returns those registered so far.
 func plugins() []Plugin {
-	registry.RLock()
-	defer registry.RUnlock()
-	return registry.plugins
+	all, _ := registry.plugins.Load().([]Plugin)
+	return all
 }
 
 // ForHDF5 makes the added codec for an HDF5 filter, or else a [Missing].

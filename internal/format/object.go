@@ -107,6 +107,8 @@ type Info struct {
 
 	// MaxShape is how long each axis may become, or nd.Unlimited. With nil, none has a limit.
 	MaxShape nd.Shape
+	// Lossy says that its codec would lose more if it encoded the cells again.
+	Lossy bool
 	// Columnar says that the members of its records are stored apart, and can be read as arrays of their own.
 	Columnar bool
 	// UnsignedOrigin says that Origin holds the bits of unsigned numbers.

@@ -48,7 +48,8 @@ type encoding struct {
 }
 
 func (d *dataset) encodingFor(mask uint32) encoding {
-	return encoding{d, mask, filter.Chain(d.pipeline, mask, d.stored.Stored.Size)}
+	chunk := codec.Chunk{Type: d.stored.Type, Shape: d.layout.Chunks}
+	return encoding{d, mask, filter.Chain(d.pipeline, mask, d.stored.Stored.Size).Bind(chunk)}
 }
 
 func (d *dataset) open(ctx context.Context, via *lineage) error {
@@ -58,7 +59,7 @@ func (d *dataset) open(ctx context.Context, via *lineage) error {
 	d.encoding, d.sampled = d.encodingFor(0), new(atomic.Pointer[sample])
 	d.info = format.Info{
 		Type: d.stored.Type, Shape: shapeOf(d.space), Null: d.space.Null,
-		Chunks: d.layout.Chunks, Codec: d.encoding.chain.Spec(), MaxShape: d.space.Limits(),
+		Chunks: d.layout.Chunks, Codec: d.encoding.chain.Spec(), MaxShape: d.space.Limits(), Lossy: d.encoding.chain.Lossy(),
 	}
 	d.info.Settings = d.settings()
 	if err := d.readAxes(ctx); err != nil {

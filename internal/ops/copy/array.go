@@ -38,6 +38,9 @@ func (c *copier) declareArray(ctx context.Context, whole *object.Array, item *co
 	if len(info.Shape) == 0 && asked.Dims == nil && whole != c.source && c.amongNamed(ctx, whole) {
 		asked.Dims = []string{}
 	}
+	if asked.Codec == "" && c.losesAgain(whole, asked) {
+		asked.Codec = losslessCodec
+	}
 	asked.Weight = from.Job(ctx).Weigh(ctx, from.Data)
 	spec, err := asked.Resolve(info.Shape, c.tx.Options.Memory)
 	if err != nil {

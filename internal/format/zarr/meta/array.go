@@ -70,8 +70,18 @@ func (n *Node) Array() (*Array, error) {
 	if slices.IsSorted(a.Order) {
 		a.Order = nil
 	}
+	a.Info.Lossy = a.Chain.Bind(codec.Chunk{Type: a.Info.Type, Shape: a.storedChunk()}).Lossy()
 	a.applyHints(hintsOf(n.Attrs))
 	return a, nil
+}
+
+// storedChunk is a chunk's shape with its axes in the order in which they are stored.
+func (a *Array) storedChunk() nd.Shape {
+	shape := slices.Clone(a.Info.Chunks)
+	for i, axis := range a.Order {
+		shape[i] = a.Info.Chunks[axis]
+	}
+	return shape
 }
 
 // markCovered spares Blosc the time for checksums that a later step makes needless.
