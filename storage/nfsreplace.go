@@ -96,7 +96,7 @@ func (n nfs) claim(name string, replacing bool) error {
 			return err
 		}
 	}
-	file, err := n.Client.Create(standIn(name), 0o666)
+	file, err := n.Create(standIn(name), 0o666)
 	if err == nil {
 		_ = file.Close() // it holds nothing
 	}
@@ -128,7 +128,7 @@ func (n nfs) restore(name string) error {
 // settle waits for the end of any replacement of name, and undoes one that was cut short.
 func (n nfs) settle(name string) error {
 	if _, err := n.current(standIn(name)); err != nil {
-		return nil // there is none
+		return nil //nolint:nilerr // there is none
 	}
 	return n.whileStandingIn(name, false, func() error { return nil })
 }

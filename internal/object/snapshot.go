@@ -59,7 +59,7 @@ func (a *Array) layout() string {
 		packed, _ := a.Fill().Convert(a.Type().Packed()) // to the same members
 		fill.Data = packed.Data
 	}
-	return fmt.Sprint(a.Shape(), string(typ), info.Chunks, info.Shards, info.Codec, fill.Data)
+	return fmt.Sprint(a.Shape(), string(typ), info.Chunks, info.Shards, info.Codec, hex.EncodeToString(fill.Data))
 }
 
 // times gives that of the last write, which shuts out even one that was already under

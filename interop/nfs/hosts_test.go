@@ -31,7 +31,7 @@ func newCluster(t *testing.T, aware bool) (c cluster) {
 		return cluster{mount(), mount(), mount(), mount()}
 	}
 	mount := map[bool]func(string) *storage.Disk{true: storagetest.MountAt, false: storagetest.MountUnawareAt}[aware]
-	dir := filepath.Base(must(os.MkdirTemp(mounts[0], "")))
+	dir := filepath.Base(must(os.MkdirTemp(mounts[0], ""))) //nolint:usetesting // it must lie on the mount
 	for _, at := range mounts {
 		c = append(c, mount(at+"/"+dir))
 	}

@@ -95,7 +95,7 @@ func (s *Stage) Draft(ctx context.Context, o Object, d format.Draft, name string
 	switch {
 	case again && s.renamer == nil:
 		err = errNoRename
-	case group.hidden && !again && !(d.Shared && s.renamer != nil):
+	case group.hidden && !again && (!d.Shared || s.renamer == nil):
 		f.hidden, f.inPlace = true, group.inPlace
 	case group.hidden || again:
 		err = s.stageAside(ctx, f, d.Shared)

@@ -138,7 +138,7 @@ func (o object) opened(ctx context.Context, find func(from object) (object, erro
 		return nil, cmp.Or(o.confirm(ctx, func(now object) (bool, error) {
 			_, again := find(now)
 			// A member that was added later is rightly missing.
-			return again != nil || errors.Is(err, format.ErrNoObject), nil
+			return again != nil || errors.Is(err, format.ErrNoObject), nil //nolint:nilerr // failing again is agreeing
 		}), err)
 	}
 	found, err := target.classify(ctx, nil)
@@ -177,7 +177,7 @@ func (o object) confirmMembers(ctx context.Context, links []message.Link, outcom
 	return cmp.Or(o.confirm(ctx, func(now object) (bool, error) {
 		present, err := now.members(ctx)
 		if outcome != nil {
-			return err != nil, nil
+			return err != nil, nil //nolint:nilerr // failing again is agreeing
 		}
 		byName := make(map[string]*message.Link, len(present))
 		for i := range present {
@@ -198,7 +198,7 @@ func (o object) confirmAttrs(ctx context.Context, attrs []format.Attr, outcome e
 	return cmp.Or(o.confirmValues(ctx, func(now object) (bool, error) {
 		present, err := now.readAttrs(ctx)
 		if outcome != nil {
-			return err != nil, nil
+			return err != nil, nil //nolint:nilerr // failing again is agreeing
 		}
 		byName := make(map[string]*format.Attr, len(present))
 		for i := range present {

@@ -226,7 +226,7 @@ func TestReadMissingSource(t *testing.T) {
 	dir := copyFixtures(t)
 	version := func() string {
 		joined := must(openIn(t, storage.Local(), dir+"virtual.h5", format.Options{}).Lookup(t.Context(), "joined"))
-		return must(joined.(format.Object).Version(t.Context()))
+		return must(joined.Version(t.Context()))
 	}
 	before := version()
 	if err := errors.Join(os.Remove(dir+"sources/b.h5"), os.Truncate(dir+"sources/raw", 20)); err != nil {

@@ -66,7 +66,7 @@ func (t *tracer) trace(ctx context.Context, f *file, at string) error {
 		case l.Kind == message.SoftLink:
 			return t.enter(ctx, f, ".", path.Join(above, l.Target, rest))
 		case err != nil:
-			return nil
+			return nil //nolint:nilerr // a damaged object reads nothing
 		}
 	}
 	found, err := o.classify(ctx, nil)

@@ -123,7 +123,7 @@ func (t *tx) releaseAt(ctx context.Context, addr int64) error {
 func (t *tx) release(ctx context.Context, n *node) error {
 	n.count--
 	if n.count != 0 || n.damage != nil {
-		return nil
+		return nil //nolint:nilerr // what a damaged object points to is unknown
 	}
 	n.dead = true
 	return t.empty(ctx, n)

@@ -130,7 +130,7 @@ func (p *design) model() *format.Info {
 }
 
 func (p *design) chunked() bool {
-	model, layout := p.model(), p.Spec.Settings["layout"]
+	model, layout := p.model(), p.Settings["layout"]
 	switch {
 	case len(p.space.Shape) == 0: // HDF5 has no other way for a scalar
 		return false

@@ -160,9 +160,9 @@ func (n *txNode) Unlist(ctx context.Context, member folder.Member, replaced bool
 
 // latestGroup has the members that were listed after the Tx began too, by it or by others.
 func (t *tx) latestGroup(ctx context.Context, dir string) (*group, error) {
-	c, env := *t.container, *t.env
-	c.env, env.Until = &env, math.MaxUint64
-	return c.openGroup(ctx, dir)
+	env := *t.env
+	env.Until = math.MaxUint64
+	return (&container{env: &env, root: t.root}).openGroup(ctx, dir)
 }
 
 // changeMembers writes under the group's own key. One that holds nothing yet has the Tx's if it is ours.

@@ -326,7 +326,7 @@ func (layout) Classify(ctx context.Context, store storage.Store, dir string) (fo
 	case format.UnlessDamage(err) != nil:
 		return format.NoKind, err
 	case err != nil || n.IsArray(): // a damaged document still makes it an object
-		return format.ArrayKind, nil
+		return format.ArrayKind, nil //nolint:nilerr // as the case says
 	}
 	return format.GroupKind, nil
 }

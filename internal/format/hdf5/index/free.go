@@ -68,9 +68,9 @@ func (t *Table) Base() Index { return t.base }
 func Free(ctx context.Context, x Index, s *wire.Sink, chunkK int) error {
 	switch x := x.(type) {
 	case *tree1:
-		return x.Tree1.Free(ctx, s, 2*chunkK)
+		return x.Free(ctx, s, 2*chunkK)
 	case *tree2:
-		return x.Tree2.Free(ctx, s)
+		return x.Free(ctx, s)
 	case *linear:
 		switch a := x.array.(type) {
 		case *fixed:

@@ -177,7 +177,7 @@ func (d *draft) chooseChain(r Request) (codec.Chain, error) {
 	case r.Like != nil && r.Like.Info().Chunks != nil: // cells in one run never had the choice
 		chain = inheritedChain(r.Like.Info().Codec, d.plain, r.Version)
 	}
-	return checkedChain(chain, d.plain, r.Version), nil
+	return checkedChain(chain, d.plain, r.Version), nil //nolint:nilerr // the default stands in
 }
 
 func (d *draft) chooseOrder(r Request, chain codec.Chain) {
