@@ -157,17 +157,18 @@ func (g *gathering) visit(ctx context.Context, v visit) error {
 // scatter copies the cells of src to dst for each combination of the clusters' points.
 // The two views are those of a point at the low corner of the box, and first in the result.
 func (g *gathering) scatter(dst, src nd.Array, clusters []*cluster) error {
-	const few = 16 // cells, which take less time to move than a copy takes to start
+	const few = 16 // runs, which take less time to move than a copy takes to start
 	if len(clusters) == 0 {
 		return g.copier.Copy(dst, src)
 	}
 	c, picks := clusters[0], g.points[len(g.points)-len(clusters)].picks
-	direct := len(clusters) == 1 && g.copier.Verbatim() && dst.Shape.Cells() <= few
+	outer, size := adjacent(&dst, &src)
+	direct := len(clusters) == 1 && g.copier.Verbatim() && outer.Cells() <= few
 	var room [256]jump
 	for places := range slices.Chunk(c.places, len(room)) {
 		jumps := c.jumps(room[:0], places, picks, dst.Strides, src.Strides)
 		if direct {
-			moveCells(&dst, &src, 0, jump{dst.Offset, src.Offset}, jumps)
+			moveRuns(&dst, &src, outer, size, jump{dst.Offset, src.Offset}, jumps)
 			continue
 		}
 		for _, by := range jumps {
@@ -182,15 +183,24 @@ func (g *gathering) scatter(dst, src nd.Array, clusters []*cluster) error {
 	return nil
 }
 
-// moveCells copies the cells of a small view, from an axis on, at each of many jumps from its start.
-func moveCells(dst, src *nd.Array, axis int, start jump, jumps []jump) {
-	if axis < len(dst.Shape) {
-		for i := range dst.Shape[axis] {
-			moveCells(dst, src, axis+1, jump{start.dst + i*dst.Strides[axis], start.src + i*src.Strides[axis]}, jumps)
+// adjacent finds the bytes that lie end to end in two views of one shape, and the axes outside those runs.
+func adjacent(dst, src *nd.Array) (outer nd.Shape, size int64) {
+	outer, size = dst.Shape, int64(dst.Type.Size)
+	for i := len(outer) - 1; i >= 0 && (outer[i] == 1 || dst.Strides[i] == size && src.Strides[i] == size); i-- {
+		outer, size = outer[:i], size*outer[i]
+	}
+	return outer, size
+}
+
+// moveRuns copies the runs of a view at each of many jumps from its start.
+func moveRuns(dst, src *nd.Array, outer nd.Shape, size int64, start jump, jumps []jump) {
+	if last := len(outer) - 1; last >= 0 {
+		for i := range outer[last] {
+			moveRuns(dst, src, outer[:last], size, jump{start.dst + i*dst.Strides[last], start.src + i*src.Strides[last]}, jumps)
 		}
 		return
 	}
-	to, from, size := dst.Data, src.Data, int64(dst.Type.Size)
+	to, from := dst.Data, src.Data
 	for _, by := range jumps {
 		d, s := start.dst+by.dst, start.src+by.src
 		switch size { // a copy of a constant size is one instruction

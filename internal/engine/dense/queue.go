@@ -44,9 +44,8 @@ func (r reading) fetchSize() int64 {
 
 func (q *queue) add(pc piece) error {
 	const overhead = 16 << 10 // what handling a piece costs, in bytes decoded
-	remote := q.Traits().Requests > 0
-	// A remote task is one round of requests, so that the most are in flight.
-	if b := q.next; remote && b != nil && !q.follows(&b.pieces[0], &b.pieces[len(b.pieces)-1], &pc) {
+	// A task starts only when another follows it, so that a read of one needs no group.
+	if q.next != nil && !q.joins(&pc) {
 		if err := q.flush(); err != nil {
 			return err
 		}
@@ -56,10 +55,17 @@ func (q *queue) add(pc piece) error {
 	}
 	q.next.pieces = append(q.next.pieces, pc)
 	q.weight += overhead + max(pc.memory, pc.dst.Shape.Bytes(pc.dst.Type.Size))
-	if remote && len(q.next.pieces) < maxMerged || !remote && q.weight < q.taskSize {
-		return nil
+	return nil
+}
+
+// joins reports whether the task in hand has room for a piece. A remote task is
+// one round of requests, so that the most are in flight.
+func (q *queue) joins(pc *piece) bool {
+	if q.Traits().Requests == 0 {
+		return q.weight < q.taskSize
 	}
-	return q.flush()
+	pieces := q.next.pieces
+	return len(pieces) < maxMerged && q.follows(&pieces[0], &pieces[len(pieces)-1], pc)
 }
 
 func (q *queue) flush() error {
