@@ -19,14 +19,21 @@ const (
 
 // StackSpec says how to stack files.
 type StackSpec struct {
-	// Rows and Cols are the size that the last two axes are cropped or zero-padded
+	// Index is the cells to take of each file, as Python indexes: "0", or "...,::2".
+	Index string
+	// Rows and Cols are the size that the last two axes are cropped or padded
 	// to, about their centre. If they are 0, Fit chooses.
 	Rows, Cols int64
 	Fit        Fit
+	// Centre, if set, is the row and column of each image that comes to lie at Rows/2 and Cols/2.
+	Centre []int64
 	// Type is what values are converted to. With none it is the first readable
 	// file's, and a file that would lose precision is bad.
 	Type nd.Type
-	// SkipBad leaves zeros for a bad file, and reports it. Otherwise the first bad
+	// Decode gives the values that the cells stand for, as float64 unless Type says otherwise,
+	// with NaN for missing ones. Without it, all files must have the same packing and units.
+	Decode bool
+	// SkipBad leaves padding for a bad file, and reports it. Otherwise the first bad
 	// file in the list ends the job, with a [*BadFile].
 	SkipBad bool
 	// Decrypt uses the key to read alone. Without it, what is saved with a key is encrypted, or refused.
@@ -39,14 +46,18 @@ type BadFile = stack.BadFile
 // StackReport is how a stack went: the Bad files in the order of the list, the Bytes of the result, and the time Elapsed.
 type StackReport = stack.Report
 
-// Stack is one array made of the same dataset in many files: its shape is (files,
-// leading axes, rows, cols). Leading axes must agree, apart from those of length 1.
-// It keeps no file open.
+// Stack is one array made of the same dataset in many files, which lie along its first
+// axis. Their shapes must agree, apart from the size of an image that is cropped and from
+// axes of length 1. Padding is the files' missing value, or else zero. It keeps no file open.
 type Stack struct{ stack *stack.Stack }
 
 // NewStack finds the shape and type of a stack, and reads as little as that takes.
+// A pattern among the files is expanded in natural order.
 func NewStack(ctx context.Context, files []string, dataset string, spec StackSpec, opts *Options) (*Stack, error) {
-	s, err := stack.New(ctx, files, dataset, stack.Spec(spec), opts.inner())
+	s, err := stack.New(ctx, files, dataset, stack.Spec{
+		Index: spec.Index, Rows: spec.Rows, Cols: spec.Cols, Fit: spec.Fit, Centre: spec.Centre,
+		Type: spec.Type, Decode: spec.Decode, SkipBad: spec.SkipBad, Decrypt: spec.Decrypt,
+	}, opts.inner())
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +69,15 @@ func (s *Stack) Shape() nd.Shape { return s.stack.Shape() }
 
 // Type is the type of the result.
 func (s *Stack) Type() nd.Type { return s.stack.Type() }
+
+// Files is the file of each slot.
+func (s *Stack) Files() []string { return s.stack.Files() }
+
+// Dims is the names of the result's axes, or nil if the files do not name all of theirs.
+func (s *Stack) Dims() []string { return s.stack.Dims() }
+
+// Attrs is the attributes that give the cells their meaning, and the others that all files read so far share.
+func (s *Stack) Attrs() ([]Attr, error) { return s.stack.Attrs() }
 
 // Read returns the stack.
 func (s *Stack) Read(ctx context.Context) (nd.Array, StackReport, error) { return s.stack.Read(ctx) }
@@ -71,4 +91,23 @@ func (s *Stack) ReadInto(ctx context.Context, dst nd.Array) (StackReport, error)
 // given, a chunk lies within one file. It fails, and writes nothing, if every file is bad.
 func (s *Stack) Save(ctx context.Context, location string, spec Spec) (StackReport, error) {
 	return s.stack.Save(ctx, location, spec.inner())
+}
+
+// ReadStacks is [Stack.ReadInto] for several stacks of the same files, and opens each file once.
+func ReadStacks(ctx context.Context, stacks []*Stack, dsts []nd.Array) ([]StackReport, error) {
+	return stack.ReadAll(ctx, innerStacks(stacks), dsts)
+}
+
+// SaveStacks writes several stacks of the same files in one pass and one commit, as members of a
+// group that are named as their datasets. Of spec, all but the first take the codec and settings alone.
+func SaveStacks(ctx context.Context, stacks []*Stack, location string, spec Spec) ([]StackReport, error) {
+	return stack.SaveAll(ctx, innerStacks(stacks), location, spec.inner())
+}
+
+func innerStacks(stacks []*Stack) []*stack.Stack {
+	inner := make([]*stack.Stack, len(stacks))
+	for i, s := range stacks {
+		inner[i] = s.stack
+	}
+	return inner
 }

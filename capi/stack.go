@@ -1,9 +1,11 @@
 package main
 
 // #include "entry.h"
+// #include "ndslab_join.h"
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,14 +20,19 @@ import (
 
 type stackOptions struct {
 	common
-	Shape   imageSize `json:"shape"`
-	Type    nd.Type   `json:"type"`
-	SkipBad bool      `json:"skip_bad"`
+	Index   string       `json:"index"`
+	Shape   imageSize    `json:"shape"`
+	Centre  []int64      `json:"centre"`
+	Type    nd.Type      `json:"type"`
+	Decode  bool         `json:"decode"`
+	SkipBad bool         `json:"skip_bad"`
+	Model   *stack.Model `json:"model"`
 }
 
 func (o *stackOptions) spec() stack.Spec {
 	spec := stack.Spec(o.Shape)
-	spec.Type, spec.SkipBad = o.Type, o.SkipBad
+	spec.Index, spec.Centre, spec.Model = o.Index, o.Centre, o.Model
+	spec.Type, spec.Decode, spec.SkipBad = o.Type, o.Decode, o.SkipBad
 	return spec
 }
 
@@ -84,6 +91,78 @@ func go_stack_read(c *C.caller, id C.ndslab_handle, cells unsafe.Pointer, size C
 		return result{cells, size, heap}.fill(s.Type(), s.Shape(), func(dst nd.Array) error {
 			r, err := s.ReadInto(ctx, dst)
 			return giveReport(report, r, err)
+		})
+	})
+}
+
+//export go_stack_read_all
+func go_stack_read_all(c *C.caller, first *C.ndslab_stack_part, count C.size_t) C.int {
+	return watched(c, func(ctx context.Context) error {
+		parts, err := view[C.ndslab_stack_part](first, int(count))
+		if err != nil {
+			return err
+		}
+		for _, p := range parts {
+			clearReport(p.report)
+		}
+		stacks := make([]*stack.Stack, len(parts))
+		for i, p := range parts {
+			h := acquire(p.stack)
+			if h == nil {
+				return errClosed
+			}
+			stacks[i], _ = h.value.(*stack.Stack) // which needs no closing
+			if err := h.release(); err != nil || stacks[i] == nil {
+				return invalidf("the handle is of the wrong kind for this call")
+			}
+		}
+		return readParts(ctx, parts, stacks, nil)
+	})
+}
+
+// readParts takes up the caller's memory for one part after another, and then reads them all.
+func readParts(ctx context.Context, parts []C.ndslab_stack_part, stacks []*stack.Stack, dsts []nd.Array) error {
+	if i := len(dsts); i < len(parts) {
+		return result{parts[i].cells, parts[i].size, parts[i].heap}.fill(stacks[i].Type(), stacks[i].Shape(), func(dst nd.Array) error {
+			return readParts(ctx, parts, stacks, append(dsts, dst))
+		})
+	}
+	reports, err := stack.ReadAll(ctx, stacks, dsts)
+	for i, r := range reports {
+		err = giveReport(parts[i].report, r, err)
+	}
+	return err
+}
+
+//export go_stack_describe
+func go_stack_describe(c *C.caller, id C.ndslab_handle, out *C.ndslab_bytes) C.int {
+	return using(c, id, func(_ *held, s *stack.Stack) C.int {
+		return direct(c, func(context.Context) error {
+			return giveJSON(out, map[string]any{"files": recast[text](s.Files()), "dims": recast[text](s.Dims()), "model": s.Model()})
+		})
+	})
+}
+
+//export go_stack_attrs
+func go_stack_attrs(c *C.caller, id C.ndslab_handle, out **C.ndslab_attr, count *C.size_t) C.int {
+	return using(c, id, func(_ *held, s *stack.Stack) C.int {
+		return direct(c, func(context.Context) error {
+			if out == nil || count == nil {
+				return invalidf("the pointer for the attributes or their count is NULL")
+			}
+			attrs, err := s.Attrs()
+			if err != nil {
+				return err
+			}
+			given, err := allocate[C.ndslab_attr](len(attrs))
+			for i := range given {
+				given[i].name = C.CString(attrs[i].Name)
+				if err := cmp.Or(attrs[i].Err, giveAttr(&given[i].value, attrs[i])); err != nil {
+					given[i].error = C.CString(err.Error())
+				}
+			}
+			*out, *count = unsafe.SliceData(given), C.size_t(len(given))
+			return err
 		})
 	})
 }

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,20 +25,25 @@ func stackVerb() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stack FILE... --path P -o DST",
 		Short: "Make one array of the same dataset in many files",
-		Long: `Make one array of the same dataset in many files: (files, leading axes, rows, cols).
-Images are cropped or zero-padded about their centre to --shape. A pattern in quotes
-is expanded here, in order of name, so there is no limit to the number of files.`,
+		Long: `Make one array of the same dataset in many files, which lie along its first axis.
+Images are cropped or padded about their centre to --shape. A pattern in quotes is expanded
+here, with scan2 before scan10, so there is no limit to the number of files. With several
+paths DST is a group, and --slice, --shape, --centre, --dtype and --chunks are for the first.`,
 		Example: `  ndslab stack 'scans/*.h5' --path /reconstruction/object --shape 512,512 -o stack.npy
+  ndslab stack 'scans/*.h5' --path /entry/data --slice 0 --path /entry/angle -o all.h5
   ndslab stack --files-from good.txt --path data --shape max --skip-bad -o all.h5/stack`,
 	}
 	var spec ndslab.StackSpec
 	var stored ndslab.Spec
 	f := cmd.Flags()
-	dataset := f.String("path", "", "the dataset's `path` in each file")
+	paths := f.StringArray("path", nil, "the dataset's `path` in each file; repeat it for several")
 	dst := f.StringP("output", "o", "", "the `location` to write")
 	list := f.String("files-from", "", "read more names, one on each line, from this `file`, or - for standard input")
+	f.StringVar(&spec.Index, "slice", "", "take these `indexes` of each file, such as 0 or ...,::2")
 	f.Func("shape", "crop or pad to this `size`: ROWS,COLS, first or max", func(text string) error { return parseFit(text, &spec) })
-	f.BoolVar(&spec.SkipBad, "skip-bad", false, "leave zeros for a bad file, list it, and go on")
+	f.Func("centre", "crop about this `ROW,COL` of each image", into((*nd.Shape)(&spec.Centre), nd.ParseShape))
+	f.BoolVar(&spec.Decode, "decode", false, "unpack the cells into floats, with NaN for missing ones")
+	f.BoolVar(&spec.SkipBad, "skip-bad", false, "leave zeros, or the missing value, for a bad file, list it, and go on")
 	f.BoolVar(&spec.Decrypt, "decrypt", false, "use the key only to read, and write in the clear")
 	specFlags(cmd, &stored)
 
@@ -50,7 +56,10 @@ is expanded here, in order of name, so there is no limit to the number of files.
 			return err
 		}
 		spec.Type = stored.Type
-		stack, err := ndslab.NewStack(ctx, files, *dataset, spec, &c.opts)
+		if len(*paths) > 1 {
+			return saveStacks(ctx, c, files, *paths, spec, *dst, stored)
+		}
+		stack, err := ndslab.NewStack(ctx, files, strings.Join(*paths, ""), spec, &c.opts)
 		if err != nil {
 			return err
 		}
@@ -58,8 +67,36 @@ is expanded here, in order of name, so there is no limit to the number of files.
 		if err != nil {
 			return err
 		}
-		return reportStack(c, stack, report, *dst)
+		if summary := reportStack(c, stack, report, *dst); c.json {
+			return c.printJSON(summary)
+		}
+		return nil
 	})
+}
+
+// saveStacks stacks the first path as spec says, and the others whole.
+func saveStacks(ctx context.Context, c *call, files, paths []string, spec ndslab.StackSpec, dst string, stored ndslab.Spec) error {
+	var stacks []*ndslab.Stack
+	for _, p := range paths {
+		stack, err := ndslab.NewStack(ctx, files, p, spec, &c.opts)
+		if err != nil {
+			return err
+		}
+		stacks, files = append(stacks, stack), stack.Files()
+		spec = ndslab.StackSpec{Decode: spec.Decode, SkipBad: spec.SkipBad}
+	}
+	reports, err := ndslab.SaveStacks(ctx, stacks, dst, stored)
+	if err != nil {
+		return err
+	}
+	summaries := map[string]any{}
+	for i, p := range paths {
+		summaries[p] = reportStack(c, stacks[i], reports[i], storage.Redact(dst)+"/"+path.Base(p))
+	}
+	if c.json {
+		return c.printJSON(summaries)
+	}
+	return nil
 }
 
 func parseFit(text string, spec *ndslab.StackSpec) error {
@@ -75,24 +112,9 @@ func parseFit(text string, spec *ndslab.StackSpec) error {
 	return nil
 }
 
-// gatherFiles expands the patterns among the arguments, and adds the names in a list.
+// gatherFiles adds to the arguments the names in a list.
 func gatherFiles(args []string, list string) (files []string, err error) {
-	for _, arg := range args {
-		if _, err := os.Lstat(arg); err == nil || storage.Scheme(arg) != "" || !strings.ContainsAny(arg, "*?[") {
-			files = append(files, arg)
-			continue
-		}
-		matches, err := filepath.Glob(arg)
-		before := len(files)
-		for _, match := range matches { // as in a shell, which leaves out hidden files
-			if !strings.HasPrefix(filepath.Base(match), ".") || strings.HasPrefix(filepath.Base(arg), ".") {
-				files = append(files, match)
-			}
-		}
-		if len(files) == before {
-			return nil, errors.Join(fmt.Errorf("no file matches %s", arg), err)
-		}
-	}
+	files = slices.Clone(args)
 	if list == "" {
 		return files, nil
 	}
@@ -112,7 +134,8 @@ func gatherFiles(args []string, list string) (files []string, err error) {
 	return files, err
 }
 
-func reportStack(c *call, stack *ndslab.Stack, report ndslab.StackReport, dst string) error {
+// reportStack tells people how a stack went, and returns that for JSON.
+func reportStack(c *call, stack *ndslab.Stack, report ndslab.StackReport, dst string) map[string]any {
 	type badFile struct {
 		Index int  `json:"index"`
 		File  text `json:"file"`
@@ -122,11 +145,11 @@ func reportStack(c *call, stack *ndslab.Stack, report ndslab.StackReport, dst st
 	c.bar.clear()
 	for _, b := range report.Bad {
 		bad = append(bad, badFile{b.Index, text(b.File), problem(b.Err)})
-		warn(fmt.Errorf("file %d is left as zeros: %w", b.Index, b.Err))
+		warn(fmt.Errorf("file %d is left blank: %w", b.Index, b.Err))
 	}
 	shape, seconds := stack.Shape(), report.Elapsed.Seconds()
 	if c.json {
-		return c.printJSON(map[string]any{"shape": shape, "dtype": stack.Type().String(), "bytes": report.Bytes, "seconds": seconds, "bad": bad})
+		return map[string]any{"shape": shape, "dtype": stack.Type().String(), "bytes": report.Bytes, "seconds": seconds, "bad": bad}
 	}
 	c.println(fmt.Sprintf("%s: %v %v from %s (%d bad), %s in %.2f s",
 		storage.Redact(dst), shape, stack.Type(), count(int(shape[0]), "file"), len(bad), size(report.Bytes), seconds))

@@ -14,6 +14,7 @@ from typing import Any
 from . import errors
 from ._array import Array
 from ._attrs import Attributes
+from ._concat import concat
 from ._group import Group, Link, NamedType
 from ._library import get_include, get_library
 from ._object import Object
@@ -41,6 +42,7 @@ __all__ = [
     "Stack",
     "Transaction",
     "Writer",
+    "concat",
     "consolidate",
     "copy",
     "create",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 import uuid
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_size_t
 from typing import Any, TypeAlias, Unpack
 
@@ -17,11 +17,12 @@ from numpy.typing import DTypeLike
 
 from ._abi import Function, Handle, encode
 from ._array import Array
+from ._files import Files, expand, listed
 from ._object import Object, Opened
 from ._open import open
 from ._options import Location, Options, absolute, encode_options
 from ._snapshot import Snapshot
-from ._stack import ImageShape, file_names, plan_stack, read_stack, stack_spec
+from ._stack import ImageShape, describe, plan_stack, read_stacks, stack_spec
 from ._types import Cells
 from .errors import InvalidError, LimitError
 
@@ -73,22 +74,27 @@ def _blocks(chunks: Chunks, shape: tuple[int, ...], dtype: np.dtype[Any], stored
 
 
 def stack(
-    files: Location | Iterable[Location],
+    files: Files,
     path: str,
     shape: ImageShape = None,
     dtype: DTypeLike | None = None,
     skip_bad: bool = False,
     *,
+    index: object = (),
+    centre: Sequence[int] | None = None,
+    decode: bool = False,
     chunks: int | str = "auto",
     **options: Unpack[Options],
 ) -> da.Array:
     """`ndslab.stack` as a Dask array, whose blocks are `chunks` whole files each.
 
-    A file that `skip_bad` leaves as zeros gives a warning when its block is read.
+    A file that `skip_bad` leaves blank gives a warning when its block is read.
     """
-    names, spec = [absolute(name) for name in file_names(files)], stack_spec(shape, dtype, skip_bad)
+    names = [absolute(name) for name in expand(files)]
+    spec = stack_spec(shape, dtype, index, centre) | {"skip_bad": bool(skip_bad), "decode": bool(decode)}
     plan = plan_stack(names, path, encode_options(options, **spec))
-    encoded = encode_options(options, **spec, whole_shape=plan.shape, whole_type=plan.type.wire)
+    model = describe(plan)["model"]
+    encoded = encode_options(options, **spec, model=model, whole_shape=plan.shape, whole_type=plan.type.wire)
     cell, whole = plan.type.dtype, plan.shape + plan.type.dtype.shape
     blocks = _blocks((chunks, *whole[1:]), whole, cell.base, None)
     # The files have not been opened, so nothing says that they are those of an earlier stack.
@@ -107,9 +113,8 @@ class _Files:
         self._names, self._path, self._options = names, path, options
 
     def __call__(self) -> Cells:
-        listed = (c_char_p * len(self._names))(*self._names)
-        plan = Opened(_stack_like, listed, len(listed), encode(self._path), self._options)
-        found = read_stack(plan, time.perf_counter())
+        plan = Opened(_stack_like, *listed(self._names), encode(self._path), self._options)
+        [found] = read_stacks([plan], time.perf_counter())
         for reason in found.bad.values():
             warnings.warn(f"skipped {reason}", RuntimeWarning, stacklevel=1)
         return found.data

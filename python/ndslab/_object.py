@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from . import _library
 from ._abi import Bytes, Function, Handle, ask, info
 from ._attrs import Attributes, read_attrs
+from ._files import Joined
 from ._types import Type, parse
 from .errors import ChangedError, InvalidError
 
@@ -30,12 +31,14 @@ class Source(NamedTuple):
     location: bytes
     options: bytes | None
     steps: tuple[tuple[str, bytes], ...] = ()
+    joined: Joined | None = None
+    """The files of a `concat`, in each of which `location` is a path."""
 
     def __repr__(self) -> str:
         return "<source>"  # the options, and even a URL, may hold secrets
 
     def open(self) -> Opened:
-        opened = Opened(_open, self.location, self.options)
+        opened = Opened(self.joined.reopen if self.joined else _open, self.location, self.options)
         for step, name in self.steps:
             opened = Opened(_STEPS[step], opened.handle, name)
         return opened
@@ -104,7 +107,7 @@ class Object:
 
     @property
     def format(self) -> str:
-        """The container's format: "hdf5", "tiledb", "zarr" or "npy"."""
+        """The container's format: "hdf5", "tiledb", "zarr" or "npy"; for many files, "concat"."""
         return str(self._ask("layout")["format"])
 
     @property
@@ -124,6 +127,8 @@ class Object:
     def refresh(self) -> Self:
         """Takes up the object as it now is, which is how a reader follows a writer."""
         self._opened = Opened(_refresh, self._live().handle)
+        if self._source.joined:
+            self._source = self._source._replace(joined=Joined.of(self._source.joined.files))
         return self
 
     def close(self) -> None:

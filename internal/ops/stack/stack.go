@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"sync"
 	"time"
@@ -14,8 +13,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/locate"
 	"github.com/ndslab/ndslab/internal/object"
-	"github.com/ndslab/ndslab/internal/vfs"
-	"github.com/ndslab/ndslab/internal/view"
+	"github.com/ndslab/ndslab/internal/ops/join"
 	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
 )
@@ -30,20 +28,26 @@ const (
 	FitMax              // pad to the most rows and the most columns
 )
 
-// Spec says how to stack files.
+// Spec says how to stack files. The root package documents it.
 type Spec struct {
-	// Rows and Cols are the size that the last two axes are cropped or zero-padded
-	// to, about their centre. If they are 0, Fit chooses.
+	Index      string
 	Rows, Cols int64
 	Fit        Fit
-	// Type is what values are converted to. With none it is the first readable
-	// file's, and a file that would lose precision is bad.
-	Type nd.Type
-	// SkipBad leaves zeros for a bad file, and reports it. Otherwise the first bad
-	// file in the list ends the job, with a [*BadFile].
-	SkipBad bool
-	// Decrypt uses the key to read alone. Without it, what is saved with a key is encrypted, or refused.
-	Decrypt bool
+	Centre     []int64
+	Type       nd.Type
+	Decode     bool
+	SkipBad    bool
+	Decrypt    bool
+
+	// Model is, for [Like], the larger stack's.
+	Model *Model
+}
+
+// Model is what the first readable file decides for all, beside shape and type. It encodes as JSON.
+type Model struct {
+	File    string
+	Dims    []string
+	Meaning join.Meaning // of the stack's cells
 }
 
 // BadFile is a file that could not be stacked.
@@ -64,9 +68,8 @@ type Report struct {
 	Elapsed time.Duration // since NewStack began
 }
 
-// Stack is one array made of the same dataset in many files: its shape is (files,
-// leading axes, rows, cols). Leading axes must agree, apart from those of length 1.
-// It keeps no file open.
+// Stack is one array made of the same dataset in many files, which lie along its
+// first axis. It keeps no file open.
 type Stack struct {
 	files   []string
 	dataset string
@@ -76,14 +79,20 @@ type Stack struct {
 	started time.Time
 	skipped []error // of the files before the first readable one
 
-	slot nd.Shape // the result's shape for one file
-	cell nd.Type
+	slot      nd.Shape // the result's shape for one file
+	cell      nd.Type
+	model     Model
+	firstType nd.Type      // of the first readable file's stored cells
+	shared    *join.Shared // the attributes of the files read so far
 }
 
 // New finds the shape and type of a stack, and reads as little as that takes.
 func New(ctx context.Context, files []string, dataset string, spec Spec, opts *object.Options) (*Stack, error) {
 	s, err := startStack(files, dataset, spec, opts)
 	if err != nil {
+		return nil, err
+	}
+	if s.files, err = join.Expand(ctx, files, s.options); err != nil {
 		return nil, err
 	}
 	if err := s.followFirst(ctx); err != nil {
@@ -104,9 +113,48 @@ func startStack(files []string, dataset string, spec Spec, opts *object.Options)
 		return nil, errors.New("there are no files to stack")
 	case spec.Rows < 0 || spec.Cols < 0 || (spec.Rows == 0) != (spec.Cols == 0):
 		return nil, fmt.Errorf("cannot stack to %d rows and %d columns", spec.Rows, spec.Cols)
+	case spec.Centre != nil && (len(spec.Centre) != 2 || !spec.crops()):
+		return nil, errors.New("a centre is a row and a column, and needs a size to crop to")
+	case spec.Decode && spec.Type.Kind != nd.Invalid && spec.Type.Kind != nd.Float && spec.Type.Kind != nd.Complex:
+		return nil, fmt.Errorf("decoded values are floats, not %v", spec.Type)
 	default:
-		return &Stack{files: slices.Clone(files), dataset: dataset, spec: spec, options: options, started: time.Now()}, nil
+		spec.Centre = slices.Clone(spec.Centre)
+		return &Stack{files: slices.Clone(files), dataset: dataset, spec: spec, options: options, started: time.Now(), shared: join.NewShared(nil)}, nil
 	}
+}
+
+func (s *Spec) crops() bool { return s.Rows > 0 || s.Fit != FitExact }
+
+// Files is the file of each slot.
+func (s *Stack) Files() []string { return slices.Clone(s.files) }
+
+// Model is what [Like] needs of this stack.
+func (s *Stack) Model() Model { return s.model }
+
+// Dims is the names of the result's axes, or nil if the files do not name all of theirs.
+func (s *Stack) Dims() []string {
+	const first = "file"
+	if dims := s.model.Dims; dims == nil || slices.ContainsFunc(dims, func(d string) bool { return !join.Named(d) || d == first }) {
+		return nil
+	}
+	return append([]string{first}, s.model.Dims...)
+}
+
+// Attrs is the attributes that give the cells their meaning, and the others that all files read so far share.
+func (s *Stack) Attrs() ([]object.Attr, error) {
+	shared, err := s.attrs()
+	attrs := make([]object.Attr, len(shared))
+	for i, a := range shared {
+		attrs[i] = object.Attr{Name: a.Name, Null: a.Null}
+		attrs[i].Value, attrs[i].Err = a.Value.Convert(a.Value.Type.Native())
+	}
+	return attrs, err
+}
+
+func (s *Stack) attrs() ([]format.Attr, error) {
+	meaning := s.model.Meaning
+	meaning.Type = s.cell
+	return s.shared.For(&meaning, s.firstType)
 }
 
 // Shape is the shape of the result.
@@ -118,20 +166,7 @@ func (s *Stack) Type() nd.Type { return s.cell }
 // followFirst takes what the spec leaves open from the first readable file.
 func (s *Stack) followFirst(ctx context.Context) error {
 	for i := range s.files {
-		err := s.with(ctx, i, func(a *object.Array) error {
-			s.slot, s.cell, s.store = a.Shape(), s.spec.Type.Native(), a.Container.Target.Place.Store
-			if s.cell.Kind == nd.Invalid {
-				s.cell = a.Type()
-			}
-			if n := len(s.slot); s.spec.Rows > 0 {
-				s.slot[n-2], s.slot[n-1] = s.spec.Rows, s.spec.Cols
-			}
-			if _, err := nd.NewCopier(s.cell, a.Type()); err != nil || !s.spec.SkipBad {
-				return err
-			}
-			// A file whose cells are damaged must not set the shape for the others.
-			return a.Job(ctx).Inner().Verify(ctx, a.Data, func(_ nd.Box, err error) error { return err })
-		})
+		err := s.with(ctx, i, nil, func(f *file) error { return s.follow(ctx, f) })
 		if err == nil || !s.skips(ctx, err) {
 			return err
 		}
@@ -141,7 +176,34 @@ func (s *Stack) followFirst(ctx context.Context) error {
 		return fmt.Errorf("none of the %d files can be read; the first: %w", len(s.files), s.skipped[0])
 	}
 	s.slot, s.cell, s.store = nd.Shape{s.spec.Rows, s.spec.Cols}, s.spec.Type.Native(), storage.Local()
+	s.model, s.shared = Model{}, join.NewShared(nil)
 	return nil
+}
+
+func (s *Stack) follow(ctx context.Context, f *file) error {
+	s.slot, s.store = slices.Clone(f.shape), f.Container.Target.Place.Store
+	if n := len(s.slot); s.spec.Rows > 0 {
+		s.slot[n-2], s.slot[n-1] = s.spec.Rows, s.spec.Cols
+	}
+	s.model, s.firstType, s.shared = Model{File: f.name, Dims: f.dims, Meaning: f.meaning}, f.Type(), join.NewShared(f.attrs)
+	if s.spec.Decode {
+		s.model.Meaning = f.meaning.Decoded(nd.Float64)
+	}
+	if s.cell = s.spec.Type.Native(); s.cell.Kind == nd.Invalid {
+		s.cell = s.model.Meaning.Type
+	}
+	if _, err := nd.NewCopier(s.cell, s.model.Meaning.Type); err != nil {
+		return err
+	}
+	if _, err := s.attrs(); err != nil || !s.spec.SkipBad {
+		return err
+	}
+	// A file whose cells are damaged must not set the shape for the others.
+	picked, err := f.pick(f.Data)
+	if err != nil {
+		return err
+	}
+	return f.Job(ctx).Inner().Verify(ctx, picked, func(_ nd.Box, err error) error { return err })
 }
 
 // widen grows the slot to the largest image. It passes over bad files, which are
@@ -151,8 +213,8 @@ func (s *Stack) widen(ctx context.Context) error {
 	n := len(s.slot)
 	rows, cols := s.slot[n-2], s.slot[n-1]
 	err := s.job(ctx).Each(ctx, len(s.files), func(ctx context.Context, i int) error {
-		err := s.with(ctx, i, func(a *object.Array) error {
-			if shape := a.Shape(); s.agrees(a) == nil {
+		err := s.with(ctx, i, nil, func(f *file) error {
+			if shape := f.shape; s.agrees(f) == nil {
 				mu.Lock()
 				defer mu.Unlock()
 				rows, cols = max(rows, shape[len(shape)-2]), max(cols, shape[len(shape)-1])
@@ -171,35 +233,8 @@ func (s *Stack) widen(ctx context.Context) error {
 // job has no more tasks than there is room for open files.
 func (s *Stack) job(ctx context.Context) *dense.Job {
 	o := s.options
-	o.Workers = min(o.Job(ctx).Workers(), max(vfs.OpenLimit()/8, 1))
+	o.Workers = join.Workers(ctx, o)
 	return o.Job(ctx, s.store)
-}
-
-// with opens one file's dataset for the time of a call. Its error is a *BadFile.
-func (s *Stack) with(ctx context.Context, i int, use func(*object.Array) error) error {
-	if i < len(s.skipped) {
-		return s.skipped[i]
-	}
-	err := func() error {
-		a, err := object.As[*object.Array](locate.Open(ctx, s.files[i], s.options, func(t locate.Target) (object.Object, error) {
-			t.Path = path.Join(t.Path, s.dataset)
-			return object.OpenTarget(ctx, t, s.options)
-		}))
-		if err != nil {
-			return err
-		}
-		defer a.Close()
-		return a.Use(func() error {
-			if shape := a.Shape(); len(shape) < 2 {
-				return format.Markf(errMisfit, "its shape is %v, and an image needs two axes or more", shape)
-			}
-			return use(a)
-		})
-	}()
-	if err != nil {
-		return &BadFile{Index: i, File: storage.Redact(s.files[i]), Err: err}
-	}
-	return nil
 }
 
 // errMisfit marks a sound file whose array does not suit the stack.
@@ -207,47 +242,11 @@ var errMisfit = errors.New("it does not fit the stack")
 
 // isBad reports whether an error is the file's fault, and not the job's.
 func isBad(ctx context.Context, err error) bool {
-	return ctx.Err() == nil && (format.IsDamage(err) || errors.Is(err, errMisfit) || errors.Is(err, object.ErrWrongKind) || errors.Is(err, nd.ErrConvert))
+	return ctx.Err() == nil && (format.IsDamage(err) || errors.Is(err, errMisfit) || errors.Is(err, object.ErrWrongKind) || errors.Is(err, nd.ErrConvert) || errors.Is(err, nd.ErrIndex))
 }
 
 func (s *Stack) skips(ctx context.Context, err error) bool {
 	return s.spec.SkipBad && isBad(ctx, err)
-}
-
-// agrees checks a file's type and leading axes against the stack's.
-func (s *Stack) agrees(a *object.Array) error {
-	leading := func(shape nd.Shape) nd.Shape {
-		return slices.DeleteFunc(slices.Clone(shape[:len(shape)-2]), func(n int64) bool { return n == 1 })
-	}
-	if shape := a.Shape(); !slices.Equal(leading(shape), leading(s.slot)) {
-		return format.Markf(errMisfit, "its leading axes are %v, and the stack's are %v", shape[:len(shape)-2], s.slot[:len(s.slot)-2])
-	}
-	if s.spec.Type.Kind == nd.Invalid && !nd.Lossless(a.Type(), s.cell) {
-		return format.Advice{Option: "type", Err: format.Markf(nd.ErrConvert, "its type is %v, which would lose precision as the stack's %v; choose a type", a.Type(), s.cell)}
-	}
-	return nil
-}
-
-// crop views the cells of a file that the stack takes, with the box of the slot that they fill.
-func (s *Stack) crop(a *object.Array) (format.Dataset, nd.Box, error) {
-	shape, box := a.Shape(), s.slot.Box()
-	if err := s.agrees(a); err != nil {
-		return nil, box, err
-	}
-	n, m := len(shape), len(s.slot)
-	if s.spec.Rows == 0 && s.spec.Fit == FitExact && !slices.Equal(shape[n-2:], s.slot[m-2:]) {
-		return nil, box, format.Advice{Option: "shape", Err: format.Markf(errMisfit, "its image is %v, and the first file's is %v; choose a size to crop or pad to", shape[n-2:], s.slot[m-2:])}
-	}
-	sel := shape.All()
-	for k := 1; k <= 2; k++ {
-		have, want := shape[n-k], s.slot[m-k]
-		kept := min(have, want)
-		sel[n-k] = nd.Range{Start: (have - kept) / 2, Count: kept, Step: 1}
-		box.Lo[m-k] = (want - kept) / 2
-		box.Hi[m-k] = box.Lo[m-k] + kept
-	}
-	cropped, err := view.Slice(a.Data, sel, nil)
-	return cropped, box, err
 }
 
 // Like is some of the files of a larger stack, for reading that in several
@@ -256,9 +255,13 @@ func Like(ctx context.Context, files []string, dataset string, spec Spec, shape 
 	s, err := startStack(files, dataset, spec, opts)
 	if err != nil {
 		return nil, err
-	} else if len(shape) < 3 || shape.Check() != nil || cell.Kind == nd.Invalid {
+	} else if len(shape) < 1 || spec.crops() && len(shape) < 3 || shape.Check() != nil || cell.Kind == nd.Invalid {
 		return nil, fmt.Errorf("no stack has shape %v and type %v", shape, cell)
 	}
+	if spec.Model == nil {
+		return nil, errors.New("a part of a stack needs the model of the whole")
+	}
+	s.model = *spec.Model
 	if s.slot, s.cell, s.store = slices.Clone(shape[1:]), cell.Native(), s.options.Store; s.store == nil {
 		s.store, _, err = storage.Open(ctx, files[0], s.options.StorageOptions)
 	}
