@@ -52,13 +52,17 @@ struct ArrowArrayStream {
 /* Answers in JSON. `topic` is "schema", in the form that ndslab_ingest takes, "summary" or "version". */
 int ndslab_sparse_describe(ndslab_handle array, const char *topic, ndslab_bytes *json);
 
-/* Queries. Their options: "ranges" ({"x": [[0, 9], 12, [20, null]]}), "where",
- * "columns", "order", "part". Memory and workers are those of the open array,
+/* Queries, of a sparse array or of a dense table: an array with one axis, or a group
+ * of arrays of one length.
+ * Their options: "ranges" ({"x": [[0, 9], 12, [20, null]]}), "where",
+ * "columns", "order", "limit", "nan_greatest", "part".
+ * Memory and workers are those of the open array,
  * which may be closed at once. */
 
 /* Starts a query whose cells come as Arrow record batches, without a copy. The
  * stream, the handle and each batch are released apart, in any order. `query` may
- * be NULL. More options: "large_offsets", "raw". */
+ * be NULL. More options: "large_offsets", "raw", and for a row for each group,
+ * "aggregates" ([{"op": "sum", "column": "v"}, {"op": "count"}]) and "by". */
 int ndslab_query(ndslab_handle array, const char *options, struct ArrowArrayStream *stream,
                  ndslab_handle *query);
 
@@ -103,6 +107,20 @@ int ndslab_cursor(ndslab_handle array, const char *options, ndslab_handle *curso
  * With NDSLAB_TOO_SMALL the call fails as NDSLAB_LIMIT, and the query can go on. */
 int ndslab_fill(ndslab_handle cursor, ndslab_column *columns, size_t count, size_t *cells,
                 ndslab_fill_state *state);
+
+/* Matrices */
+
+/* Views a CSR group, or a sparse array on two integer dimensions, as a matrix.
+ * It can be read for as long as `object` is open. */
+int ndslab_open_matrix(ndslab_handle object, ndslab_handle *matrix);
+
+/* Gives its "shape", "type" and "index_type", in JSON. */
+int ndslab_matrix_describe(ndslab_handle matrix, ndslab_bytes *json);
+
+/* Reads `count` rows, in any order and with repeats. `starts` has room for one more: the
+ * cells of row i are those from starts[i] up to starts[i + 1] in `columns` and `values`. */
+int ndslab_matrix_rows(ndslab_handle matrix, const int64_t *rows, size_t count, int64_t *starts,
+                       ndslab_bytes *columns, ndslab_bytes *values);
 
 /* Writing: a write happens whole or not at all */
 

@@ -13,6 +13,11 @@ ENTRY(partition, (ndslab_handle array, const char *options, int count, ndslab_by
 ENTRY(cursor, (ndslab_handle array, const char *options, ndslab_handle *cursor), array, options, cursor)
 ENTRY(fill, (ndslab_handle cursor, ndslab_column *columns, size_t count, size_t *cells, ndslab_fill_state *state),
       cursor, columns, count, cells, state)
+ENTRY(open_matrix, (ndslab_handle object, ndslab_handle *matrix), object, matrix)
+ENTRY(matrix_describe, (ndslab_handle matrix, ndslab_bytes *json), matrix, json)
+ENTRY(matrix_rows,
+      (ndslab_handle matrix, const int64_t *rows, size_t count, int64_t *starts, ndslab_bytes *columns, ndslab_bytes *values),
+      matrix, (void *)rows, count, starts, columns, values)
 ENTRY(delete, (const char *location, const char *where, const char *options, int64_t *cells),
       location, where, options, cells)
 

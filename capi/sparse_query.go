@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/cdata"
 
+	"github.com/ndslab/ndslab"
 	"github.com/ndslab/ndslab/sparse"
 )
 
@@ -61,11 +62,24 @@ type arrowOptions struct {
 	selectOptions
 	LargeOffsets bool `json:"large_offsets"`
 	Raw          bool `json:"raw"`
+
+	Aggregates []wireAggregate `json:"aggregates"`
+	By         []text          `json:"by"`
 }
 
-// onSparse does [watched] work on a sparse array, with a caller's options.
+type wireAggregate struct {
+	Op      sparse.Op `json:"op"`
+	Column  text      `json:"column"`
+	SkipNaN bool      `json:"skip_nan"`
+}
+
+// onSparse does [watched] work on a table, with a caller's options.
 func onSparse[T any](c *C.caller, id C.ndslab_handle, options *C.const_char, do func(context.Context, *sparse.Array, *T) error) C.int {
-	return watchedOn(c, id, func(ctx context.Context, a *sparse.Array) error {
+	return watchedOn(c, id, func(ctx context.Context, obj ndslab.Object) error {
+		a, err := sparse.AsTable(ctx, obj)
+		if err != nil {
+			return err
+		}
 		return configured(options, func(ctx context.Context, o *T) error { return do(ctx, a, o) })(ctx)
 	})
 }
@@ -78,6 +92,10 @@ func go_query(c *C.caller, id C.ndslab_handle, options *C.const_char, stream *C.
 		}
 		sel := o.selection()
 		sel.LargeOffsets, sel.Raw = o.LargeOffsets, o.Raw
+		sel.By = recast[string](o.By)
+		for _, a := range o.Aggregates {
+			sel.Aggregates = append(sel.Aggregates, sparse.Aggregate{Op: a.Op, Column: string(a.Column), SkipNaN: a.SkipNaN})
+		}
 		q, err := startQuery(ctx, a, sel)
 		if err != nil {
 			return err

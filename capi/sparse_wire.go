@@ -85,6 +85,9 @@ type selectOptions struct {
 	Columns []text                 `json:"columns"`
 	Order   sparse.Order           `json:"order"`
 	Part    wireRange              `json:"part"`
+	Limit   *int64                 `json:"limit"`
+
+	NaNGreatest bool `json:"nan_greatest"`
 }
 
 func (o *selectOptions) selection() sparse.Select {
@@ -95,7 +98,10 @@ func (o *selectOptions) selection() sparse.Select {
 			ranges[name][i] = sparse.Range(r)
 		}
 	}
-	return sparse.Select{Ranges: ranges, Where: string(o.Where), Columns: recast[string](o.Columns), Order: o.Order, Part: sparse.Range(o.Part)}
+	return sparse.Select{
+		Ranges: ranges, Where: string(o.Where), Columns: recast[string](o.Columns), Order: o.Order, Part: sparse.Range(o.Part),
+		Limit: o.Limit, NaNGreatest: o.NaNGreatest,
+	}
 }
 
 // fieldType is an [nd.Type], or "bytes".

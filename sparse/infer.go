@@ -89,6 +89,9 @@ func (in *intake) inferField(i int, stated Field) error {
 		source = in.table.Schema().Field(inlet.column)
 	}
 	if f.Type.Kind == nd.Invalid {
+		if inlet.decimal {
+			return errDecimal
+		}
 		f.Type, inlet.flexible = inferType(source, inlet.from, dimension), !dimension
 	}
 	dictionary, coded := source.Type.(*arrow.DictionaryType)

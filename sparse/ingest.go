@@ -98,6 +98,7 @@ type inlet struct {
 	column   int     // in the table, or rowNumber or rangeIndex
 	from     nd.Type // that column's
 	flexible bool    // the field becomes Nullable if there is a null
+	decimal  bool    // it is read as text, since no type holds it
 	labels   *labeller
 }
 
@@ -176,6 +177,9 @@ func (in *intake) connect(name string, dimension bool) (inlet, error) {
 		return inlet{}, fmt.Errorf("the table lacks a column: %w", err)
 	}
 	from, err := typeOf(schema.Field(found[0]).Type)
+	if arrow.IsDecimal(schema.Field(found[0]).Type.ID()) {
+		return inlet{column: found[0], from: nd.Text, decimal: true}, checkExtensions(schema.Field(found[0]))
+	}
 	if err = cmp.Or(checkExtensions(schema.Field(found[0])), err); err != nil {
 		return inlet{}, fmt.Errorf("column %q: %w", name, err)
 	}
@@ -288,7 +292,13 @@ func (in *intake) fill(field int, batch arrow.RecordBatch, start, end int64) (c 
 	}
 	values := array.NewSlice(batch.Column(inlet.column), start, end)
 	defer values.Release() // the batch keeps the memory
-	if inlet.labels != nil {
+	if inlet.decimal && f.Enum != nil {
+		return c, errDecimal
+	} else if inlet.decimal {
+		if c, err = importDecimals(values, f.Type); err == nil {
+			c, err = convert(c, inlet.from, f.Type)
+		}
+	} else if inlet.labels != nil {
 		c, err = inlet.labels.indexes(values, inlet.from)
 	} else if c, err = importColumn(values, inlet.from); err == nil {
 		if in.exact {

@@ -197,7 +197,7 @@ func TestIngestRefusals(t *testing.T) {
 		{"b.tdb", sparse.Spec{Dims: []string{"x", "x"}}, []col{x}, `are named "x"`},
 		{"b.tdb", sparse.Spec{}, []col{x, x}, `two columns named "x"`},
 		{"b.tdb", sparse.Spec{Codec: "blosc"}, []col{x}, `no codec "blosc"`},
-		{"b.tdb", sparse.Spec{}, []col{{"d", &arrow.Decimal128Type{Precision: 5}, "[1]"}}, "no type for decimal"},
+		{"b.tdb", sparse.Spec{}, []col{{"d", &arrow.Decimal128Type{Precision: 5}, "[1]"}}, "no decimals; state its type"},
 		{"b.tdb", sparse.Spec{}, []col{{"l", arrow.ListOf(number), "[[null]]"}}, "a list holds a null"},
 		{"b.tdb", sparse.Spec{Dims: []string{"f"}}, []col{{"f", number, `["NaN"]`}}, "outside its domain"},
 		{"b.npy", sparse.Spec{}, []col{x}, "only TileDB"},

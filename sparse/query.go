@@ -2,6 +2,7 @@ package sparse
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,10 +26,18 @@ type Select struct {
 	Ranges map[string][]Range
 	// Where is a condition in TileDB-Py's syntax, such as `v > 0.5 and kind in ["a", "b"]`.
 	Where string
+	// NaNGreatest makes a NaN pass > and >= in Where, as in SQL and Polars.
+	NaNGreatest bool
 	// Columns are the dimensions and attributes to return, in order. The default is all.
 	Columns []string
 	// Order is the order of the cells.
 	Order Order
+	// Limit, if not nil, is the most rows to return. The query stops once it has them.
+	Limit *int64
+	// Aggregates, and the columns to group By, take the place of Columns. There is then one row for
+	// each group, in the order of By, with nulls first. Without By there is one row, even of no cells.
+	Aggregates []Aggregate
+	By         []string
 	// Part further limits the first dimension; see [Partition].
 	Part Range
 	// LargeOffsets gives text, bytes and lists 64-bit offsets, not 32-bit ones.
@@ -64,6 +73,18 @@ func (sel Select) resolve(schema *format.Schema) (q engine.Query, err error) {
 		if q.Where, err = predicate.Parse(sel.Where, schema); err != nil {
 			return q, err
 		}
+		if sel.NaNGreatest {
+			q.Where = predicate.NaNGreatest(q.Where, schema)
+		}
+	}
+	if q.Limit = sel.Limit; q.Limit != nil {
+		if q.Limit = new(*sel.Limit); *q.Limit < 0 {
+			return q, fmt.Errorf("a limit of %d is negative", *q.Limit)
+		}
+	}
+	if len(sel.Aggregates)+len(sel.By) > 0 {
+		q.Group, err = sel.grouping(schema)
+		return q, err
 	}
 	for _, name := range sel.Columns {
 		field, err := predicate.Find(schema.Fields, name)
@@ -102,6 +123,9 @@ func use[T any](ctx context.Context, a *Array, sel Select, work func(object.Held
 	err = held.Guard(func() error {
 		q, err := sel.resolve(held.Schema)
 		if err == nil {
+			err = checkPlain(ctx, held.Array, q.Group)
+		}
+		if err == nil {
 			result, err = work(held, q)
 		}
 		return err
@@ -119,6 +143,9 @@ func Count(ctx context.Context, a *Array, sel Select) (int64, error) {
 // Their ends are nil, int64, uint64, float64 or string; times are counts of their unit.
 func Partition(ctx context.Context, a *Array, sel Select, n int) ([]Range, error) {
 	return use(ctx, a, sel, func(held object.Held, q engine.Query) ([]Range, error) {
+		if q.Limit != nil || q.Group != nil {
+			return nil, errors.New("a query with a limit or aggregates cannot be cut into parts")
+		}
 		return held.Partition(ctx, held.Job, q, max(n, 1))
 	})
 }
@@ -135,7 +162,12 @@ func Query(ctx context.Context, a *Array, sel Select) (*Reader, error) {
 		r.query.Stats = &r.stats
 		r.users.Store(1)
 		r.release = sync.OnceFunc(r.held.Release)
-		if r.exporter, err = newExporter(r.held.Schema, q.Fields, sel); err != nil {
+		schema, fields := r.held.Schema, q.Fields
+		if q.Group != nil {
+			schema = q.Group.Result
+			fields = engine.AllFields(schema)
+		}
+		if r.exporter, err = newExporter(schema, fields, sel); err != nil {
 			r.release()
 			return nil, err
 		}
@@ -242,7 +274,7 @@ func (r *Reader) Stats() Stats {
 	return Stats{
 		Cells:     s.Cells.Load(),
 		Fragments: s.Fragments.Load(), FragmentsPruned: s.Fragments.Load() - opened,
-		Tiles: s.Tiles.Load(), TilesPruned: s.Tiles.Load() - read,
+		Tiles: s.Tiles.Load(), TilesPruned: max(s.Tiles.Load()-read, 0),
 		BytesRead: s.BytesRead.Load(), BytesDecoded: s.BytesDecoded.Load(), BytesSpilled: s.BytesSpilled.Load(),
 		PeakMemory: r.held.Job.Peak(),
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +25,8 @@ func ingestVerb() *cobra.Command {
 		Use:   "ingest TABLE DST",
 		Short: "Write the rows of a CSV, Parquet or Arrow table as a sparse array",
 		Long: `Write the rows of a CSV, Parquet or Arrow table as a sparse array, whole or not at all.
-TABLE may be - for standard input. The types of a CSV file's columns come from all of its rows.`,
+TABLE may be a folder of Parquet files, or - for standard input.
+The types of a CSV file's columns come from all of its rows.`,
 		Example: `  ndslab ingest points.csv points.tdb --dims x,y --types v=float32,kind=enum
   ndslab ingest more.parquet points.tdb --append`,
 		Args: takes(2),
@@ -75,9 +78,7 @@ func (c *call) withTable(ctx context.Context, o table.Options, use func(*table.T
 	if c.args[0] == "-" {
 		return opened(table.OpenPipe(ctx, os.Stdin, o))
 	}
-	if info, err := os.Stat(c.args[0]); err == nil && info.IsDir() {
-		return c.tableError(errors.New("this is a folder; give one file of it at a time, with --append after the first"))
-	} else if err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Stat(c.args[0]); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
 		pipe, err := os.Open(c.args[0])
 		if err != nil {
 			return err
@@ -89,15 +90,55 @@ func (c *call) withTable(ctx context.Context, o table.Options, use func(*table.T
 	if err != nil {
 		return err
 	}
-	file, err := store.Open(ctx, name)
+	info, err := store.Stat(ctx, name)
 	if err != nil {
 		return err
+	}
+	if info.Dir {
+		return opened(openTableFolder(ctx, store, name, o))
+	}
+	return opened(openTableFile(ctx, store, name, o))
+}
+
+var digitRun = regexp.MustCompile(`\d+`)
+
+// openTableFolder joins a folder's files, but for those that Spark and Arrow also leave out.
+func openTableFolder(ctx context.Context, store storage.Store, dir string, o table.Options) (*table.Table, error) {
+	entries, err := store.List(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, e := range entries {
+		switch {
+		case strings.HasPrefix(e.Name, "_") || strings.HasPrefix(e.Name, "."):
+		case e.Dir:
+			return nil, fmt.Errorf("it holds the folder %q, whose name may stand for a column; only a folder of files can be read", e.Name)
+		default:
+			names = append(names, e.Name)
+		}
+	}
+	padded := func(name string) string { // so that part.2 comes before part.10
+		return digitRun.ReplaceAllStringFunc(name, func(run string) string { return fmt.Sprintf("%020s", run) })
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return strings.Compare(padded(a), padded(b)) })
+	return table.Join(names, func(name string) (*table.Table, error) { return openTableFile(ctx, store, path.Join(dir, name), o) })
+}
+
+func openTableFile(ctx context.Context, store storage.Store, name string, o table.Options) (*table.Table, error) {
+	file, err := store.Open(ctx, name)
+	if err != nil {
+		return nil, err
 	}
 	if store.Traits().Requests > 0 {
 		file = storage.ReadAhead(file, min(o.Memory/8, 16<<20))
 	}
-	defer file.Close()
-	return opened(table.Open(ctx, io.NewSectionReader(readerAt{ctx, file}, 0, file.Size()), o))
+	t, err := table.Open(ctx, io.NewSectionReader(readerAt{ctx, file}, 0, file.Size()), o)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	t.Closer = file
+	return t, nil
 }
 
 type readerAt struct {

@@ -25,9 +25,10 @@ var tableFormats = map[string]string{
 func queryVerb() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "query LOC",
-		Short: "Write the cells of a sparse array that lie in ranges and meet a condition",
+		Short: "Write the cells of a sparse array, or rows of a table, that lie in ranges and meet a condition",
 		Example: `  ndslab query cells.tdb --range x=0:9 --range y=1,5,20: --where 'v > 0.5'
-  ndslab query cells.tdb --columns x,v --order row -o cells.parquet`,
+  ndslab query cells.tdb --columns x,v --order row -o cells.parquet
+  ndslab query cells.tdb --count --agg mean:v --by kind`,
 		Args: takes(1),
 	}
 	var sel sparse.Select
@@ -37,6 +38,10 @@ func queryVerb() *cobra.Command {
 	conditions := f.StringArray("where", nil, "a `condition`, such as 'v > 0.5 and kind in [\"a\", \"b\"]'")
 	f.StringSliceVar(&sel.Columns, "columns", nil, "the dimensions and attributes to write, by their `names` (default: all)")
 	f.StringVar((*string)(&sel.Order), "order", "any", "the `order` of the cells: any, global, row or col")
+	limit := f.Int64("limit", 0, "stop after this `number` of rows")
+	count := f.Bool("count", false, "write the number of cells, not the cells")
+	aggregates := f.StringArray("agg", nil, "write an aggregate, as `op:column`: count, null_count, sum, mean, std, min or max")
+	f.StringSliceVar(&sel.By, "by", nil, "write a row for each group of cells that agree in the columns of these `names`")
 	f.StringVar(&how.Format, "format", "", "text, csv, json, arrow or parquet (default: by the file's extension, or text)")
 	f.BoolVar(&sel.Raw, "raw", false, "write cells as they are stored: times as counts, text as bytes, labels as indexes")
 	f.BoolVar(&how.RawText, "raw-text", false, "in CSV, do not guard text that a spreadsheet would run as a formula")
@@ -44,7 +49,7 @@ func queryVerb() *cobra.Command {
 	file := f.StringP("output", "o", "", "write to this `file`")
 
 	return verb(cmd, reports|writes, func(ctx context.Context, c *call) error {
-		a, err := sparse.Open(ctx, c.args[0], &c.opts)
+		a, err := sparse.OpenTable(ctx, c.args[0], &c.opts)
 		if err != nil {
 			return err
 		}
@@ -57,6 +62,12 @@ func queryVerb() *cobra.Command {
 			return err
 		}
 		sel.Where, sel.Columns, sel.Order = allOf(*conditions), trimmed(sel.Columns), sparse.Order(strings.ToLower(string(sel.Order)))
+		if sel.By = trimmed(sel.By); f.Changed("limit") {
+			sel.Limit = limit
+		}
+		if sel.Aggregates, err = parseAggregates(*count, *aggregates); err != nil {
+			return err
+		}
 		cells, err := sparse.Query(ctx, a, sel)
 		if err != nil {
 			return err
@@ -77,6 +88,20 @@ func queryVerb() *cobra.Command {
 		}
 		return c.printStats(cells.Stats())
 	})
+}
+
+func parseAggregates(count bool, flags []string) (list []sparse.Aggregate, _ error) {
+	if count {
+		list = append(list, sparse.Aggregate{Op: sparse.OpCount})
+	}
+	for _, flag := range flags {
+		op, name, ok := strings.Cut(flag, ":")
+		if !ok {
+			return nil, fmt.Errorf("--agg %s: give an operator and a column, as in sum:v", flag)
+		}
+		list = append(list, sparse.Aggregate{Op: sparse.Op(strings.ToLower(strings.TrimSpace(op))), Column: strings.TrimSpace(name)})
+	}
+	return list, nil
 }
 
 func (c *call) memory() int64 { return cmp.Or(c.opts.Memory, exec.DefaultMemory()) }

@@ -40,17 +40,24 @@ type Table struct {
 	// Notes say what was skipped.
 	Notes []string
 
-	csv    *csvFile // nil for the other formats
-	spools []spool
+	// Closer, if set, is closed with the table.
+	Closer io.Closer
+
+	parquet bool
+	csv     *csvFile // nil for the other formats
+	spools  []spool
 }
 
-// Close releases the table, but not its input.
+// Close releases the table.
 func (t *Table) Close() {
 	if t.RecordReader != nil {
 		t.Release()
 	}
 	for _, s := range t.spools {
 		s.scratch.Close()
+	}
+	if t.Closer != nil {
+		_ = t.Closer.Close() // it was only read
 	}
 }
 
@@ -90,6 +97,7 @@ func (t *Table) open(ctx context.Context, file *io.SectionReader, o Options) err
 	return decoding(func() (err error) {
 		switch {
 		case bytes.HasPrefix(start, []byte(parquetMagic)) && len(start) > 4 && start[4] < ' ': // not a column named PAR1
+			t.parquet = true
 			t.RecordReader, err = t.openParquet(ctx, file, o)
 		case bytes.HasPrefix(start, []byte(arrowFileMagic+"\x00")):
 			t.RecordReader, err = openArrowFile(file, o)

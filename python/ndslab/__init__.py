@@ -66,10 +66,14 @@ __all__ = [
 
 # Names whose modules need more than NumPy, and so are imported at first use.
 _LAZY = {
+    "aggregate": "_arrow",
     "collective": "_collective",
     "dask": "dask",
     "ingest": "_arrow",
+    "matrix": "_matrix",
     "query": "_arrow",
+    "scan_arrow": "_scan_arrow",
+    "scan_polars": "_scan_polars",
 }
 
 

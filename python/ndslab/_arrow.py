@@ -13,10 +13,11 @@ from ._abi import Bytes, Function, Handle, ask, reporting, to_json
 from ._attrs import Attr, AttrList
 from ._frame import from_pandas, has_stale_index
 from ._infer import type_of_dtype
+from ._object import Object
 from ._open import open
 from ._options import Location, Options, WriteOptions, encode_options, location_bytes
 from ._progress import Progress
-from ._sparse import Order, Ranges, SparseArray, Stats, names, scalar
+from ._sparse import Aggregates, Order, Ranges, SparseArray, Stats, grouping, names, scalar, selection
 from .errors import ForkError, InvalidError
 
 try:
@@ -47,23 +48,48 @@ def query(
     columns: Sequence[str] | None = None,
     order: Order = "any",
     *,
+    limit: int | None = None,
     large_offsets: bool = False,
     raw: bool = False,
     stats: Stats | None = None,
     **options: Unpack[Options],
 ) -> pa.RecordBatchReader:
-    """Streams a sparse array's cells as Arrow record batches, within the memory budget.
+    """Streams a table's cells as Arrow record batches, within the memory budget.
+
+    A table is a sparse array, a dense one with one axis, or a group of arrays of one length.
 
     `ranges` maps dimensions to coordinates: a tuple is a range with both ends
     included, and a list holds points or ranges. `where` is a condition such as
     "v > 0.5 and kind in ['a', 'b']". `raw` gives cells as they are stored.
     `stats` is called after the last batch with a dict of the work done.
     """
-    with open_sparse(loc, **options) as array:
-        return array.query(ranges, where, columns, order, large_offsets=large_offsets, raw=raw, stats=stats)
+    chosen = selection(ranges, where, columns, order, limit)
+    with open(loc, **options) as table:
+        return start(table, chosen | {"large_offsets": bool(large_offsets), "raw": bool(raw)}, stats)
 
 
-def start(array: SparseArray, options: Mapping[str, object], stats: Stats | None = None) -> pa.RecordBatchReader:
+def aggregate(
+    loc: Location,
+    aggregates: Aggregates,
+    ranges: Ranges | None = None,
+    where: str | None = None,
+    by: str | Sequence[str] | None = None,
+    *,
+    limit: int | None = None,
+    stats: Stats | None = None,
+    **options: Unpack[Options],
+) -> pa.Table:
+    """Sums up the cells that a query would give, in one row, or in one for each group of the columns in `by`.
+
+    `aggregates` maps columns to count, null_count, sum, mean, std, min or max:
+    `{"v": ["sum", "max"], "*": "count"}` gives the columns v_sum, v_max and count.
+    """
+    chosen = selection(ranges, where, limit=limit) | grouping(aggregates, by)
+    with open(loc, **options) as table:
+        return start(table, chosen, stats).read_all()
+
+
+def start(array: Object, options: Mapping[str, object], stats: Stats | None = None) -> pa.RecordBatchReader:
     if stats is not None and not callable(stats):
         raise TypeError("stats is a function that takes a dict, such as print")
     stream, handle = _Stream(), Handle()

@@ -6,6 +6,7 @@ import copy
 import datetime
 import math
 import numbers
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import POINTER, c_char_p, c_int64, c_uint64
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Ranges: TypeAlias = Mapping[str, object]
+Aggregates: TypeAlias = Mapping[str, str | Sequence[str]]
 Order: TypeAlias = Literal["any", "global", "row", "col"]
 Stats: TypeAlias = Callable[[dict[str, int]], object]
 
@@ -73,6 +75,7 @@ class SparseArray(Object, kind=4):
         columns: Sequence[str] | None = None,
         order: Order = "any",
         *,
+        limit: int | None = None,
         large_offsets: bool = False,
         raw: bool = False,
         stats: Stats | None = None,
@@ -80,8 +83,23 @@ class SparseArray(Object, kind=4):
         """Streams cells as Arrow record batches. See `ndslab.query`."""
         from ._arrow import start
 
-        chosen = selection(ranges, where, columns, order)
+        chosen = selection(ranges, where, columns, order, limit)
         return start(self, chosen | {"large_offsets": bool(large_offsets), "raw": bool(raw)}, stats)
+
+    def aggregate(
+        self,
+        aggregates: Aggregates,
+        ranges: Ranges | None = None,
+        where: str | None = None,
+        by: str | Sequence[str] | None = None,
+        *,
+        limit: int | None = None,
+        stats: Stats | None = None,
+    ) -> pa.Table:
+        """Sums up cells. See `ndslab.aggregate`."""
+        from ._arrow import start
+
+        return start(self, selection(ranges, where, limit=limit) | grouping(aggregates, by), stats).read_all()
 
     def count(self, ranges: Ranges | None = None, where: str | None = None) -> int:
         """Counts the cells that a query would give, and decodes only what decides that."""
@@ -118,7 +136,11 @@ def delete(loc: Location, where: str, *, progress: Progress = None, **options: U
 
 
 def selection(
-    ranges: Ranges | None, where: str | None, columns: Sequence[str] | None = None, order: Order = "any"
+    ranges: Ranges | None,
+    where: str | None,
+    columns: Sequence[str] | None = None,
+    order: Order = "any",
+    limit: int | None = None,
 ) -> dict[str, object]:
     """A query's options, ready for JSON."""
     if not isinstance(ranges, Mapping | None):
@@ -132,7 +154,23 @@ def selection(
         "where": where or "",
         "columns": columns,
         "order": order,
+        "limit": None if limit is None else operator.index(limit),
     }
+
+
+def grouping(aggregates: Aggregates, by: str | Sequence[str] | None) -> dict[str, object]:
+    """The options of a query for aggregates, ready for JSON."""
+    if not isinstance(aggregates, Mapping):
+        raise TypeError("aggregates map columns to operators, as in {'v': ['sum', 'max'], '*': 'count'}")
+    wanted = [
+        {"op": op, "column": "" if (column, op) == ("*", "count") else column}
+        for column, ops in aggregates.items()
+        for op in names(ops)
+    ]
+    keys = [] if by is None else names(by)
+    if not wanted and not keys:
+        raise InvalidError("name at least one aggregate, or a column to group by")
+    return {"aggregates": wanted, "by": keys}
 
 
 def names(given: str | Iterable[str]) -> list[str]:

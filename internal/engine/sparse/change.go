@@ -66,7 +66,7 @@ func (a *Editor) merge(ctx context.Context, job *exec.Job, gone *predicate.Filte
 
 // Count counts the cells that q chooses, and decodes only what decides that.
 func (a *Array) Count(ctx context.Context, job *exec.Job, q Query) (n int64, err error) {
-	q.Fields, q.Order = []int{format.Written}, nil
+	q.Fields, q.Order, q.Group = []int{format.Written}, nil, nil
 	err = a.Query(ctx, job, q, func(b column.Batch) error {
 		n += int64(b.Len())
 		return nil

@@ -131,7 +131,7 @@ func (s *scan) loadTests(ctx context.Context, f *fragment) (err error) {
 			f.deletes = append(f.deletes, d)
 		}
 	}
-	for _, field := range s.tested {
+	for _, field := range s.described() {
 		if !s.isDimension(field) {
 			if f.stats[field], err = f.source.Stats(ctx, field); err != nil {
 				return err
@@ -139,6 +139,14 @@ func (s *scan) loadTests(ctx context.Context, f *fragment) (err error) {
 		}
 	}
 	return nil
+}
+
+// described lists the fields whose statistics are of use.
+func (s *scan) described() []int {
+	if s.summing == nil {
+		return s.tested
+	}
+	return s.summing.described
 }
 
 // has reports whether a field can be read from the fragment.

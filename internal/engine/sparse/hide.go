@@ -32,7 +32,7 @@ func (c *coordinates) time(row int) uint64 {
 }
 
 // coordinatesOf decodes those of a linked tile, unless they are kept. The caller must drop them.
-func (s *scan) coordinatesOf(ctx context.Context, t *tile) (*coordinates, error) {
+func (s *scan) coordinatesOf(ctx context.Context, t *tile, from *fetched) (*coordinates, error) {
 	t.link.mu.Lock()
 	defer t.link.mu.Unlock()
 	if t.link.shared != nil {
@@ -41,11 +41,11 @@ func (s *scan) coordinatesOf(ctx context.Context, t *tile) (*coordinates, error)
 	c := &coordinates{tile: t, cells: make(column.Batch, s.Schema.Rank)}
 	var err error
 	for d := 0; d < len(c.cells) && err == nil; d++ {
-		c.cells[d], err = s.decode(ctx, t, d, nil, &c.buffers)
+		c.cells[d], err = s.decode(ctx, t, d, nil, from, &c.buffers)
 	}
 	if t.Timed && err == nil {
 		var times column.Column
-		times, err = s.decode(ctx, t, format.Written, nil, &c.buffers)
+		times, err = s.decode(ctx, t, format.Written, nil, from, &c.buffers)
 		c.times = column.As[uint64](times.Data)
 	}
 	if err != nil {
@@ -136,7 +136,7 @@ func (r *reader) hide() error {
 		}
 		rival := own
 		if t != r.tile {
-			if rival, err = s.coordinatesOf(r.ctx, t); err != nil {
+			if rival, err = s.coordinatesOf(r.ctx, t, &r.fetched); err != nil {
 				return err
 			}
 		}

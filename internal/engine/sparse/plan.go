@@ -13,14 +13,16 @@ import (
 
 // liveFragments lists, oldest first, those whose bounds may hold a match.
 func (s *scan) liveFragments() (live []*fragment) {
-	s.stats.Fragments.Add(int64(len(s.History.Fragments)))
+	var tiles int64
 	for i := range s.History.Fragments {
 		f := &s.History.Fragments[i]
-		s.stats.Tiles.Add(int64(f.Tiles))
+		tiles += int64(f.Tiles)
 		if s.filter.Judge(box{s, f.Bounds, 0}) != predicate.None {
-			live = append(live, &fragment{Fragment: f, age: i})
+			live = append(live, &fragment{Fragment: f, age: i, opened: s.query.again})
 		}
 	}
+	s.stats.Fragments.Store(int64(len(s.History.Fragments)))
+	s.stats.Tiles.Store(tiles)
 	return live
 }
 
@@ -81,7 +83,7 @@ func (s *scan) separate(groups [][]*fragment, fragments []*fragment, d, failures
 // indexBytes is about what open fragments take: the format's metadata, and the list of their tiles.
 func (s *scan) indexBytes(fragments ...*fragment) (n int64) {
 	for _, f := range fragments {
-		perTile := int64(tileBytes + 16*(len(s.fields)+s.Schema.Rank) + 48*len(s.tested))
+		perTile := int64(tileBytes + 16*(len(s.fields)+s.Schema.Rank) + 48*len(s.described()))
 		for d := range f.Bounds {
 			perTile += 2 * f.Bounds[d].Bytes()
 		}
@@ -129,6 +131,9 @@ func (s *scan) scanGroups(ctx context.Context, groups [][]*fragment, emit Emit) 
 				if tiles = append(tiles, linked...); !ok {
 					tangled = append(tangled, group...)
 				}
+			}
+			if s.summing != nil {
+				tiles = slices.DeleteFunc(tiles, s.summing.skim)
 			}
 			return s.scanTiles(ctx, tiles, s.fields, emit)
 		})

@@ -84,6 +84,10 @@ type Query struct {
 	Fields []int       // at least one
 	Order  order.Order // nil for any; its columns are the dimensions, and then the other Fields
 	Stats  *Stats      // may be nil
+	Limit  *int64      // the most rows to give; nil for all
+	Group  *Grouping   // if set, the rows are its groups, and Fields and Order play no part
+
+	again bool // Stats has already counted the fragments and tiles
 
 	history bool       // every version of each cell, the deleted too
 	deletes []deletion // beyond those of the array
@@ -105,6 +109,12 @@ type Emit = func(column.Batch) error
 
 // Query emits the cells that q chooses, on the calling goroutine.
 func (a *Array) Query(ctx context.Context, job *exec.Job, q Query, emit Emit) error {
+	switch {
+	case q.Limit != nil:
+		return a.limited(ctx, job, q, emit)
+	case q.Group != nil:
+		return a.aggregate(ctx, job, q, emit)
+	}
 	s := newScan(a, q)
 	live := s.liveFragments()
 	counted := func(b column.Batch) error {
@@ -173,7 +183,8 @@ type scan struct {
 	filter  *predicate.Filter
 	ranges  *predicate.Filter
 	deletes []deletion
-	tested  []int // the fields that the filter and the deletes read
+	tested  []int    // the fields that the filter and the deletes read
+	summing *summing // nil unless the cells are aggregated
 
 	job   *exec.Job    // its budget is for tiles being read, and their results
 	index *exec.Budget // for open fragments

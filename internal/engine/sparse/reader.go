@@ -20,6 +20,8 @@ type reader struct {
 	columns map[int]*column.Column // of this tile, as far as they are decoded
 	held    buffers
 	own     *coordinates
+	ahead   []*tile // this one, and those after it
+	fetched fetched
 
 	live    column.Bitmap // the cells that go into the batch
 	match   column.Bitmap // for the field matched
@@ -44,8 +46,9 @@ func (s *scan) read(ctx context.Context, tiles []*tile, fields []int) (column.Ba
 	for _, t := range tiles {
 		left += t.cells()
 	}
-	for _, t := range tiles {
-		r.tile = t
+	defer r.fetched.free()
+	for i, t := range tiles {
+		r.tile, r.ahead = t, tiles[i:]
 		err := r.add(left)
 		r.finish()
 		if err != nil {
@@ -103,7 +106,10 @@ func (r *reader) finish() {
 
 func (r *reader) coordinates() (_ *coordinates, err error) {
 	if r.own == nil {
-		r.own, err = r.scan.coordinatesOf(r.ctx, r.tile)
+		if err := r.fetch(firstFields(r.scan.Schema.Rank)...); err != nil {
+			return nil, err
+		}
+		r.own, err = r.scan.coordinatesOf(r.ctx, r.tile, &r.fetched)
 	}
 	return r.own, err
 }
@@ -118,7 +124,10 @@ func (r *reader) Column(field int) (*column.Column, error) {
 		return &own.cells[field], nil
 	}
 	if r.columns[field] == nil {
-		col, err := r.scan.decode(r.ctx, r.tile, field, nil, &r.held)
+		if err := r.fetch(field); err != nil {
+			return nil, err
+		}
+		col, err := r.scan.decode(r.ctx, r.tile, field, nil, &r.fetched, &r.held)
 		if err != nil {
 			return nil, err
 		}
@@ -246,6 +255,9 @@ func (r *reader) gather(left int) error {
 	if r.rows = r.live.Rows(r.rows); len(r.rows) == 0 {
 		return nil
 	}
+	if err := r.fetch(r.fields...); err != nil {
+		return err
+	}
 	for i, field := range r.fields {
 		dst := &r.out[i]
 		if dst.Size > 0 && cap(dst.Data)-len(dst.Data) < len(r.rows)*dst.Size {
@@ -286,7 +298,7 @@ func (r *reader) gatherField(dst *column.Column, field int) error {
 	case src == nil: // its memory serves the next field, while still in the cache
 		var held buffers
 		defer held.free()
-		col, err := r.scan.decode(r.ctx, r.tile, field, r.rows, &held)
+		col, err := r.scan.decode(r.ctx, r.tile, field, r.rows, &r.fetched, &held)
 		if err != nil {
 			return err
 		}

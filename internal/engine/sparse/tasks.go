@@ -34,6 +34,9 @@ func (s *scan) scanTiles(ctx context.Context, tiles []*tile, fields []int, emit 
 	s.job.Expect(total)
 	ahead := int64(s.job.Ahead())
 	target := min(batchBytes, s.job.Limit()/(4*ahead), max(total/(4*ahead), batchBytes/16))
+	if s.merges() { // long tasks make few requests
+		target = max(target, min(4*batchBytes, s.job.Limit()/16, max(total/int64(s.job.Workers()), batchBytes)))
+	}
 	return s.job.InOrder(ctx, s.job.Budget, func(_ context.Context, steps *exec.Ordered) error {
 		for len(tiles) > 0 {
 			n, sum := 1, needs[0]
@@ -47,6 +50,9 @@ func (s *scan) scanTiles(ctx context.Context, tiles []*tile, fields []int, emit 
 			tiles, needs = tiles[n:], needs[n:]
 			err := steps.Add(memory, func(ctx context.Context) (func() error, error) {
 				batch, err := s.read(ctx, task, fields)
+				if err == nil && s.sums(fields) && batch.Len() > 0 {
+					batch = s.summing.partial(batch)
+				}
 				return func() error {
 					if s.job.Advance(sum.result); batch.Len() == 0 {
 						return nil
@@ -77,20 +83,29 @@ func (s *scan) needOf(t *tile, held, fields []int) (need, error) {
 	if slices.Contains(fields, format.Written) {
 		n.result += 16 * cells
 	}
+	if s.merges() { // what is fetched stays until the task's end, with as much again between the parts
+		n.result += 2 * (tests.stored + result.stored)
+	}
+	if s.sums(fields) {
+		n.work += 16 * cells
+		n.result += s.summing.growth(n.result, cells)
+	}
 	if t.link != nil {
 		var largest int64
 		for _, r := range t.link.rivals {
 			largest = max(largest, r.link.memory)
 		}
-		n.work += t.link.memory + largest + 4*cells
+		if n.work += t.link.memory + largest + 4*cells; s.merges() {
+			n.result += t.link.memory
+		}
 	}
 	return n, err
 }
 
 const largestTile = 1 << 40
 
-// size is the memory of some decoded fields, and the most that decoding one takes in passing.
-type size struct{ total, largest, passing int64 }
+// size is the memory of some decoded fields, and the most that decoding one takes in passing, and their stored bytes.
+type size struct{ total, largest, passing, stored int64 }
 
 func (s *scan) sizeOf(t *tile, fields []int) (sum size, _ error) {
 	for _, field := range fields {
@@ -106,7 +121,7 @@ func (s *scan) sizeOf(t *tile, fields []int) (sum size, _ error) {
 		}
 		sum.total, sum.largest = sum.total+stored.Size, max(sum.largest, stored.Size)
 		for _, part := range stored.Parts {
-			sum.passing = max(sum.passing, dense.LoadMemory(part))
+			sum.passing, sum.stored = max(sum.passing, dense.LoadMemory(part)), sum.stored+weight(part)
 		}
 	}
 	return sum, nil
@@ -124,7 +139,7 @@ func (bs *buffers) free() {
 
 // decode reads one field of a tile, into memory that it adds to held. If rows is
 // not nil, the cells that it does not list may hold anything.
-func (s *scan) decode(ctx context.Context, t *tile, field int, rows []uint32, held *buffers) (col column.Column, err error) {
+func (s *scan) decode(ctx context.Context, t *tile, field int, rows []uint32, from *fetched, held *buffers) (col column.Column, err error) {
 	defer func() {
 		if err != nil && ctx.Err() == nil {
 			err = t.fail(s.fieldName(field), err)
@@ -149,12 +164,14 @@ func (s *scan) decode(ctx context.Context, t *tile, field int, rows []uint32, he
 	}
 	parts := make([][]byte, len(stored.Parts))
 	for i, part := range stored.Parts {
+		part, inMemory := from.find(part)
 		buffer, err := dense.Load(ctx, s.job, part, wants)
 		if *held = append(*held, buffer); err != nil {
 			return col, err
 		}
-		parts[i] = buffer.B
-		s.stats.BytesRead.Add(part.Length)
+		if parts[i] = buffer.B; !inMemory {
+			s.stats.BytesRead.Add(part.Length)
+		}
 	}
 	if col, err = stored.Assemble(parts); err == nil {
 		s.stats.BytesDecoded.Add(col.Bytes() - skipped)

@@ -111,7 +111,7 @@ func watchTiles(f *fragment, fields []int) *sync.Map {
 func (s *scan) verifyField(ctx context.Context, t *tile, field int) error {
 	var held buffers
 	defer held.free()
-	col, err := s.decode(ctx, t, field, nil, &held)
+	col, err := s.decode(ctx, t, field, nil, nil, &held)
 	if err != nil || field < 0 {
 		return err
 	}

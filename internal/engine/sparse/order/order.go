@@ -80,6 +80,21 @@ func (o Order) Equal(other Order) bool {
 	return slices.EqualFunc(o, other, func(a, b part) bool { return a.kind == b.kind && a.column == b.column })
 }
 
+// Lead is the dimension that counts most in o, if there is one. For a coordinate,
+// through gives the first from there on after which no cell sorts among those up to it.
+func (o Order) Lead() (dim int, through func(cell []byte) []byte, ok bool) {
+	switch p := o[0]; {
+	case p.kind == value:
+		return p.column, func(cell []byte) []byte { return cell }, true
+	case p.kind == spaceTile && !p.coding.Float():
+		return p.column, func(cell []byte) []byte {
+			key := p.coding.Key(cell)
+			return p.coding.Cell(key + min(p.extent-1-(key-p.low)%p.extent, p.coding.Max()-key))
+		}, true
+	}
+	return 0, nil, false
+}
+
 func dims(s *format.Schema, o format.Order) []int {
 	list := make([]int, s.Rank)
 	for d := range list {

@@ -1,6 +1,8 @@
 package predicate
 
 import (
+	"slices"
+
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
@@ -30,6 +32,41 @@ func withMissing(c format.Cond, schema *format.Schema) format.Cond {
 		return Join(format.And, c, present)
 	}
 	return c
+}
+
+// NaNGreatest makes a parsed condition take NaN for greater than any number.
+func NaNGreatest(c format.Cond, schema *format.Schema) format.Cond {
+	for i, arg := range c.Args {
+		c.Args[i] = NaNGreatest(arg, schema)
+	}
+	coding := column.CodingOf(schema.Fields[c.Field].Type)
+	if c.Op != format.Greater && c.Op != format.GreaterEqual || !coding.Float() {
+		return c
+	}
+	lo, hi := coding.Limits()
+	nans := slices.Concat(coding.Cell(0), coding.Cell(lo-1), coding.Cell(hi+1), coding.Cell(coding.Max()))
+	return Join(format.Or, c, format.Cond{Op: format.Within, Field: c.Field, Values: format.Column{Size: coding.Size, Data: nans}})
+}
+
+// Presence is the filter that passes the stored values of a field that are not read as null, or nil if all are.
+func Presence(field int, schema *format.Schema) *Filter {
+	if present, ok := presence(field, schema); ok {
+		return Compile(present, schema)
+	}
+	return nil
+}
+
+// Nullify makes null the cells that fail a filter from [Presence].
+func (f *Filter) Nullify(c *column.Column) {
+	live, missing := column.Bitmap{}.Full(c.Len()), column.Bitmap{}.Full(c.Len())
+	f.test(live, c, Summary{}, new(Scratch))
+	missing.AndNot(live)
+	for _, row := range missing.Rows(nil) {
+		if c.Valid == nil {
+			c.Valid = slices.Repeat([]byte{1}, c.Len())
+		}
+		c.Valid[row] = 0
+	}
 }
 
 // meets reports whether a test of numbers accepts any value in a set.

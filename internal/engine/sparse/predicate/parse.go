@@ -210,7 +210,7 @@ func (p *parser) operand() operand {
 	case t.text == "True" || t.text == "False":
 		o.value = t.text == "True"
 	case t.text == "None":
-	case (t.text == "attr" || t.text == "dim") && p.accept("("):
+	case (t.text == "attr" || t.text == "dim" || t.text == "col") && p.accept("("):
 		name := p.advance()
 		if name.kind != textToken {
 			p.fail(name.at, "expected a name in quotes, but found %v", name)

@@ -1,0 +1,48 @@
+package sparse
+
+import (
+	"context"
+	"errors"
+
+	"github.com/ndslab/ndslab"
+	engine "github.com/ndslab/ndslab/internal/engine/sparse"
+	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/ops/rows"
+)
+
+// OpenTable opens anything that can be queried; see [AsTable].
+func OpenTable(ctx context.Context, location string, opts *ndslab.Options) (*Array, error) {
+	obj, err := ndslab.Open(ctx, location, opts)
+	if err != nil {
+		return nil, err
+	}
+	a, err := AsTable(ctx, obj)
+	if err != nil {
+		return nil, errors.Join(err, obj.Close())
+	}
+	return a, nil
+}
+
+// AsTable lets an object be queried: a sparse array, a dense one with one axis, or a group of arrays
+// of one length. The last two get one dimension, which numbers their rows. Closing either closes both.
+func AsTable(ctx context.Context, obj ndslab.Object) (*Array, error) {
+	s, err := rows.AsTable(ctx, object.Of(obj))
+	if err != nil {
+		return nil, err
+	}
+	return &Array{Public: object.Publish(s)}, nil
+}
+
+// checkPlain refuses to sum up columns of a dense table whose stored values stand for others.
+func checkPlain(ctx context.Context, a *engine.Array, g *engine.Grouping) error {
+	table, dense := a.Sparse.(*rows.Table)
+	if !dense || g == nil {
+		return nil
+	}
+	for _, field := range g.Inputs {
+		if err := table.CheckPlain(ctx, field); err != nil {
+			return err
+		}
+	}
+	return nil
+}
