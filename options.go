@@ -20,7 +20,7 @@ type Options struct {
 	// Overwrite lets a write replace the object that it names.
 	Overwrite bool
 	// Format is that of a new container, if not the one that its extension stands
-	// for: "hdf5", "tiledb", "zarr" or "npy".
+	// for: "hdf5", "netcdf", "tiledb", "zarr" or "npy".
 	Format string
 	// Key is the 32 bytes that a TileDB array is, or is to be, encrypted with.
 	Key []byte
@@ -35,6 +35,9 @@ type Options struct {
 	FillMissing bool
 	// ExternalDirs are folders, beyond the file's own, that HDF5 raw external storage may lie in.
 	ExternalDirs []string
+	// Decode shows the values that an array's cells mean by the CF conventions: floats,
+	// scaled and offset, with NaN for those that are missing or outside the valid range.
+	Decode bool
 }
 
 func (o *Options) inner() *object.Options { return (*object.Options)(o) }

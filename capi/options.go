@@ -32,6 +32,7 @@ type common struct {
 	StorageOptions map[string]text `json:"storage_options"`
 	FillMissing    bool            `json:"fill_missing"`
 	ExternalDirs   []text          `json:"external_dirs"`
+	Decode         bool            `json:"decode"`
 }
 
 func (o *common) options() *ndslab.Options {
@@ -42,7 +43,7 @@ func (o *common) options() *ndslab.Options {
 	return &ndslab.Options{
 		Memory: int64(o.Memory), Workers: int(o.Workers), Key: o.Key, At: time.Time(o.At),
 		Overwrite: o.Overwrite, Format: o.Format, StorageOptions: storageOptions,
-		FillMissing: o.FillMissing, ExternalDirs: recast[string](o.ExternalDirs),
+		FillMissing: o.FillMissing, ExternalDirs: recast[string](o.ExternalDirs), Decode: o.Decode,
 	}
 }
 

@@ -21,6 +21,7 @@ applies to arrays of its kind but for coordinates, and --chunks to arrays with a
 		Example: `  ndslab copy run.h5 run.zarr
   ndslab copy run.h5/frames series.h5/frames --chunks 4096,8,8 --codec shuffle,zstd:3
   ndslab copy run.h5 run.zarr --exclude 'raw_*' --exclude /entry/log
+  ndslab copy year.nc north.zarr --slice lat=0:90
   ndslab copy damaged.h5 rescued.h5 --salvage`,
 		Args: takes(2),
 	}

@@ -48,7 +48,7 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 		f.BoolVar(&c.opts.Overwrite, "overwrite", false, "replace the destination if it exists")
 	}
 	if has&creates != 0 {
-		f.StringVar(&c.opts.Format, "to", "", "the `format` of a new container: hdf5, tiledb, zarr or npy (default: by its extension)")
+		f.StringVar(&c.opts.Format, "to", "", "the `format` of a new container: hdf5, netcdf, tiledb, zarr or npy (default: by its extension)")
 	}
 	f.Func("memory", "the memory budget, a `size` such as 512MiB (default 1GiB)", into(&c.opts.Memory, parseSize))
 	f.IntVar(&c.opts.Workers, "workers", 0, "use at most `n` cores (default: all)")
@@ -58,6 +58,13 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 	f.Lookup("storage").DefValue = ""
 	f.BoolVar(&c.opts.FillMissing, "fill-missing", false, "read missing sources of HDF5 virtual datasets as fill values")
 	f.StringArrayVar(&c.opts.ExternalDirs, "external-dir", nil, "allow HDF5 raw external storage beneath this `folder` too")
+	raw := true
+	switch cmd.Name() {
+	case "stats", "plot", "reduce":
+		f.BoolVar(&raw, "raw", false, "go by the cells as stored, and not by scale_factor, _FillValue and the like")
+	case "cat", "copy", "diff":
+		f.BoolVar(&c.opts.Decode, "decode", false, "apply scale_factor, _FillValue and the like: floats, with NaN for missing cells")
+	}
 
 	cmd.ValidArgsFunction = completeLocation
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -71,7 +78,7 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 		}
 		// Garbage must not pile up beyond the budget. The rest is for the runtime itself.
 		debug.SetMemoryLimit(cmp.Or(c.opts.Memory, exec.DefaultMemory()) + 12<<20)
-		c.args = args
+		c.args, c.opts.Decode = args, c.opts.Decode || !raw
 		if output := f.Lookup("output"); output != nil {
 			if err := c.spareSources(cmd.Context(), output.Value.String()); err != nil {
 				return err

@@ -7,13 +7,17 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5"
+	"github.com/ndslab/ndslab/internal/format/netcdf"
 	"github.com/ndslab/ndslab/internal/format/npy"
 	"github.com/ndslab/ndslab/internal/format/tiledb"
 	"github.com/ndslab/ndslab/internal/format/zarr"
 )
 
 // formats is every format. A new one needs only its line here.
-var formats = []format.Format{hdf5.Format{}, tiledb.Format{}, zarr.Format{}, npy.Format{}}
+var formats = []format.Format{
+	netcdf.Plain{HDF5: hdf5.Format{}}, netcdf.Format{HDF5: hdf5.Format{}}, tiledb.Format{}, zarr.Format{}, npy.Format{},
+	netcdf.Classic{HDF5: hdf5.Format{}},
+}
 
 // Extension is the format that a name's ending stands for, or nil.
 func Extension(name string) format.Format {

@@ -142,7 +142,9 @@ func Destination(ctx context.Context, location string, o Options) (Target, error
 		switch {
 		case p.err != nil && (!errors.Is(p.err, fs.ErrPermission) || named != nil || i == last):
 			return Target{}, p.err
-		case p.format != nil && chosen != nil && chosen != p.format:
+		case p.format != nil && chosen != nil && chosen.Name() == p.format.Name():
+			return s.target(i, chosen, true), nil
+		case p.format != nil && chosen != nil && (p.format.Extensions() != nil || chosen != named): // one that is only read can be replaced
 			return Target{}, fmt.Errorf("%s is already %s, not %s", s.shown(i), p.format.Name(), chosen.Name())
 		case p.format != nil:
 			return s.target(i, p.format, true), nil

@@ -28,6 +28,7 @@ type Options struct {
 	StorageOptions map[string]string
 	FillMissing    bool
 	ExternalDirs   []string
+	Decode         bool
 }
 
 // Settle checks the options, which may be nil, and returns a copy with defaults
@@ -103,15 +104,15 @@ func (t Target) KeepsHistory() bool { return t.Format.Capabilities().History }
 
 // chosen is the format that the options name, or nil.
 func (o Options) chosen() (format.Format, error) {
-	var names []string
+	if o.Format == "" {
+		return nil, nil
+	} else if f := Extension("." + strings.TrimPrefix(o.Format, ".")); f != nil {
+		return f, nil
+	}
 	for _, f := range formats {
-		if strings.EqualFold(o.Format, f.Name()) || Extension("."+strings.TrimPrefix(o.Format, ".")) == f {
+		if f.Extensions() != nil && strings.EqualFold(o.Format, f.Name()) {
 			return f, nil
 		}
-		names = append(names, f.Name())
 	}
-	if o.Format != "" {
-		return nil, errors.New("unknown format " + o.Format + "; there are " + strings.Join(names, ", "))
-	}
-	return nil, nil
+	return nil, errors.New("unknown format " + o.Format + "; there are hdf5, netcdf, tiledb, zarr, npy")
 }

@@ -92,7 +92,7 @@ func (s *search) shown(i int) string {
 }
 
 func (s *search) unknown(i int) error {
-	return format.Unsupportedf("%s is not an HDF5 or .npy file, or a TileDB or Zarr folder%s", s.shown(i), s.hint())
+	return format.Unsupportedf("%s is not an HDF5, netCDF or .npy file, or a TileDB or Zarr folder%s", s.shown(i), s.hint())
 }
 
 func (s *search) hint() string {
@@ -168,7 +168,10 @@ func (s *search) probe(ctx context.Context, i int, candidates ...format.Format) 
 		candidates = append([]format.Format{named}, slices.DeleteFunc(slices.Clone(candidates), func(f format.Format) bool { return f == named })...)
 	}
 	detect := func(dir bool) bool {
-		for _, f := range candidates {
+		for i, f := range candidates {
+			if slices.ContainsFunc(candidates[:i], func(asked format.Format) bool { return asked.Name() == f.Name() }) {
+				continue
+			}
 			is, err := f.Detect(ctx, at, dir)
 			if is && err == nil {
 				p = prefix{format: f}

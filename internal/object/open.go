@@ -10,6 +10,7 @@ import (
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/locate"
+	"github.com/ndslab/ndslab/internal/view"
 	"github.com/ndslab/ndslab/storage"
 )
 
@@ -98,6 +99,9 @@ func openOnce(ctx context.Context, t locate.Target, o locate.Options) (Object, e
 	if err != nil {
 		return nil, err
 	}
+	if o.Decode {
+		c.Container = view.Decoding(c.Container)
+	}
 	c.users.Store(1)
 	obj, err := c.Find(ctx, t.Path)
 	_ = c.release() // it was only read
@@ -172,6 +176,9 @@ func (c *Container) Find(ctx context.Context, path string) (obj Object, err erro
 // wrap makes a user of the container, which the caller is one of.
 func (c *Container) wrap(found format.Object, path string) (Object, error) {
 	o := &Handle{Container: c, Stored: found, Name: path}
+	if c.Options.Decode { // so that its snapshots differ from those of the stored cells
+		o.viewNames = []string{"decoded"}
+	}
 	var obj Object
 	switch found := found.(type) {
 	case format.Dataset:

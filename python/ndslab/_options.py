@@ -25,6 +25,7 @@ class Options(TypedDict, total=False):
     at: int | str | datetime.datetime | np.datetime64 | None
     storage_options: Mapping[str, object] | None
     fill_missing: bool
+    decode: bool
     external_dirs: Sequence[Location] | None
 
 
@@ -100,6 +101,7 @@ _CONVERTERS: dict[str, Callable[[Any], object]] = {
     "at": _instant,
     "storage_options": words,
     "fill_missing": bool,
+    "decode": bool,
     "external_dirs": _folders,
     "overwrite": _flag,
     "format": str,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64
 from typing import Any, NoReturn, Self, Unpack
@@ -193,10 +194,15 @@ def create_args(
     return rank, axes, Extras(stored, fill, attrs), options
 
 
+def _is_root(loc: Location) -> bool:
+    """Whether a location is a whole netCDF file, which cannot be one array."""
+    return location_bytes(loc).lower().endswith((b".nc", b".nc4"))
+
+
 def save(
     loc: Location,
     data: object,
-    chunks: Lengths | None = None,
+    chunks: Lengths | Mapping[str, int] | None = None,
     codec: str | None = None,
     attrs: Mapping[str, object] | None = None,
     *,
@@ -210,7 +216,20 @@ def save(
     The extension chooses the format of a new container: "run.h5/temp", "run.zarr",
     "cells.tdb". `codec` is a chain such as "shuffle,zstd:3". `dtype` is the type to
     store, if not the data's own. Nothing is replaced without `overwrite=True`.
+
+    An xarray Dataset becomes a group, whose `chunks` go by dimension. So does a
+    DataArray that is saved as a whole netCDF file.
     """
+    xarray = sys.modules.get("xarray")
+    if xarray and (isinstance(data, xarray.Dataset) or (isinstance(data, xarray.DataArray) and _is_root(loc))):
+        from ._save_xarray import save_dataset
+
+        if dtype is not None or fill is not None:
+            raise InvalidError("a dataset's variables take their dtype and fill value from their encoding")
+        save_dataset(loc, data, chunks, codec, attrs, **options)  # type: ignore[misc]
+        return
+    if isinstance(chunks, Mapping):
+        raise InvalidError("only a dataset takes chunks by dimension")
     with reporting(progress):
         _save(location_bytes(loc), *save_args(data, chunks, codec, attrs, dtype, fill, dict(options)))
 

@@ -24,6 +24,12 @@ const (
 	fillAttr = "_FillValue"
 )
 
+// What a scale has as its classAttr, and how its nameAttr starts if it holds no coordinates.
+const (
+	scaleClass = "DIMENSION_SCALE"
+	bareName   = "This is a netCDF dimension but not a netCDF variable"
+)
+
 type attrs []format.Attr
 
 func attrsOf(ctx context.Context, o format.Object) (attrs, error) { return o.Attrs(ctx) }
@@ -53,13 +59,18 @@ func values[T nd.Element](a attrs, name string) []T {
 }
 
 func (a attrs) isScale() bool {
-	return slices.Equal(values[string](a, classAttr), []string{"DIMENSION_SCALE"})
+	return slices.Equal(values[string](a, classAttr), []string{scaleClass})
 }
 
 // isBareDimension reports whether a scale holds no coordinates.
 func (a attrs) isBareDimension() bool {
 	name := values[string](a, nameAttr)
-	return len(name) == 1 && strings.HasPrefix(name[0], "This is a netCDF dimension but not a netCDF variable")
+	return len(name) == 1 && strings.HasPrefix(name[0], bareName)
+}
+
+// marked reports whether only netCDF would have written the attributes.
+func (a attrs) marked() bool {
+	return a.has(propertiesAttr) || a.has(classicAttr) || a.has(idAttr) || a.isBareDimension()
 }
 
 // shown is the attributes that netCDF lists. It stores one number as a list of

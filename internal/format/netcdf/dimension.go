@@ -11,8 +11,8 @@ import (
 	"github.com/ndslab/ndslab/nd"
 )
 
-// scalesOf gives the path of the scale of each axis of the variable at a path, or "".
-func (v *view) scalesOf(ctx context.Context, a attrs, at string, rank int) ([]string, error) {
+// scales gives the path of the scale that is attached to each axis, or "".
+func (a attrs) scales(rank int) ([]string, error) {
 	scales := make([]string, rank)
 	lists, err := a.get(scalesAttr)
 	if err != nil {
@@ -25,8 +25,14 @@ func (v *view) scalesOf(ctx context.Context, a attrs, at string, rank int) ([]st
 			}
 		}
 	}
-	if !a.isScale() || rank == 0 {
-		return scales, nil
+	return scales, nil
+}
+
+// scalesOf gives the path of the scale of each axis of the variable at a path, or "".
+func (v *view) scalesOf(ctx context.Context, a attrs, at string, rank int) ([]string, error) {
+	scales, err := a.scales(rank)
+	if err != nil || !a.isScale() || rank == 0 {
+		return scales, err
 	}
 	// HDF5 attaches no scales to a scale, so coordinates of several axes give numbers.
 	scales[0] = at

@@ -1,7 +1,8 @@
 // Package netcdf shows a netCDF-4 file as netCDF's users know it. Such a file is
 // HDF5 in which each dimension is a dataset, called a scale, and attributes hold
 // references between variables and scales. The view turns these into the names
-// of axes, and hides the bookkeeping. It works on any format.Container.
+// of axes, and hides the bookkeeping. It works on any format.Container. The
+// formats here wrap HDF5, and keep those books true through every change.
 package netcdf
 
 import (
@@ -30,7 +31,7 @@ func Detect(ctx context.Context, c format.Container, name string) bool {
 	}
 	marked := func(o format.Object) bool {
 		a, _ := attrsOf(ctx, o)
-		return a.has(propertiesAttr) || a.has(classicAttr) || a.has(idAttr) || a.isBareDimension()
+		return a.marked()
 	}
 	if ending := strings.ToLower(path.Ext(name)); ending == ".nc" || ending == ".nc4" || marked(root) {
 		return true

@@ -1,6 +1,7 @@
 package copy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -17,7 +18,9 @@ import (
 )
 
 func (c *copier) declareArray(ctx context.Context, whole *object.Array, item *copied) error {
-	from, err := whole.Select(c.spec.Field, c.spec.Slice)
+	named := c.axes.slice(whole)
+	item.sliced = named != "" || c.spec.Slice != ""
+	from, err := whole.Select(c.spec.Field, cmp.Or(named, c.spec.Slice))
 	if err != nil {
 		return err
 	}
@@ -27,6 +30,12 @@ func (c *copier) declareArray(ctx context.Context, whole *object.Array, item *co
 		return from.Fail(info.Lost)
 	}
 	asked := c.specFor(info, whole)
+	if chunks := c.axes.rechunk(info); chunks != nil {
+		asked.Chunks = chunks
+	}
+	if named != "" && asked.MaxShape == nil && c.tx.Target.Format.Capabilities().Scales {
+		asked.MaxShape = limitsOf(info, whole.Data.Info())
+	}
 	if c.spec.Field == "" && asked.Type.Equal(info.Type) && !c.spec.Type.Equal(info.Type) && info.Type.HasSpans() {
 		if asked.Type, err = formerType(ctx, from); err != nil {
 			return err

@@ -128,7 +128,7 @@ func (c *copier) adapt(ctx context.Context, item copied, a format.Attr) (_ forma
 		}
 	case array == nil:
 	case a.Name == convention.AxisNamesAttr && array.Dims() != nil:
-		return a, array.Format() == to && c.spec.Slice == "" && c.spec.Dims == nil
+		return a, array.Format() == to && !item.sliced && c.spec.Dims == nil
 	case a.Name == convention.SettingsAttr(to):
 		return a, c.settingsFor(ctx, array) == nil
 	case slices.Contains(convention.ValueAttrs, a.Name) && holdsCells(a.Value.Type, array.Type()) && c.spec.Field == "" &&

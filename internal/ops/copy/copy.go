@@ -17,6 +17,7 @@ import (
 // Spec says what to change in a copy. The root package documents it.
 type Spec struct {
 	object.Spec
+	DimChunks                 map[string]int64
 	Slice, Field              string
 	Include, Exclude          []string
 	NoAttrs, Salvage, Decrypt bool
@@ -37,6 +38,10 @@ func Copy(ctx context.Context, src, dst string, spec Spec, opts *object.Options)
 	}
 	defer source.Close()
 	if err := refuseReshaping(source, spec); err != nil {
+		return nil, err
+	}
+	axes, err := takeNames(&spec)
+	if err != nil {
 		return nil, err
 	}
 	to := o
@@ -65,7 +70,9 @@ func Copy(ctx context.Context, src, dst string, spec Spec, opts *object.Options)
 			return nil, err
 		}
 	}
-	if source, err = convention.ForFormat(ctx, source, target.Format.Capabilities(), !inPlace); err != nil {
+	holds := target.Format.Capabilities()
+	holds.Scales = holds.Scales && !axes.asked() // so that the axes have their names
+	if source, err = convention.ForFormat(ctx, source, holds, !inPlace); err != nil {
 		return nil, err
 	}
 	defer source.Close()
@@ -80,6 +87,7 @@ func Copy(ctx context.Context, src, dst string, spec Spec, opts *object.Options)
 	defer tx.Abort()
 	c := newCopier(tx, source, spec)
 	c.inPlace, c.choice, c.netCDF = inPlace, chosen, netCDF
+	c.axes = axes
 	defer c.close()
 	if err := c.run(ctx, o.Job(ctx, source.Base().Container.Target.Place.Store, target.Place.Store)); err != nil {
 		return nil, err

@@ -25,6 +25,7 @@ type copier struct {
 	spec   Spec
 
 	choice *choice
+	axes   *byName
 	job    *dense.Job
 
 	copies  []copied
@@ -59,6 +60,7 @@ type copied struct {
 	bytes   int64
 	records []format.Attr // of what its format cannot say
 	masks   bool          // a dense array's copy takes its fill value as the mark of missing cells
+	sliced  bool          // it is a part of a dense array
 	refs    bool          // its cells hold references
 }
 
@@ -89,6 +91,9 @@ func (c *copier) run(ctx context.Context, j *dense.Job) error {
 		if err := c.restores[i](); err != nil {
 			return err
 		}
+	}
+	if err := c.axes.checkMet(); err != nil {
+		return c.source.Base().Fail(err)
 	}
 	if group, ok := c.source.(*object.Group); ok && (c.spec.Chunks != nil && !c.chunked || c.spec.Type.Kind != nd.Invalid && !c.converted) {
 		return group.Fail(errors.New("no array here has as many axes as the chunks, or the kind of type, that was asked for; copy one array by itself to change it anyway"))
