@@ -18,7 +18,8 @@ func statsVerb() *cobra.Command {
 		Use:   "stats LOC",
 		Short: "Count an array's values, with their range, mean and deviation",
 		Long: `Count an array's values, with their range, mean and population deviation.
-NaNs and nulls are counted, and left out of the rest. Complex numbers go by their magnitude.`,
+NaNs and nulls are counted, and left out of the rest. Complex numbers go by their magnitude.
+Packed cells are unpacked, and those that attributes mark as missing count as NaNs.`,
 		Example: "  ndslab stats scan.h5/entry/data --slice 100:200",
 		Args:    takes(1),
 	}

@@ -1,11 +1,13 @@
 """Reductions give what NumPy gives for the cells that count."""
 
+import json
 import math
 import warnings
 
 import h5py
 import numpy as np
 import pytest
+import xarray as xr
 import zarr
 from reduce_peers import FORMATS, random_slice, store
 
@@ -136,6 +138,31 @@ def test_other_kinds_of_number(saved, op):
         np.testing.assert_allclose(got, expected(model, op, [0], (1, 2), None), 1e-12)
 
 
+@pytest.mark.parametrize("engine", ["netcdf4", "zarr"])
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        {"dtype": "i2", "scale_factor": -0.01, "add_offset": 280.0, "_FillValue": -32768},
+        {"dtype": "f4", "_FillValue": 1e20},
+        {"dtype": "i4", "_FillValue": -1},
+    ],
+    ids=str,
+)
+def test_the_values_meant(tmp_path, cli, engine, encoding):
+    values = np.random.default_rng(0).integers(270, 300, (5, 6, 7)).astype("f8")
+    values[values > 290] = values[:, 0, 0] = values[4] = np.nan
+    path, dataset = tmp_path / "a", xr.Dataset({"v": (("t", "y", "x"), values)})
+    if engine == "zarr":
+        dataset.to_zarr(path, encoding={"v": encoding | {"chunks": (2, 4, 4)}}, consolidated=False)
+    else:
+        dataset.to_netcdf(path, engine=engine, encoding={"v": encoding})
+    for op in OPS:
+        got = ndslab.open(path / "v").reduce(op, 0, valid=(272.5, None))
+        np.testing.assert_allclose(got, expected(values, op, [0], (1, 1, 1), (272.5, np.inf)), atol=1e-9)
+    stats = json.loads(cli("stats", path / "v", "--json").stdout)
+    assert (stats["mean"], stats["nans"]) == (pytest.approx(np.nanmean(values)), np.isnan(values).sum())
+
+
 def test_no_cells_and_one(saved):
     empty = saved(np.zeros((0, 3), "i4"))
     np.testing.assert_array_equal([empty.reduce(op, 0)[2] for op in OPS], [0, np.nan, np.nan, np.nan, np.nan, 0])
@@ -196,3 +223,13 @@ def test_the_command(tmp_path, cli):
     binned = expected(values, "sum", [], (1, 2, 2), None).astype("u2")
     np.testing.assert_array_equal(zarr.open_array(tmp_path / "b.zarr")[...], binned, strict=True)
     np.testing.assert_array_equal(np.load(tmp_path / "c.npy"), values.max(), strict=True)
+
+
+def test_files_that_are_packed_differently_reduce_as_one(tmp_path):
+    values = np.arange(24.0).reshape(4, 6)
+    for i, scale in enumerate([0.5, 0.25]):
+        part = xr.Dataset({"v": (("t", "x"), values[2 * i : 2 * i + 2])}, {"t": [2 * i, 2 * i + 1]})
+        part.to_netcdf(tmp_path / f"{i}.nc", encoding={"v": {"dtype": "i2", "scale_factor": scale, "_FillValue": -1}})
+    joined = ndslab.concat([tmp_path / "0.nc", tmp_path / "1.nc"], along="t")["v"]
+    np.testing.assert_array_equal(joined.reduce("mean", 0), values.mean(0))
+    np.testing.assert_array_equal(joined[[3, 0], [1, 5]], values[[3, 0], [1, 5]])

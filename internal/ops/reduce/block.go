@@ -27,6 +27,9 @@ type block[T moments.Real] struct {
 // unpackedSize is the memory that a cell takes on its way to the bins.
 func (s *source) unpackedSize() int {
 	size := s.read.Size
+	if s.unpacking != nil {
+		size += s.number.Size
+	}
 	if s.nullable {
 		size += s.depth
 	}
@@ -39,6 +42,11 @@ func (s *source) unpackedSize() int {
 // unpack finds the numbers in cells that were read, which it overwrites. It counts each null so many times.
 func (s *sweep[T]) unpack(data []byte, times int64) (b block[T], err error) {
 	b.least, b.most = s.least, s.most
+	if s.unpacking != nil {
+		if data, err = s.decode(data); err != nil {
+			return b, err
+		}
+	}
 	if s.nullable {
 		var nulls int64
 		data, b.present, nulls = splitNulls(data, s.read.Size, s.depth)

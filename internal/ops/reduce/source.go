@@ -11,6 +11,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/moments"
 	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/ops/join"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -24,6 +25,8 @@ type source struct {
 	read     nd.Type // what cells are read as, so that the machine has their numbers' type
 	kernels  kernels
 
+	unpacking *join.Conversion // from the cells that are read to numbers; nil if they are those
+
 	widths    nd.Shape   // of a bin; the last on an axis may be shorter
 	bins      nd.Shape   // how many there are
 	low, high *big.Float // the valid range; nil for no bound
@@ -32,7 +35,7 @@ type source struct {
 }
 
 // newSource puts all the cells in one bin.
-func newSource(_ context.Context, a *object.Array) (*source, error) {
+func newSource(ctx context.Context, a *object.Array) (*source, error) {
 	s := &source{array: a, data: a.Data, depth: 1}
 	info := s.data.Info()
 	t := info.Type.Native()
@@ -58,7 +61,7 @@ func newSource(_ context.Context, a *object.Array) (*source, error) {
 	for _, n := range info.Shape {
 		s.widths = append(s.widths, max(n, 1))
 	}
-	return s, nil
+	return s, s.takeMeaning(ctx)
 }
 
 // bin cuts an axis into bins.
