@@ -156,7 +156,7 @@ func TestReduceDecodesOnlyTheChosenChunksOnce(t *testing.T) {
 			for _, c := range cells {
 				left -= c
 			}
-			if part.Close(); left != 0 || !maps.Equal(w.seen, chunksOf(cells)) {
+			if part.Close() != nil || left != 0 || !maps.Equal(w.seen, chunksOf(cells)) {
 				t.Fatalf("%+v of %v is out by %d, and decodes %v for %v", how, sel, left, w.seen, chunksOf(cells))
 			}
 		}

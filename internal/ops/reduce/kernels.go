@@ -43,19 +43,19 @@ func kernelsFor(t nd.Type) (nd.Type, kernels) {
 
 // accumulator keeps one measure for each of some bins.
 type accumulator[T moments.Real] interface {
-	// add puts values in adjacent bins, the same number in each.
-	add(bin int, values []T, width int)
-	// repeat puts one value n times in each of some bins.
-	repeat(bin, bins int, v T, n int64)
-	// merge takes in n bins of another accumulator of its kind.
-	merge(bin int, other accumulator[T], from, n int)
+	// Add puts values in adjacent bins, the same number in each.
+	Add(bin int, values []T, width int)
+	// Repeat puts one value n times in each of some bins.
+	Repeat(bin, bins int, v T, n int64)
+	// Merge takes in n bins of another accumulator of its kind.
+	Merge(bin int, other accumulator[T], from, n int)
 }
 
 // gauge is an accumulator whose result is an array.
 type gauge[T moments.Real] interface {
 	accumulator[T]
-	// result ends it, given how many values each bin has if its sweep counts them.
-	result(counts []int64) (nd.Array, error)
+	// Result ends it, given how many values each bin has if its sweep counts them.
+	Result(counts []int64) (nd.Array, error)
 }
 
 func (k typed[T, W]) measure(ctx context.Context, j *dense.Job, src *source, measures []measure, use func(nd.Box, []nd.Array) error) error {
@@ -67,7 +67,7 @@ func (k typed[T, W]) measure(ctx context.Context, j *dense.Job, src *source, mea
 	s.finish = func(t *tally[T]) (_ func() error, err error) {
 		results, counts := make([]nd.Array, len(measures)), t.valueCounts()
 		for i, a := range t.accumulators {
-			if results[i], err = a.(gauge[T]).result(counts); err != nil {
+			if results[i], err = a.(gauge[T]).Result(counts); err != nil {
 				return nil, err
 			}
 		}

@@ -12,15 +12,15 @@ import (
 // counter keeps nothing, since a tally knows how many values it was given.
 type counter[T moments.Real] struct{}
 
-func (counter[T]) add(int, []T, int)                       {}
-func (counter[T]) repeat(int, int, T, int64)               {}
-func (counter[T]) merge(int, accumulator[T], int, int)     {}
-func (counter[T]) result(counts []int64) (nd.Array, error) { return nd.From(counts), nil }
+func (counter[T]) Add(int, []T, int)                       {}
+func (counter[T]) Repeat(int, int, T, int64)               {}
+func (counter[T]) Merge(int, accumulator[T], int, int)     {}
+func (counter[T]) Result(counts []int64) (nd.Array, error) { return nd.From(counts), nil }
 
 // spreads keeps standard deviations.
 type spreads[T moments.Real, W moments.Number] []moments.Spread[W]
 
-func (s spreads[T, W]) add(bin int, values []T, width int) {
+func (s spreads[T, W]) Add(bin int, values []T, width int) {
 	if width == 1 {
 		for i, v := range values {
 			s[bin+i].Include(W(v))
@@ -32,19 +32,19 @@ func (s spreads[T, W]) add(bin int, values []T, width int) {
 	}
 }
 
-func (s spreads[T, W]) repeat(bin, bins int, v T, n int64) {
+func (s spreads[T, W]) Repeat(bin, bins int, v T, n int64) {
 	for i := bin; i < bin+bins; i++ {
 		s[i].Add(moments.Same(W(v), n))
 	}
 }
 
-func (s spreads[T, W]) merge(bin int, other accumulator[T], from, n int) {
+func (s spreads[T, W]) Merge(bin int, other accumulator[T], from, n int) {
 	for i, o := range other.(spreads[T, W])[from : from+n] {
 		s[bin+i].Add(o)
 	}
 }
 
-func (s spreads[T, W]) result([]int64) (nd.Array, error) {
+func (s spreads[T, W]) Result([]int64) (nd.Array, error) {
 	deviations := make([]float64, len(s))
 	for i := range s {
 		deviations[i] = s[i].Std()
@@ -67,7 +67,7 @@ func newExtremes[T moments.Real](bins int, greatest, gaps bool) *extremes[T] {
 	return &extremes[T]{slices.Repeat([]T{start}, bins), greatest, gaps}
 }
 
-func (e *extremes[T]) add(bin int, values []T, width int) {
+func (e *extremes[T]) Add(bin int, values []T, width int) {
 	best := e.best[bin:][:len(values)/width]
 	switch {
 	case width == 1 && e.greatest:
@@ -89,7 +89,7 @@ func (e *extremes[T]) add(bin int, values []T, width int) {
 	}
 }
 
-func (e *extremes[T]) repeat(bin, bins int, v T, _ int64) {
+func (e *extremes[T]) Repeat(bin, bins int, v T, _ int64) {
 	for i := bin; i < bin+bins; i++ {
 		if (v > e.best[i]) == e.greatest {
 			e.best[i] = v
@@ -97,11 +97,11 @@ func (e *extremes[T]) repeat(bin, bins int, v T, _ int64) {
 	}
 }
 
-func (e *extremes[T]) merge(bin int, other accumulator[T], from, n int) {
-	e.add(bin, other.(*extremes[T]).best[from:from+n], 1)
+func (e *extremes[T]) Merge(bin int, other accumulator[T], from, n int) {
+	e.Add(bin, other.(*extremes[T]).best[from:from+n], 1)
 }
 
-func (e *extremes[T]) result(counts []int64) (nd.Array, error) {
+func (e *extremes[T]) Result(counts []int64) (nd.Array, error) {
 	if !e.gaps {
 		return nd.From(e.best), nil
 	}

@@ -14,11 +14,11 @@ import (
 
 // Save writes the result as a new array, whatever its size. Half the budget is for reading, and half for writing.
 func (p *Plan) Save(ctx context.Context, location string, spec object.Spec, opts *object.Options) error {
-	settled, err := locate.Settle((*locate.Options)(opts))
+	settled, err := locate.Settle(opts)
 	if err != nil {
 		return err
 	}
-	writing := object.Options(settled)
+	writing := settled
 	writing.Memory, writing.At = settled.Memory/2, time.Time{}
 	if spec.Whole = true; spec.Type.Kind == nd.Invalid {
 		spec.Type = p.Type

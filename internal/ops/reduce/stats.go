@@ -60,7 +60,7 @@ type summary[T moments.Real, W moments.Number] struct {
 	n       int
 }
 
-func (s *summary[T, W]) add(_ int, values []T, _ int) {
+func (s *summary[T, W]) Add(_ int, values []T, _ int) {
 	for len(values) > 0 {
 		room := s.waiting[s.n:min(s.n+len(values), batch)]
 		for i, v := range values[:len(room)] {
@@ -78,8 +78,8 @@ func (s *summary[T, W]) flush() moments.Summary[W] {
 	return s.total
 }
 
-func (s *summary[T, W]) repeat(_, _ int, v T, n int64) { s.total.Add(moments.Repeated(W(v), n)) }
+func (s *summary[T, W]) Repeat(_, _ int, v T, n int64) { s.total.Add(moments.Repeated(W(v), n)) }
 
-func (s *summary[T, W]) merge(_ int, other accumulator[T], _, _ int) {
+func (s *summary[T, W]) Merge(_ int, other accumulator[T], _, _ int) {
 	s.total.Add(other.(*summary[T, W]).flush())
 }

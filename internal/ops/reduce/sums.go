@@ -27,7 +27,7 @@ func addEach[W moments.Number, T moments.Real](totals []W, values []T) {
 	}
 }
 
-func (s *sums[T, W]) add(bin int, values []T, width int) {
+func (s *sums[T, W]) Add(bin int, values []T, width int) {
 	if width == 1 {
 		addEach(s.totals[bin:], values)
 		return
@@ -45,21 +45,21 @@ func (s *sums[T, W]) add(bin int, values []T, width int) {
 	}
 }
 
-func (s *sums[T, W]) repeat(bin, bins int, v T, n int64) {
+func (s *sums[T, W]) Repeat(bin, bins int, v T, n int64) {
 	if v == 0 {
 		return
 	}
-	product := W(W(v) * W(n))
+	product := W(v) * W(n)
 	for i := bin; i < bin+bins; i++ {
 		s.totals[i] += product
 	}
 }
 
-func (s *sums[T, W]) merge(bin int, other accumulator[T], from, n int) {
+func (s *sums[T, W]) Merge(bin int, other accumulator[T], from, n int) {
 	addEach(s.totals[bin:], other.(*sums[T, W]).totals[from:from+n])
 }
 
-func (s *sums[T, W]) result(counts []int64) (nd.Array, error) {
+func (s *sums[T, W]) Result(counts []int64) (nd.Array, error) {
 	if !s.mean {
 		return nd.From(s.totals), nil
 	}
@@ -90,7 +90,7 @@ func twoSum(a, b float64) (sum, lost float64) {
 	return sum, (a - (sum - taken)) + (b - taken)
 }
 
-func (s *fineSums[T]) add(bin int, values []T, width int) {
+func (s *fineSums[T]) Add(bin int, values []T, width int) {
 	totals, lost := s.totals[bin:], s.lost[bin:]
 	if width == 1 {
 		totals, lost = totals[:len(values)], lost[:len(values)]
@@ -116,7 +116,7 @@ func (s *fineSums[T]) include(bin int, total, lost float64) {
 	s.lost[bin] += rest + lost
 }
 
-func (s *fineSums[T]) repeat(bin, bins int, v T, n int64) {
+func (s *fineSums[T]) Repeat(bin, bins int, v T, n int64) {
 	if v == 0 {
 		return
 	}
@@ -127,14 +127,14 @@ func (s *fineSums[T]) repeat(bin, bins int, v T, n int64) {
 	}
 }
 
-func (s *fineSums[T]) merge(bin int, other accumulator[T], from, n int) {
+func (s *fineSums[T]) Merge(bin int, other accumulator[T], from, n int) {
 	o := other.(*fineSums[T])
 	for i := range n {
 		s.include(bin+i, o.totals[from+i], o.lost[from+i])
 	}
 }
 
-func (s *fineSums[T]) result(counts []int64) (nd.Array, error) {
+func (s *fineSums[T]) Result(counts []int64) (nd.Array, error) {
 	for i, lost := range s.lost {
 		if !math.IsNaN(lost) { // as it is beside an infinity
 			s.totals[i] += lost
@@ -167,7 +167,7 @@ func (s *longSums[T, W]) include(bin int, low uint64, high int64) {
 	s.high[bin] += high + int64(carry)
 }
 
-func (s *longSums[T, W]) add(bin int, values []T, width int) {
+func (s *longSums[T, W]) Add(bin int, values []T, width int) {
 	for ; len(values) > 0; values, bin = values[width:], bin+1 {
 		var low, carry uint64
 		var high int64
@@ -179,7 +179,7 @@ func (s *longSums[T, W]) add(bin int, values []T, width int) {
 	}
 }
 
-func (s *longSums[T, W]) repeat(bin, bins int, v T, n int64) {
+func (s *longSums[T, W]) Repeat(bin, bins int, v T, n int64) {
 	if v == 0 {
 		return
 	}
@@ -189,14 +189,14 @@ func (s *longSums[T, W]) repeat(bin, bins int, v T, n int64) {
 	}
 }
 
-func (s *longSums[T, W]) merge(bin int, other accumulator[T], from, n int) {
+func (s *longSums[T, W]) Merge(bin int, other accumulator[T], from, n int) {
 	o := other.(*longSums[T, W])
 	for i := range n {
 		s.include(bin+i, uint64(o.low[from+i]), o.high[from+i])
 	}
 }
 
-func (s *longSums[T, W]) result(counts []int64) (nd.Array, error) {
+func (s *longSums[T, W]) Result(counts []int64) (nd.Array, error) {
 	// The multiples of 2⁶⁴ by which a sum differs from its low word.
 	excess := func(i int) int64 { return s.high[i] - extension(s.low[i]) }
 	rounded := func(i int) float64 { return math.FMA(float64(excess(i)), 1<<64, float64(s.low[i])) }

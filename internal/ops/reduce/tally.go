@@ -120,7 +120,7 @@ func (t *tally[T]) addRow(b *block[T], start, bin int, row axis) {
 			s := row.next(at, end)
 			at = s.end()
 			for k, a := range t.accumulators {
-				a.add(bin+s.bin, b.planes[t.makers[k].plane][start+s.at:start+at], s.width)
+				a.Add(bin+s.bin, b.planes[t.makers[k].plane][start+s.at:start+at], s.width)
 			}
 		}
 		for end = b.endOfGap(start+at, start+row.n) - start; at < end; {
@@ -150,7 +150,7 @@ func (t *tally[T]) addBlank(b *block[T], i, bin int, outer []axis, row axis, tim
 			continue
 		}
 		for k, a := range t.accumulators {
-			a.repeat(bin+s.bin, s.bins, b.planes[t.makers[k].plane][i], times*int64(s.width))
+			a.Repeat(bin+s.bin, s.bins, b.planes[t.makers[k].plane][i], times*int64(s.width))
 		}
 	}
 }
@@ -187,7 +187,7 @@ func (t *tally[T]) merge(part *tally[T]) {
 			bin += int((part.box.Lo[i] + row.Lo[i] - t.box.Lo[i]) * stride)
 		}
 		for k, a := range t.accumulators {
-			a.merge(bin, part.accumulators[k], from, n)
+			a.Merge(bin, part.accumulators[k], from, n)
 		}
 		if part.missing != nil {
 			addEach(t.missing[bin:], part.missing[from:from+n])
