@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
@@ -51,6 +52,24 @@ func checkExact(c column.Column, from, to nd.Type) error {
 	for i := range c.Len() {
 		if err := check(c.Cell(i)); err != nil && !c.Null(i) {
 			return &RowError{Row: int64(i), Err: err}
+		}
+	}
+	return nil
+}
+
+// checkCoordinates refuses a float64 that a float32 dimension would show as another number,
+// since its cell would move. One such as 0.1 shows as itself.
+func checkCoordinates(c column.Column, from, to nd.Type) error {
+	if !from.Equal(nd.Float64) || !to.Equal(nd.Float32) {
+		return nil
+	}
+	for i := range c.Len() {
+		v := math.Float64frombits(column.Bits(c.Cell(i)))
+		if float64(float32(v)) == v || math.IsNaN(v) || c.Null(i) {
+			continue
+		}
+		if shown, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', -1, 32), 64); shown != v {
+			return &RowError{Row: int64(i), Err: format.Markf(nd.ErrConvert, "the coordinate %v is not a value of float32", v)}
 		}
 	}
 	return nil

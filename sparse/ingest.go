@@ -304,6 +304,9 @@ func (in *intake) fill(field int, batch arrow.RecordBatch, start, end int64) (c 
 		if in.exact {
 			err = checkExact(c, inlet.from, f.Type)
 		}
+		if in.exact && err == nil && field < in.schema.Rank {
+			err = checkCoordinates(c, inlet.from, f.Type)
+		}
 		if err == nil {
 			c, err = convert(c, inlet.from, f.Type)
 		}

@@ -106,10 +106,13 @@ def as_array(value: object) -> Cells:
         return np.ma.stack([as_array(item) for item in value])
     if array.dtype.kind in "SU":
         return np.array(value, object)
-    if array.dtype.kind == "f" and array.size and np.abs(array).max() >= 2**53:
+    if array.dtype.kind == "f" and array.size and (np.abs(array) >= 2**53).any():
         objects = np.array(value, object)
         if all(isinstance(item, numbers.Integral) for item in objects.flat):
             if objects.min() < 0:
                 raise ConvertError("no integer type holds both negative values and those from 2**63")
             return objects.astype(np.uint64)
+        for item, rounded in zip(objects.flat, array.flat, strict=True):
+            if isinstance(item, numbers.Integral) and int(item) != int(rounded):
+                raise ConvertError(f"beside floats, the integer {item} would be rounded: give a NumPy array")
     return array
