@@ -3,6 +3,8 @@ package reduce
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/ndslab/ndslab/internal/exec"
@@ -36,7 +38,7 @@ func (p *Plan) Save(ctx context.Context, location string, spec object.Spec, opts
 		}
 		w, err := tx.Create(ctx, tx.Target.Path, p.Shape, spec)
 		if err != nil {
-			return err
+			return halved(err)
 		}
 		var writeErr error // which names the destination, not the source
 		err = p.array.Use(func() error {
@@ -47,6 +49,14 @@ func (p *Plan) Save(ctx context.Context, location string, spec object.Spec, opts
 				return writeErr
 			})
 		})
-		return cmp.Or(writeErr, err)
+		return cmp.Or(halved(writeErr), err)
 	})
+}
+
+// halved corrects the advice in a writer's lack of memory, which knows only of its own half.
+func halved(err error) error {
+	if errors.Is(err, exec.ErrMemory) {
+		return fmt.Errorf("%w for writing; that gets half of the budget, so give twice as much", err)
+	}
+	return err
 }
