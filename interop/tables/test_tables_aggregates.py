@@ -192,3 +192,16 @@ def test_the_command(cli, tmp_path):
         {"x": 1, "kind": "a", "v": 1}
     ]
     assert "sum:v" in cli("query", uri, "--agg", "sum", status=2).stderr
+
+
+@pytest.mark.parametrize("memory", ["600KiB", "1GiB"])
+def test_many_rewrites_of_the_same_cells(memory, tmp_path):
+    uri, rng, newest = tmp_path / "a.tdb", np.random.default_rng(7), {}
+    for i in range(40):
+        x, v = rng.choice(3000, 600, replace=False), rng.integers(100, size=600)
+        ndslab.ingest({"x": x, "v": v}, uri, "x", append=i > 0, schema=None if i else {"capacity": 8})
+        newest.update(zip(x.tolist(), v.tolist(), strict=True))
+    work = {}
+    got = ndslab.aggregate(uri, {"*": "count"}, where="v < 50", by="v", memory=memory, stats=work.update)
+    assert got["count"].to_pylist() == np.bincount(list(newest.values()))[:50].tolist()
+    assert (work["bytes_spilled"] > 0) == (memory == "600KiB")

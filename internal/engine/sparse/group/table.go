@@ -145,26 +145,51 @@ func (t *Table) find(b column.Batch) []uint32 {
 	}
 	hashes, groups := make([]uint64, b.Len()), make([]uint32, b.Len())
 	t.codings.Hash(hashes, b)
-	for row, hash := range hashes {
-		if 2*len(t.hashes) >= len(t.slots) {
-			t.widen()
+	if len(t.keys) == 1 && t.codings[0].Size > 0 && b[0].Valid == nil {
+		t.findNumbers(b, hashes, groups)
+	} else {
+		for row, hash := range hashes {
+			groups[row] = t.groupOf(b, row, hash)
 		}
-		mask := uint64(len(t.slots) - 1)
-		at := hash >> 32 & mask
-		for t.slots[at] != 0 && (t.hashes[t.slots[at]-1] != hash || !t.same(int(t.slots[at]-1), b, row)) {
-			at = (at + 1) & mask
-		}
-		if t.slots[at] == 0 {
-			t.keys.Take(b, []uint32{uint32(row)})
-			t.hashes = append(t.hashes, hash)
-			t.slots[at] = uint32(len(t.hashes))
-		}
-		groups[row] = t.slots[at] - 1
 	}
 	for i := range t.tallies {
 		t.tallies[i].grow(t.Len())
 	}
 	return groups
+}
+
+// findNumbers is for one key of numbers or labels. Those are often few, so it remembers the last that it met.
+func (t *Table) findNumbers(b column.Batch, hashes []uint64, groups []uint32) {
+	var recent [1024]struct {
+		key   uint64
+		group uint32 // 1 more than its number, or 0
+	}
+	keys := make([]uint64, len(hashes))
+	t.codings[0].Keys(keys, &b[0])
+	for row, key := range keys {
+		seen := &recent[hashes[row]>>54]
+		if seen.group == 0 || seen.key != key {
+			seen.key, seen.group = key, t.groupOf(b, row, hashes[row])+1
+		}
+		groups[row] = seen.group - 1
+	}
+}
+
+func (t *Table) groupOf(b column.Batch, row int, hash uint64) uint32 {
+	if 2*len(t.hashes) >= len(t.slots) {
+		t.widen()
+	}
+	mask := uint64(len(t.slots) - 1)
+	at := hash >> 32 & mask
+	for t.slots[at] != 0 && (t.hashes[t.slots[at]-1] != hash || !t.same(int(t.slots[at]-1), b, row)) {
+		at = (at + 1) & mask
+	}
+	if t.slots[at] == 0 {
+		t.keys.Take(b, []uint32{uint32(row)})
+		t.hashes = append(t.hashes, hash)
+		t.slots[at] = uint32(len(t.hashes))
+	}
+	return t.slots[at] - 1
 }
 
 func (t *Table) same(group int, b column.Batch, row int) bool {
