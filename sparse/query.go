@@ -120,11 +120,11 @@ func use[T any](ctx context.Context, a *Array, sel Select, work func(object.Held
 		return result, err
 	}
 	defer held.Release()
-	err = held.Guard(func() error {
-		q, err := sel.resolve(held.Schema)
-		if err == nil {
-			err = checkPlain(ctx, held.Array, q.Group)
+	err = held.Guard(func() (err error) {
+		if held.Array, err = sel.meant(ctx, held.Array); err != nil {
+			return err
 		}
+		q, err := sel.resolve(held.Schema)
 		if err == nil {
 			result, err = work(held, q)
 		}
@@ -154,12 +154,12 @@ func Partition(ctx context.Context, a *Array, sel Select, n int) ([]Range, error
 // work when first asked. The array may be closed at once. The reader keeps to the
 // array's memory budget; a batch that it has returned is the caller's to count.
 func Query(ctx context.Context, a *Array, sel Select) (*Reader, error) {
-	return use(ctx, a, sel, func(_ object.Held, q engine.Query) (_ *Reader, err error) {
+	return use(ctx, a, sel, func(held object.Held, q engine.Query) (_ *Reader, err error) {
 		r := &Reader{ctx: ctx, query: q}
 		if r.held, err = object.Of(a).(*object.Sparse).Hold(ctx); err != nil {
 			return nil, err
 		}
-		r.query.Stats = &r.stats
+		r.held.Array, r.query.Stats = held.Array, &r.stats
 		r.users.Store(1)
 		r.release = sync.OnceFunc(r.held.Release)
 		schema, fields := r.held.Schema, q.Fields

@@ -33,16 +33,15 @@ func AsTable(ctx context.Context, obj ndslab.Object) (*Array, error) {
 	return &Array{Public: object.Publish(s)}, nil
 }
 
-// checkPlain refuses to sum up columns of a dense table whose stored values stand for others.
-func checkPlain(ctx context.Context, a *engine.Array, g *engine.Grouping) error {
+// meant is the array that a selection is of. Aggregates of a dense table go by the values that its cells mean.
+func (sel Select) meant(ctx context.Context, a *engine.Array) (*engine.Array, error) {
 	table, dense := a.Sparse.(*rows.Table)
-	if !dense || g == nil {
-		return nil
+	if !dense || len(sel.Aggregates)+len(sel.By) == 0 {
+		return a, nil
 	}
-	for _, field := range g.Inputs {
-		if err := table.CheckPlain(ctx, field); err != nil {
-			return err
-		}
+	table, err := table.Meant(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return engine.Open(ctx, table)
 }

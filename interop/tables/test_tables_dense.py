@@ -87,7 +87,6 @@ def test_columns_of_other_kinds(tmp_path):
         f["t/row"], f["t/place"], f["t/z"] = [7, 8], np.arange(6.0).reshape(2, 3), [1j, 2j]
         f.create_dataset("t/chrom", data=[9, -4], dtype=h5py.enum_dtype({"chr1": -4, "chr2": 9}, "i1"))
         f.create_dataset("t/note", data=["é", ""], dtype=h5py.string_dtype())
-        f["t/row"].attrs["scale_factor"] = 2.0
         f["uneven/a"], f["uneven/b"], f["square"], f["empty/a"] = [1], [1, 2], np.eye(2), np.zeros(0)
     got = ndslab.query(tmp_path / "a.h5/t", where="chrom == 'chr1'", columns=["row_", "row", "place", "chrom", "note"])
     assert got.read_all().to_pylist() == [{"row_": 1, "row": 8, "place": [3, 4, 5], "chrom": "chr1", "note": ""}]
@@ -97,8 +96,15 @@ def test_columns_of_other_kinds(tmp_path):
     for path, message in {"t": '"z".*complex', "uneven": '"b" has shape', "square": "2 axes", "": "is a group"}.items():
         with pytest.raises(ndslab.Error, match=message):
             ndslab.query(tmp_path / "a.h5" / path).read_all()
-    with pytest.raises(ndslab.Error, match="scale_factor"):
-        ndslab.aggregate(tmp_path / "a.h5/t", {"row": "sum"})
+
+
+def test_aggregates_go_by_the_values_meant(tmp_path):
+    frame = pd.DataFrame({"packed": [1.5, np.nan, 4.0], "plain": [np.nan, 2.0, 3.0]})
+    packing = {"packed": {"dtype": "i2", "scale_factor": 0.5, "_FillValue": -9}}
+    frame.to_xarray().to_netcdf(tmp_path / "a.nc", encoding=packing)
+    got = ndslab.aggregate(tmp_path / "a.nc", {"packed": ["sum", "null_count"], "plain": "mean"})
+    assert got.to_pylist() == [{"packed_sum": 5.5, "packed_null_count": 1, "plain_mean": 2.5}]
+    assert ndslab.query(tmp_path / "a.nc").read_all()["packed"].to_pylist() == [3, -9, 8]
 
 
 def row_sum(matrix, results):

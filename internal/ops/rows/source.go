@@ -10,6 +10,7 @@ import (
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/view"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -20,6 +21,8 @@ type source struct {
 	read    nd.Type           // what its cells are read as
 	indexes map[uint64]uint32 // of an enum's labels, by the bits of their values
 	refusal error             // why it cannot be read, which does not keep other columns from it
+
+	nanIsNull bool
 }
 
 // lasting is an array that can be read for as long as anything keeps its container open.
@@ -121,6 +124,10 @@ func (l *loader) ReadAt(ctx context.Context, _ []byte, _ int64) error {
 
 func (s *source) column(cells nd.Array, count int) (format.Column, error) {
 	c := format.NewColumn(s.Type)
+	if s.nanIsNull {
+		c.Data = cells.Data
+		return withNaNsNull(c, s.Type), nil
+	}
 	if c.Size > 0 && !s.Nullable && s.Enum == nil {
 		c.Data = cells.Data
 		return c, nil
@@ -152,23 +159,30 @@ func (s *source) column(cells nd.Array, count int) (format.Column, error) {
 	return c, nil
 }
 
-// packing lists the attributes by which a stored value may mean another, or none.
-var packing = []string{"scale_factor", "add_offset", "_Unsigned", "_FillValue", "missing_value", "valid_min", "valid_max", "valid_range"}
+// meant is the column of the values that the cells mean, in which those that are marked as missing are null.
+func (s *source) meant(ctx context.Context) (*source, error) {
+	stored := s.array.Data
+	decoded, err := view.Decode(ctx, stored)
+	if err != nil {
+		return nil, err
+	}
+	attrs, err := stored.Attrs(ctx)
+	marks := stored.Info().Masks || slices.ContainsFunc(attrs, func(a format.Attr) bool { return a.Name == "_FillValue" || a.Name == "missing_value" })
+	m := newSource(s.array.Handle, s.Name, decoded)
+	if m.Type.Kind == nd.Float && !m.Nullable && (marks || decoded.Info() != stored.Info()) {
+		m.Nullable, m.nanIsNull = true, true
+	}
+	return m, err
+}
 
-// CheckPlain fails if a field's cells may not be the values meant, so that summing them up would mislead.
-func (t *Table) CheckPlain(ctx context.Context, field int) error {
-	if field == 0 {
-		return nil
+func withNaNsNull(c format.Column, t nd.Type) format.Column {
+	coding := column.CodingOf(t)
+	numbers := column.Bitmap{}.Full(c.Len())
+	lo, hi := coding.Limits()
+	coding.Between(numbers, c.Data, lo, hi)
+	c.Valid = make([]byte, c.Len())
+	for _, row := range numbers.Rows(nil) {
+		c.Valid[row] = 1
 	}
-	c := t.columns[field-1]
-	attrs, err := c.array.Stored.Attrs(ctx)
-	for _, a := range attrs {
-		if slices.Contains(packing, a.Name) {
-			return format.Unsupportedf("column %q has the attribute %s, which aggregates do not apply", c.Name, a.Name)
-		}
-	}
-	if err == nil && c.array.Data.Info().Masks {
-		return format.Unsupportedf("column %q has a fill value that marks missing cells, which aggregates do not apply", c.Name)
-	}
-	return err
+	return c
 }

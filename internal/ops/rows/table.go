@@ -4,6 +4,7 @@ package rows
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
@@ -23,6 +24,7 @@ type Table struct {
 	columns []*source
 	rows    int64
 	origin  int64
+	records bool // its columns have no attributes of their own
 }
 
 // AsTable views an object as a sparse array, which shares its handle: closing either closes both.
@@ -77,6 +79,7 @@ func (t *Table) addMembers(a *object.Array, dim *format.Field) error {
 		t.columns = []*source{newSource(a.Handle, name, a.Data)}
 		return nil
 	}
+	t.records = true
 	for _, f := range info.Type.Fields {
 		member, err := view.Member(a.Data, f.Name)
 		if err != nil {
@@ -133,6 +136,23 @@ func (t *Table) describe(dim format.Field, memory int64) {
 		capacity -= capacity % chunk
 	}
 	t.schema = format.Schema{Fields: fields, Rank: 1, Capacity: int(capacity)}
+}
+
+// Meant is the table of the values that the cells mean: unpacked, and null where they are marked as missing.
+func (t *Table) Meant(ctx context.Context) (*Table, error) {
+	if t.records {
+		return t, nil
+	}
+	m := *t
+	m.columns, m.schema.Fields = nil, slices.Clone(t.schema.Fields)
+	for i, c := range t.columns {
+		meant, err := c.meant(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("column %q: %w", c.Name, err)
+		}
+		m.columns, m.schema.Fields[i+1] = append(m.columns, meant), meant.Field
+	}
+	return &m, nil
 }
 
 // Schema implements format.Sparse.
