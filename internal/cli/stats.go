@@ -3,10 +3,13 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/internal/render"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -19,7 +22,8 @@ func statsVerb() *cobra.Command {
 		Short: "Count an array's values, with their range, mean and deviation",
 		Long: `Count an array's values, with their range, mean and population deviation.
 NaNs and nulls are counted, and left out of the rest. Complex numbers go by their magnitude.
-Packed cells are unpacked, and those that attributes mark as missing count as NaNs.`,
+Packed cells are unpacked, and those that attributes mark as missing count as NaNs.
+A sparse array gets a row for each column of numbers.`,
 		Example: "  ndslab stats scan.h5/entry/data --slice 100:200",
 		Args:    takes(1),
 	}
@@ -27,6 +31,12 @@ Packed cells are unpacked, and those that attributes mark as missing count as Na
 	cells.flags(cmd)
 	return verb(cmd, reports, func(ctx context.Context, c *call) error {
 		a, err := cells.open(ctx, c)
+		if errors.Is(err, object.ErrWrongKind) {
+			if table, err := ndslab.OpenSparse(ctx, c.args[0], &c.opts); err == nil {
+				defer table.Close()
+				return c.sparseStats(ctx, table, cells.field, cells.slice)
+			}
+		}
 		if err != nil {
 			return err
 		}
