@@ -91,7 +91,8 @@ func TestVerifyNamesTheDamagedTile(t *testing.T) {
 	opts, ctx := inMemory(), t.Context()
 	spec := tiled(10, "x")
 	spec.Codec = "md5"
-	ingest(t, "a.tdb", spec, opts, ints("x", 30, same), ints("v", 30, same))
+	ingest(t, "a.tdb", spec, at(opts, 1), ints("x", 0, same), ints("v", 0, same)) // so that older versions can be added below
+	ingest(t, "a.tdb", appending, opts, ints("x", 30, same), ints("v", 30, same))
 	file := "a.tdb/__fragments/" + must(opts.Store.List(ctx, "a.tdb/__fragments"))[0].Name + "/a0.tdb"
 	data := must(storage.ReadFile(ctx, opts.Store, file, 1<<20))
 	data[len(data)/2] ^= 1
