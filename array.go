@@ -109,20 +109,7 @@ func (a *Array) Take(ctx context.Context, dst nd.Array, sel nd.Selection, axis i
 // dst has the shape that [nd.Selection.Picked] gives. Each chunk is decoded once, and
 // only if a chosen cell lies in it.
 func (a *Array) Gather(ctx context.Context, dst nd.Array, sel nd.Selection, picks ...nd.Pick) error {
-	if sel == nil {
-		sel = a.Shape().All()
-	}
-	if len(picks) == 1 && !picks[0].Paired {
-		return a.Take(ctx, dst, sel, picks[0].Axis, picks[0].Indexes)
-	}
-	return a.array().Use(func() error {
-		if err := dst.Check(); err != nil {
-			return err
-		}
-		j := a.array().Job(ctx)
-		j.Expect(dst.Shape.Bytes(dst.Type.Size))
-		return j.Gather(ctx, a.array().Data, sel, picks, dst)
-	})
+	return a.array().Gather(ctx, dst, sel, picks)
 }
 
 // Block is some Cells of an array, and the Box in which they lie.

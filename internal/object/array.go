@@ -124,6 +124,11 @@ func (a *Array) Take(ctx context.Context, dst nd.Array, sel nd.Selection, axis i
 	return a.into(ctx, dst, func(j *dense.Job) error { return j.Take(ctx, a.Data, a.orAll(sel), axis, indexes, dst) })
 }
 
+// Gather is [Array.Take] with lists on several axes.
+func (a *Array) Gather(ctx context.Context, dst nd.Array, sel nd.Selection, picks []nd.Pick) error {
+	return a.into(ctx, dst, func(j *dense.Job) error { return j.Gather(ctx, a.Data, a.orAll(sel), picks, dst) })
+}
+
 func (a *Array) into(ctx context.Context, dst nd.Array, read func(*dense.Job) error) error {
 	return a.Use(func() error {
 		if err := dst.Check(); err != nil {

@@ -42,6 +42,11 @@ func (n *txNode) link(ctx context.Context, name string) (link format.Link, liste
 	if err != nil {
 		return link, false, err
 	}
+	// A rename that was cut short leaves a member in the folder of its old name.
+	renamed := slices.ContainsFunc(g.Former, func(m directory.Member) bool { return m.Name == name })
+	if renamed && slices.ContainsFunc(g.Members, func(m directory.Member) bool { return g.link(m).Tag == dir }) {
+		return link, false, errNoObject
+	}
 	// A commit that was cut short before it listed the member may be run again.
 	entries, err := n.tx.env.Store.List(ctx, dir)
 	if err == nil && slices.ContainsFunc(entries, folder.IsMarker) {
