@@ -164,6 +164,15 @@ def test_a_mask_becomes_a_fill_value(tmp_path):
         assert (f["w"][:].tolist(), f["w"]._FillValue) == ([*data[:2].tolist(), [None] * 4], -1)
 
 
+def test_fill_values(tmp_path):
+    ndslab.save(tmp_path / "a.h5/v", np.uint8([0, 7, 255]), fill=7)
+    ndslab.copy(tmp_path / "a.h5/v", tmp_path / "a.nc/kept")
+    with ndslab.create(tmp_path / "a.nc/holes", 3, "f4") as w:
+        w[1] = 0
+    with netCDF4.Dataset(tmp_path / "a.nc") as f:
+        assert (f["kept"][:].tolist(), f["holes"][:].tolist()) == ([0, 7, 255], [None, 0, None])
+
+
 def test_public_files(corpus, tmp_path):
     def describe(group):
         variables = {name: (v.dimensions, v.shape, sorted(v.ncattrs())) for name, v in group.variables.items()}

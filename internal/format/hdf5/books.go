@@ -51,3 +51,6 @@ func (Format) CString(name, text string) format.Attr {
 	stored := storedType{datatype.Map(ended), wire.Undefined}
 	return format.Attr{Name: name, Value: nd.Wrap(stored.Type, nil, []byte(text+"\x00")), Tag: &attribute{stored: stored}}
 }
+
+// Entangle makes a change that is cut short count as not made at all, and not object by object.
+func (Format) Entangle(change format.Tx) { change.(*tx).entangled = true }

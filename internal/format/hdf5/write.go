@@ -37,6 +37,8 @@ type tx struct {
 	claimed bool // it is in creating
 	classic bool // write only what HDF5 1.8 reads
 
+	entangled bool // its changes to objects make sense only together
+
 	mu       sync.Mutex // guards the addresses of nodes, which workers ask for to store references
 	root     *node
 	nodes    []*node

@@ -16,7 +16,7 @@ type phases struct {
 	switches []wire.Patch // objects that change
 	givers   []wire.Patch // groups that lose an object, which another has gained by now
 	late     []wire.Patch // counts that fall, the siblings of B-tree nodes, and dead headers
-	// tangled says that groups hand objects to each other, so that no order keeps all within reach.
+	// tangled says that no order keeps the file sound, as when groups hand objects to each other.
 	tangled bool
 }
 
@@ -51,7 +51,7 @@ func (t *tx) store(ctx context.Context, changes *phases) error {
 			return err
 		}
 	}
-	changes.tangled = givers > 1 && takers > 0
+	changes.tangled = t.entangled || givers > 1 && takers > 0
 	if t.edit != nil {
 		if err := format.UnlessDamage(t.values.free(ctx, t.sink, t.edit.old.source)); err != nil {
 			return err

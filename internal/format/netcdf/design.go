@@ -1,6 +1,7 @@
 package netcdf
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -61,7 +62,8 @@ func (it *item) chooseType(spec *format.Spec) error {
 // chooseFill makes the cells that are never written those that netCDF's readers take for missing.
 func (it *item) chooseFill(spec *format.Spec, like attrs) {
 	fill, err := spec.Fill, error(nil)
-	if spec.Like != nil && !spec.Like.Info().Masks && !it.masked {
+	inherited := spec.Like != nil && (fill.Type.Kind == nd.Invalid || sameValue(spec.Like.Info().Fill, fill))
+	if inherited && !spec.Like.Info().Masks && !it.masked {
 		if it.copied {
 			return
 		}
@@ -72,9 +74,12 @@ func (it *item) chooseFill(spec *format.Spec, like attrs) {
 		fill, err = asFill(fill, spec.Type)
 	}
 	if stated = stated && err == nil; !stated {
+		fill = nd.Array{}
+	}
+	if !stated && (it.masked || spec.Type.Size > 1) { // bytes have too few values to spare one unasked
 		fill = padding(&format.Info{Type: spec.Type}, nil)
 	}
-	if it.masked || stated && spec.Like == nil {
+	if it.masked || stated && !inherited {
 		value, _ := asFill(fill, spec.Type) // it has the type
 		it.implied = append(it.implied, format.Attr{Name: fillAttr, Value: value})
 	}
@@ -82,6 +87,15 @@ func (it *item) chooseFill(spec *format.Spec, like attrs) {
 	if fill.Type.Kind != nd.Invalid {
 		spec.Fill, _ = fill.Refit(nil)
 	}
+}
+
+// sameValue reports whether b is the scalar a, converted.
+func sameValue(a, b nd.Array) bool {
+	if a.Type.Kind == nd.Invalid {
+		return false
+	}
+	a, err := a.Convert(b.Type)
+	return err == nil && bytes.Equal(a.Data, b.Data) && (a.Heap == nil || bytes.Equal(a.Heap.Bytes, b.Heap.Bytes))
 }
 
 func (t *tx) chooseAxes(ctx context.Context, it *item, d *format.Draft, like attrs) error {

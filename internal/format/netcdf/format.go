@@ -18,6 +18,8 @@ type HDF5 interface {
 	StoredAttrs(ctx context.Context, stored format.Node, names ...string) ([]format.Attr, error)
 	// CString is an attribute of text in the form that a dimension scale needs.
 	CString(name, text string) format.Attr
+	// Entangle makes a change that is cut short count as not made at all.
+	Entangle(change format.Tx)
 }
 
 // Plain is HDF5 in which a change to a file that bears netCDF's marks leaves it netCDF.

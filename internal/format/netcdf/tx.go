@@ -163,6 +163,7 @@ func (t *tx) Commit(ctx context.Context, changes []format.Change) error {
 		if err != nil {
 			return err
 		}
+		t.hdf5.Entangle(t.Tx)
 		changes = slices.Concat(changes, more)
 	}
 	return t.Tx.Commit(ctx, changes)
