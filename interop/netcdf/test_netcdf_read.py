@@ -57,6 +57,7 @@ def test_classic_files_open_and_convert(tmp_path, format):
     xr.testing.assert_identical(load(tmp_path / "b.nc"), want)
     xr.testing.assert_equal(xr.open_zarr(tmp_path / "b.zarr"), want)
     assert dimensions(tmp_path / "b.nc")["time"] == -2
+    assert ndslab.diff(path, tmp_path / "b.nc") == []
     with pytest.raises(ndslab.Error, match=r"classic netCDF file cannot be changed"):
         ndslab.save(path / "v", [1])
     path.write_bytes(path.read_bytes()[:-8])

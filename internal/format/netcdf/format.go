@@ -55,6 +55,13 @@ func (Classic) Name() string { return "netcdf3" }
 // Extensions implements format.Format. No new file has this format.
 func (Classic) Extensions() []string { return nil }
 
+// Capabilities implements format.Format.
+func (f Classic) Capabilities() format.Capabilities {
+	caps := f.HDF5.Capabilities()
+	caps.Links = false
+	return caps
+}
+
 // Detect implements format.Format.
 func (Classic) Detect(ctx context.Context, at format.Place, dir bool) (bool, error) {
 	if dir {

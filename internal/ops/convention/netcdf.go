@@ -16,7 +16,7 @@ func IsNetCDF(ctx context.Context, obj object.Object) (bool, error) {
 	})
 }
 
-// ForFormat gives an object as another format should get it. Only one with scales can hold the
+// ForFormat gives an object as another format should get it. Only one with scales and links can hold the
 // references that tie a netCDF-4 file together, so the others get the names of axes.
 // So does HDF5, for one array that is taken apart from its dimension scales.
 // The object must be its container's only one, and the result is closed apart from it.
@@ -26,7 +26,7 @@ func ForFormat(ctx context.Context, obj object.Object, other format.Capabilities
 		c := o.Container
 		_, array := obj.(*object.Array)
 		if o.Capabilities().Scales && (array && apart && netcdf.Tied(ctx, o.Stored) ||
-			!other.Scales && netcdf.Detect(ctx, c.Container, c.Target.Place.Name)) {
+			(!other.Scales || !other.Links) && netcdf.Detect(ctx, c.Container, c.Target.Place.Name)) {
 			c.Container = netcdf.View(c.Container)
 		}
 		return c.Find(ctx, o.Name)
