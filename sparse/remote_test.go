@@ -61,6 +61,10 @@ func TestRemoteTilesShareRequests(t *testing.T) {
 	check(sparse.Select{Where: "v > 990"}, 8)
 	check(sparse.Select{Ranges: map[string][]sparse.Range{"x": {{Lo: 0, Hi: 99}, {Lo: 4900}}}}, 4)
 
+	// A budget that is too small for merging still does.
+	want, _ := rowsOf(t, "a.tdb", sparse.Select{}, local)
+	wantRows(t, "a.tdb", sparse.Select{}, with(remote, func(o *ndslab.Options) { o.Memory = 40 << 10 }), want)
+
 	rewritten := ints("x", n/10, func(i int) int { return 10 * i })
 	ingest(t, "a.tdb", sparse.Spec{Append: true}, local, rewritten, ints("v", n/10, func(i int) int { return -i }))
 	check(sparse.Select{}, 4)

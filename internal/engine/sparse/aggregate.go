@@ -114,7 +114,7 @@ func (u *summing) partial(b column.Batch) column.Batch {
 func (u *summing) skim(t *tile) bool {
 	s := u.scan
 	seen := &summaries{s, t}
-	whole := len(t.deletes) == 0 && !t.Marked && !(t.Timed && t.Last > s.History.Now) && (t.link == nil || len(t.link.rivals) == 0)
+	whole := len(t.deletes) == 0 && !t.Marked && (!t.Timed || t.Last <= s.History.Now) && (t.link == nil || len(t.link.rivals) == 0)
 	if !u.skims || !whole || s.filter.Judge(seen) != predicate.All {
 		return false
 	}

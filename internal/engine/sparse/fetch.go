@@ -10,7 +10,7 @@ import (
 
 // merges reports whether requests cost so much that a task should make few. A scan
 // that leaves out what it cannot read must know which tile a failure is in.
-func (s *scan) merges() bool { return s.job.Traits().Requests > 0 && s.query.lose == nil }
+func (s *scan) merges() bool { return s.job.Traits().Requests > 0 && s.query.lose == nil && !s.cramped }
 
 // fetched is the stored bytes of a task's tiles, in as few requests as their places allow.
 type fetched struct {

@@ -185,6 +185,7 @@ type scan struct {
 	deletes []deletion
 	tested  []int    // the fields that the filter and the deletes read
 	summing *summing // nil unless the cells are aggregated
+	cramped bool     // the budget has no room to fetch tiles ahead
 
 	job   *exec.Job    // its budget is for tiles being read, and their results
 	index *exec.Budget // for open fragments

@@ -28,6 +28,10 @@ func (s *scan) scanTiles(ctx context.Context, tiles []*tile, fields []int, emit 
 		}
 		total, most = total+needs[i].result, max(most, needs[i].work+needs[i].result)
 	}
+	if s.merges() && most > s.job.Limit()/2 {
+		s.cramped = true
+		return s.scanTiles(ctx, tiles, fields, emit)
+	}
 	if err := s.job.Fits(most); err != nil {
 		return err
 	}
