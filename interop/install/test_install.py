@@ -34,7 +34,9 @@ def prefix(tmp_path_factory):
 
 
 def run_and_check(program, folder):
-    subprocess.run([*ALONE, "mpirun.openmpi", "-n", str(RANKS), program], cwd=folder, env=os.environ | OPEN_MPI, check=True)
+    subprocess.run(
+        [*ALONE, "mpirun.openmpi", "-n", str(RANKS), program], cwd=folder, env=os.environ | OPEN_MPI, check=True
+    )
     want = 100.0 * np.arange(5)[:, None] + np.arange(3 * RANKS)
     with h5py.File(folder / "mesh.0") as f:
         np.testing.assert_array_equal(f["latest"], want, strict=True)
