@@ -3,6 +3,7 @@
 package picture
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"github.com/ndslab/ndslab"
 	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/internal/ops/reduce"
+	"github.com/ndslab/ndslab/internal/render"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -20,26 +22,13 @@ const (
 	mapBins  = 800
 )
 
-// axis is what one direction of a picture spans.
-type axis struct {
-	name   string
-	lo, hi float64
-	bins   int
-}
-
-// bin is where a coordinate falls.
-func (a axis) bin(at float64) int {
-	return min(max(int((at-a.lo)/(a.hi-a.lo)*float64(a.bins)), 0), a.bins-1)
-}
-
-func (a axis) centre(bin int) float64 { return a.lo + (float64(bin)+0.5)*(a.hi-a.lo)/float64(a.bins) }
-
 // panel is one quantity, binned. A line has one row.
 type panel struct {
 	label     string
 	x, y      axis
 	values    []float64 // row by row; NaN where there is nothing to show
 	low, high []float64 // of a line: the range within each bin
+	peaks     bool      // the values are the largest of their bins
 	cyclic    bool      // the values are angles
 	counts    bool      // the values count cells, and y points up
 }
@@ -51,7 +40,8 @@ type Picture struct {
 }
 
 // Dense reduces an array of numbers: the middle plane, if it has more than two long axes.
-func Dense(ctx context.Context, whole *ndslab.Array, title string) (*Picture, error) {
+func Dense(ctx context.Context, s *Subject, title string) (*Picture, error) {
+	whole := s.Array
 	t := whole.Type()
 	if t.Kind == nd.Nullable {
 		t = *t.Elem
@@ -59,16 +49,16 @@ func Dense(ctx context.Context, whole *ndslab.Array, title string) (*Picture, er
 	if !t.IsNumber() || whole.Shape().Cells() == 0 {
 		return nil, fmt.Errorf("%v: a picture needs numbers (see --field), and this is %v of shape %v", whole, t, whole.Shape())
 	}
-	a, axes, chosen, err := middlePlane(whole)
+	a, axes, chosen, err := middlePlane(s)
 	if err != nil {
 		return nil, err
 	}
 	defer a.Close()
 	var bin nd.Shape
 	for _, along := range slices.Backward(axes[:len(a.Shape())]) {
-		bin = append(bin, along.width())
+		bin = append(bin, along.width)
 	}
-	o, err := reduce.Survey(ctx, object.Of(a).(*object.Array), bin, axes[1].bins == 1)
+	o, err := reduce.Survey(ctx, object.Of(a).(*object.Array), bin, true)
 	if err != nil {
 		return nil, err
 	}
@@ -79,42 +69,49 @@ func Dense(ctx context.Context, whole *ndslab.Array, title string) (*Picture, er
 	if title += chosen; missing > 0 {
 		title += fmt.Sprintf("  (%d NaN, infinite or null, in magenta)", missing)
 	}
-	return &Picture{title: title, panels: panelsOf(o, axes[0], axes[1], a.Shape())}, nil
+	panels := panelsOf(o, axes[0], axes[1], a.Shape())
+	size := &panels[0]
+	if t.Kind != nd.Complex {
+		size.label = cmp.Or(s.label, size.label)
+	}
+	if size.y.bins > 1 {
+		title += size.markGaps(t)
+		size.keepPeaks()
+	}
+	return &Picture{title: title, panels: panels}, nil
 }
-
-// indexAxis cuts n indexes into no more than so many bins of one width. The last may pass the end.
-func indexAxis(name string, n, most int64) axis {
-	width := (n-1)/most + 1
-	bins := (n-1)/width + 1
-	return axis{name: name, lo: -0.5, hi: float64(bins*width) - 0.5, bins: int(bins)}
-}
-
-// width is the indexes in each bin of an indexAxis.
-func (a axis) width() int64 { return int64(math.Round((a.hi - a.lo) / float64(a.bins))) }
 
 // middlePlane views the last two axes that are longer than 1, and words the choice of the others.
-func middlePlane(a *ndslab.Array) (plane *ndslab.Array, axes [2]axis, chosen string, err error) {
+func middlePlane(s *Subject) (plane *ndslab.Array, axes [2]axis, chosen string, err error) {
+	a := s.Array
 	shape, names := a.Shape(), a.Dims()
 	sel, kept := shape.All(), 0
-	axes = [2]axis{{lo: -0.5, hi: 0.5, bins: 1}, {lo: -0.5, hi: 0.5, bins: 1}}
+	axes = [2]axis{arrayAxis(coordinate{}, 1, 1), arrayAxis(coordinate{}, 1, 1)}
 	var drop []int
 	for i := len(shape) - 1; i >= 0; i-- {
-		name := fmt.Sprint("axis ", i)
-		if names != nil && names[i] != "" {
-			name = names[i]
+		var c coordinate
+		if len(s.axes) == len(shape) {
+			c = s.axes[i]
 		}
+		if names != nil {
+			c.name = cmp.Or(c.name, render.Safe(names[i]))
+		}
+		c.name = cmp.Or(c.name, fmt.Sprint("axis ", i))
 		if shape[i] > 1 && kept < 2 {
-			axes[kept] = indexAxis(name, shape[i], mapBins)
+			most := int64(mapBins)
+			if shape[i] == shape.Cells() {
+				most = lineBins
+			}
+			axes[kept] = arrayAxis(c, shape[i], most)
 			kept++
 			continue
 		}
 		sel[i], drop = nd.Between(shape[i]/2, shape[i]/2+1), append(drop, i)
-		if shape[i] > 1 {
-			chosen = fmt.Sprintf(", %s = %d", name, shape[i]/2) + chosen
+		if shape[i] > 1 && c.at != nil {
+			chosen = fmt.Sprintf(", %s = %.7g", c.name, c.at[shape[i]/2]) + chosen
+		} else if shape[i] > 1 {
+			chosen = fmt.Sprintf(", %s = %d", c.name, shape[i]/2) + chosen
 		}
-	}
-	if kept == 1 {
-		axes[0] = indexAxis(axes[0].name, shape.Cells(), lineBins)
 	}
 	plane, err = a.Slice(sel, drop...)
 	return plane, axes, chosen, err
@@ -125,8 +122,8 @@ func panelsOf(o *reduce.Overview, x, y axis, shape nd.Shape) []panel {
 	shape = append(nd.Shape{1, 1}, shape...)[len(shape):]
 	shown := func(values []float64) []float64 {
 		for i := range values {
-			rows := min(y.width(), shape[0]-int64(i/x.bins)*y.width())
-			cols := min(x.width(), shape[1]-int64(i%x.bins)*x.width())
+			rows := min(y.width, shape[0]-int64(i/x.bins)*y.width)
+			cols := min(x.width, shape[1]-int64(i%x.bins)*x.width)
 			if 2*o.Count[i] <= float64(rows*cols) {
 				values[i] = math.NaN()
 			}
