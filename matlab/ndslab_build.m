@@ -36,8 +36,8 @@ if exist('OCTAVE_VERSION', 'builtin')
 else
     options = {'-R2018a', 'LDFLAGS=$LDFLAGS -Wl,-rpath,\$ORIGIN'};
 end
-for name = {'ndslab_stack.c', 'ndslab_read.c'}
+for name = {'stack', 'read', 'load', 'info', 'frames', 'save'}
     mex(options{:}, varargin{:}, ['-I' fullfile(fileparts(source), 'capi')], ...
-        fullfile(source, name{1}), '-L.', '-lndslab');
+        fullfile(source, ['ndslab_' name{1} '.c']), '-L.', '-lndslab');
 end
 end

@@ -1,7 +1,5 @@
 /* [A, bad, stats] = ndslab_stack(nworkers, precision, [rows cols], path, files).
  * ndslab_stack.m describes it. */
-#include <math.h>
-
 #include "ndslab_mex.h"
 
 static void usage(const char *problem) {
@@ -11,11 +9,7 @@ static void usage(const char *problem) {
 
 /* Whole numbers of any numeric class, as doubles. */
 static const double *whole_numbers(const mxArray *value, size_t count, const char *problem) {
-    if (!mxIsNumeric(value) || mxIsComplex(value) || mxIsSparse(value) || mxGetNumberOfElements(value) != count)
-        usage(problem);
-    mxArray *given = (mxArray *)value, *doubles;
-    mexCallMATLAB(1, &doubles, 1, &given, "double");
-    const double *numbers = mxGetData(doubles);
+    const double *numbers = numbers_argument(value, count, problem);
     for (size_t i = 0; i < count; i++)
         if (numbers[i] != floor(numbers[i]) || fabs(numbers[i]) > 1e15) usage(problem);
     return numbers;
@@ -29,19 +23,6 @@ static const double *size_argument(const mxArray *value) {
     const double *size = whole_numbers(value, 2, problem);
     if (size[0] < 0 || size[1] < 0 || (size[0] == 0) != (size[1] == 0)) usage(problem);
     return size;
-}
-
-static const char **files_argument(const mxArray *value, size_t *count) {
-    if (mxIsClass(value, "string")) {
-        mxArray *strings = (mxArray *)value, *cells;
-        mexCallMATLAB(1, &cells, 1, &strings, "cellstr");
-        value = cells;
-    }
-    *count = mxIsCell(value) ? mxGetNumberOfElements(value) : !mxIsEmpty(value);
-    const char **files = mxMalloc((*count + 1) * sizeof *files);
-    for (size_t i = 0; i < *count; i++)
-        files[i] = text_argument(mxIsCell(value) ? mxGetCell(value, i) : value, "each file's name");
-    return files;
 }
 
 /* Reverses (files, ..., rows, cols), without the axes of length 1 that follow the files. */

@@ -20,8 +20,21 @@ def image(*shape):
     return (np.arange(np.prod(shape)) * (1 + 2j)).reshape(shape)
 
 
+def make_trees(folder):
+    frames = np.arange(6000, dtype="i4").reshape(10, 20, 30)
+    with h5py.File(folder / "tree.h5", "w") as f:
+        data = f.create_dataset("entry/data", data=frames, chunks=(1, 20, 30), maxshape=(None, 20, 30))
+        data.attrs["_FillValue"], data.attrs["units"], f["entry"].attrs["NX_class"] = np.int32(-1), "µm", "NXentry"
+        f["a b"], f["a_b"], f["soft"] = 1.0, 2.0, h5py.SoftLink("/entry/data")
+    for name, attrs in {"frame.h5": {"_FillValue": -1}, "scaled.h5": {"_FillValue": -1, "scale_factor": 2}}.items():
+        with h5py.File(folder / name, "w") as f:
+            f.create_dataset("entry/data", data=frames[1].astype("i2")).attrs.update(attrs)
+    with h5py.File(folder / "loop.h5", "w") as f:
+        f["a/b"] = f.create_group("a")
+
+
 @pytest.mark.parametrize("layout", ["-R2017b", "-R2018a"])
-def test_mex(tmp_path, layout):
+def test_mex(tmp_path, layout, corpus, monkeypatch):
     scans = {"a": (4, 6), "b": (6, 8), "modes": (2, 4, 6), "slices": (3, 1, 4, 6), "ones": (1, 1, 4, 6), "é": (4, 6)}
     for name, shape in scans.items():
         with h5py.File(tmp_path / f"{name}.h5", "w") as f:
@@ -33,6 +46,14 @@ def test_mex(tmp_path, layout):
         f["title"], f["names"], f["fixed"] = "é", ["a", "bb"], np.array([b"a", b"bb"])
         f["enum"] = np.array([1], h5py.enum_dtype({"on": 1}, "i1"))
         f["record"] = np.zeros(1, "i4,f8")
+    make_trees(tmp_path)
+    monkeypatch.setenv("NDSLAB_CORPUS", str(corpus))
     (tmp_path / "mex files").mkdir()
     octave(tmp_path, f"ndslab_build('mex files', '{layout}')", 280)
     octave(tmp_path, f"addpath('mex files'); source('{HERE / 'checks.m'}')", 30)
+    with h5py.File(tmp_path / "saved.h5") as f:
+        np.testing.assert_array_equal(f["object"], image(2, 4, 6).astype("c8"), strict=True)
+        assert (f["energy"][()], f["mask"][...].tolist(), f["row"].shape) == (9, [True, False], (3, 1))
+        assert (f["title"].asstr()[()], f["names"].asstr()[...].tolist()) == ("é", ["a", "bé"])
+        assert (f["object"].attrs["units"], f["inner"].attrs["NX_class"]) == ("m", "NXdata")
+        assert (f["packed"].chunks, f["packed"].compression, "more" in f) == ((1, 3, 4), "gzip", False)

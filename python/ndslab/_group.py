@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ._abi import Bytes, Function, ask, encode
+from ._matlab import decoded
 from ._object import Object
 from .errors import Error
 
@@ -56,7 +57,7 @@ class Group(Object, Mapping[str, Any], kind=2):
     def __getitem__(self, path: str) -> Any:
         if not isinstance(path, str):
             raise TypeError(f"{self.location} is a group: index it by a member's name, not by {type(path).__name__}")
-        return self._step("member", encode(path))
+        return decoded(self._source, self._step("member", encode(path)))
 
     def __contains__(self, path: object) -> bool:
         """Whether there is a link at `path`, even one that leads nowhere."""
@@ -64,7 +65,7 @@ class Group(Object, Mapping[str, Any], kind=2):
             return False
         parent, slash, name = path.rpartition("/")
         if slash or name == "." or "links" not in self._live().answers:
-            with contextlib.suppress(Error), self[path]:  # quicker than listing a large group
+            with contextlib.suppress(Error), self._step("member", encode(path)):  # quicker than listing a large group
                 return True
         group = self.get(parent or "/") if slash else self
         return isinstance(group, Group) and name in group.links

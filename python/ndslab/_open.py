@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Unpack
 
 from ._array import Array
+from ._matlab import decoded
 from ._object import Source, wrap
 from ._options import Location, Options, absolute, encode_options, location_bytes
 from .errors import Error, InvalidError
@@ -17,6 +18,7 @@ def open(loc: Location, field: str | None = None, **options: Unpack[Options]) ->
 
     `loc` is a path or URL that may go on inside the container, such as
     "scan.h5/entry/data". `field` picks one member of a record, or one TileDB attribute.
+    With `decode`, a variable of a MATLAB v7.3 file comes back as its value.
     """
     source = Source(absolute(location_bytes(loc)), encode_options(options))
     try:
@@ -26,7 +28,7 @@ def open(loc: Location, field: str | None = None, **options: Unpack[Options]) ->
             error.add_note(_no_mode(field))
         raise
     if field is None:
-        return found
+        return decoded(source, found)
     with found:
         if isinstance(found, Array):
             try:
