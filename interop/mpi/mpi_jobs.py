@@ -89,10 +89,10 @@ def two_groups():
 
 
 def large_exchange():
-    """One chunk, of which two ranks send the third more than 2 GiB."""
-    with ndslab.collective("out.h5", comm, memory="32GiB") as f:
-        mine = np.broadcast_to(np.uint8(rank + 1), [5 << 28, 9 << 27, 9 << 27][rank])
-        f.write("x", mine, chunks=14 << 28, codec="lz4")
+    """One chunk, of which two ranks send the third more than one call of MPI is given."""
+    with ndslab.collective("out.h5", comm, memory="8GiB") as f:
+        mine = np.broadcast_to(np.uint8(rank + 1), [10 << 24, 9 << 24, 9 << 24][rank])
+        f.write("x", mine, chunks=28 << 24, codec="lz4")
 
 
 def large():

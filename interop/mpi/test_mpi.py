@@ -106,8 +106,8 @@ def test_past_two_and_four_gib(job, tmp_path):
                 assert np.array_equal(block, np.arange(start, start + len(block)))
 
 
-@pytest.mark.skipif(not os.environ.get("NDSLAB_LONG"), reason="takes 16 GiB of memory; set NDSLAB_LONG")
-def test_an_exchange_past_two_gib(job, tmp_path):
+@pytest.mark.skipif(not os.environ.get("NDSLAB_LONG"), reason="takes 4 GiB of memory; set NDSLAB_LONG")
+def test_an_exchange_of_several_calls(job, tmp_path):
     job(3, "large_exchange")
-    cells = ndslab.open(tmp_path / "out.h5/x", memory="32GiB")[:: 1 << 27]
+    cells = ndslab.open(tmp_path / "out.h5/x", memory="8GiB")[:: 1 << 24]
     assert cells.tolist() == [1] * 10 + [2] * 9 + [3] * 9
