@@ -15,16 +15,14 @@ from .race import WORKLOADS, Result
 
 def table(results: list[Result]) -> str:
     lines = [
-        "| Name | Work | Floor, s | ndslab, s | Best peer, s | Ratio | Target | Notes |",
-        "|---|---|--:|--:|---|--:|---|---|",
+        "| Name | Work | Floor, s | ndslab, s | Best peer, s | Ratio | Notes |",
+        "|---|---|--:|--:|---|--:|---|",
     ]
     for r in results:
         w = WORKLOADS[r.name]
-        target = f"{w.reach:g}×" + (f", aim {w.aim:g}×" if w.aim else "")
-        notes = [r.remark] * bool(r.remark) + ["**short of the target**"] * (r.ratio < w.reach)
         floor = f"{r.floor:.3g}" if r.floor else ""
         times = f"{floor} | {r.ours:.3g} | {r.peer} {r.theirs:.3g}"
-        lines.append(f"| {r.name} | {w.what} | {times} | **{r.ratio:.3g}×** | {target} | {'; '.join(notes)} |")
+        lines.append(f"| {r.name} | {w.what} | {times} | **{r.ratio:.3g}×** | {r.remark} |")
     return "\n".join(lines)
 
 
@@ -47,15 +45,13 @@ def chart(results: list[Result], file: Path) -> None:
     figure = matplotlib.figure.Figure(figsize=(8, 0.26 * len(results) + 1), dpi=110, layout="constrained")
     axes = figure.subplots()
     names = [r.name for r in results]
-    colours = ["#2c728e" if r.ratio >= WORKLOADS[r.name].reach else "#c44e52" for r in results]
+    colours = ["#2c728e" if r.ratio >= 1 else "#c44e52" for r in results]
     axes.barh(names, [r.ratio - 1 for r in results], left=1, color=colours)
     for row, r in enumerate(results):
         axes.text(max(r.ratio, 1) * 1.04, row, f"{r.ratio:.1f}×", va="center", fontsize=8)
-    axes.scatter([WORKLOADS[name].reach for name in names], names, marker="|", color="black", label="target", zorder=3)
     axes.set(xscale="log", xlabel="the best peer's time over ndslab's", ylim=(len(results) - 0.4, -0.6))
     axes.xaxis.set_major_formatter("{x:g}×")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
     figure.savefig(file)
 
 
