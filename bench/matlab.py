@@ -1,6 +1,6 @@
 """Times a read and a write from Octave beside the same from Python.
 
-Usage: python bench/matlab.py FOLDER, where FOLDER holds the MEX files that ndslab_build made.
+Usage: python -m bench.matlab FOLDER, where FOLDER holds the MEX files that ndslab_build made.
 """
 
 import os
