@@ -5,7 +5,6 @@ import "C"
 
 import (
 	"context"
-	"slices"
 
 	"github.com/ndslab/ndslab"
 )
@@ -83,10 +82,9 @@ func go_tx_create(c *C.caller, id C.ndslab_handle, path *C.const_char, rank C.in
 //export go_tx_link
 func go_tx_link(c *C.caller, id C.ndslab_handle, path, kind, target, file *C.const_char) C.int {
 	return watchedOn(c, id, func(ctx context.Context, tx transaction) error {
-		index := slices.Index(linkKinds, goString(kind))
-		link := ndslab.Link{Name: goString(path), Kind: ndslab.LinkKind(index), Target: goString(target), File: goString(file)}
-		if index < 0 || (link.Kind == ndslab.ExternalLink) != (link.File != "") {
-			return invalidf(`a link is "hard" or "soft" with no file, or "external" with one`)
+		link, err := goLink(path, kind, target, file)
+		if err != nil {
+			return err
 		}
 		return tx.Link(ctx, link)
 	})
