@@ -19,6 +19,10 @@ func From(ctx context.Context, source object.Object, dst string, spec Spec, o lo
 	if err := refuseReshaping(source, spec); err != nil {
 		return nil, err
 	}
+	axes, err := takeNames(&spec)
+	if err != nil {
+		return nil, err
+	}
 	to := o
 	to.Overwrite = o.Overwrite || spec.Overwrite
 	if to.At = (time.Time{}); spec.Decrypt {
@@ -45,7 +49,9 @@ func From(ctx context.Context, source object.Object, dst string, spec Spec, o lo
 			return nil, err
 		}
 	}
-	if source, err = convention.ForFormat(ctx, source, target.Format.Capabilities(), !inPlace); err != nil {
+	holds := target.Format.Capabilities()
+	holds.Scales = holds.Scales && !axes.asked() // so that the axes have their names
+	if source, err = convention.ForFormat(ctx, source, holds, !inPlace); err != nil {
 		return nil, err
 	}
 	defer source.Close()
@@ -60,6 +66,7 @@ func From(ctx context.Context, source object.Object, dst string, spec Spec, o lo
 	defer tx.Abort()
 	c := newCopier(tx, source, spec)
 	c.inPlace, c.choice, c.netCDF = inPlace, chosen, netCDF
+	c.axes = axes
 	defer c.close()
 	if err := c.run(ctx, o.Job(ctx, source.Base().Container.Target.Place.Store, target.Place.Store)); err != nil {
 		return nil, err
