@@ -38,6 +38,9 @@ type Options struct {
 	// Decode shows the values that an array's cells mean by the CF conventions: floats,
 	// scaled and offset, with NaN for those that are missing or outside the valid range.
 	Decode bool
+	// Raw hides the attributes that Decode applies, so that statistics, reductions and
+	// pictures go by the cells as stored. Decode overrides it.
+	Raw bool
 }
 
 func (o *Options) inner() *object.Options { return (*object.Options)(o) }

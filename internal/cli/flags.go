@@ -58,10 +58,9 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 	f.Lookup("storage").DefValue = ""
 	f.BoolVar(&c.opts.FillMissing, "fill-missing", false, "read missing sources of HDF5 virtual datasets as fill values")
 	f.StringArrayVar(&c.opts.ExternalDirs, "external-dir", nil, "allow HDF5 raw external storage beneath this `folder` too")
-	raw := true
 	switch cmd.Name() {
 	case "stats", "plot", "reduce":
-		f.BoolVar(&raw, "raw", false, "go by the cells as stored, and not by scale_factor, _FillValue and the like")
+		f.BoolVar(&c.opts.Raw, "raw", false, "go by the cells as stored, and not by scale_factor, _FillValue and the like")
 	case "cat", "copy", "diff":
 		f.BoolVar(&c.opts.Decode, "decode", false, "apply scale_factor, _FillValue and the like: floats, with NaN for missing cells")
 	}
@@ -78,7 +77,7 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 		}
 		// Garbage must not pile up beyond the budget. The rest is for the runtime itself.
 		debug.SetMemoryLimit(cmp.Or(c.opts.Memory, exec.DefaultMemory()) + 12<<20)
-		c.args, c.opts.Decode = args, c.opts.Decode || !raw
+		c.args, c.opts.Decode = args, c.opts.Decode || cmd.Name() == "plot" && !c.opts.Raw
 		if output := f.Lookup("output"); output != nil {
 			if err := c.spareSources(cmd.Context(), output.Value.String()); err != nil {
 				return err

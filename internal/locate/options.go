@@ -29,6 +29,7 @@ type Options struct {
 	FillMissing    bool
 	ExternalDirs   []string
 	Decode         bool
+	Raw            bool
 }
 
 // Settle checks the options, which may be nil, and returns a copy with defaults

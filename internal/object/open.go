@@ -101,6 +101,8 @@ func openOnce(ctx context.Context, t locate.Target, o locate.Options) (Object, e
 	}
 	if o.Decode {
 		c.Container = view.Decoding(c.Container)
+	} else if o.Raw {
+		c.Container = view.Raw(c.Container)
 	}
 	c.users.Store(1)
 	obj, err := c.Find(ctx, t.Path)

@@ -31,13 +31,19 @@ func Decode(ctx context.Context, d format.Dataset) (format.Dataset, error) {
 		return d, err
 	}
 	m, err := newMapped(d, c.result(), c.converter())
-	return &decoded{m}, err
+	return &plain{m, m.info}, err
 }
 
-type decoded struct{ *mapped }
+// plain is a dataset whose cells mean just what they are.
+type plain struct {
+	format.Dataset
+	info format.Info
+}
 
-func (d *decoded) Attrs(ctx context.Context) ([]format.Attr, error) {
-	attrs, err := d.mapped.Attrs(ctx)
+func (d *plain) Info() *format.Info { return &d.info }
+
+func (d *plain) Attrs(ctx context.Context) ([]format.Attr, error) {
+	attrs, err := d.Dataset.Attrs(ctx)
 	return slices.DeleteFunc(slices.Clone(attrs), func(a format.Attr) bool { return slices.Contains(codingAttrs, a.Name) }), err
 }
 
@@ -202,37 +208,4 @@ func convertAs[W wide](c *coding) func(dst, src nd.Array) error {
 
 func shaped[W wide](values []W, shape nd.Shape) nd.Array {
 	return nd.Wrap(nd.TypeOf[W](), shape, nd.From(values).Data)
-}
-
-// Decoding shows every array of a container through [Decode]. Closing it closes c.
-func Decoding(c format.Container) format.Container { return decoding{c} }
-
-type decoding struct{ format.Container }
-
-func (d decoding) Lookup(ctx context.Context, path string) (format.Object, error) {
-	found, err := d.Container.Lookup(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	return decodeObject(ctx, found)
-}
-
-type decodingGroup struct{ format.Group }
-
-func (g decodingGroup) Open(ctx context.Context, link format.Link) (format.Object, error) {
-	found, err := g.Group.Open(ctx, link)
-	if err != nil {
-		return nil, err
-	}
-	return decodeObject(ctx, found)
-}
-
-func decodeObject(ctx context.Context, o format.Object) (format.Object, error) {
-	switch o := o.(type) {
-	case format.Dataset:
-		return Decode(ctx, o)
-	case format.Group:
-		return decodingGroup{o}, nil
-	}
-	return o, nil
 }
