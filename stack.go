@@ -30,9 +30,6 @@ type StackSpec struct {
 	// Type is what values are converted to. With none it is the first readable
 	// file's, and a file that would lose precision is bad.
 	Type nd.Type
-	// Decode gives the values that the cells stand for, as float64 unless Type says otherwise,
-	// with NaN for missing ones. Without it, all files must have the same packing and units.
-	Decode bool
 	// SkipBad leaves padding for a bad file, and reports it. Otherwise the first bad
 	// file in the list ends the job, with a [*BadFile].
 	SkipBad bool
@@ -52,11 +49,12 @@ type StackReport = stack.Report
 type Stack struct{ stack *stack.Stack }
 
 // NewStack finds the shape and type of a stack, and reads as little as that takes.
-// A pattern among the files is expanded in natural order.
+// A pattern among the files is expanded in natural order. All files must have the same packing
+// and units, unless the options say to decode: then the values are float64, or spec.Type.
 func NewStack(ctx context.Context, files []string, dataset string, spec StackSpec, opts *Options) (*Stack, error) {
 	s, err := stack.New(ctx, files, dataset, stack.Spec{
 		Index: spec.Index, Rows: spec.Rows, Cols: spec.Cols, Fit: spec.Fit, Centre: spec.Centre,
-		Type: spec.Type, Decode: spec.Decode, SkipBad: spec.SkipBad, Decrypt: spec.Decrypt,
+		Type: spec.Type, SkipBad: spec.SkipBad, Decrypt: spec.Decrypt,
 	}, opts.inner())
 	if err != nil {
 		return nil, err

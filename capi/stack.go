@@ -24,7 +24,6 @@ type stackOptions struct {
 	Shape   imageSize    `json:"shape"`
 	Centre  []int64      `json:"centre"`
 	Type    nd.Type      `json:"type"`
-	Decode  bool         `json:"decode"`
 	SkipBad bool         `json:"skip_bad"`
 	Model   *stack.Model `json:"model"`
 }
@@ -32,7 +31,7 @@ type stackOptions struct {
 func (o *stackOptions) spec() stack.Spec {
 	spec := stack.Spec(o.Shape)
 	spec.Index, spec.Centre, spec.Model = o.Index, o.Centre, o.Model
-	spec.Type, spec.Decode, spec.SkipBad = o.Type, o.Decode, o.SkipBad
+	spec.Type, spec.SkipBad = o.Type, o.SkipBad
 	return spec
 }
 

@@ -42,7 +42,7 @@ paths DST is a group, and --slice, --shape, --centre, --dtype and --chunks are f
 	f.StringVar(&spec.Index, "slice", "", "take these `indexes` of each file, such as 0 or ...,::2")
 	f.Func("shape", "crop or pad to this `size`: ROWS,COLS, first or max", func(text string) error { return parseFit(text, &spec) })
 	f.Func("centre", "crop about this `ROW,COL` of each image", into((*nd.Shape)(&spec.Centre), nd.ParseShape))
-	f.BoolVar(&spec.Decode, "decode", false, "unpack the cells into floats, with NaN for missing ones")
+	decode := f.Bool("decode", false, "unpack the cells into floats, with NaN for missing ones")
 	f.BoolVar(&spec.SkipBad, "skip-bad", false, "leave zeros, or the missing value, for a bad file, list it, and go on")
 	f.BoolVar(&spec.Decrypt, "decrypt", false, "use the key only to read, and write in the clear")
 	specFlags(cmd, &stored)
@@ -55,7 +55,7 @@ paths DST is a group, and --slice, --shape, --centre, --dtype and --chunks are f
 		if err != nil {
 			return err
 		}
-		spec.Type = stored.Type
+		spec.Type, c.opts.Decode = stored.Type, *decode
 		if len(*paths) > 1 {
 			return saveStacks(ctx, c, files, *paths, spec, *dst, stored)
 		}
@@ -83,7 +83,7 @@ func saveStacks(ctx context.Context, c *call, files, paths []string, spec ndslab
 			return err
 		}
 		stacks, files = append(stacks, stack), stack.Files()
-		spec = ndslab.StackSpec{Decode: spec.Decode, SkipBad: spec.SkipBad}
+		spec = ndslab.StackSpec{SkipBad: spec.SkipBad}
 	}
 	reports, err := ndslab.SaveStacks(ctx, stacks, dst, stored)
 	if err != nil {

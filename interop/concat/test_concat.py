@@ -107,6 +107,8 @@ def test_random_sets_equal_open_mfdataset(cli, seed):
     chunks = ["--chunks", "64,4,4", "--memory", "8MiB"] * (seed % 2)
     cli("concat", *names, "--along", "time", "-o", "all.zarr", *chunks)
     assert_same(load("all.zarr"), want)
+    cli("concat", *names, "--along", "time", "-o", "all.nc")
+    assert_same(load("all.nc", "netcdf4"), want)
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])
@@ -234,7 +236,7 @@ def packed(scale):
     return {"dtype": "i2", "scale_factor": np.float32(scale), "add_offset": np.float32(280), "_FillValue": -1}
 
 
-@pytest.mark.parametrize("dst", ["all.zarr", "all.h5", "all.tdb"])
+@pytest.mark.parametrize("dst", ["all.zarr", "all.nc", "all.h5", "all.tdb"])
 @pytest.mark.parametrize("scales", [(0.01, 0.01, 0.01, 0.01), (0.5, 0.25, 0.125, 0.5)])
 def test_append(cli, dst, scales):
     names = [day(f"{i}.nc", 2 * i, 2, f"days since 2023-01-0{i + 1}", packed(s)) for i, s in enumerate(scales)]
@@ -243,7 +245,9 @@ def test_append(cli, dst, scales):
     assert "overlap" in cli("concat", *names[1:], *append, status=2).stderr
     assert "comes before" in cli("concat", day("early.nc", -4, packing=packed(scales[0])), *append, status=2).stderr
     cli("concat", names[3], names[2], *append)
-    xr.testing.assert_allclose(load(dst, "zarr" if dst.endswith("zarr") else Backend), combined(names), rtol=1e-7)
+    xr.testing.assert_allclose(
+        load(dst, {"all.zarr": "zarr", "all.nc": "netcdf4"}.get(dst, Backend)), combined(names), rtol=1e-7
+    )
 
 
 def test_append_refuses_what_the_result_cannot_hold(cli):
@@ -296,3 +300,15 @@ def test_zeros_stay_zeros_in_zarr_2(cli):
     xr.testing.assert_equal(load("all.zarr"), combined(names))
     cli("stack", *names, "--path", "lat", "-o", "stack.zarr/lats", "--set", "version=2")
     assert load("stack.zarr").lats.values.tolist() == [[0, 1], [0, 1]]
+
+
+def test_classic_files(cli):
+    names = [day(f"{i}.nc", i, 1, f"days since 2023-01-0{i + 1}", packed(0.5 / (i + 1))) for i in range(2)]
+    want = combined(names)
+    for name in names:
+        xr.load_dataset(name).to_netcdf(f"old{name}", format="NETCDF3_CLASSIC", unlimited_dims=["time"])
+    xr.testing.assert_equal(load(ndslab.concat(["old0.nc", "1.nc"], "time"), Backend), want)
+    cli("concat", "old?.nc", "--along", "time", "-o", "all.nc")
+    xr.testing.assert_equal(load("all.nc", "netcdf4"), want)
+    np.testing.assert_array_equal(ndslab.stack("old?.nc", "sst", index=0, decode=True).data, want.sst)
+    assert ndslab.concat("old?.nc", "time")["sst"].reduce("max") == want.sst.max()

@@ -82,7 +82,6 @@ def stack(
     *,
     index: object = (),
     centre: Sequence[int] | None = None,
-    decode: bool = False,
     chunks: int | str = "auto",
     **options: Unpack[Options],
 ) -> da.Array:
@@ -91,7 +90,7 @@ def stack(
     A file that `skip_bad` leaves blank gives a warning when its block is read.
     """
     names = [absolute(name) for name in expand(files)]
-    spec = stack_spec(shape, dtype, index, centre) | {"skip_bad": bool(skip_bad), "decode": bool(decode)}
+    spec = stack_spec(shape, dtype, index, centre) | {"skip_bad": bool(skip_bad)}
     plan = plan_stack(names, path, encode_options(options, **spec))
     model = describe(plan)["model"]
     encoded = encode_options(options, **spec, model=model, whole_shape=plan.shape, whole_type=plan.type.wire)

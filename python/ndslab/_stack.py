@@ -144,7 +144,6 @@ def stack(
     *,
     index: object = (),
     centre: Sequence[int] | None = None,
-    decode: bool = False,
     progress: Progress = None,
     **options: Unpack[Options],
 ) -> Stack: ...
@@ -160,7 +159,6 @@ def stack(
     *,
     index: object = (),
     centre: Sequence[int] | None = None,
-    decode: bool = False,
     progress: Progress = None,
     **options: Unpack[Options],
 ) -> dict[str, Stack]: ...
@@ -175,7 +173,6 @@ def stack(
     *,
     index: object = (),
     centre: Sequence[int] | None = None,
-    decode: bool = False,
     progress: Progress = None,
     **options: Unpack[Options],
 ) -> Stack | dict[str, Stack]:
@@ -193,7 +190,7 @@ def stack(
     if not paths:
         raise ValueError("there are no paths to stack")
     with reporting(progress):
-        names, shared = expand(files), {"skip_bad": bool(skip_bad), "decode": bool(decode)}
+        names, shared = expand(files), {"skip_bad": bool(skip_bad)}
         first = encode_options(options, **stack_spec(shape, dtype, index, centre), **shared)
         plans = [plan_stack(names, paths[0], first)]
         plans += [plan_stack(names, other, encode_options(options, **shared)) for other in paths[1:]]

@@ -32,7 +32,9 @@ func Open(ctx context.Context, files []string, spec Spec, opts *object.Options) 
 	if err != nil {
 		return nil, err
 	}
-	return object.OpenTarget(ctx, locate.Unstored(r, r.label(), r.near, r.options), r.options)
+	o := r.options
+	o.Decode = opts != nil && opts.Decode
+	return object.OpenTarget(ctx, locate.Unstored(r, r.label(), r.near, o), o)
 }
 
 // recipe is the format of one join. To open it is to survey the files as they now are.
@@ -55,6 +57,7 @@ func newRecipe(ctx context.Context, files []string, spec Spec, opts *object.Opti
 	}
 	first, err := locate.Find(ctx, files[0], o)
 	o.Workers = join.Workers(ctx, o)
+	o.Decode = false // the files are reconciled as they are stored
 	return &recipe{Spec: spec, files: files, options: o, near: first.Place}, err
 }
 

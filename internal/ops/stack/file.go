@@ -146,7 +146,7 @@ func (s *Stack) agrees(f *file) error {
 // means something else is sound, and so is never skipped as a bad one.
 func (s *Stack) cells(f *file) (format.Dataset, error) {
 	to := &s.model.Meaning
-	if differs := to.Differs(&f.meaning); differs != "" && !s.spec.Decode {
+	if differs := to.Differs(&f.meaning); differs != "" && !s.decode {
 		return nil, fmt.Errorf("%s and this file have %s; ask to decode, which reconciles packing and the units of times", s.model.File, differs)
 	}
 	conversion, err := f.meaning.To(to)

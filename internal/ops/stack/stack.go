@@ -35,7 +35,6 @@ type Spec struct {
 	Fit        Fit
 	Centre     []int64
 	Type       nd.Type
-	Decode     bool
 	SkipBad    bool
 	Decrypt    bool
 
@@ -74,6 +73,7 @@ type Stack struct {
 	files   []string
 	dataset string
 	spec    Spec
+	decode  bool
 	options locate.Options
 	store   storage.Store // of the first readable file
 	started time.Time
@@ -106,7 +106,10 @@ func New(ctx context.Context, files []string, dataset string, spec Spec, opts *o
 
 // startStack checks the arguments, and leaves the shape and the type open.
 func startStack(files []string, dataset string, spec Spec, opts *object.Options) (*Stack, error) {
-	switch options, err := locate.Settle(opts); {
+	options, err := locate.Settle(opts)
+	decode := options.Decode
+	options.Decode = false // the files are compared as they are stored
+	switch {
 	case err != nil:
 		return nil, err
 	case len(files) == 0:
@@ -115,11 +118,11 @@ func startStack(files []string, dataset string, spec Spec, opts *object.Options)
 		return nil, fmt.Errorf("cannot stack to %d rows and %d columns", spec.Rows, spec.Cols)
 	case spec.Centre != nil && (len(spec.Centre) != 2 || !spec.crops()):
 		return nil, errors.New("a centre is a row and a column, and needs a size to crop to")
-	case spec.Decode && spec.Type.Kind != nd.Invalid && spec.Type.Kind != nd.Float && spec.Type.Kind != nd.Complex:
+	case decode && spec.Type.Kind != nd.Invalid && spec.Type.Kind != nd.Float && spec.Type.Kind != nd.Complex:
 		return nil, fmt.Errorf("decoded values are floats, not %v", spec.Type)
 	default:
 		spec.Centre = slices.Clone(spec.Centre)
-		return &Stack{files: slices.Clone(files), dataset: dataset, spec: spec, options: options, started: time.Now(), shared: join.NewShared(nil)}, nil
+		return &Stack{files: slices.Clone(files), dataset: dataset, spec: spec, decode: decode, options: options, started: time.Now(), shared: join.NewShared(nil)}, nil
 	}
 }
 
@@ -186,7 +189,7 @@ func (s *Stack) follow(ctx context.Context, f *file) error {
 		s.slot[n-2], s.slot[n-1] = s.spec.Rows, s.spec.Cols
 	}
 	s.model, s.firstType, s.shared = Model{File: f.name, Dims: f.dims, Meaning: f.meaning}, f.Type(), join.NewShared(f.attrs)
-	if s.spec.Decode {
+	if s.decode {
 		s.model.Meaning = f.meaning.Decoded(nd.Float64)
 	}
 	if s.cell = s.spec.Type.Native(); s.cell.Kind == nd.Invalid {
