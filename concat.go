@@ -44,7 +44,7 @@ func CopyConcat(ctx context.Context, src Object, dst string, spec CopySpec, opts
 	}, o)
 }
 
-// AppendConcat adds files to the end of an earlier result at dst, in one commit. It
+// AppendConcat adds files to the end of an earlier result at dst, in one transaction. It
 // refuses what that holds already, and cells that its type, packing or units cannot hold.
 func AppendConcat(ctx context.Context, files []string, dst string, spec ConcatSpec, opts *Options) error {
 	return concat.Append(ctx, files, dst, concat.Spec(spec), opts.inner())

@@ -39,7 +39,7 @@ int ndslab_concat(const char *const *files, size_t count, const char *path, cons
 /* As ndslab_copy, for what ndslab_concat gives, or for a member of that. */
 int ndslab_concat_copy(ndslab_handle joined, const char *destination, const char *options, ndslab_bytes *report);
 
-/* Adds files to the end of an earlier result, in one commit. The options are those of ndslab_concat. */
+/* Adds files to the end of an earlier result, in one transaction. The options are those of ndslab_concat. */
 int ndslab_concat_append(const char *const *files, size_t count, const char *path, const char *destination,
                          const char *options);
 

@@ -312,3 +312,19 @@ def test_classic_files(cli):
     xr.testing.assert_equal(load("all.nc", "netcdf4"), want)
     np.testing.assert_array_equal(ndslab.stack("old?.nc", "sst", index=0, decode=True).data, want.sst)
     assert ndslab.concat("old?.nc", "time")["sst"].reduce("max") == want.sst.max()
+
+
+def test_an_append_that_was_cut_short_is_not_built_on(cli):
+    frames()
+    day("a.nc", 0), day("b.nc", 1)
+    for first, second, grown, common in (
+        ("a.nc", "b.nc", "all.zarr/sst", ["--along", "time", "-o", "all.zarr"]),
+        ("run9.h5/d", "run10.h5/d", "d.zarr", ["--along", "0", "-o", "d.zarr"]),
+    ):
+        cli("concat", first, *common)
+        shape = ndslab.open(grown).shape
+        for rows, status in (2 * shape[0], 2), (shape[0], 0):
+            with ndslab.edit(grown) as w:
+                w.resize((rows, *shape[1:]))
+            cli("concat", second, *common, "--append", status=status)
+        assert ndslab.open(grown).shape[0] == 2 * shape[0]

@@ -108,6 +108,20 @@ func stack(k kind, o *ndslab.Options) error {
 	return err
 }
 
+func concat(k kind, o *ndslab.Options) error {
+	joined, err := ndslab.Concat(ctx, []string{"one.h5", "two.zarr"}, ndslab.ConcatSpec{Path: "t/a"}, o)
+	if err != nil {
+		return err
+	}
+	defer joined.Close()
+	_, err = ndslab.CopyConcat(ctx, joined, k.at("c", "g/a"), ndslab.CopySpec{Spec: k.spec(1, 2), NoAttrs: true}, o)
+	return err
+}
+
+func concatMore(k kind, o *ndslab.Options) error {
+	return ndslab.AppendConcat(ctx, []string{"two.zarr/t/a"}, k.at("c", "g/a"), ndslab.ConcatSpec{}, o)
+}
+
 func ingesting(spec sparse.Spec, first int, values ...int) step {
 	return func(k kind, o *ndslab.Options) error {
 		return ingest(k.at("c", "g/a"), rows(first, values...), spec, o)
@@ -216,6 +230,8 @@ func operations() []operation {
 		{name: "copy", kinds: kinds, setup: []step{sources}, run: copyOf("one.h5/t/a", "a"), path: "a", want: "1 2 3"},
 		{name: "copy tree", kinds: grouped, setup: []step{sources}, run: copyOf("one.h5", ""), path: "t/a", want: "1 2 3"},
 		{name: "copy over", kinds: grouped, setup: []step{sources, first}, run: overwriting(copyOf("one.h5/t", "g")), path: "g/a", want: "1 2 3", replaces: true},
+		{name: "concat", kinds: kinds, setup: []step{sources}, run: concat, path: "g/a", want: "1 2 3 4 5 6"},
+		{name: "concat append", kinds: onlyHDF5, setup: []step{sources, concat}, run: concatMore, path: "g/a", want: "1 2 3 4 5 6 4 5 6"},
 		{name: "stack", kinds: kinds, setup: []step{sources}, run: stack, path: "g/a", want: "1 2 3 4 5 6"},
 		{name: "collective", kinds: onlyHDF5, run: collectively(writeRows("g/a"), false), path: "g/a", want: "7 8 9 10 11"},
 		{name: "collective add", kinds: onlyHDF5, setup: []step{first}, run: collectively(writeRows("g/b"), true), path: "g/b", want: "7 8 9 10 11"},

@@ -57,7 +57,7 @@ func readObject(from ndslab.Object) (o object, err error) {
 	var words []string
 	for _, a := range attrs {
 		if err = errors.Join(err, a.Err); err == nil {
-			words = append(words, fmt.Sprint(a.Name, must(nd.Values[int64](a.Value))))
+			words = append(words, fmt.Sprint(a.Name, attrValues(a.Value)))
 		}
 	}
 	if err != nil {
@@ -95,4 +95,12 @@ func (s state) between(before, after state, path string, unit int) bool {
 		ok = slices.Equal(now.Cells[lo:hi], old.Cells[lo:hi]) || slices.Equal(now.Cells[lo:hi], want.Cells[lo:hi])
 	}
 	return ok
+}
+
+// attrValues is an attribute's numbers, or its text, such as the files of a stack.
+func attrValues(value nd.Array) any {
+	if texts, err := nd.Values[string](value); err == nil && !value.Type.IsNumber() {
+		return texts
+	}
+	return must(nd.Values[int64](value))
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/ndslab/ndslab/nd"
 )
 
-// Append adds files to the end of an earlier result, in one commit. It refuses what that
+// Append adds files to the end of an earlier result, in one transaction. It refuses what that
 // holds already, and cells that its type, packing or units cannot hold.
 func Append(ctx context.Context, files []string, dst string, spec Spec, opts *object.Options) error {
 	r, err := newRecipe(ctx, files, spec, opts)
@@ -90,12 +90,18 @@ func (c *container) extendRecord(ctx context.Context, tx *object.Tx, held *file)
 	top := held.members["/"]
 	var names []string
 	for _, a := range top.attrs {
-		if a.Name != join.FilesAttr {
-			continue
-		}
 		err := a.Err
-		if err == nil {
+		switch {
+		case a.Name != join.FilesAttr && a.Name != lengthAttr:
+			continue
+		case err != nil:
+		case a.Name == join.FilesAttr:
 			names, err = nd.Values[string](a.Value)
+		default:
+			var length []int64
+			if length, err = nd.Values[int64](a.Value); err == nil && !slices.Equal(length, []int64{held.length()}) {
+				err = fmt.Errorf("it is %v and the length is %d, as after an append that was cut short; resize the result to match", length, held.length())
+			}
 		}
 		if err != nil {
 			return top.blame(fmt.Errorf("attribute %q: %w", a.Name, err))
@@ -110,7 +116,7 @@ func (c *container) extendRecord(ctx context.Context, tx *object.Tx, held *file)
 			return format.Markf(fs.ErrExist, "%s already holds %s", held.name, c.all[i].name)
 		}
 	}
-	return tx.SetAttrs(ctx, top.path, []format.Attr{join.Record(slices.Concat(names, c.locations()))})
+	return tx.SetAttrs(ctx, top.path, c.record(names, held.length()))
 }
 
 func (a *array) appendTo(ctx context.Context, j *dense.Job, tx *object.Tx, held *member) error {

@@ -48,10 +48,22 @@ func (c *container) build(held *file) error {
 		if parent, ok := c.objects[path.Dir(key)].(*group); ok && key != "/" {
 			parent.links = append(parent.links, format.Link{Name: path.Base(key)})
 		} else if !c.holdsCoordinate() { // nothing else will tell which files a copy holds
-			n.attrs = append(n.attrs, join.Record(c.locations()))
+			n.attrs = append(n.attrs, c.record(nil, 0)...)
 		}
 	}
 	return nil
+}
+
+// lengthAttr is the length that the files in join.FilesAttr add up to. Where attributes
+// commit apart from cells, it shows whether that list is whole.
+const lengthAttr = "NDSLAB_LENGTH"
+
+// record describes a result that holds the files after some earlier ones of a length.
+func (c *container) record(earlier []string, length int64) []format.Attr {
+	for _, f := range c.all {
+		length += f.length()
+	}
+	return []format.Attr{join.Record(slices.Concat(earlier, c.locations())), {Name: lengthAttr, Value: nd.Scalar(length)}}
 }
 
 func (c *container) holdsCoordinate() bool { return strings.HasPrefix(c.coordinate, "/") }

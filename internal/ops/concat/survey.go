@@ -118,7 +118,38 @@ func (r *recipe) surveyFile(ctx context.Context, location, inner string) (*file,
 	if !slices.ContainsFunc(f.keys, func(key string) bool { return f.members[key].axis >= 0 }) {
 		return nil, top.Base().Fail(fmt.Errorf("it has no dimension %q; it has %q", r.Dim, f.dims()))
 	}
+	if err := f.checkLengths(); err != nil {
+		return nil, top.Base().Fail(err)
+	}
 	return f, r.addOutside(ctx, f, top)
+}
+
+// checkLengths refuses a group whose arrays differ in their length along the dimension,
+// as after an append that was cut short. Joining those would shift one against another.
+func (f *file) checkLengths() error {
+	first := map[string]*member{} // by group
+	for _, key := range f.keys {
+		m := f.members[key]
+		if m.axis < 0 {
+			continue
+		}
+		if other := first[path.Dir(key)]; other == nil {
+			first[path.Dir(key)] = m
+		} else if a, b := other.info.Shape[other.axis], m.info.Shape[m.axis]; a != b {
+			return fmt.Errorf("%s has %d cells along the dimension, and %s has %d", other.path, a, m.path, b)
+		}
+	}
+	return nil
+}
+
+// length is that of the first joined array, along the joined axis.
+func (f *file) length() int64 {
+	for _, key := range f.keys {
+		if m := f.members[key]; m.axis >= 0 {
+			return m.info.Shape[m.axis]
+		}
+	}
+	return 0
 }
 
 func canonical(obj object.Object) string {
