@@ -29,7 +29,7 @@ def concat(work: Path) -> Race:
 
     def command() -> Path:
         arguments = ["concat", *files, "--along", "time", "--chunks", "150,45,90", "--codec", "zstd:3", "-o", ours]
-        subprocess.run([native.COMMAND, *arguments], check=True)
+        subprocess.run([native.COMMAND, *map(str, arguments)], check=True)
         return ours
 
     def dask() -> Path:

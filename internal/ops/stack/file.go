@@ -76,12 +76,12 @@ func (s *Stack) with(ctx context.Context, i int, v *visit, use func(*file) error
 		if f.Array, err = object.As[*object.Array](v.open(ctx, s, s.files[i])); err != nil {
 			return err
 		}
-		defer f.Array.Close()
+		defer f.Close()
 		if join.HasScales(ctx, f.Array) {
 			if f.Array, err = object.As[*object.Array](join.AsNetCDF(ctx, f.Array)); err != nil {
 				return err
 			}
-			defer f.Array.Close()
+			defer f.Close()
 		}
 		return f.Use(func() error {
 			if err := s.describe(ctx, f); err != nil {
