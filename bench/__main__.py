@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-MODULES = ("hdf5", "formats", "sparse_arrays", "tables", "remote", "general", "reducing")
+MODULES = ("hdf5", "formats", "sparse_arrays", "tables", "remote", "general", "reducing", "joining")
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "python"), str(ROOT)])

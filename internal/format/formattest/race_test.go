@@ -19,6 +19,7 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
+	"github.com/ndslab/ndslab"
 	"github.com/ndslab/ndslab/storage"
 	"github.com/ndslab/ndslab/storage/storagetest"
 )
@@ -38,7 +39,7 @@ func attempt(ctx context.Context, c Subject, s Step) outcome {
 	o.Return, o.Done, o.Err = time.Now().UnixNano(), err == nil, fmt.Sprint(err)
 	// A writer may also find the container in the midst of another's commit.
 	o.Lost = errors.Is(err, storage.ErrChanged) || errors.Is(err, storage.ErrLocked) || errors.Is(err, fs.ErrExist) ||
-		errors.Is(err, fs.ErrNotExist) || c.refuses(err)
+		errors.Is(err, fs.ErrNotExist) || errors.Is(err, ndslab.ErrNoObject) || c.refuses(err)
 	return o
 }
 
@@ -72,7 +73,11 @@ func serial(ctx context.Context, c Subject, start Model, outcomes []outcome) err
 		},
 	}
 	if !porcupine.CheckOperations(model, history) {
-		return fmt.Errorf("no order of %+v leads from\n%v to\n%v", outcomes, start, end)
+		var lines []string
+		for _, o := range history[1:] {
+			lines = append(lines, fmt.Sprint(o.Input))
+		}
+		return fmt.Errorf("no order of\n%s\nleads from %v to\n%v", strings.Join(lines, "\n"), start, end)
 	}
 	return nil
 }

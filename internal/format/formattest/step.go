@@ -44,10 +44,8 @@ func (s Step) ramp(n int64) []int64 {
 	return cells
 }
 
-// cell is where the step writes in an array of some shape.
-func (s Step) cell(shape nd.Shape) (row, col int64) {
-	return s.Shape[0] % shape[0], s.Shape[1] % shape[1]
-}
+// cell is where the step writes.
+func (s Step) cell() (row, col int64) { return s.Shape[0] / 2, s.Shape[1] / 2 }
 
 // Apply gives the model after the step, or false if the step must fail.
 func (s Step) Apply(before Model) (Model, bool) {
@@ -80,10 +78,11 @@ func (s Step) Apply(before Model) (Model, bool) {
 		m[s.Path] = Object{o.Shape, o.Cells, attrs}
 		return m, exists && (had || s.Op == "set attr")
 	}
-	if o.Shape != nil {
-		m[s.Path] = s.edited(o)
+	if row, col := s.cell(); o.Shape == nil || s.Op == "write" && (row >= o.Shape[0] || col >= o.Shape[1]) {
+		return m, false
 	}
-	return m, o.Shape != nil
+	m[s.Path] = s.edited(o)
+	return m, true
 }
 
 func (s Step) move(m, before Model) bool {
@@ -100,7 +99,7 @@ func (s Step) move(m, before Model) bool {
 }
 
 func (s Step) edited(o Object) Object {
-	row, col := s.cell(o.Shape)
+	row, col := s.cell()
 	o.Cells = slices.Clone(o.Cells)
 	switch s.Op {
 	case "write":
@@ -143,7 +142,7 @@ func (s Step) Do(ctx context.Context, tx *ndslab.Tx, spec ndslab.Spec) error {
 	case "resize":
 		return w.Resize(ctx, s.Shape)
 	case "write":
-		row, col := s.cell(w.Shape())
+		row, col := s.cell()
 		return w.Write(ctx, oneCell(row, col), nd.Scalar(s.Value))
 	}
 	a, err := tx.Open(ctx, s.Path)

@@ -27,6 +27,8 @@ var errChanged = format.Markf(storage.ErrChanged, "the file has changed since it
 type watch struct {
 	*storage.Watch
 	samples []sample
+	// complete is the last generation whose changes all that was read is sure to have.
+	complete int64
 
 	mu         sync.Mutex
 	seen       storage.State
@@ -47,7 +49,10 @@ func (f *file) length(state storage.State) int64 { return state.Size - int64(len
 
 // outlived reports whether what an object was made of may have been freed, and then written over.
 func (o object) outlived(now object) bool {
-	return now.file.tail.Released > o.file.tail.Generation-int64(wire.Flag(o.file.tail.Busy, 1)) && !o.header.Same(now.header)
+	was, is := &o.file.tail, &now.file.tail
+	// A writer at work may have moved the record, or be in the midst of it.
+	unknown := is.Raw == nil && (was.Found || is.Found)
+	return (unknown || is.Released > o.file.watch.complete) && !o.header.Same(now.header)
 }
 
 // reopen is the file as it is in a state that differs from the one in which it was opened.

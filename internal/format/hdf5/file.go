@@ -1,6 +1,7 @@
 package hdf5
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -34,7 +35,12 @@ func (f *file) open(ctx context.Context, metadata format.ReaderAt) error {
 	samples, err := f.takeSamples(ctx)
 	f.watch = &watch{Watch: changes, samples: samples, seen: changes.Opened, atRest: f.atRest(changes.Opened.Size)}
 	f.watch.generation, f.watch.length = f.tail.Generation, f.length(changes.Opened)
-	return err
+	// After a change meanwhile, the record may be newer than the pages that were read before it.
+	now, failure := changes.Now(ctx)
+	if now == changes.Opened {
+		f.watch.complete = max(f.tail.Generation-int64(wire.Flag(f.tail.Busy, 1)), 0)
+	}
+	return cmp.Or(err, failure)
 }
 
 func (f *file) readSuperblock(ctx context.Context, metadata format.ReaderAt, size int64) (err error) {

@@ -170,6 +170,18 @@ func (t *tx) latestGroup(ctx context.Context, dir string) (*group, error) {
 	return (&container{env: &env, root: t.root}).openGroup(ctx, dir)
 }
 
+// checkListed tells a member that has lost its folder from one that another writer was removing or moving.
+func (t *tx) checkListed(ctx context.Context, group, name, dir string) error {
+	g, err := t.latestGroup(ctx, group)
+	if err != nil {
+		return err
+	}
+	if m, listed := g.member(name); !listed || g.link(m).Tag != dir {
+		return format.Changedf("another writer has removed or moved %s meanwhile; nothing was written, so try again", name)
+	}
+	return nil
+}
+
 // changeMembers writes under the group's own key. One that holds nothing yet has the Tx's if it is ours.
 func (t *tx) changeMembers(ctx context.Context, dir string, members []directory.Member, ours bool) error {
 	key, err := t.env.GroupKey(ctx, dir)

@@ -18,6 +18,7 @@ type txNode struct {
 	timeless []directory.Entry
 	keyKnown bool
 	moves    bool
+	listing  func(context.Context) error // fails unless a member with no folder is still listed
 
 	// An array has these.
 	change *directory.Change
@@ -80,7 +81,9 @@ func (n *txNode) Finish(ctx context.Context) error {
 
 // Check implements folder.Object.
 func (n *txNode) Check(ctx context.Context) error {
-	if n.change == nil {
+	if n.listing != nil {
+		return n.listing(ctx)
+	} else if n.change == nil {
 		return nil
 	}
 	return n.change.Check(ctx)

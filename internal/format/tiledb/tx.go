@@ -82,6 +82,9 @@ func (t *tx) Member(ctx context.Context, at format.Slot) (_ format.Link, _ forma
 	}
 	n := t.newNode(kind)
 	t.stored[dir] = n
+	if kind == directory.Neither {
+		n.listing = func(ctx context.Context) error { return t.checkListed(ctx, above.Dir(), at.Name, dir) }
+	}
 	return link, n, t.stage.Open(ctx, n, above, dir)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"path"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -118,6 +119,11 @@ func (n *txNode) addMembers(all *meta.Consolidated, at string) error {
 
 // Check implements [folder.Object].
 func (n *txNode) Check(ctx context.Context) error {
+	if n.kind == format.NoKind { // what seemed damaged may have been on its way out
+		if _, err := n.tx.store.Stat(ctx, n.folder.Dir()); errors.Is(err, fs.ErrNotExist) && !errors.Is(err, storage.ErrDangling) {
+			return format.Changedf("another writer has removed or moved it meanwhile; nothing was written, so try again")
+		}
+	}
 	if n.writer == nil {
 		return nil
 	}

@@ -92,7 +92,7 @@ func (s *Source) Recover(ctx context.Context, end int64) (t Tail, err error) {
 		s.settled = s.Base + end
 	}
 	if err := t.read(ctx, s, end); errors.Is(err, io.ErrUnexpectedEOF) { // its writer has just finished
-		return Tail{}, nil
+		return Tail{Found: t.Found}, nil
 	} else if err != nil {
 		return Tail{}, err
 	}
