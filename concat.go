@@ -39,7 +39,7 @@ func CopyConcat(ctx context.Context, src Object, dst string, spec CopySpec, opts
 		return nil, source.Base().Fail(format.Unsupportedf("only joined files can be copied while open, and no view of them; give a location, or ask the copy for a part"))
 	}
 	return copy.From(ctx, source, dst, copy.Spec{
-		Spec: spec.inner(), Slice: spec.Slice, Field: spec.Field, Include: spec.Include, Exclude: spec.Exclude,
+		Spec: spec.inner(), DimChunks: spec.DimChunks, Slice: spec.Slice, Field: spec.Field, Include: spec.Include, Exclude: spec.Exclude,
 		NoAttrs: spec.NoAttrs, Salvage: spec.Salvage, Decrypt: spec.Decrypt,
 	}, o)
 }

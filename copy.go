@@ -14,8 +14,11 @@ type CopySpec struct {
 	// Spec applies to each array. In a tree, Type applies to the arrays of its kind
 	// but for coordinates, and Chunks, Shards, Origin and Dims to those with as many axes.
 	Spec
-	// Slice is the cells of one array to copy, as Python indexes: "0:10,::2,3".
+	// Slice is the cells of one array to copy, as Python indexes: "0:10,::2,3". By the names
+	// of dimensions, as in "lat=0:90,time=3", it cuts every array of a tree that has one.
 	Slice string
+	// DimChunks gives the length of chunks along named dimensions, in the place of Chunks.
+	DimChunks map[string]int64
 	// Field is the one attribute, or member of records, to copy.
 	Field string
 	// Include, if it is not empty, is the members of a tree to copy, with their coordinates.
@@ -37,7 +40,7 @@ type CopySpec struct {
 // Options.At is the time to read the source at.
 func Copy(ctx context.Context, src, dst string, spec CopySpec, opts *Options) (lost []Damage, err error) {
 	return copy.Copy(ctx, src, dst, copy.Spec{
-		Spec: spec.inner(), Slice: spec.Slice, Field: spec.Field, Include: spec.Include, Exclude: spec.Exclude,
+		Spec: spec.inner(), DimChunks: spec.DimChunks, Slice: spec.Slice, Field: spec.Field, Include: spec.Include, Exclude: spec.Exclude,
 		NoAttrs: spec.NoAttrs, Salvage: spec.Salvage, Decrypt: spec.Decrypt,
 	}, opts.inner())
 }

@@ -76,6 +76,7 @@ func go_concat_copy(c *C.caller, id C.ndslab_handle, destination, options *C.con
 				return invalidf("salvage needs a report, to list what is lost")
 			}
 			changes := ndslab.CopySpec{Spec: spec, Slice: o.Slice, Field: string(o.Field), NoAttrs: o.NoAttrs, Salvage: o.Salvage, Decrypt: o.Decrypt}
+			changes.DimChunks = o.DimChunks
 			changes.Include, changes.Exclude = recast[string](o.Include), recast[string](o.Exclude)
 			lost, err := ndslab.CopyConcat(ctx, joined, goString(destination), changes, o.options())
 			if err != nil {

@@ -19,6 +19,8 @@ type copyOptions struct {
 	Decrypt bool   `json:"decrypt"`
 	Include []text `json:"include"`
 	Exclude []text `json:"exclude"`
+
+	DimChunks map[string]int64 `json:"dim_chunks"`
 }
 
 type wireDamage struct {
@@ -52,6 +54,7 @@ func go_copy(c *C.caller, source, destination, options *C.const_char, report *C.
 		}
 		changes := ndslab.CopySpec{Spec: spec, Slice: o.Slice, Field: string(o.Field), NoAttrs: o.NoAttrs, Salvage: o.Salvage, Decrypt: o.Decrypt}
 		changes.Include, changes.Exclude = recast[string](o.Include), recast[string](o.Exclude)
+		changes.DimChunks = o.DimChunks
 		lost, err := ndslab.Copy(ctx, goString(source), goString(destination), changes, o.options())
 		if err != nil {
 			return err

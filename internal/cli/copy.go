@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,13 +23,15 @@ applies to arrays of its kind but for coordinates, and --chunks to arrays with a
 		Example: `  ndslab copy run.h5 run.zarr
   ndslab copy run.h5/frames series.h5/frames --chunks 4096,8,8 --codec shuffle,zstd:3
   ndslab copy run.h5 run.zarr --exclude 'raw_*' --exclude /entry/log
-  ndslab copy year.nc north.zarr --slice lat=0:90
+  ndslab copy year.nc north.zarr --slice lat=0:90 --chunks time=365
   ndslab copy damaged.h5 rescued.h5 --salvage`,
 		Args: takes(2),
 	}
 	var spec ndslab.CopySpec
 	var cells selection
 	specFlags(cmd, &spec.Spec)
+	chunks := cmd.Flags().Lookup("chunks")
+	chunks.Value, chunks.Usage = chunksFlag{chunks.Value, &spec}, chunks.Usage+", or by dimension: time=365"
 	cells.flags(cmd)
 	cmd.Flags().StringArrayVar(&spec.Include, "include", nil, "copy only the members with this `name`, path or pattern, and their coordinates")
 	cmd.Flags().StringArrayVar(&spec.Exclude, "exclude", nil, "leave out the members with this `name`, path or pattern")
@@ -46,4 +50,34 @@ applies to arrays of its kind but for coordinates, and --chunks to arrays with a
 		}
 		return err
 	})
+}
+
+// chunksFlag takes lengths by dimension, and leaves a shape to the flag beneath.
+type chunksFlag struct {
+	flagValue
+	spec *ndslab.CopySpec
+}
+
+type flagValue interface {
+	String() string
+	Set(string) error
+	Type() string
+}
+
+func (f chunksFlag) Set(text string) error {
+	if !strings.Contains(text, "=") {
+		return f.flagValue.Set(text)
+	}
+	if f.spec.DimChunks == nil {
+		f.spec.DimChunks = map[string]int64{}
+	}
+	for part := range strings.SplitSeq(text, ",") {
+		name, length, _ := strings.Cut(part, "=")
+		n, err := strconv.ParseInt(length, 10, 64)
+		if err != nil {
+			return errors.New("write lengths like time=365,lat=90")
+		}
+		f.spec.DimChunks[name] = n
+	}
+	return nil
 }

@@ -144,6 +144,8 @@ def test_change(each_file):
     def check(source, copy, counts):
         shutil.copyfile(source, copy)
         before = Snapshot(copy)
+        if any(aspect in (b"@_NCProperties", b"@_Netcdf4Dimid", b"@_nc3_strict") for _, aspect in before):
+            return {}  # it must stay netCDF, which these changes would break; interop/netcdf has its own
         groups, datasets = ([key[0] for key, v in before.items() if v == kind] for kind in ("Group", "Dataset"))
         add_and_replace(copy, groups, datasets)
         counts["edited"] += rewrite_cells(copy, datasets[1:], before)

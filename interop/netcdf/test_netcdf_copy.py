@@ -39,3 +39,14 @@ def test_reductions_go_by_the_values(source, tmp_path, cli):
     cli("reduce", source / "sst", "--op", "mean", "--axis", "0", "-o", tmp_path / "mean.nc/sst")
     want = xr.load_dataset(tmp_path / "a.nc").sst.mean("time")
     np.testing.assert_allclose(load(tmp_path / "mean.nc").sst, want)
+
+
+def test_chunks(source, tmp_path, cli):
+    cli("copy", source, tmp_path / "b.zarr", "--chunks", "time=365,lon=3")
+    assert xr.open_zarr(tmp_path / "b.zarr").sst.encoding["chunks"][::2] == (2, 3)
+    ndslab.copy(source, tmp_path / "b.nc", chunks={"lon": 1}, index={"lat": slice(0, 2)}, include="sst")
+    got = load(tmp_path / "b.nc")
+    xr.testing.assert_identical(got, xr.load_dataset(tmp_path / "a.nc")[["sst"]].isel(lat=[0, 1]))
+    assert (got.sst.encoding["chunksizes"][2], got.lon.encoding["chunksizes"]) == (1, (1,))
+    with pytest.raises(ndslab.Error, match="no array"):
+        ndslab.copy(source, tmp_path / "c.nc", chunks={"depth": 1})

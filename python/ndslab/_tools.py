@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from ctypes import POINTER, c_char_p
 from typing import Any, NamedTuple, Unpack
 
@@ -68,6 +68,14 @@ def _index_text(part: Any) -> str:
     return str(operator.index(part))
 
 
+def _slice_text(index: object) -> str:
+    if not isinstance(index, Mapping):
+        return ",".join(map(_index_text, index if isinstance(index, tuple) else (index,)))
+    if any("," in name or "=" in name or name != name.strip() for name in index):
+        raise BadIndexError("a copy cannot slice a dimension whose name has a comma, an equals sign or an outer space")
+    return ",".join(f"{name}={_index_text(part)}" for name, part in index.items())
+
+
 def _patterns(given: str | Sequence[str] | None) -> list[str] | None:
     if given is None:
         return None
@@ -77,7 +85,7 @@ def _patterns(given: str | Sequence[str] | None) -> list[str] | None:
 def copy(
     src: Location,
     dst: Location,
-    chunks: Sequence[int] | None = None,
+    chunks: Sequence[int] | Mapping[str, int] | None = None,
     codec: str | None = None,
     dtype: DTypeLike | None = None,
     *,
@@ -98,16 +106,21 @@ def copy(
     part of a tree, by names, paths or patterns, each of which must match something.
     `salvage` fills or leaves out what is damaged, and returns it. With
     a `key` the copy is encrypted too, unless `decrypt` is set.
+    `chunks` and `index` may go by dimension, for a whole tree: {"lat": slice(0, 90)}.
     """
     if include is not None and len(include) == 0:
         raise ValueError("include names nothing; leave it out to copy everything")
     keywords = dict(options)
+    by_dimension = None
+    if isinstance(chunks, Mapping):
+        by_dimension, chunks = {name: operator.index(length) for name, length in chunks.items()}, None
     layout = take_layout(keywords, 1, chunks, codec)
     encoded = encode_options(
         keywords,
         **layout,
         type=None if dtype is None else type_of_dtype(dtype).wire,
-        slice=",".join(map(_index_text, index if isinstance(index, tuple) else (index,))),
+        slice=_slice_text(index),
+        dim_chunks=by_dimension,
         field=field,
         include=_patterns(include),
         exclude=_patterns(exclude),
