@@ -328,3 +328,11 @@ def test_an_append_that_was_cut_short_is_not_built_on(cli):
                 w.resize((rows, *shape[1:]))
             cli("concat", second, *common, "--append", status=status)
         assert ndslab.open(grown).shape[0] == 2 * shape[0]
+
+
+def test_copy_takes_a_join():
+    names = [day(f"{i}.nc", i) for i in range(3)]
+    ndslab.copy(ndslab.concat(names, "time"), "all.zarr", include=["sst"])
+    xr.testing.assert_equal(load("all.zarr"), combined(names))
+    with pytest.raises(ndslab.Error, match="give a location"):
+        ndslab.copy(ndslab.open("0.nc"), "one.zarr")

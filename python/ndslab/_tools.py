@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import operator
 from collections.abc import Mapping, Sequence
-from ctypes import POINTER, c_char_p
+from ctypes import POINTER, c_char_p, c_uint64
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -13,12 +13,14 @@ from numpy.typing import DTypeLike
 
 from ._abi import Bytes, Function, ask, reporting
 from ._infer import type_of_dtype
+from ._object import Object
 from ._options import Location, Options, encode_options, location_bytes
 from ._progress import Progress
 from ._spec import LayoutOptions, take_layout
 from .errors import BadIndexError
 
 _copy = Function("ndslab_copy", c_char_p, c_char_p, c_char_p, POINTER(Bytes))
+_concat_copy = Function("ndslab_concat_copy", c_uint64, c_char_p, c_char_p, POINTER(Bytes))
 _diff = Function("ndslab_diff", c_char_p, c_char_p, c_char_p, POINTER(Bytes))
 _verify = Function("ndslab_verify", c_char_p, c_char_p, POINTER(Bytes))
 _consolidate = Function("ndslab_consolidate", c_char_p, c_char_p)
@@ -83,7 +85,7 @@ def _patterns(given: str | Sequence[str] | None) -> list[str] | None:
 
 
 def copy(
-    src: Location,
+    src: Location | Object,
     dst: Location,
     chunks: Sequence[int] | Mapping[str, int] | None = None,
     codec: str | None = None,
@@ -101,6 +103,7 @@ def copy(
 ) -> list[Damage]:
     """Copies an array, or a group and all beneath it, to any format, whole or not at all.
 
+    `src` may be what `concat` gives.
     Chunks and codec stay as they are unless given. `index` and `field` choose part
     of one array, and `no_attrs` leaves out attributes. `include` and `exclude` choose
     part of a tree, by names, paths or patterns, each of which must match something.
@@ -129,6 +132,8 @@ def copy(
         decrypt=bool(decrypt),
     )
     with reporting(progress):
+        if isinstance(src, Object):
+            return _damage(ask(_concat_copy, src._live().handle, location_bytes(dst), encoded))
         return _damage(ask(_copy, location_bytes(src), location_bytes(dst), encoded))
 
 
