@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/ops/join"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -107,6 +108,12 @@ func (w *Writer) Resize(ctx context.Context, shape nd.Shape) error {
 // SetAttrs adds attributes to the array, replacing those of the same names.
 func (w *Writer) SetAttrs(ctx context.Context, attrs []Attr) error {
 	return w.writer.SetAttrs(ctx, attrs)
+}
+
+// Conform views an open array as the cells that mean the same in the Writer's, which may have
+// other packing or time units. It fails if there are none. The view must be closed too.
+func (w *Writer) Conform(ctx context.Context, a *Array) (*Array, error) {
+	return publishArray(join.Conform(ctx, a.array(), w.writer))
 }
 
 // Flush flushes the Writer's Tx: readers see all so far, and the Writer goes on.

@@ -219,6 +219,10 @@ int ndslab_write(ndslab_handle writer, const ndslab_range *ranges, const ndslab_
 /* Adds rows at the end of the first axis. */
 int ndslab_append(ndslab_handle writer, const ndslab_data *rows);
 
+/* Views an open array as the cells that mean the same in the writer's, which may have
+ * other packing or time units. It fails if there are none. */
+int ndslab_conform(ndslab_handle writer, ndslab_handle array, ndslab_handle *view);
+
 /* Gives the array another shape of the same rank. New cells have the fill value. */
 int ndslab_resize(ndslab_handle writer, int rank, const int64_t *shape);
 

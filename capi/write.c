@@ -19,3 +19,4 @@ ENTRY(remove_attrs, (const char *location, const char *const *names, size_t coun
       location, names, count, options)
 ENTRY(remove, (const char *location, const char *options), location, options)
 ENTRY(move, (const char *from, const char *to, const char *options), from, to, options)
+ENTRY(conform, (ndslab_handle writer, ndslab_handle array, ndslab_handle *view), writer, array, view)

@@ -221,3 +221,16 @@ func go_move(c *C.caller, from, to, options *C.const_char) C.int {
 		return ndslab.Move(ctx, goString(from), goString(to), o.options())
 	})
 }
+
+//export go_conform
+func go_conform(c *C.caller, id, source C.ndslab_handle, out *C.ndslab_handle) C.int {
+	return using(c, source, func(h *held, a *ndslab.Array) C.int {
+		return watchedOn(c, id, func(ctx context.Context, w *writer) error {
+			view, err := w.Conform(ctx, a)
+			if err != nil {
+				return err
+			}
+			return publish(out, view, h.remote)
+		})
+	})
+}

@@ -13,10 +13,12 @@ from numpy.typing import DTypeLike
 
 from . import _library
 from ._abi import Function, Handle, encode, info, reporting
+from ._array import Array
 from ._attrs import Attr, AttrList
 from ._data import Data, to_cells
 from ._index import Selection
 from ._infer import type_of_dtype
+from ._object import Opened
 from ._options import Location, WriteOptions, encode_options, lengths, location_bytes
 from ._progress import Progress
 from ._spec import Extras, LayoutOptions, Lengths, data_for, take_layout, values_for
@@ -33,6 +35,7 @@ _edit = Function("ndslab_edit", c_char_p, c_char_p, POINTER(Handle))
 _write = Function("ndslab_write", c_uint64, c_char_p, POINTER(Data))
 _append = Function("ndslab_append", c_uint64, POINTER(Data))
 _write_attrs = Function("ndslab_write_attrs", c_uint64, POINTER(Attr), c_size_t)
+_conform = Function("ndslab_conform", c_uint64, c_uint64, POINTER(Handle))
 _resize = Function("ndslab_resize", c_uint64, c_int, POINTER(c_int64))
 _flush = Function("ndslab_flush", c_uint64)
 _commit = Function("ndslab_commit", c_uint64)
@@ -99,16 +102,23 @@ class Writer(Change):
     def _type(self) -> Type:
         return parse(info(self._live()).type)
 
+    def _meant(self, value: object) -> object:
+        """An open array knows its packing and units, so it is written as what it means."""
+        if not isinstance(value, Array):
+            return value
+        with Array(value._source, Opened(_conform, self._live(), value._live().handle)) as view:
+            return view[...]
+
     def __setitem__(self, index: object, value: object) -> None:
         selection = Selection(index, self.shape)
-        values, type = values_for(value, self._type())
+        values, type = values_for(self._meant(value), self._type())
         raw, heap = to_cells(values, type)
         for cells in _parts(selection, raw, type.raw.shape):
             _write(self._live(), selection.packed(), Data.of(cells, heap, type))
 
     def append(self, rows: object) -> None:
         """Adds rows at the end of the first axis."""
-        _append(self._live(), data_for(rows, self._type()))
+        _append(self._live(), data_for(self._meant(rows), self._type()))
 
     def resize(self, shape: Lengths) -> None:
         """Gives the array another shape. New cells, and those that return after a shrink, have the fill value."""
