@@ -9,6 +9,7 @@ import (
 	"github.com/ndslab/ndslab/internal/compare"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/ops/convention"
+	"github.com/ndslab/ndslab/internal/view"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -70,13 +71,13 @@ func (s *Shared) with(wanted func(name string) bool) []format.Attr {
 func (s *Shared) For(to *Meaning, was nd.Type) ([]format.Attr, error) {
 	var attrs []format.Attr
 	for _, a := range s.with(func(name string) bool {
-		return IsPacking(name) || slices.Contains(unitAttrs, name) || slices.Contains(flagAttrs, name)
+		return view.IsCoding(name) || slices.Contains(unitAttrs, name) || slices.Contains(flagAttrs, name)
 	}) {
 		switch {
-		case to.Made && (IsPacking(a.Name) || to.isTime() && slices.Contains(unitAttrs, a.Name)):
+		case to.Made && (view.IsCoding(a.Name) || to.IsTime() && slices.Contains(unitAttrs, a.Name)):
 			continue
-		case !IsPacking(a.Name) || was.Equal(to.Type) || a.Null:
-		case a.Name == "_Unsigned" && strings.Contains(to.Packing, "unsigned"):
+		case !view.IsCoding(a.Name) || was.Equal(to.Type) || a.Null:
+		case a.Name == "_Unsigned" && to.coding.Counts.Kind != was.Kind:
 			return nil, format.Markf(nd.ErrConvert, "its cells are marked as unsigned, and would not be as %v; ask to decode", to.Type)
 		case slices.Contains(convention.ValueAttrs, a.Name) && a.Value.Type.IsNumber() && (a.Value.Type.Kind != nd.Float || was.Kind == nd.Float):
 			value, err := a.Value.Convert(was)
@@ -92,7 +93,7 @@ func (s *Shared) For(to *Meaning, was nd.Type) ([]format.Attr, error) {
 		}
 		attrs = append(attrs, a)
 	}
-	if to.Made && to.isTime() {
+	if to.Made && to.IsTime() {
 		attrs = append(attrs, format.Attr{Name: "units", Value: nd.Scalar(to.Units)}, format.Attr{Name: "calendar", Value: nd.Scalar(to.Calendar)})
 	}
 	if to.Made && to.Marker != nil && isInteger(to.Type) {

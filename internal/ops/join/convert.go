@@ -2,7 +2,6 @@ package join
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -29,15 +28,15 @@ func (m *Meaning) To(to *Meaning) (*Conversion, error) {
 	}
 	c := &Conversion{from: m, to: to.Type}
 	switch {
-	case m.Flags != to.Flags, m.Units != to.Units && (!m.isTime() || !to.isTime()), !sameDays(m.Calendar, to.Calendar):
+	case m.Flags != to.Flags, m.Units != to.Units && (!m.IsTime() || !to.IsTime()), !sameDays(m.Calendar, to.Calendar):
 		return nil, errors.New(differs)
 	case differs == "" && !isReal(m.Type):
 		return nil, nil
-	case m.unclear || !isReal(m.Type) || !isReal(to.Type):
+	case m.coding.Check() != nil || !isReal(m.Type) || !isReal(to.Type):
 		return nil, fmt.Errorf("%s: %w", differs, fmt.Errorf("%v cannot be unpacked by %q", m.Type, m.Packing))
-	case to.Packing != "" || isInteger(to.Type) && !to.isTime():
+	case to.Packing != "" || isInteger(to.Type) && !to.IsTime():
 		return nil, fmt.Errorf("%s: %w", differs, errors.New("packing cells anew would change their values"))
-	case !to.Made && !to.isTime() && to.Type.Size < 8 && (to.Type.Size < 4 || !m.isSingle()):
+	case !to.Made && !to.IsTime() && to.Type.Size < 8 && (to.Type.Size < 4 || !m.coding.Single()):
 		return nil, fmt.Errorf("%s: %w", differs, fmt.Errorf("the values would lose precision as %v", to.Type))
 	case m.Units != to.Units || m.Calendar != to.Calendar:
 		own, ownErr := parseClock(m.Units, m.Calendar)
@@ -46,7 +45,7 @@ func (m *Meaning) To(to *Meaning) (*Conversion, error) {
 			return nil, fmt.Errorf("%s: %w", differs, err)
 		}
 		c.rebase = rebasing(own, other)
-	case differs == "" && nd.Lossless(m.Type, to.Type) && (!m.isTime() || !m.Type.Equal(nd.Int64)):
+	case differs == "" && nd.Lossless(m.Type, to.Type) && (!m.IsTime() || !m.Type.Equal(nd.Int64)):
 		return nil, nil
 	}
 	return c, nil
@@ -57,7 +56,7 @@ func (c *Conversion) Apply(dst, stored nd.Array) error {
 	if c == nil {
 		return nd.Copy(dst, stored)
 	}
-	stored.Type = c.from.counts
+	stored.Type = c.from.coding.Counts
 	data, _ := stored.Bytes()
 	target, direct := dst.Bytes()
 	if !direct || !dst.Type.Equal(c.to) {
@@ -89,32 +88,34 @@ func (c *Conversion) Apply(dst, stored nd.Array) error {
 func (c *Conversion) values(cells nd.Array) (nd.Array, error) {
 	m := c.from
 	floats := make([]float64, cells.Shape[0])
-	if err := nd.Copy(nd.From(floats), cells); err != nil {
+	if err := m.coding.Apply(nd.From(floats), cells); err != nil {
 		return nd.Array{}, err
 	}
-	wide, whole, dated := isInteger(m.Type) && m.Type.Size == 8, m.isWhole() && isInteger(c.to), m.isTime()
-	for i, count := range floats {
-		value := float64(count*m.scale) + m.offset // rounded twice on every machine, as NumPy does
-		tested := count
-		if m.validUnpacked {
-			tested = value
-		}
-		missing := tested < m.valid[0] || tested > m.valid[1] || slices.Contains(m.missing, count)
-		if wide {
-			bits := binary.LittleEndian.Uint64(cells.Data[8*i:])
-			missing = missing || slices.Contains(m.missingBits, bits) || bits == notATime && dated
-			if !missing && !whole && math.Abs(count) >= 1<<53 {
-				return nd.Array{}, format.Markf(nd.ErrConvert, "a float cannot hold %v exactly", cells.Value(cells.Data[8*i:][:8]))
-			}
-		}
-		if floats[i] = value; missing {
-			floats[i] = math.NaN()
+	whole := m.isWhole() && isInteger(c.to)
+	if isInteger(m.Type) && m.Type.Size == 8 {
+		if err := m.checkWide(cells, floats, whole); err != nil {
+			return nd.Array{}, err
 		}
 	}
 	if whole {
 		return c.wholeTimes(cells, floats)
 	}
 	return nd.From(floats), c.floatTimes(floats)
+}
+
+// checkWide marks the missing times among 64-bit integers. Unless they are to stay whole, it refuses those that a float would round.
+func (m *Meaning) checkWide(cells nd.Array, floats []float64, whole bool) error {
+	counts, err := nd.Values[float64](cells)
+	for i, count := range counts {
+		switch cell := cells.Data[8*i:][:8]; {
+		case math.Abs(count) < 1<<53 || math.IsNaN(floats[i]):
+		case m.isNotATime(cell):
+			floats[i] = math.NaN()
+		case !whole:
+			return format.Markf(nd.ErrConvert, "a float cannot hold %v exactly", cells.Value(cell))
+		}
+	}
+	return err
 }
 
 // floatTimes moves times to the other clock, if they are times.
@@ -128,7 +129,7 @@ func (c *Conversion) floatTimes(times []float64) error {
 		}
 	}
 	rounded := func(t float64) bool { return !math.IsNaN(t) && float64(float32(t)) != t }
-	if c.from.isTime() && c.to.Kind == nd.Float && c.to.Size < 8 && slices.ContainsFunc(times, rounded) {
+	if c.from.IsTime() && c.to.Kind == nd.Float && c.to.Size < 8 && slices.ContainsFunc(times, rounded) {
 		return format.Markf(nd.ErrConvert, "a time would be rounded as %v", c.to)
 	}
 	return nil

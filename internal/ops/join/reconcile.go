@@ -29,7 +29,7 @@ func Reconcile(all []*Meaning) (to Meaning, culprit int, err error) {
 		return to, 0, nil
 	}
 	to = first.Decoded(valueType(all))
-	if to.isTime() {
+	if to.IsTime() {
 		to.Units = commonUnits(all)
 	}
 	if isInteger(to.Type) && slices.ContainsFunc(all, func(m *Meaning) bool { return m.Packing != "" || m.Marker != nil }) {
@@ -69,20 +69,15 @@ func widen(types []nd.Type) (nd.Type, bool) {
 // valueType is the type for the values of all: whole times stay whole.
 func valueType(all []*Meaning) nd.Type {
 	switch {
-	case all[0].isTime() && !slices.ContainsFunc(all, func(m *Meaning) bool { return !m.isWhole() }):
+	case all[0].IsTime() && !slices.ContainsFunc(all, func(m *Meaning) bool { return !m.isWhole() }):
 		return nd.Int64
-	case all[0].isTime() || slices.ContainsFunc(all, func(m *Meaning) bool { return !m.isSingle() }):
+	case all[0].IsTime() || slices.ContainsFunc(all, func(m *Meaning) bool { return !m.coding.Single() }):
 		return nd.Float64
 	}
 	return nd.Float32
 }
 
-func (m *Meaning) isWhole() bool { return isInteger(m.Type) && !m.isScaled() }
-
-// isSingle reports whether a float32 holds m's values as well as its file does.
-func (m *Meaning) isSingle() bool {
-	return nd.Lossless(m.Type, nd.Float32) && (!m.double || !m.isScaled())
-}
+func (m *Meaning) isWhole() bool { return isInteger(m.Type) && !m.coding.Scaled() }
 
 // commonUnits count from the first one's epoch, in the longest unit in which all clocks tick.
 func commonUnits(all []*Meaning) string {

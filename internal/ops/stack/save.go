@@ -16,6 +16,7 @@ import (
 	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/internal/ops/join"
 	"github.com/ndslab/ndslab/internal/ops/sources"
+	"github.com/ndslab/ndslab/internal/view"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -115,7 +116,7 @@ func (p *part) create(ctx context.Context, tx *object.Tx, where string, spec obj
 	if err != nil || p.model.Meaning.Packing == "" {
 		return err
 	}
-	err = tx.SetAttrs(ctx, where, slices.DeleteFunc(attrs, func(a format.Attr) bool { return !join.IsPacking(a.Name) }))
+	err = tx.SetAttrs(ctx, where, slices.DeleteFunc(attrs, func(a format.Attr) bool { return !view.IsCoding(a.Name) }))
 	if errors.Is(err, errors.ErrUnsupported) {
 		return fmt.Errorf("%w; the cells would lose their packing (%s), so ask to decode", err, p.model.Meaning.Packing)
 	}

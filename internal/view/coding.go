@@ -1,0 +1,256 @@
+package view
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
+)
+
+var codingAttrs = []string{"scale_factor", "add_offset", "_Unsigned", "_FillValue", "missing_value", "valid_range", "valid_min", "valid_max"}
+
+// IsCoding reports whether an attribute says, by the CF conventions, how stored cells become values.
+func IsCoding(name string) bool { return slices.Contains(codingAttrs, name) }
+
+// Coding is how an array's values are stored.
+type Coding struct {
+	// Counts is the type of the cells, with the sign that an attribute gives them.
+	Counts nd.Type
+	// Missing are the cells that count as missing, as scalars of that type.
+	Missing []nd.Array
+
+	stored        nd.Type
+	scale, offset float64
+	double        bool // the scale or the offset is not a float32
+	// The valid ranges, of the cells and of the values.
+	cells, values [2]float64
+	unclear       []string // the attributes that cannot be applied, in words
+}
+
+var unbounded = [2]float64{math.Inf(-1), math.Inf(1)}
+
+func isReal(t nd.Type) bool { return t.Kind == nd.Int || t.Kind == nd.Uint || t.Kind == nd.Float }
+
+// ReadCoding finds an array's coding. A marker or a bound that no cell could have is passed over.
+func ReadCoding(info *format.Info, attrs []format.Attr) (Coding, error) {
+	c := Coding{stored: info.Type.Native(), Counts: info.Type.Native(), scale: 1, cells: unbounded, values: unbounded}
+	given := map[string]nd.Array{}
+	for _, a := range attrs {
+		switch {
+		case !IsCoding(a.Name) || a.Null:
+		case a.Err != nil:
+			return c, fmt.Errorf("attribute %q: %w", a.Name, a.Err)
+		case !isReal(c.stored):
+			c.unclear = append(c.unclear, InWords(a))
+		default:
+			given[a.Name] = a.Value
+		}
+	}
+	switch sign := strings.ToLower(textOf(given["_Unsigned"])); {
+	case sign == "true" && c.stored.Kind == nd.Int:
+		c.Counts.Kind = nd.Uint
+	case sign == "false" && c.stored.Kind == nd.Uint:
+		c.Counts.Kind = nd.Int
+	}
+	c.takeFactor(given, "scale_factor", &c.scale)
+	c.takeFactor(given, "add_offset", &c.offset)
+	c.takeMissing(given["_FillValue"])
+	c.takeMissing(given["missing_value"])
+	if info.Masks && isReal(c.stored) {
+		c.takeMissing(info.Fill)
+	}
+	c.takeBounds(given["valid_min"], 0)
+	c.takeBounds(given["valid_max"], 1)
+	c.takeBounds(given["valid_range"], 0, 1)
+	slices.Sort(c.unclear)
+	return c, nil
+}
+
+// InWords is an attribute's name and value.
+func InWords(a format.Attr) string {
+	words := a.Name
+	if !a.Null {
+		for cell := range a.Value.Cells() {
+			words += fmt.Sprint(" ", a.Value.Value(cell))
+		}
+	}
+	return words
+}
+
+func textOf(value nd.Array) string {
+	if value.Type.Kind != nd.Invalid {
+		if texts, _ := nd.Values[string](value); len(texts) == 1 {
+			return strings.TrimSpace(texts[0])
+		}
+	}
+	return ""
+}
+
+// numeric is the numbers in an attribute, which may be missing, or spell one as text.
+func numeric(value nd.Array) nd.Array {
+	if value.Type.IsNumber() {
+		return value
+	} else if v, err := strconv.ParseFloat(textOf(value), 64); err == nil {
+		return nd.Scalar(v)
+	}
+	return nd.New(nd.Float64, nd.Shape{0})
+}
+
+func (c *Coding) takeFactor(given map[string]nd.Array, name string, into *float64) {
+	value, ok := given[name]
+	if !ok {
+		return
+	}
+	numbers, err := nd.Values[float64](numeric(value))
+	if err != nil || len(numbers) != 1 {
+		c.unclear = append(c.unclear, InWords(format.Attr{Name: name, Value: value}))
+		return
+	}
+	*into = numbers[0]
+	c.double = c.double || !value.Type.Native().Equal(nd.Float32)
+}
+
+// asCell is one number of an attribute as a cell would hold it, if any can. A float is rounded as the cells were.
+func (c *Coding) asCell(number nd.Array) (nd.Array, bool) {
+	for _, t := range []nd.Type{c.stored, c.Counts} {
+		if cell, err := number.Convert(t); err == nil && (t.Kind == nd.Float || nd.CheckExact(number, t) == nil) {
+			cell.Type = c.Counts
+			return cell, true
+		}
+	}
+	return number, false
+}
+
+func (c *Coding) takeMissing(attr nd.Array) {
+	numbers := numeric(attr)
+	for number := range numbers.Cells() {
+		if cell, ok := c.asCell(nd.Wrap(numbers.Type, nil, number)); ok {
+			c.Missing = append(c.Missing, cell)
+		}
+	}
+}
+
+// takeBounds takes an attribute's numbers as the given ends of a valid range. By
+// netCDF's conventions, floats on packed integers bound the values and not the cells.
+func (c *Coding) takeBounds(attr nd.Array, ends ...int) {
+	numbers := numeric(attr)
+	if numbers.Shape.Cells() != int64(len(ends)) {
+		return
+	}
+	for i, number := range slices.Collect(numbers.Cells()) {
+		bound, bounded := nd.Wrap(numbers.Type, nil, number), &c.cells
+		if c.Scaled() && attr.Type.Kind == nd.Float && c.stored.Kind != nd.Float {
+			bounded = &c.values
+		} else {
+			bound, _ = c.asCell(bound)
+		}
+		if v, err := nd.Values[float64](bound); err == nil && !math.IsNaN(v[0]) {
+			bounded[ends[i]] = v[0]
+		}
+	}
+}
+
+// Scaled reports whether the values differ from the cells that are not missing.
+func (c *Coding) Scaled() bool { return c.scale != 1 || c.offset != 0 }
+
+// Single reports whether a float32 loses nothing of the cells or of their packing.
+func (c *Coding) Single() bool {
+	return nd.Lossless(c.Counts, nd.Float32) && (!c.double || !c.Scaled())
+}
+
+func (c *Coding) result() nd.Type {
+	if c.Single() {
+		return nd.Float32
+	}
+	return nd.Float64
+}
+
+// Check fails if the coding cannot be applied.
+func (c *Coding) Check() error {
+	if c.unclear != nil {
+		return format.Unsupportedf("%v cannot be decoded by %q", c.stored, c.unclear)
+	}
+	return nil
+}
+
+// String is alike for all ways of saying the same, and empty if the cells are the values.
+func (c *Coding) String() string {
+	var words, missing []string
+	if c.Scaled() {
+		words = append(words, fmt.Sprintf("scale_factor %v, add_offset %v", c.scale, c.offset))
+	}
+	if c.Counts.Kind != c.stored.Kind {
+		words = append(words, fmt.Sprintf("%v taken as %v", c.stored, c.Counts))
+	}
+	for _, cell := range c.Missing {
+		missing = append(missing, fmt.Sprint(cell.Value(cell.Data)))
+	}
+	slices.Sort(missing)
+	// NaN is missing anyway.
+	if missing = slices.DeleteFunc(slices.Compact(missing), func(word string) bool { return word == "NaN" }); len(missing) > 0 {
+		words = append(words, "missing "+strings.Join(missing, " and "))
+	}
+	if c.cells != unbounded {
+		words = append(words, fmt.Sprint("valid ", c.cells))
+	}
+	if c.values != unbounded {
+		words = append(words, fmt.Sprint("valid ", c.values, " once unpacked"))
+	}
+	return strings.Join(append(words, c.unclear...), ", ")
+}
+
+// Apply fills dst with the values of stored cells, and with NaN for those that are missing.
+func (c *Coding) Apply(dst, cells nd.Array) error {
+	cells.Type.Kind = c.Counts.Kind
+	switch c.Counts.Kind {
+	case nd.Int:
+		return applyAs[int64](c, dst, cells)
+	case nd.Uint:
+		return applyAs[uint64](c, dst, cells)
+	}
+	return applyAs[float64](c, dst, cells)
+}
+
+type wide interface{ int64 | uint64 | float64 }
+
+// applyAs decodes cells through a type that holds them exactly, a batch at a time.
+func applyAs[W wide](c *Coding, dst, src nd.Array) error {
+	const batch = 4096
+	missing := make([]W, len(c.Missing))
+	for i, cell := range c.Missing {
+		if err := nd.Copy(shaped(missing[i:i+1], nil), cell); err != nil {
+			return err
+		}
+	}
+	most := min(src.Shape.Cells(), batch)
+	cells, values := make([]W, most), make([]float64, most)
+	scale, offset, ofCells, ofValues := c.scale, c.offset, c.cells, c.values
+	for box := range nd.Slabs(src.Shape, batch).Touched(src.Shape.All()) {
+		box = box.Intersect(src.Shape.Box())
+		part, shape := box.Selection(), box.Shape()
+		n := shape.Cells()
+		if err := nd.Copy(shaped(cells[:n], shape), src.Slice(part)); err != nil {
+			return err
+		}
+		for i, cell := range cells[:n] {
+			count := float64(cell)
+			v := float64(count*scale) + offset // not fused, so that all machines agree
+			if count < ofCells[0] || count > ofCells[1] || v < ofValues[0] || v > ofValues[1] || slices.Contains(missing, cell) {
+				v = math.NaN()
+			}
+			values[i] = v
+		}
+		if err := nd.Copy(dst.Slice(part), shaped(values[:n], shape)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func shaped[W wide](values []W, shape nd.Shape) nd.Array {
+	return nd.Wrap(nd.TypeOf[W](), shape, nd.From(values).Data)
+}
