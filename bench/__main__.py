@@ -11,7 +11,10 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-MODULES = ("hdf5", "formats", "sparse_arrays", "tables", "remote", "general", "reducing", "joining")
+MODULES = (
+    *("hdf5", "filters", "selections", "small", "ranks", "accelerated", "formats", "zarr_arrays", "joining"),
+    *("sparse_arrays", "lookups", "tables", "remote", "general"),
+)
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT / "python"), str(ROOT)])
@@ -42,7 +45,7 @@ def main() -> None:
         r = race.measure(names[0], work, options.rounds)
         (work / f"{r.name}.json").write_text(json.dumps(dataclasses.asdict(r)))
         notes = f"floor {r.floor:.4f} s  {r.remark}" if r.floor else r.remark
-        print(f"{r.name:16} {r.ours:8.4f} s  {r.peer:20} {r.theirs:8.4f} s  {r.ratio:6.2f}x  {notes}", flush=True)
+        print(f"{r.name:22} {r.ours:8.4f} s  {r.peer:20} {r.theirs:8.4f} s  {r.ratio:6.2f}x  {notes}", flush=True)
     else:
         for name in names:  # a process each, so that one's memory and threads do not weigh on the next
             again = [name, "--no-build", f"--rounds={options.rounds}", f"--work={work}"]

@@ -1,14 +1,11 @@
-"""Dense TileDB and Zarr, against libtiledb, Dask, TensorStore and zarr-python."""
+"""Dense TileDB, against libtiledb and Dask."""
 
 import subprocess
 from pathlib import Path
 
 import dask.array
 import h5py
-import tensorstore
 import tiledb
-import zarr
-import zarr.codecs
 
 import native
 import ndslab
@@ -39,7 +36,7 @@ def read_tiledb(path: Path) -> Cells:
         return cells
 
 
-@workload("tiledb-read", "Read *field*, `shuffle,zstd:3`", 1.5, 4)
+@workload("tiledb-read", "Read *field*, `shuffle,zstd:3`")
 def tiledb_read(work: Path) -> Race:
     path = data.kept(work / "field.tdb", lambda path: write_tiledb(path, data.field(work)))
     return Race(
@@ -47,7 +44,7 @@ def tiledb_read(work: Path) -> Race:
     )
 
 
-@workload("tiledb-write", "Write *field*, `shuffle,zstd:3`", 1.5, 3)
+@workload("tiledb-write", "Write *field*, `shuffle,zstd:3`")
 def tiledb_write(work: Path) -> Race:
     cells, ours, theirs = data.field(work), work / "ours.tdb", work / "theirs.tdb"
     return Race(
@@ -59,24 +56,7 @@ def tiledb_write(work: Path) -> Race:
     )
 
 
-@workload("zarr-read", "Read *field*, Zarr 3, shards 32×512×512, Blosc with shuffle and zstd 3", 1, 1.5)
-def zarr_read(work: Path) -> Race:
-    def make(path: Path) -> None:
-        blosc = zarr.codecs.BloscCodec(cname="zstd", clevel=3, shuffle="shuffle")
-        zarr.create_array(
-            path, data=data.field(work), chunks=data.FIELD_CHUNKS, shards=(32, 512, 512), compressors=blosc
-        )
-
-    path = data.kept(work / "field.zarr", make)
-    spec = {"driver": "zarr3", "kvstore": {"driver": "file", "path": str(path)}}
-    peers = {
-        "TensorStore": lambda: tensorstore.open(spec).result().read().result(),
-        "zarr-python": lambda: zarr.open_array(path, mode="r")[...],
-    }
-    return Race(lambda: read(path), peers, traffic=Traffic(sizes(path), data.FIELD_BYTES))
-
-
-@workload("convert", "The command copies *field* from HDF5 (gzip) to TileDB (zstd)", 3, 5)
+@workload("convert", "The command copies *field* from HDF5 (gzip) to TileDB (zstd)")
 def convert(work: Path) -> Race:
     source, ours, theirs = data.field_gzip(work), work / "ours.tdb", work / "theirs.tdb"
     command = [str(native.COMMAND), "copy", f"{source}/data", str(ours), "--codec", "shuffle,zstd:3"]

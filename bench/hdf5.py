@@ -2,7 +2,6 @@
 
 import mmap
 import os
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,13 +9,12 @@ import h5py
 import hdf5plugin
 import numpy as np
 
-import native
 import ndslab
 
-from . import data
+from . import data, experts
 from .data import Cells
 from .floor import CORES, Traffic, sizes
-from .race import Race, Timed, same_cells, size_remark, workload
+from .race import Race, same_cells, size_remark, workload
 
 
 def forked(shape: tuple[int, ...], dtype: str, fill: Callable[[Cells, int, int], None]) -> Cells:
@@ -57,18 +55,25 @@ def read_race(path: Path) -> Race:
     return Race(lambda: read(path / "data"), peers, traffic=Traffic(sizes(path), size))
 
 
-@workload("hdf5-gzip", "Read *field*, `shuffle,gzip:4`", 3, 5)
+def gzip_read_race(path: Path) -> Race:
+    race = read_race(path)
+    race.peers["hidefix"] = lambda: experts.hidefix_read(path)
+    race.peers["libdeflate on threads"] = lambda: experts.libdeflate_read(path)
+    return race
+
+
+@workload("hdf5-gzip", "Read *field*, `shuffle,gzip:4`")
 def hdf5_gzip(work: Path) -> Race:
-    return read_race(data.field_gzip(work))
+    return gzip_read_race(data.field_gzip(work))
 
 
-@workload("hdf5-bitshuffle", "Read *counts*, a frame a chunk, `bitshuffle,lz4`", 1.5, 3)
+@workload("hdf5-bitshuffle", "Read *counts*, a frame a chunk, `bitshuffle,lz4`")
 def hdf5_bitshuffle(work: Path) -> Race:
     options = {"chunks": (1, 512, 1024), **hdf5plugin.Bitshuffle()}
     return read_race(data.kept(work / "counts.h5", lambda path: data.write_hdf5(path, data.counts(), **options)))
 
 
-@workload("hdf5-plain", "Read *field*, contiguous", 1.3, 1.6)
+@workload("hdf5-plain", "Read *field*, contiguous")
 def hdf5_plain(work: Path) -> Race:
     return read_race(data.kept(work / "field-plain.h5", lambda path: data.write_hdf5(path, data.field(work))))
 
@@ -98,42 +103,32 @@ def stack_race(files: list[Path]) -> Race:
     return Race(lambda: ndslab.stack(files, data.SCAN_PATH, (512, 512), "c8").data, peers, traffic=traffic)
 
 
-@workload("stack-plain", "Stack 128 complex128 *scans*, contiguous, to 512×512 complex64", 1.8, 3)
+@workload("stack-plain", "Stack 128 complex128 *scans*, contiguous, to 512×512 complex64")
 def stack_plain(work: Path) -> Race:
     return stack_race(data.scans(work, "scans-plain", 128, "c16", compressed=False))
 
 
-@workload("stack-gzip", "Stack 64 complex64 *scans*, `shuffle,gzip:4`, to 512×512", 3, 5)
+@workload("stack-gzip", "Stack 64 complex64 *scans*, `shuffle,gzip:4`, to 512×512")
 def stack_gzip(work: Path) -> Race:
     return stack_race(data.scans(work, "scans-gzip", 64, "c8", compressed=True))
 
 
-@workload("hdf5-write", "Write *field*, `shuffle,gzip:4`", 6, 12)
-def hdf5_write(work: Path) -> Race:
-    cells, ours, theirs = data.field(work), work / "ours.h5", work / "theirs.h5"
+def gzip_write_race(work: Path, cells: Cells, chunks: tuple[int, ...], shuffle: bool, level: int) -> Race:
+    ours, usual, expert = work / "ours.h5", work / "usual.h5", work / "expert.h5"
+    lowest = experts.lowest_level(cells, chunks, shuffle, level)
+    peers = {
+        "h5py": lambda: data.write_hdf5(usual, cells, chunks=chunks, shuffle=shuffle, compression=level),
+        f"libdeflate {lowest} on threads": lambda: experts.libdeflate_write(expert, cells, chunks, shuffle, lowest),
+    }
     return Race(
-        lambda: ndslab.save(ours / "data", cells, chunks=data.FIELD_CHUNKS, codec="shuffle,gzip:4"),
-        {"h5py": lambda: data.write_hdf5(theirs, cells, chunks=data.FIELD_CHUNKS, **data.GZIP)},
-        check=lambda *_: same_cells(h5py_read(ours), cells) + size_remark(ours, theirs),
-        outputs=(ours, theirs),
+        lambda: ndslab.save(ours / "data", cells, chunks=chunks, codec=f"{'shuffle,' * shuffle}gzip:{level}"),
+        peers,
+        check=lambda *_: same_cells(h5py_read(ours), cells) + size_remark(ours, usual),
+        outputs=(ours, usual, expert),
         traffic=Traffic(),
     )
 
 
-@workload("hdf5-ranks", "2 MPI ranks of 1M rows each write 8 columns, chunks of 8192, `gzip:6`", 4, 8)
-def hdf5_ranks(work: Path) -> Race:
-    mpi = Path(subprocess.check_output([native.ROOT / "interop" / "mpi" / "environment"], text=True).strip()) / "bin"
-    ours, theirs = work / "ours.h5", work / "theirs.h5"
-
-    def launch(who: str, path: Path) -> Timed:
-        job = [mpi / "mpiexec.gforker", "-n", "2", mpi / "python", "-m", "bench.ranks_job", who, path]
-        return Timed(float(subprocess.check_output(list(map(str, job)), env=os.environ | {"UCX_TLS": "self,sm"})))
-
-    def check(*_: None) -> str:
-        with h5py.File(ours) as mine, h5py.File(theirs) as other:
-            for name in other:
-                same_cells(mine[name][...], other[name][...])
-        return size_remark(ours, theirs)
-
-    peers = {"parallel HDF5": lambda: launch("h5py", theirs)}
-    return Race(lambda: launch("ndslab", ours), peers, check, (ours, theirs), traffic=Traffic())
+@workload("hdf5-write", "Write *field*, `shuffle,gzip:4`")
+def hdf5_write(work: Path) -> Race:
+    return gzip_write_race(work, data.field(work), data.FIELD_CHUNKS, shuffle=True, level=4)

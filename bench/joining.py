@@ -22,7 +22,7 @@ def days(folder: Path) -> None:
         data.to_netcdf(folder / f"day{day:03}.nc", engine="netcdf4", encoding={"sst": {"zlib": True, "shuffle": True}})
 
 
-@workload("concat", "Join 150 daily netCDF files into one Zarr, rechunked along time", 5, 15)
+@workload("concat", "Join 150 daily netCDF files into one Zarr, rechunked along time")
 def concat(work: Path) -> Race:
     files = sorted(kept(work / "days", days).glob("*.nc"))
     ours, theirs = work / "days-ours.zarr", work / "days-theirs.zarr"

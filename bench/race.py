@@ -33,6 +33,7 @@ class Race:
 
     ours: Callable[[], Any]
     peers: dict[str, Callable[[], Any]]
+    """The first is the tool that most people use."""
     check: Callable[[Any, Any], str] = same_cells
     """Raises unless our result and a peer's agree. It may return a remark for the table."""
     outputs: tuple[Path, ...] = ()
@@ -47,8 +48,6 @@ class Race:
 class Workload:
     name: str
     what: str
-    reach: float
-    aim: float | None
     setup: Callable[[Path], Race]
 
 
@@ -56,6 +55,8 @@ class Workload:
 class Result:
     name: str
     ours: float
+    usual: str
+    usual_seconds: float
     peer: str
     theirs: float
     floor: float | None
@@ -71,9 +72,9 @@ WORKLOADS: dict[str, Workload] = {}
 Setup = Callable[[Path], Race]
 
 
-def workload(name: str, what: str, reach: float = 1, aim: float | None = None) -> Callable[[Setup], Setup]:
+def workload(name: str, what: str) -> Callable[[Setup], Setup]:
     def enrol(setup: Setup) -> Setup:
-        WORKLOADS[name] = Workload(name, what, reach, aim, setup)
+        WORKLOADS[name] = Workload(name, what, setup)
         return setup
 
     return enrol
@@ -112,7 +113,10 @@ def measure(name: str, work: Path, rounds: int) -> Result:
     clean()
     medians = {who: statistics.median(seconds) for who, seconds in times.items()}
     best = min(race.peers, key=medians.__getitem__)
-    return Result(name, medians["ndslab"], best, medians[best], medians.get("floor"), remarks[best])
+    usual = next(iter(race.peers))
+    return Result(
+        name, medians["ndslab"], usual, medians[usual], best, medians[best], medians.get("floor"), remarks[best]
+    )
 
 
 def size_remark(ours: Path, theirs: Path) -> str:

@@ -18,7 +18,7 @@ from .race import Race, same_cells, workload
 BLOCK_SIZES_MIB = (1, 4, 16, 64, 256)
 
 
-@workload("remote-hdf5", "As hdf5-gzip, over HTTP with 20 ms added to each request", 5)
+@workload("remote-hdf5", "As hdf5-gzip, over HTTP with 20 ms added to each request")
 def remote_hdf5(work: Path) -> Race:
     file, program = data.field_gzip(work), work / "slowserver"
     subprocess.run(["go", "build", "-o", program, "./bench/slowserver"], cwd=native.ROOT, check=True)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import statistics
 import subprocess
 from importlib.metadata import version
 from pathlib import Path
@@ -15,14 +16,19 @@ from .race import WORKLOADS, Result
 
 def table(results: list[Result]) -> str:
     lines = [
-        "| Name | Work | Floor, s | ndslab, s | Best peer, s | Ratio | Notes |",
-        "|---|---|--:|--:|---|--:|---|",
+        "| Name | Work | Floor, s | ndslab, s | Usual tool | Best peer | Notes |",
+        "|---|---|--:|--:|---|---|---|",
     ]
     for r in results:
-        w = WORKLOADS[r.name]
         floor = f"{r.floor:.3g}" if r.floor else ""
-        times = f"{floor} | {r.ours:.3g} | {r.peer} {r.theirs:.3g}"
-        lines.append(f"| {r.name} | {w.what} | {times} | **{r.ratio:.3g}×** | {r.remark} |")
+        usual = f"{r.usual_seconds / r.ours:.3g}× {r.usual}" if r.usual != r.peer else "The same"
+        best = f"**{r.ratio:.3g}×** {r.peer}"
+        lines.append(
+            f"| {r.name} | {WORKLOADS[r.name].what} | {floor} | {r.ours:.3g} | {usual} | {best} | {r.remark} |"
+        )
+    usual_mean = statistics.geometric_mean(r.usual_seconds / r.ours for r in results)
+    best_mean = statistics.geometric_mean(r.ratio for r in results)
+    lines.append(f"| | The geometric mean of all {len(results)} | | | {usual_mean:.2f}× | **{best_mean:.2f}×** | |")
     return "\n".join(lines)
 
 
@@ -33,7 +39,21 @@ def machine() -> str:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     libtiledb = ".".join(map(str, tiledb.libtiledb.version()))
-    packages = ", ".join(f"{name} {version(name)}" for name in ("hdf5plugin", "tensorstore", "zarr", "dask", "fsspec"))
+    names = [
+        "hdf5plugin",
+        "hidefix",
+        "deflate",
+        "tensorstore",
+        "zarr",
+        "zarrs",
+        "dask",
+        "xarray",
+        "anndata",
+        "duckdb",
+        "pyarrow",
+        "fsspec",
+    ]
+    packages = ", ".join(f"{name} {version(name)}" for name in names)
     return (
         f"Measured on {len(os.sched_getaffinity(0))} cores ({processor}) with {memory:.0f} GiB, under Linux: "
         f"{output('go', 'version')}, h5py {h5py.__version__} on HDF5 {h5py.version.hdf5_version}, "
@@ -42,7 +62,7 @@ def machine() -> str:
 
 
 def chart(results: list[Result], file: Path) -> None:
-    figure = matplotlib.figure.Figure(figsize=(8, 0.26 * len(results) + 1), dpi=110, layout="constrained")
+    figure = matplotlib.figure.Figure(figsize=(8, 0.17 * len(results) + 1), dpi=110, layout="constrained")
     axes = figure.subplots()
     names = [r.name for r in results]
     colours = ["#2c728e" if r.ratio >= 1 else "#c44e52" for r in results]

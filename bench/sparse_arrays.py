@@ -73,27 +73,27 @@ def query_race(path: Path, where: str | None = None, box: tuple[int, int] | None
     )
 
 
-@workload("sparse-box", "*points* in a box that holds a tenth", 3, 10)
+@workload("sparse-box", "*points* in a box that holds a tenth")
 def sparse_box(work: Path) -> Race:
     return query_race(stored_points(work, False), box=(300_000, 300_000 + int(SIDE / 10**0.5)))
 
 
-@workload("sparse-where", "*points* where `v > 0.99`", 3, 10)
+@workload("sparse-where", "*points* where `v > 0.99`")
 def sparse_where(work: Path) -> Race:
     return query_race(stored_points(work, False), "v > 0.99")
 
 
-@workload("sparse-recent", "*points* where `t >= 7900000`", 10, 50)
+@workload("sparse-recent", "*points* where `t >= 7900000`")
 def sparse_recent(work: Path) -> Race:
     return query_race(stored_points(work, False), "t >= 7900000")
 
 
-@workload("sparse-dups", "As sparse-where, with duplicates allowed", 1.2, 2)
+@workload("sparse-dups", "As sparse-where, with duplicates allowed")
 def sparse_dups(work: Path) -> Race:
     return query_race(stored_points(work, True), "v > 0.99")
 
 
-@workload("sparse-write", "Write 2M *points*, unordered", 3, 8)
+@workload("sparse-write", "Write 2M *points*, unordered")
 def sparse_write(work: Path) -> Race:
     cells, ours, theirs = points(2_000_000), work / "ours.tdb", work / "theirs.tdb"
 

@@ -40,17 +40,17 @@ def sum_race(path: Path) -> Race:
     )
 
 
-@workload("aggregate", "The sum of `v` over *points* where `k < 50`", 2, 5)
+@workload("aggregate", "The sum of `v` over *points* where `k < 50`")
 def aggregate(work: Path) -> Race:
     return sum_race(stored_points(work, False))
 
 
-@workload("aggregate-dups", "As aggregate, with duplicates allowed", 2, 5)
+@workload("aggregate-dups", "As aggregate, with duplicates allowed")
 def aggregate_dups(work: Path) -> Race:
     return sum_race(stored_points(work, True))
 
 
-@workload("parquet-group", "The sum of `v` over *points* for each `k`, against sorted Parquet", 0)
+@workload("parquet-group", "The sum of `v` over *points* for each `k`, against sorted Parquet")
 def parquet_group(work: Path) -> Race:
     path, parquet = stored_points(work, False), str(sorted_parquet(work))
     return Race(
@@ -69,18 +69,18 @@ def parquet_race(work: Path, where: str) -> Race:
     )
 
 
-@workload("parquet-box", "As sparse-box, against sorted Parquet", 0)
+@workload("parquet-box", "As sparse-box, against sorted Parquet")
 def parquet_box(work: Path) -> Race:
     low, high = 300_000, 300_000 + int(SIDE / 10**0.5)
     return parquet_race(work, " and ".join(f"{name} >= {low} and {name} <= {high}" for name in "xy"))
 
 
-@workload("parquet-where", "As sparse-where, against sorted Parquet", 0)
+@workload("parquet-where", "As sparse-where, against sorted Parquet")
 def parquet_where(work: Path) -> Race:
     return parquet_race(work, "v > 0.99")
 
 
-@workload("csr-rows", "Ten random batches of 256 CSR rows from a gzip `.h5ad`", 5, 10)
+@workload("csr-rows", "Ten random batches of 256 CSR rows from a gzip `.h5ad`")
 def csr_rows(work: Path) -> Race:
     rows, each = 20_000, 1000
 

@@ -1,0 +1,118 @@
+"""Zarr 3, against zarr-python, zarrs and TensorStore."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorstore
+import zarr
+import zarr.codecs
+
+import ndslab
+
+from . import data
+from .data import Cells
+from .floor import Traffic, sizes
+from .hdf5 import read
+from .kinds import decimals, noisy
+from .race import Race, same_cells, size_remark, workload
+
+Shape = tuple[int, ...]
+ZARRS = {"codec_pipeline.path": "zarrs.ZarrsCodecPipeline"}
+
+
+def tensorstore_open(path: Path, metadata: dict[str, Any] | None = None) -> Any:
+    spec = {"driver": "zarr3", "kvstore": {"driver": "file", "path": str(path)}, "metadata": metadata or {}}
+    return tensorstore.open(spec, create=metadata is not None).result()
+
+
+def zarr_read(path: Path) -> Any:
+    return zarr.open_array(path, mode="r")[...]
+
+
+def read_race(path: Path) -> Race:
+    def zarrs() -> Any:
+        with zarr.config.set(ZARRS):
+            return zarr_read(path)
+
+    peers = {
+        "zarr-python": lambda: zarr_read(path),
+        "zarrs": zarrs,
+        "TensorStore": lambda: tensorstore_open(path).read().result(),
+    }
+    return Race(lambda: read(path), peers, traffic=Traffic(sizes(path), zarr.open_array(path, mode="r").nbytes))
+
+
+def zarr_write(path: Path, cells: Cells, chunks: Shape, level: int = 3, shards: Shape | None = None) -> None:
+    zarr.create_array(path, data=cells, chunks=chunks, shards=shards, compressors=zarr.codecs.ZstdCodec(level=level))
+
+
+@workload("zarr-read", "Read *field*, shards 32×512×512, Blosc with shuffle and zstd 3")
+def blosc_shards(work: Path) -> Race:
+    def make(path: Path) -> None:
+        blosc = zarr.codecs.BloscCodec(cname="zstd", clevel=3, shuffle="shuffle")
+        zarr.create_array(
+            path, data=data.field(work), chunks=data.FIELD_CHUNKS, shards=(32, 512, 512), compressors=blosc
+        )
+
+    return read_race(data.kept(work / "field.zarr", make))
+
+
+def small() -> Cells:
+    return decimals()[:8]
+
+
+# For each: the words, the cells, the chunks and the shards.
+LAYOUTS: dict[str, tuple[str, Any, Shape, Shape | None]] = {
+    "noisy": ("*noisy*", noisy, (1, 512, 1024), None),
+    "small": ("a quarter of *decimals* in chunks of 7 KiB", small, (2, 30, 30), None),
+    "large": ("*decimals* in chunks of 32 MiB", decimals, (16, 720, 720), None),
+    "shards": ("*decimals* in shards", decimals, (1, 90, 90), (8, 360, 360)),
+}
+
+
+def stored(layout: str, work: Path) -> Path:
+    _, make, chunks, shards = LAYOUTS[layout]
+    return data.kept(work / f"{layout}.zarr", lambda path: zarr_write(path, make(), chunks, shards=shards))
+
+
+def read_zstd(layout: str, work: Path) -> Race:
+    return read_race(stored(layout, work))
+
+
+def write_zstd(layout: str, level: int, work: Path) -> Race:
+    _, make, chunks, _ = LAYOUTS[layout]
+    cells, ours, usual, expert = make(), work / "ours.zarr", work / "usual.zarr", work / "expert.zarr"
+    metadata = {
+        "shape": cells.shape,
+        "data_type": cells.dtype.name,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunks}},
+        "codecs": [{"name": "zstd", "configuration": {"level": level}}],
+    }
+    peers = {
+        "zarr-python": lambda: zarr_write(usual, cells, chunks, level),
+        "TensorStore": lambda: tensorstore_open(expert, metadata).write(cells).result(),
+    }
+    return Race(
+        lambda: ndslab.save(ours, cells, chunks=chunks, codec=f"zstd:{level}"),
+        peers,
+        lambda *_: same_cells(zarr_read(ours), cells) + size_remark(ours, usual),
+        (ours, usual, expert),
+        traffic=Traffic(),
+    )
+
+
+for layout, (words, *_) in LAYOUTS.items():
+    workload(f"zarr-{layout}", f"Read {words}, `zstd:3`")(functools.partial(read_zstd, layout))
+for layout, level in ("noisy", 3), ("large", 3), ("small", 3), ("noisy", 9):
+    enrol = workload(f"zarr{level}-write-{layout}", f"Write {LAYOUTS[layout][0]}, `zstd:{level}`")
+    enrol(functools.partial(write_zstd, layout, level))
+
+
+@workload("zarr-series", "Read the time series at 40 points of *decimals* in shards")
+def series(work: Path) -> Race:
+    path = stored("shards", work)
+    index = (slice(None), *np.random.default_rng(41).integers(720, size=(2, 40)))
+    peers = {"TensorStore": lambda: tensorstore_open(path)[index].read().result()}
+    return Race(lambda: ndslab.open(path)[index], peers)
