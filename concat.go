@@ -49,3 +49,9 @@ func CopyConcat(ctx context.Context, src Object, dst string, spec CopySpec, opts
 func AppendConcat(ctx context.Context, files []string, dst string, spec ConcatSpec, opts *Options) error {
 	return concat.Append(ctx, files, dst, concat.Spec(spec), opts.inner())
 }
+
+// VirtualConcat writes a join to an HDF5 or netCDF-4 file whose arrays take their cells from the
+// files, which must be HDF5 or netCDF-4 too, and be packed alike. It names them relative to itself.
+func VirtualConcat(ctx context.Context, files []string, dst string, spec ConcatSpec, opts *Options) error {
+	return concat.Virtual(ctx, files, dst, concat.Spec(spec), opts.inner())
+}

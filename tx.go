@@ -55,6 +55,11 @@ func (t *Tx) RemoveAttrs(ctx context.Context, name string, attrs []string) error
 	return t.tx.RemoveAttrs(ctx, t.tx.Path(name), attrs)
 }
 
+// AttachScale ties an axis of an HDF5 array to another array, which holds its coordinates and so becomes a dimension scale.
+func (t *Tx) AttachScale(ctx context.Context, name string, axis int, scale string) error {
+	return t.tx.AttachScale(ctx, t.tx.Path(name), axis, t.tx.Path(scale))
+}
+
 // Create makes an array of fill values, whose type is spec.Type.
 func (t *Tx) Create(ctx context.Context, name string, shape nd.Shape, spec Spec) (*Writer, error) {
 	return publishWriter(t.tx.Create(ctx, t.tx.Path(name), shape, spec.inner()))

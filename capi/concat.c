@@ -9,4 +9,7 @@ ENTRY(concat_copy, (ndslab_handle joined, const char *destination, const char *o
 ENTRY(concat_append,
       (const char *const *files, size_t count, const char *path, const char *destination, const char *options),
       files, count, path, destination, options)
+ENTRY(concat_virtual,
+      (const char *const *files, size_t count, const char *path, const char *destination, const char *options),
+      files, count, path, destination, options)
 ENTRY(duplicate, (ndslab_handle object, ndslab_handle *same), object, same)

@@ -89,12 +89,23 @@ func go_concat_copy(c *C.caller, id C.ndslab_handle, destination, options *C.con
 
 //export go_concat_append
 func go_concat_append(c *C.caller, files *C.const_string, count C.size_t, path, destination, options *C.const_char) C.int {
+	return writeJoin(c, files, count, path, destination, options, ndslab.AppendConcat)
+}
+
+//export go_concat_virtual
+func go_concat_virtual(c *C.caller, files *C.const_string, count C.size_t, path, destination, options *C.const_char) C.int {
+	return writeJoin(c, files, count, path, destination, options, ndslab.VirtualConcat)
+}
+
+type joinWriter func(context.Context, []string, string, ndslab.ConcatSpec, *ndslab.Options) error
+
+func writeJoin(c *C.caller, files *C.const_string, count C.size_t, path, destination, options *C.const_char, write joinWriter) C.int {
 	return withOptions(c, options, func(ctx context.Context, o *concatOptions) error {
 		names, err := goStrings(files, count)
 		if err != nil {
 			return err
 		}
-		return ndslab.AppendConcat(ctx, names, goString(destination), o.spec(path), o.options())
+		return write(ctx, names, goString(destination), o.spec(path), o.options())
 	})
 }
 

@@ -269,6 +269,9 @@ int ndslab_tx_remove_attrs(ndslab_handle tx, const char *path, const char *const
 int ndslab_tx_remove(ndslab_handle tx, const char *path);
 int ndslab_tx_move(ndslab_handle tx, const char *from, const char *to, const char *options);
 
+/* Ties an axis of an HDF5 array to another array, which so becomes a dimension scale. */
+int ndslab_tx_attach_scale(ndslab_handle tx, const char *path, int axis, const char *scale);
+
 /* Gives a writer, as ndslab_tx_create does, for an array that is already there. */
 int ndslab_tx_edit(ndslab_handle tx, const char *path, ndslab_handle *writer);
 

@@ -43,6 +43,10 @@ int ndslab_concat_copy(ndslab_handle joined, const char *destination, const char
 int ndslab_concat_append(const char *const *files, size_t count, const char *path, const char *destination,
                          const char *options);
 
+/* Writes a join as HDF5 virtual datasets, which take their cells from the files. The options are those of ndslab_concat. */
+int ndslab_concat_virtual(const char *const *files, size_t count, const char *path, const char *destination,
+                          const char *options);
+
 /* Gives another handle on an array or a group, which is closed apart from the first. */
 int ndslab_duplicate(ndslab_handle object, ndslab_handle *same);
 

@@ -17,5 +17,6 @@ ENTRY(tx_remove_attrs, (ndslab_handle tx, const char *path, const char *const *n
       tx, path, names, count)
 ENTRY(tx_remove, (ndslab_handle tx, const char *path), tx, path)
 ENTRY(tx_move, (ndslab_handle tx, const char *from, const char *to, const char *options), tx, from, to, options)
+ENTRY(tx_attach_scale, (ndslab_handle tx, const char *path, int axis, const char *scale), tx, path, axis, scale)
 ENTRY(tx_edit, (ndslab_handle tx, const char *path, ndslab_handle *writer), tx, path, writer)
 ENTRY(tx_open, (ndslab_handle tx, const char *path, ndslab_handle *object), tx, path, object)

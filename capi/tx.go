@@ -126,6 +126,13 @@ func go_tx_move(c *C.caller, id C.ndslab_handle, from, to, options *C.const_char
 	})
 }
 
+//export go_tx_attach_scale
+func go_tx_attach_scale(c *C.caller, id C.ndslab_handle, path *C.const_char, axis C.int, scale *C.const_char) C.int {
+	return watchedOn(c, id, func(ctx context.Context, tx transaction) error {
+		return tx.AttachScale(ctx, goString(path), int(axis), goString(scale))
+	})
+}
+
 //export go_tx_edit
 func go_tx_edit(c *C.caller, id C.ndslab_handle, path *C.const_char, out *C.ndslab_handle) C.int {
 	return using(c, id, func(h *held, tx transaction) C.int {

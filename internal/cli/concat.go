@@ -35,6 +35,7 @@ in the order given. Packing and time units that differ are reconciled.`,
 	dst := f.StringP("output", "o", "", "the `location` to write")
 	list := f.String("files-from", "", "read more names, one on each line, from this `file`, or - for standard input")
 	appends := f.Bool("append", false, "add the files to the end of an earlier result")
+	virtual := f.Bool("virtual", false, "write HDF5 virtual datasets, which take their cells from the files")
 	specFlags(cmd, &stored.Spec)
 	f.StringArrayVar(&stored.Include, "include", nil, "write only the members with this `name`, path or pattern, and their coordinates")
 	f.StringArrayVar(&stored.Exclude, "exclude", nil, "leave out the members with this `name`, path or pattern")
@@ -53,13 +54,18 @@ in the order given. Packing and time units that differ are reconciled.`,
 			spec.Dim = *along
 		}
 		c.opts.Workers = join.Workers(ctx, locate.Options(c.opts))
-		if *appends {
-			for _, name := range []string{"overwrite", "to", "dtype", "chunks", "shards", "codec", "set", "include", "exclude", "no-attrs", "decrypt"} {
-				if f.Changed(name) {
-					return usage(cmd, fmt.Errorf("--append keeps the result as it was made, and takes no --%s", name))
-				}
+		storing := []string{"dtype", "chunks", "shards", "codec", "set", "include", "exclude", "no-attrs", "decrypt"}
+		switch {
+		case *appends:
+			if err := refuseFlags(cmd, "--append keeps the result as it was made", append(storing, "overwrite", "to", "virtual")); err != nil {
+				return err
 			}
 			return ndslab.AppendConcat(ctx, files, *dst, spec, &c.opts)
+		case *virtual:
+			if err := refuseFlags(cmd, "--virtual leaves the cells as they are", storing); err != nil {
+				return err
+			}
+			return ndslab.VirtualConcat(ctx, files, *dst, spec, &c.opts)
 		}
 		joined, err := ndslab.Concat(ctx, files, spec, &c.opts)
 		if err != nil {
@@ -69,4 +75,14 @@ in the order given. Packing and time units that differ are reconciled.`,
 		_, err = ndslab.CopyConcat(ctx, joined, *dst, stored, &c.opts)
 		return err
 	})
+}
+
+// refuseFlags fails, for a reason, if any of some flags is given.
+func refuseFlags(cmd *cobra.Command, reason string, names []string) error {
+	for _, name := range names {
+		if cmd.Flags().Changed(name) {
+			return usage(cmd, fmt.Errorf("%s, and takes no --%s", reason, name))
+		}
+	}
+	return nil
 }

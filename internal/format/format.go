@@ -78,6 +78,7 @@ type Format interface {
 type Capabilities struct {
 	Links      bool // an object can have several names, and there are soft and external links
 	Scales     bool // axes can be tied to arrays, as netCDF-4 does
+	Virtual    bool // an array can take its cells from others of the format; see [Spec]
 	Sparse     bool // it has sparse arrays
 	Encryption bool // it honours Options.Key
 	History    bool // it honours Options.At, and its writes can be consolidated

@@ -22,6 +22,15 @@ type Spec struct {
 	Suggested nd.Shape
 	// Heavy says that values are so long that no more cells than Suggested holds should be written at a time.
 	Heavy bool
+	// Virtual, if set, makes an array that stores no cells, and whose writer takes none.
+	// It needs Capabilities.Virtual.
+	Virtual []Mapping
+}
+
+// Mapping gives a box of a virtual array the first cells of another array, which is of the same format and in the same store.
+type Mapping struct {
+	Box    nd.Box
+	Source Source
 }
 
 // ArrayWriter is an array being written. As a Dataset it reads what finished

@@ -6,11 +6,12 @@ import subprocess
 import time
 
 import h5py
-import ndslab
 import numpy as np
 import pytest
 import tiledb
 import zarr
+
+import ndslab
 
 NAMES = ("a", "b", "c")
 FILL = -1

@@ -7,11 +7,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import ndslab
 import numpy as np
 import pytest
 import tiledb
 import zarr
+
+import ndslab
 
 APPEND = """
 import sys, time, ndslab, numpy as np
@@ -47,7 +48,9 @@ def test_two_deletes():
 
 def test_two_consolidations():
     for path in (f"{i}.tdb" for i in range(3)):
-        ndslab.ingest({"x": np.arange(200_000), "v": np.arange(200_000)}, path, schema={"dims": ["x"], "duplicates": True})
+        ndslab.ingest(
+            {"x": np.arange(200_000), "v": np.arange(200_000)}, path, schema={"dims": ["x"], "duplicates": True}
+        )
         ndslab.ingest({"x": [200_000], "v": [0]}, path, append=True)
         together(*[["ndslab", "consolidate", path]] * 2)
         ndslab.vacuum(path)

@@ -24,7 +24,7 @@ func readBooks(d *storagetest.Disk) (text string, err error) {
 		attrs, err := e.Object.Attrs(ctx)
 		for _, a := range attrs {
 			if err = errors.Join(err, a.Err); err == nil {
-				text += fmt.Sprintln(e.Path, a.Name, a.Value.Data, a.Value.Heap)
+				text += fmt.Sprintf("%s %s %x %v\n", e.Path, a.Name, a.Value.Data, a.Value.Heap)
 			}
 		}
 		if a, ok := e.Object.(*ndslab.Array); ok && err == nil {

@@ -122,6 +122,19 @@ func concatMore(k kind, o *ndslab.Options) error {
 	return ndslab.AppendConcat(ctx, []string{"two.zarr/t/a"}, k.at("c", "g/a"), ndslab.ConcatSpec{}, o)
 }
 
+func concatVirtual(k kind, o *ndslab.Options) error {
+	return ndslab.VirtualConcat(ctx, []string{"one.h5"}, k.at("c", "g/a"), ndslab.ConcatSpec{Path: "t/a"}, o)
+}
+
+func sumSource(k kind, o *ndslab.Options) error {
+	a, err := ndslab.OpenArray(ctx, "one.h5/t/a", o)
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	return a.SaveReduced(ctx, ndslab.Reduction{Op: ndslab.Sum, Axes: []int{0}}, k.at("c", "g/a"), k.spec(2), o)
+}
+
 func ingesting(spec sparse.Spec, first int, values ...int) step {
 	return func(k kind, o *ndslab.Options) error {
 		return ingest(k.at("c", "g/a"), rows(first, values...), spec, o)
@@ -232,6 +245,8 @@ func operations() []operation {
 		{name: "copy over", kinds: grouped, setup: []step{sources, first}, run: overwriting(copyOf("one.h5/t", "g")), path: "g/a", want: "1 2 3", replaces: true},
 		{name: "concat", kinds: kinds, setup: []step{sources}, run: concat, path: "g/a", want: "1 2 3 4 5 6"},
 		{name: "concat append", kinds: onlyHDF5, setup: []step{sources, concat}, run: concatMore, path: "g/a", want: "1 2 3 4 5 6 4 5 6"},
+		{name: "concat virtual", kinds: onlyHDF5, setup: []step{sources}, run: concatVirtual, path: "g/a", want: "1 2 3"},
+		{name: "reduce", kinds: kinds, setup: []step{sources}, run: sumSource, path: "g/a", want: "1 2 3"},
 		{name: "stack", kinds: kinds, setup: []step{sources}, run: stack, path: "g/a", want: "1 2 3 4 5 6"},
 		{name: "collective", kinds: onlyHDF5, run: collectively(writeRows("g/a"), false), path: "g/a", want: "7 8 9 10 11"},
 		{name: "collective add", kinds: onlyHDF5, setup: []step{first}, run: collectively(writeRows("g/b"), true), path: "g/b", want: "7 8 9 10 11"},

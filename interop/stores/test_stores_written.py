@@ -90,9 +90,14 @@ def test_failed_write_leaves_nothing(folder, name):
 
 
 @pytest.mark.parametrize("name", NAMES[1:])
-def test_folder_is_not_replaced_unsafely(folder, name):
+def test_folder_is_replaced_only_where_it_can_be_renamed(folder, name):
     location, options = f"{folder.url}/{name}", {"storage_options": folder.options}
     ndslab.save(location, CELLS, **options)
+    if folder.url.startswith("hdfs"):
+        ndslab.save(location, np.arange(3), overwrite=True, **options)
+        assert ndslab.open(location, **options)[...].tolist() == [0, 1, 2]
+        assert all(file.startswith(f"{name}/") for file in folder.files())
+        return
     before = folder.files()
     with pytest.raises(NotImplementedError):
         ndslab.save(location, np.arange(3), overwrite=True, **options)

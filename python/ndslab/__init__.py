@@ -14,7 +14,7 @@ from typing import Any
 from . import errors
 from ._array import Array
 from ._attrs import Attributes
-from ._concat import concat
+from ._concat import append_concat, concat, virtual_concat
 from ._group import Group, Link, NamedType
 from ._library import get_include, get_library
 from ._object import Object
@@ -42,6 +42,7 @@ __all__ = [
     "Stack",
     "Transaction",
     "Writer",
+    "append_concat",
     "concat",
     "consolidate",
     "copy",
@@ -62,6 +63,7 @@ __all__ = [
     "transaction",
     "vacuum",
     "verify",
+    "virtual_concat",
 ]
 
 # Names whose modules need more than NumPy, and so are imported at first use.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from ctypes import POINTER, c_char_p, c_size_t, c_uint64
+from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint64
 from typing import Any, Literal, NoReturn, Unpack
 
 from numpy.typing import DTypeLike
@@ -27,6 +27,7 @@ _set_attrs = Function("ndslab_tx_set_attrs", c_uint64, c_char_p, POINTER(Attr), 
 _remove_attrs = Function("ndslab_tx_remove_attrs", c_uint64, c_char_p, POINTER(c_char_p), c_size_t)
 _remove = Function("ndslab_tx_remove", c_uint64, c_char_p)
 _move = Function("ndslab_tx_move", c_uint64, c_char_p, c_char_p, c_char_p)
+_attach_scale = Function("ndslab_tx_attach_scale", c_uint64, c_char_p, c_int, c_char_p)
 _edit = Function("ndslab_tx_edit", c_uint64, c_char_p, POINTER(Handle))
 _open = Function("ndslab_tx_open", c_uint64, c_char_p, POINTER(Handle))
 
@@ -80,6 +81,10 @@ class Transaction(Change):
     def move(self, src: str, dst: str, *, overwrite: bool = False) -> None:
         """Gives an object, or a link, another path."""
         _move(self._live(), encode(src), encode(dst), encode_options({"overwrite": overwrite}))
+
+    def attach_scale(self, path: str, axis: int, scale: str) -> None:
+        """Ties an axis of an HDF5 array to another, which holds its coordinates and so becomes a dimension scale."""
+        _attach_scale(self._live(), encode(path), axis, encode(scale))
 
     def remove_attrs(self, path: str, names: str | Iterable[str]) -> None:
         """Removes attributes, each of which must be there."""

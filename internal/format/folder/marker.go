@@ -25,7 +25,7 @@ func (s *Stage) mark(ctx context.Context, f *Folder) error {
 func (s *Stage) claim(ctx context.Context, f *Folder) error {
 	dir := f.Dir()
 	entries, err := s.store.List(ctx, dir)
-	if unlessMissing(err) != nil {
+	if unlessMissing(err) != nil && !CannotList(s.store, err) { // writing to such a store says what is wrong
 		return err
 	}
 	if !slices.ContainsFunc(entries, IsMarker) && slices.ContainsFunc(entries, func(e storage.Info) bool { return !IsOwn(e.Name) }) {

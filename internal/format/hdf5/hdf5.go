@@ -25,7 +25,7 @@ func (Format) Extensions() []string { return []string{".h5", ".hdf5", ".nxs", ".
 
 // Capabilities implements format.Format.
 func (Format) Capabilities() format.Capabilities {
-	return format.Capabilities{Links: true, Scales: true, Sharing: format.Hosted}
+	return format.Capabilities{Links: true, Scales: true, Virtual: true, Sharing: format.Hosted}
 }
 
 // Vacuum implements format.Format. A file holds nothing that the next change does not drop.

@@ -187,6 +187,8 @@ func (t *tx) Create(ctx context.Context, d format.Draft) (created format.Created
 	}
 	created.Node = n
 	switch own, _ := d.Like.(*group); {
+	case d.Kind == format.ArrayKind && d.Spec.Virtual != nil:
+		created.Array, err = t.createVirtual(ctx, n, d.Spec)
 	case d.Kind == format.ArrayKind:
 		err = t.createArray(ctx, n, d.Spec)
 		created.Array = n.array

@@ -8,21 +8,18 @@ import (
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
-	"github.com/ndslab/ndslab/nd"
 )
 
 // scales gives the path of the scale that is attached to each axis, or "".
 func (a attrs) scales(rank int) ([]string, error) {
 	scales := make([]string, rank)
-	lists, err := a.get(scalesAttr)
+	lists, err := a.scaleLists(rank)
 	if err != nil {
-		return nil, fmt.Errorf("attribute %s: %w", scalesAttr, err)
+		return nil, err
 	}
-	if lists.Type.Kind == nd.List && lists.Type.Elem.Kind == nd.Ref && slices.Equal(lists.Shape, nd.Shape{int64(rank)}) {
-		for axis, cell := range slices.Collect(lists.Cells()) {
-			if refs, _ := nd.Values[string](lists.Value(cell).(nd.Array)); len(refs) > 0 && path.IsAbs(refs[len(refs)-1]) {
-				scales[axis] = refs[len(refs)-1]
-			}
+	for axis, list := range lists {
+		if len(list) > 0 {
+			scales[axis] = list[len(list)-1]
 		}
 	}
 	return scales, nil
@@ -78,21 +75,17 @@ func (v *view) length(ctx context.Context, scale string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	users, err := a.get(usersAttr)
+	users, err := a.users()
 	if err != nil {
-		return 0, fmt.Errorf("attribute %s of %s: %w", usersAttr, scale, err)
+		return 0, fmt.Errorf("%s: %w", scale, err)
 	}
-	if members := users.Type.Fields; len(members) == 2 {
-		paths, _ := nd.Values[string](users.Member(members[0]))
-		axes, _ := nd.Values[int64](users.Member(members[1]))
-		for i := range min(len(paths), len(axes)) {
-			// A damaged variable fails when it is opened itself, and must not hide its neighbours.
-			_, n, err := v.extent(ctx, paths[i], axes[i])
-			if err != nil && !errors.Is(err, format.ErrCorrupt) && !errors.Is(err, errors.ErrUnsupported) {
-				return 0, err
-			}
-			longest = max(longest, n)
+	for _, u := range users {
+		// A damaged variable fails when it is opened itself, and must not hide its neighbours.
+		_, n, err := v.extent(ctx, u.path, int64(u.axis))
+		if err != nil && !errors.Is(err, format.ErrCorrupt) && !errors.Is(err, errors.ErrUnsupported) {
+			return 0, err
 		}
+		longest = max(longest, n)
 	}
 	v.lengths.Store(scale, longest)
 	return longest, nil

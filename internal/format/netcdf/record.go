@@ -67,7 +67,12 @@ func (b *books) recordScale(it *item) {
 		b.remove(it, scalesAttr)
 	}
 	// HDF5 attaches no scales to a scale.
-	users := slices.DeleteFunc(it.users, func(u use) bool { return u.isScale() })
+	var users []tie
+	for _, u := range it.users {
+		if !u.isScale() {
+			users = append(users, tie{u.path, u.axis})
+		}
+	}
 	if it.dirty && len(users) > 0 {
 		b.set(it, format.Attr{Name: usersAttr, Value: listUsers(users)})
 	} else if it.dirty && !it.fresh {
@@ -75,19 +80,8 @@ func (b *books) recordScale(it *item) {
 	}
 }
 
-func listUsers(users []use) nd.Array {
-	record := nd.RecordOf(nd.Field{Name: "dataset", Type: nd.Reference}, nd.Field{Name: "dimension", Type: nd.Int32})
-	list := nd.New(record, nd.Shape{int64(len(users))})
-	for i, u := range users {
-		cell := list.Data[i*record.Size:]
-		list.Heap.Put(cell[:nd.SpanSize], []byte(u.path))
-		cell[nd.SpanSize] = byte(u.axis) // little-endian, and below 256
-	}
-	return list
-}
-
 func (b *books) recordAxes(it *item) {
-	lists := nd.New(nd.ListOf(nd.Reference), nd.Shape{int64(len(it.axes))})
+	lists := make([][]string, len(it.axes))
 	var numbers []int64
 	var stored []int32
 	for i, a := range it.axes {
@@ -96,13 +90,11 @@ func (b *books) recordAxes(it *item) {
 		} else if a.scale == nil {
 			continue
 		}
-		ref := make([]byte, nd.SpanSize)
-		lists.Heap.Put(ref, []byte(a.scale.path))
-		lists.Heap.Put(lists.Data[i*nd.SpanSize:][:nd.SpanSize], ref)
+		lists[i] = []string{a.scale.path}
 		numbers, stored = append(numbers, a.scale.id), append(stored, int32(a.scale.id))
 	}
 	if it.retied && !it.isScale() {
-		b.set(it, format.Attr{Name: scalesAttr, Value: lists})
+		b.set(it, format.Attr{Name: scalesAttr, Value: listScales(lists)})
 	}
 	stale := it.numbers != nil && !slices.Equal(it.numbers, numbers)
 	if len(numbers) == len(it.axes) && (it.fresh || it.retied || stale) {

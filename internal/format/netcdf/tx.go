@@ -139,6 +139,8 @@ func (t *tx) Invite(ctx context.Context, n format.Node) ([]byte, error) {
 // Prepare implements format.Tx.
 func (t *tx) Prepare(ctx context.Context, c *format.Change) error {
 	switch it := t.items[c.Node]; {
+	case !t.active && c.Op == format.SetAttrs:
+		t.prepareScale(c)
 	case !t.active:
 	case c.Op == format.Put && (it == nil || !it.fresh || it.put):
 		return format.Unsupportedf("netCDF has no links")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
@@ -15,6 +16,7 @@ type variable struct {
 	format.Dataset
 	info    format.Info
 	attrs   attrs
+	renamed bool
 	padding nd.Array // the cells beyond the stored ones
 }
 
@@ -43,7 +45,13 @@ func (v *view) variable(ctx context.Context, d format.Dataset, at string) (forma
 			info.Dims[axis] = phonyName(info.Shape, axis)
 		}
 	}
-	return &variable{Dataset: d, info: info, attrs: a, padding: padding(&info, a)}, nil
+	return &variable{Dataset: d, info: info, attrs: a, renamed: strings.HasPrefix(path.Base(at), renamed), padding: padding(&info, a)}, nil
+}
+
+// Apart reports whether an object of a view has another name, or more cells, than the dataset that it shows.
+func Apart(o format.Object) bool {
+	v, ok := o.(*variable)
+	return ok && (v.renamed || !slices.Equal(v.info.Shape, v.Dataset.Info().Shape))
 }
 
 // phonyName names an axis that has no scale, so that axes of one name have one length.

@@ -48,6 +48,7 @@ type member struct {
 	info    *format.Info
 	meaning join.Meaning
 	axis    int    // that is joined, or -1
+	apart   bool   // netCDF shows it otherwise than HDF5 holds it
 	state   []byte // its snapshot
 	version string
 	digest  string   // of its values, if it is not joined
@@ -254,6 +255,7 @@ func (r *recipe) describe(ctx context.Context, m *member, a *object.Array) (err 
 	case info.Null || convention.HasRefs(info.Type):
 		return format.Unsupportedf("an array of references, or with no space, cannot be joined")
 	}
+	m.apart = a.Apart()
 	if m.axis, err = r.axisOf(&info); err != nil {
 		return err
 	}

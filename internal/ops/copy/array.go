@@ -75,8 +75,11 @@ func (c *copier) declareArray(ctx context.Context, whole *object.Array, item *co
 	if _, err := nd.NewCopier(spec.Type, info.Type); err != nil {
 		return from.Fail(err)
 	}
+	if c.spec.Virtual != nil {
+		c.spec.Virtual(whole.Name, &spec)
+	}
 	created, err := c.tx.Declare(ctx, item.to, format.Draft{Kind: format.ArrayKind, Spec: spec})
-	if err != nil {
+	if err != nil || spec.Virtual != nil {
 		return err
 	}
 	w := created.Array

@@ -4,6 +4,7 @@ package copy
 import (
 	"context"
 
+	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/locate"
 	"github.com/ndslab/ndslab/internal/object"
 )
@@ -15,6 +16,9 @@ type Spec struct {
 	Slice, Field              string
 	Include, Exclude          []string
 	NoAttrs, Salvage, Decrypt bool
+
+	// Virtual, if set, may make an array's draft virtual, and then its cells are not copied.
+	Virtual func(source string, draft *format.Spec)
 }
 
 // Copy copies an array, or a group and all beneath it, to any format, within the

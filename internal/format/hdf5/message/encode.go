@@ -36,11 +36,14 @@ func (f Fill) Encode() []byte {
 	return e.Data
 }
 
-// Encode makes a contiguous or chunked layout message. Any index but [BTree1] needs HDF5 1.10.
+// Encode makes a layout message that is not compact. A virtual one, and any index but [BTree1], needs HDF5 1.10.
 func (l *Layout) Encode(s wire.Sizes) []byte {
 	e := s.Encoder("")
 	if l.Class == Contiguous {
 		return e.Bytes(3, byte(l.Class)).Addr(l.Addr).Size(l.Size).Data
+	}
+	if l.Class == Virtual {
+		return e.Bytes(4, byte(l.Class)).Addr(l.Addr).U32(int(l.HeapIndex)).Data
 	}
 	lengths, width := append(slices.Clone(l.Chunks), l.CellSize), 4
 	if l.Index == BTree1 {
@@ -59,6 +62,26 @@ func (l *Layout) Encode(s wire.Sizes) []byte {
 		e.Size(l.Size).Int(int64(l.Mask), 4)
 	}
 	return e.Bytes(l.Settings...).Addr(l.Addr).Data
+}
+
+// EncodeMappings makes the heap object of a virtual dataset. All selections must be [Regular].
+func EncodeMappings(s wire.Sizes, mappings []Mapping) []byte {
+	e := s.Encoder("").Bytes(0).Size(int64(len(mappings)))
+	for _, m := range mappings {
+		e.Text(m.File).Text(m.Path)
+		m.Source.encode(e)
+		m.Virtual.encode(e)
+	}
+	return e.Seal().Data
+}
+
+// encode adds a regular hyperslab in version 2, which is the first with numbers of 8 bytes.
+func (s Selection) encode(e *wire.Encoder) {
+	const version, regular = 2, 1
+	e.U32(int(Blocks)).U32(version).Bytes(regular).U32(4 + 32*len(s.Slabs)).U32(len(s.Slabs))
+	for _, slab := range s.Slabs {
+		e.Int(slab.Start, 8).Int(slab.Stride, 8).Int(slab.Count, 8).Int(slab.Block, 8)
+	}
 }
 
 // Encode makes a filter pipeline message.
