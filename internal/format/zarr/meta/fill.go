@@ -42,14 +42,14 @@ func decodeFill(fill nd.Array, v any) bool {
 		if binary {
 			data, err := base64.StdEncoding.DecodeString(v)
 			if t.Kind == nd.List {
-				fill.Heap.Put(fill.Data, data)
+				fill.Heap.Put(cellOf(fill), data)
 				return err == nil && len(data)%t.Elem.Size == 0
 			}
-			return err == nil && copy(fill.Data, data) == len(data)
+			return err == nil && copy(cellOf(fill), data) == len(data)
 		}
 	case []any:
 		if t.Kind == nd.Opaque {
-			return c.decode(nd.Wrap(nd.Uint8, nd.Shape{int64(t.Size)}, fill.Data), v)
+			return c.decode(nd.Wrap(nd.Uint8, nd.Shape{int64(t.Size)}, cellOf(fill)), v)
 		}
 	case map[string]any:
 		return t.Kind == nd.Record &&
