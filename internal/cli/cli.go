@@ -69,12 +69,17 @@ Exit codes: 0 done; 1 differences or damage found; 2 trouble; 130 interrupted.`,
 	}
 }
 
-// release is set by scripts/release.
-var release string
+// release is the Python package's __version__ too, which a test checks.
+const release = "0.1.0"
 
+// version adds the commit to the release, if the build has recorded one.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
-		return info.Main.Version
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return fmt.Sprintf("%s+%.7s", release, setting.Value)
+			}
+		}
 	}
 	return release
 }

@@ -14,6 +14,7 @@ assert package.is_relative_to(sys.prefix), package
 assert {found.name for found in importlib.metadata.distributions()} == {"ndslab", "numpy"}
 assert Path(ndslab.get_include(), "ndslab.h").is_file()
 assert (package / "py.typed").is_file()
+assert subprocess.check_output(["ndslab", "--version"], text=True).split()[-1] == importlib.metadata.version("ndslab")
 
 images = np.arange(36).reshape(3, 3, 4) * (1 + 1j)
 files = [f"scan{i}.h5" for i in range(3)]
