@@ -13,14 +13,26 @@ typedef struct {
     char message[4096];
 } caller;
 
+/* Finds the thread's caller. Go may be called only if this returns NDSLAB_OK. */
 int find_caller(caller **c);
 int run_poll(caller *c, int64_t done, int64_t total);
+
+/* Marks the definition of a public function. Go's linker has a DLL export only Go's own
+ * functions. The installed headers have no such mark, since a caller needs none. */
+#ifdef _WIN32
+#define PUBLIC __declspec(dllexport)
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wdll-attribute-on-redeclaration"
+#endif
+#else
+#define PUBLIC
+#endif
 
 /* Defines the public function ndslab_NAME, which calls the exported Go function
  * go_NAME with the caller and then the arguments. After a fork Go's threads are
  * gone and a call into it may hang, so that test has to be made in C. */
 #define ENTRY(name, parameters, ...)                                     \
-    int ndslab_##name parameters {                                       \
+    PUBLIC int ndslab_##name parameters {                                \
         caller *caller_;                                                 \
         int refusal = find_caller(&caller_);                             \
         return refusal ? refusal : go_##name(caller_, __VA_ARGS__);      \

@@ -19,8 +19,11 @@ static char *variable(int i) { return environ == NULL ? NULL : environ[i]; }
 static int environment_is(_GoString_ known) {
 	const char *next = _GoStringPtr(known), *end = next + _GoStringLen(known);
 	int i = 0;
-	for (; next < end && variable(i) != NULL && strcmp(variable(i), next) == 0; i++) next += strlen(next) + 1;
-	return next == end && variable(i) == NULL;
+	for (const char *entry; (entry = variable(i)) != NULL; i++) {
+		if (next == end || strcmp(entry, next) != 0) return 0;
+		next += strlen(next) + 1;
+	}
+	return next == end;
 }
 */
 import "C"
@@ -29,7 +32,19 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"unsafe"
 )
+
+// Through these, os.Setenv and os.Unsetenv also change C's environment. That belongs to
+// the host, whose other threads may be using it. Go's runtime promises to keep both names.
+var (
+	//go:linkname setenvInC runtime._cgo_setenv
+	setenvInC unsafe.Pointer
+	//go:linkname unsetenvInC runtime._cgo_unsetenv
+	unsetenvInC unsafe.Pointer
+)
+
+func init() { setenvInC, unsetenvInC = nil, nil }
 
 var environment struct {
 	sync.Mutex
@@ -47,8 +62,12 @@ func followEnvironment() {
 	}
 	var known strings.Builder
 	current := map[string]string{}
-	for i := C.int(0); C.variable(i) != nil; i++ {
-		entry := C.GoString(C.variable(i))
+	for i := C.int(0); ; i++ {
+		variable := C.variable(i)
+		if variable == nil {
+			break
+		}
+		entry := C.GoString(variable)
 		known.WriteString(entry + "\x00")
 		name, value, _ := strings.Cut(entry, "=")
 		if _, earlier := current[name]; !earlier {

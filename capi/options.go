@@ -17,6 +17,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/locate"
 )
 
@@ -67,6 +68,9 @@ func parseOptions[T any](options *C.const_char) (o T, err error) {
 // configured is work with a caller's options, and with the environment as it is now.
 func configured[T any](options *C.const_char, do func(ctx context.Context, o *T) error) work {
 	return func(ctx context.Context) error {
+		if err := exec.CheckRoom(0); err != nil {
+			return err
+		}
 		followEnvironment()
 		o, err := parseOptions[T](options)
 		if err != nil {

@@ -21,8 +21,8 @@ ENTRY(matrix_rows,
 ENTRY(delete, (const char *location, const char *where, const char *options, int64_t *cells),
       location, where, options, cells)
 
-int ndslab_ingest(const char *location, struct ArrowArrayStream *table, const ndslab_attr *attrs,
-                  size_t attr_count, const char *options, int64_t *rows) {
+PUBLIC int ndslab_ingest(const char *location, struct ArrowArrayStream *table, const ndslab_attr *attrs,
+                         size_t attr_count, const char *options, int64_t *rows) {
     caller *c;
     int status = find_caller(&c);
     if (status == NDSLAB_OK) status = go_ingest(c, location, table, attrs, attr_count, options, rows);

@@ -12,7 +12,7 @@ ENTRY(stack_read_all, (const ndslab_stack_part *parts, size_t count), (ndslab_st
 ENTRY(stack_describe, (ndslab_handle stack, ndslab_bytes *json), stack, json)
 ENTRY(stack_attrs, (ndslab_handle stack, ndslab_attr **attrs, size_t *count), stack, attrs, count)
 
-void ndslab_free_stack_report(ndslab_stack_report *report) {
+PUBLIC void ndslab_free_stack_report(ndslab_stack_report *report) {
     if (report == NULL) return;
     for (size_t i = 0; i < report->bad_count; i++) free((void *)report->bad[i].reason);
     free(report->bad);

@@ -29,6 +29,11 @@ def abi(tmp_path_factory):
     return build(HERE / "abi.c", tmp_path_factory.mktemp("abi"))
 
 
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    return build(HERE / "host.c", tmp_path_factory.mktemp("host"))
+
+
 @pytest.mark.parametrize("case", ["mistakes", "text", "threads", "forks", "cancels"])
 def test_abi(abi, tmp_path, case):
     with h5py.File(tmp_path / "a.h5", "w") as f:
@@ -43,6 +48,11 @@ def test_example(tmp_path):
     assert subprocess.check_output([frames, tmp_path / "run.h5/entry/frames"]) == b"uint16: 5 15 25 35\n"
     with h5py.File(tmp_path / "run.h5") as f:
         assert (f["entry/frames"][3, 0, 1], f["entry/frames"].attrs["units"]) == (31, b"counts")
+
+
+@pytest.mark.parametrize("case", ["addresses", "files", "environment"])
+def test_the_host_is_unharmed(host, tmp_path, case):
+    subprocess.run([host, case], cwd=tmp_path, check=True, timeout=60)
 
 
 def test_the_header_is_cpp_too():

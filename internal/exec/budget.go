@@ -53,7 +53,10 @@ func (b *Budget) Reserve(ctx context.Context, n int64) error {
 	if b.free.Acquire(ctx, n) != nil {
 		return context.Cause(ctx)
 	}
-	err := b.meter.admit(ctx, n)
+	err := CheckRoom(n)
+	if err == nil {
+		err = b.meter.admit(ctx, n)
+	}
 	if err != nil {
 		b.free.Release(n)
 		return err
@@ -65,7 +68,7 @@ func (b *Budget) Reserve(ctx context.Context, n int64) error {
 // TryReserve takes n bytes if they are free now. When the process is short of
 // memory, they count as free only while nothing is reserved from this budget.
 func (b *Budget) TryReserve(n int64) bool {
-	if b.held.Load() > 0 && b.meter.crowded(n) {
+	if b.held.Load() > 0 && b.meter.short(n) {
 		return false
 	}
 	ok := n <= b.limit && b.free.TryAcquire(n)

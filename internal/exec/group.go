@@ -85,7 +85,7 @@ func (g *Group) Go(task func(context.Context) error) error {
 // Reserve takes memory for a task that is about to be queued. Until there is
 // room it runs the tasks queued before, which may be holding it.
 func (g *Group) Reserve(b *Budget, n int64) error {
-	for b.meter.crowded(n) || !b.TryReserve(n) {
+	for b.meter.short(n) || !b.TryReserve(n) {
 		if !g.runOne() {
 			return b.Reserve(g.ctx, n)
 		}

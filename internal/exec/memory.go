@@ -22,7 +22,7 @@ var processLimit = sync.OnceValue(func() int64 {
 })
 
 // DefaultMemory is the budget of a call that sets none.
-func DefaultMemory() int64 { return min(1<<30, processLimit()/4) }
+func DefaultMemory() int64 { return min(1<<30, processLimit()/4, max(firstRoom(), slack)/8) }
 
 // large is the size from which a result is worth asking the system about.
 const large = 4 << 20

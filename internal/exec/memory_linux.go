@@ -2,6 +2,8 @@ package exec
 
 import (
 	"os"
+	"strconv"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -18,9 +20,25 @@ func dataLimit() uint64 {
 	return limit
 }
 
+// addressLimit is what `ulimit -v` allows.
+func addressLimit() int64 {
+	var r unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_AS, &r) != nil {
+		return unlimited
+	}
+	return int64(min(r.Cur, unlimited))
+}
+
+// addressesInUse is what counts against that limit, or 0 if there is no /proc to tell.
+func addressesInUse() int64 {
+	statm, _ := os.ReadFile("/proc/self/statm")
+	size, _, _ := strings.Cut(string(statm), " ")
+	pages, _ := strconv.ParseInt(size, 10, 64)
+	return pages * int64(os.Getpagesize())
+}
+
 // canMap asks the kernel for the memory that Go's allocator is about to ask for.
 func canMap(n int) bool {
-	const arena = 64 << 20 // what the allocator rounds up to
 	b, err := unix.Mmap(-1, 0, n+arena, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	return err == nil && unix.Munmap(b) == nil
 }

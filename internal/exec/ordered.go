@@ -56,6 +56,9 @@ func (o *Ordered) Add(memory int64, work func(context.Context) (finish func() er
 	s := &step{memory: memory, done: make(chan struct{})}
 	o.steps = append(o.steps, s)
 	return o.group.Go(func(ctx context.Context) (err error) {
+		if err := CheckRoom(0); err != nil {
+			return err
+		}
 		if s.finish, err = work(ctx); err == nil {
 			close(s.done)
 		}

@@ -27,6 +27,9 @@ func (m *meter) crowded(n int64) bool {
 	return others > 0 && used+n > max(m.total, DefaultMemory()) && others != shared.stuckAt.Load()
 }
 
+// short reports whether the call should finish what it has begun before it takes n more bytes.
+func (m *meter) short(n int64) bool { return m.crowded(n) || lack(n) > 0 }
+
 // admit counts n more bytes for the call, once the process has room for them.
 func (m *meter) admit(ctx context.Context, n int64) error {
 	last, since := int64(-1), time.Time{}

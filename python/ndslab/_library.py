@@ -51,7 +51,16 @@ def _load() -> ctypes.CDLL:
         return ctypes.CDLL(_PATH)
     except OSError as error:
         _inherited = False
-        raise Error(f"cannot load ndslab's library: {error}; install ndslab again") from error
+        raise Error(f"cannot load ndslab's library: {error}; {_remedy()}") from error
+
+
+def _remedy() -> str:
+    if sys.platform == "linux":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            return "it needs 1.6 GiB of address space, so raise `ulimit -v`, or else install ndslab again"
+    return "install ndslab again"
 
 
 def _load_copy() -> ctypes.CDLL:
