@@ -2,32 +2,19 @@
 
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from run_page import ROOT, blocks, run_page
 
-ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page):
-    return re.findall(r"^```(python|sh)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_examples_run(page, command, tmp_path):
-    # One Python program, so that its names last from block to block, which calls the shell for the others.
-    program = "\n".join(
-        code
-        if language == "python"
-        else f"__import__('subprocess').run(['bash', '-eo', 'pipefail', '-c', {code!r}], check=True)"
-        for language, code in blocks(page)
-    )
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
     path = os.pathsep.join([str(command.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
-    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
+    run_page(page, tmp_path, os.environ | {"PATH": path})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
