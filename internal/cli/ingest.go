@@ -41,7 +41,7 @@ The types of a CSV file's columns come from all of its rows.`,
 		if err != nil {
 			return err
 		}
-		options := table.Options{Memory: c.memory(), Secret: c.opts.Key != nil, Known: known, Append: wanted.spec.Append, CSV: wanted.dialect}
+		options := table.Options{Memory: c.memory(), Workers: c.opts.Workers, Secret: c.opts.Key != nil, Known: known, Append: wanted.spec.Append, CSV: wanted.dialect}
 		return c.withTable(ctx, options, func(t *table.Table) error {
 			for _, note := range t.Notes {
 				warn(errors.New(note))

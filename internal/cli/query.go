@@ -77,7 +77,7 @@ func queryVerb() *cobra.Command {
 		if how.Format, err = c.outputFormat(*file, how.Format, tableFormats); err != nil {
 			return err
 		}
-		how.Memory = c.memory()
+		how.Memory, how.Workers = c.memory(), c.opts.Workers
 		how.Stream = *file == "" || *file == "-" || extensionOf(*file) == ".arrows"
 		err = c.writeTo(ctx, *file, func(out *output) error {
 			how.Terminal = out.terminal

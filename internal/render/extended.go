@@ -44,7 +44,7 @@ func extended(t nd.Type, cell []byte) any {
 	return v
 }
 
-// appendExtended is as appendFloat.
+// appendExtended is as Float.
 func appendExtended(b []byte, v *big.Float) []byte {
 	if size, _ := new(big.Float).Abs(v).Float64(); size < 1e-4 || size >= 1e16 {
 		return v.Append(b, 'e', -1)

@@ -74,7 +74,7 @@ func jsonFloat(b []byte, v float64, bits int) []byte {
 	case math.IsInf(v, -1):
 		return append(b, `"-Infinity"`...)
 	}
-	return appendFloat(b, v, bits)
+	return Float(b, v, bits)
 }
 
 // SafeJSON escapes the characters that encoding/json leaves in strings, but that a terminal obeys.

@@ -98,9 +98,9 @@ func appendPlain(b []byte, value any) []byte {
 	case uint64:
 		return strconv.AppendUint(b, v, 10)
 	case float32:
-		return appendFloat(b, float64(v), 32)
+		return Float(b, float64(v), 32)
 	case float64:
-		return appendFloat(b, v, 64)
+		return Float(b, v, 64)
 	case complex64:
 		return appendComplex(b, complex128(v), 32)
 	case complex128:
@@ -115,7 +115,8 @@ func appendPlain(b []byte, value any) []byte {
 	return fmt.Append(b, value)
 }
 
-func appendFloat(b []byte, v float64, bits int) []byte {
+// Float adds the fewest digits that read back as a float of 32 or 64 bits.
+func Float(b []byte, v float64, bits int) []byte {
 	switch size := math.Abs(v); {
 	case math.IsNaN(v):
 		return append(b, "nan"...)
@@ -130,7 +131,7 @@ func appendFloat(b []byte, v float64, bits int) []byte {
 }
 
 func appendComplex(b []byte, v complex128, bits int) []byte {
-	return appendImaginary(appendFloat(b, real(v), bits), appendFloat(make([]byte, 0, 32), imag(v), bits))
+	return appendImaginary(Float(b, real(v), bits), Float(make([]byte, 0, 32), imag(v), bits))
 }
 
 func appendImaginary(b, number []byte) []byte {

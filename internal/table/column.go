@@ -51,7 +51,11 @@ type column struct {
 	inherited bool    // from the array that is appended to
 	allowed   reading // by the type and the dialect
 	reading   reading // once it is settled
+	tally
+}
 
+// tally is what a column's cells are like.
+type tally struct {
 	cells, nulls int64
 	blank        bool          // a cell is empty
 	suited       [ways]int64   // how many cells each way can read
@@ -168,6 +172,10 @@ func (c *column) see(cell string, line int) error {
 
 // try finds the ways that can read a cell, and whether they give different values.
 func (c *column) try(cell string) (suits reading, differ bool) {
+	if isSmallWhole(cell) && c.allowed&asNumber != 0 {
+		c.forms[0], c.forms[1] = c.forms[0]|number, c.forms[1]|number
+		return c.allowed & asNumber, false
+	}
 	for i, mark := range []byte{'.', ','} {
 		if way := asPoint << i; c.allowed&way != 0 {
 			if _, f := plainNumber(cell, mark); f != 0 {

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -60,45 +59,43 @@ func (f *csvFile) open() (array.RecordReader, error) {
 		}
 	}
 	schema := arrow.NewSchema(fields, nil)
-	r, err := f.records()
-	if err != nil {
-		return nil, err
-	}
-	builder, left := array.NewRecordBuilder(memory.NewGoAllocator(), schema), f.rows
-	return batches(schema, func() (arrow.RecordBatch, error) {
-		n, err := f.parse(r, builder)
-		if left -= n; err == nil && (left < 0 || n == 0 && left > 0) {
-			err = errors.New("the table changed while it was read")
+	return array.ReaderFromIter(schema, func(yield func(arrow.RecordBatch, error) bool) {
+		if err := f.read(schema, yield); err != nil && !errors.Is(err, errEnough) {
+			yield(nil, err)
 		}
-		if err == nil && n == 0 {
-			err = io.EOF
-		}
-		if err != nil {
-			return nil, err
-		}
-		return builder.NewRecordBatch(), nil
 	}), nil
 }
 
-// records is at the first row of cells.
-func (f *csvFile) records() (*records, error) {
-	in, err := f.text()
-	skipped := 0
-	for err == nil && skipped < f.start-1 {
-		if _, err = in.ReadSlice('\n'); errors.Is(err, bufio.ErrBufferFull) {
-			err = nil
-		} else {
-			skipped++
+var errEnough = errors.New("no more rows are wanted")
+
+// read yields the rows of each block as a batch.
+func (f *csvFile) read(schema *arrow.Schema, yield func(arrow.RecordBatch, error) bool) error {
+	errChanged := errors.New("the table changed while it was read")
+	surveyed, left := *f, f.rows
+	surveyed.indexed = false // no column gains a name now
+	err := f.eachBlock(func(r *records) func() error {
+		builder := array.NewRecordBuilder(memory.NewGoAllocator(), schema)
+		if err := surveyed.parse(r, builder); err != nil {
+			return func() error { return err }
 		}
+		batch := builder.NewRecordBatch()
+		return func() error {
+			if left -= batch.NumRows(); left < 0 {
+				return errChanged
+			} else if batch.NumRows() > 0 && !yield(batch, nil) {
+				return errEnough
+			}
+			return nil
+		}
+	})
+	if err == nil && left > 0 {
+		return errChanged
 	}
-	if err != nil {
-		return nil, err
-	}
-	r := newRecords(f.ctx, in, f.CSV.Separator, skipped)
-	if f.header {
-		err = r.next()
-	}
-	return r, err
+	return err
+}
+
+func errGap(line int) error {
+	return fmt.Errorf(`line %d is empty, and in a table of one column that may be a missing value: if it is, write ""; if not, remove the line`, line)
 }
 
 // next moves to the next row, and checks that its cells match the header's. It is false at the end.
@@ -113,7 +110,7 @@ func (f *csvFile) next(r *records) (bool, error) {
 		return false, err
 	}
 	if r.gap > 0 && len(f.columns) == 1 {
-		return false, fmt.Errorf(`line %d is empty, and in a table of one column that may be a missing value: if it is, write ""; if not, remove the line`, r.gap)
+		return false, errGap(r.gap)
 	}
 	for i := range max(len(r.cells), len(f.columns)) {
 		named := i < len(f.columns) && f.columns[i].Name != ""
@@ -131,42 +128,11 @@ func (f *csvFile) next(r *records) (bool, error) {
 	return true, nil
 }
 
-var totalLabel = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`)
-
-// survey settles each column's type from all of its cells.
-func (f *csvFile) survey() error {
-	r, err := f.records()
-	if err != nil {
-		return err
-	}
-	for _, c := range f.columns {
-		if err := c.begin(&f.CSV); err != nil {
-			return fmt.Errorf("column %q: %w", c.Name, err)
-		}
-	}
-	for line, label := 0, ""; ; f.rows++ {
-		switch more, err := f.next(r); {
-		case err != nil:
-			return err
-		case !more && f.rows > 1 && !f.CSV.KeepTotal && totalLabel.MatchString(label):
-			return fmt.Errorf("line %d: %q looks like a row of totals; remove it, or give --keep-total if it is a cell", line, label)
-		case !more:
-			return settle(f.columns, &f.CSV)
-		}
-		line, label = r.line(), r.cells[0]
-		for i, c := range f.columns[:min(len(f.columns), len(r.cells))] {
-			if err := c.see(r.cells[i], line); err != nil {
-				return fmt.Errorf("line %d, column %q: %w", line, c.Name, err)
-			}
-		}
-	}
-}
-
-// parse adds a batch's worth of rows to a builder, and counts them.
-func (f *csvFile) parse(r *records, builder *array.RecordBuilder) (rows int64, _ error) {
-	for size := int64(0); size < f.batchBytes(); rows++ {
+// parse adds rows to a builder.
+func (f *csvFile) parse(r *records, builder *array.RecordBuilder) error {
+	for {
 		if more, err := f.next(r); !more {
-			return rows, err
+			return err
 		}
 		field := 0
 		for i, c := range f.columns {
@@ -177,12 +143,11 @@ func (f *csvFile) parse(r *records, builder *array.RecordBuilder) (rows int64, _
 			if c.isNull(cell) && (c.reading != asText || cell != "" || !r.quoted(i)) {
 				builder.Field(field).AppendNull()
 			} else if !c.add(builder.Field(field), cell) {
-				return rows, fmt.Errorf("line %d, column %q: %.40q is not a value of %v", r.line(), c.Name, cell, c.arrowType())
+				return fmt.Errorf("line %d, column %q: %.40q is not a value of %v", r.line(), c.Name, cell, c.arrowType())
 			}
-			size, field = size+8+int64(len(cell)), field+1
+			field++
 		}
 	}
-	return rows, nil
 }
 
 var otherRow = regexp.MustCompile(`\brow (\d+) is also`)
@@ -198,7 +163,11 @@ func (f *csvFile) explain(bad *sparse.RowError) error {
 
 // place finds a row's line by reading up to it, which spares keeping the line of each.
 func (f *csvFile) place(row int64) string {
-	r, err := f.records()
+	in, err := f.body()
+	var r *records
+	if err == nil {
+		r, err = f.records(in, f.start-1)
+	}
 	for n, more := int64(0), err == nil; more; n++ {
 		if more, _ = f.next(r); more && n == row {
 			return fmt.Sprint("line ", r.line())

@@ -3,8 +3,10 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/render"
 )
 
@@ -52,11 +55,17 @@ func (s style) printer(a arrow.Array) printer {
 func (s style) values(a arrow.Array) printer {
 	switch a := a.(type) {
 	case *array.Float32:
-		return func(b []byte, i int) []byte { return s.float(b, a.Value(i)) }
+		return func(b []byte, i int) []byte { return s.float(b, float64(a.Value(i)), 32) }
 	case *array.Float64:
-		return func(b []byte, i int) []byte { return s.float(b, a.Value(i)) }
+		return func(b []byte, i int) []byte { return s.float(b, a.Value(i), 64) }
 	case *array.Int64:
-		return func(b []byte, i int) []byte { return strconv.AppendInt(b, a.Value(i), 10) }
+		return integers(a.Int64Values())
+	case *array.Int32:
+		return integers(a.Int32Values())
+	case *array.Uint32:
+		return integers(a.Uint32Values())
+	case *array.Uint64:
+		return func(b []byte, i int) []byte { return strconv.AppendUint(b, a.Value(i), 10) }
 	case *array.String:
 		return func(b []byte, i int) []byte { return s.text(b, a.Value(i)) }
 	case *array.Binary:
@@ -80,13 +89,17 @@ func (s style) values(a arrow.Array) printer {
 	return func(b []byte, i int) []byte { return append(b, a.ValueStr(i)...) }
 }
 
+func integers[T int32 | uint32 | int64](values []T) printer {
+	return func(b []byte, i int) []byte { return strconv.AppendInt(b, int64(values[i]), 10) }
+}
+
 // float keeps the point of a whole number, so that it reads back as a float.
-func (s style) float(b []byte, v any) []byte {
+func (s style) float(b []byte, v float64, bits int) []byte {
+	if s.json && (math.IsNaN(v) || math.IsInf(v, 0)) {
+		return render.Value(b, v)
+	}
 	start := len(b)
-	switch b = render.Value(b, v); {
-	case b[start] == '"' && !s.json:
-		return append(b[:start], map[string]string{`"NaN"`: "nan", `"Infinity"`: "inf", `"-Infinity"`: "-inf"}[string(b[start:])]...)
-	case !bytes.ContainsAny(b[start:], `.e"`):
+	if b = render.Float(b, v, bits); v == math.Trunc(v) && !bytes.ContainsAny(b[start:], "ef") {
 		return append(b, ".0"...)
 	}
 	return b
@@ -129,24 +142,38 @@ type lineWriter struct {
 	between string
 	end     string
 	started bool
+	workers int
+	shares  [][]byte // of the batch in hand, one for each worker
 }
 
 func (w *lineWriter) Write(batch arrow.RecordBatch) error {
-	printers := w.printers(batch)
-	for row := range int(batch.NumRows()) {
-		b := w.out.AvailableBuffer()
-		if w.started {
-			b = append(b, w.between...)
+	const least = 512 // rows that are worth a worker
+	j, printers, rows := exec.NewJob(exec.Config{Workers: w.workers}), w.printers(batch), int(batch.NumRows())
+	n := min(j.Workers(), rows/least+1)
+	w.shares = append(w.shares, make([][]byte, max(n-len(w.shares), 0))...)
+	err := j.Each(context.Background(), n, func(_ context.Context, i int) error {
+		b := w.shares[i][:0]
+		for row := rows * i / n; row < rows*(i+1)/n; row++ {
+			b = w.line(b, printers, row)
 		}
-		for i, cell := range printers {
-			b = cell(append(b, w.before[i]...), row)
-		}
-		w.started = true
-		if _, err := w.out.Write(append(b, w.after...)); err != nil {
-			return err
-		}
+		w.shares[i] = b
+		return nil
+	})
+	w.started = w.started || rows > 0
+	for i := 0; i < n && err == nil; i++ {
+		_, err = w.out.Write(w.shares[i])
 	}
-	return nil
+	return err
+}
+
+func (w *lineWriter) line(b []byte, printers []printer, row int) []byte {
+	if w.started || row > 0 {
+		b = append(b, w.between...)
+	}
+	for i, cell := range printers {
+		b = cell(append(b, w.before[i]...), row)
+	}
+	return append(b, w.after...)
 }
 
 func (w *lineWriter) Close() error {
@@ -154,9 +181,9 @@ func (w *lineWriter) Close() error {
 	return err
 }
 
-func newJSONWriter(out *bufio.Writer, schema *arrow.Schema) writer {
+func newJSONWriter(out *bufio.Writer, schema *arrow.Schema, o Output) writer {
 	_ = out.WriteByte('[') // a failure shows at the flush
-	w := &lineWriter{out: out, style: jsonStyle, after: "}", between: ",", end: "\n]\n"}
+	w := &lineWriter{out: out, workers: o.Workers, style: jsonStyle, after: "}", between: ",", end: "\n]\n"}
 	opening := "\n{"
 	for _, f := range schema.Fields() {
 		w.before, opening = append(w.before, append(render.Quote([]byte(opening), f.Name), ':')), ","
@@ -165,7 +192,7 @@ func newJSONWriter(out *bufio.Writer, schema *arrow.Schema) writer {
 }
 
 func newCSVWriter(out *bufio.Writer, schema *arrow.Schema, o Output) (writer, error) {
-	w := &lineWriter{out: out, after: "\n"}
+	w := &lineWriter{out: out, workers: o.Workers, after: "\n"}
 	// encoding/csv would write empty text as it does a null.
 	w.text = func(b []byte, text string) []byte {
 		if !o.RawText {

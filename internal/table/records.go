@@ -57,7 +57,7 @@ type records struct {
 	rawLine   int   // of raw, from 1
 	hasQuotes bool  // the current row has
 	cells     []string
-	gap       int // the first line of the empty rows before the current one, or 0
+	gap       int // the first line of the empty rows before the current one or the end, or 0
 }
 
 func newRecords(ctx context.Context, in io.Reader, separator rune, skipped int) *records {
@@ -98,6 +98,9 @@ func (r *records) next() (err error) {
 		r.raw, r.offset, r.rawLine = r.raw[len(done):], r.csv.InputOffset(), r.rawLine+bytes.Count(done, []byte("\n"))
 		first = cmp.Or(first, r.skipped+r.rawLine)
 		if r.cells, err = r.csv.Read(); err != nil {
+			if r.gap = 0; len(r.raw) > 0 || first < r.skipped+r.rawLine {
+				r.gap = first
+			}
 			if bad, ok := errors.AsType[*csv.ParseError](err); ok {
 				return &quoteError{r.skipped + bad.StartLine, bad.Err}
 			}

@@ -21,6 +21,8 @@ import (
 type Options struct {
 	// Memory is the call's budget. Batches take a small part of it.
 	Memory int64
+	// Workers is how many cores may parse; 0 is all.
+	Workers int
 	// Secret encrypts the scratch file that a pipe is copied to.
 	Secret bool
 	// Known is the columns that the user or the array names, with their types if

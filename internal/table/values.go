@@ -42,6 +42,11 @@ func digitsEnd(s string, i int) int {
 	return i
 }
 
+// isSmallWhole reports whether a cell is nothing but a few digits, as most are. Its form is then just number.
+func isSmallWhole(cell string) bool {
+	return cell != "" && len(cell) < 16 && digitsEnd(cell, 0) == len(cell) && (cell[0] != '0' || len(cell) == 1)
+}
+
 func isNumber(cell string) bool {
 	_, point := plainNumber(cell, '.')
 	_, comma := plainNumber(cell, ',')
@@ -293,6 +298,9 @@ func (c *column) add(to array.Builder, cell string) bool {
 	}
 	if c.reading&asDate != 0 {
 		return c.addMoment(to, strings.TrimSpace(cell))
+	}
+	if isSmallWhole(cell) {
+		return addNumber(to, cell)
 	}
 	plain, f := plainNumber(strings.TrimSpace(cell), ".,"[c.reading/asComma])
 	if f&notANumber != 0 && c.isWhole() {

@@ -19,6 +19,7 @@ type Output struct {
 	Stream   bool   // Arrow's stream format, and not its file format
 	RawText  bool   // leave CSV text unguarded
 	Terminal bool   // the output is a terminal
+	Workers  int    // how many cores may print; 0 is all
 	Memory   int64  // the call's budget, of which a Parquet row group takes a part
 }
 
@@ -64,7 +65,7 @@ func newWriter(out *bufio.Writer, schema *arrow.Schema, o Output) (writer, error
 	case o.Format == "csv":
 		return newCSVWriter(out, schema, o)
 	case o.Format == "json":
-		return newJSONWriter(out, schema), nil
+		return newJSONWriter(out, schema, o), nil
 	case o.Format != "arrow" && o.Format != "parquet":
 		return nil, fmt.Errorf("there is no format %q; there are text, csv, json, arrow and parquet", o.Format)
 	case o.Terminal:
