@@ -30,7 +30,7 @@ def waves(random: np.random.Generator, shape: tuple[int, int, int], noise: float
 
 def packed() -> Cells:
     """A sea's temperature in hundredths of a degree, with a third of it land."""
-    cells = (1500 + 100 * waves(np.random.default_rng(12), (48, 720, 960), 0.03)).astype("i2")
+    cells: Cells = (1500 + 100 * waves(np.random.default_rng(12), (48, 720, 960), 0.03)).astype("i2")
     y, x = np.ogrid[:720, :960]
     cells[:, np.sin(x / 70) + np.cos(y / 45 + x / 200) > 0.5] = -32768
     return cells
@@ -42,7 +42,8 @@ def decimals() -> Cells:
 
 def noisy() -> Cells:
     """A camera's frames, whose low bits are noise."""
-    return (2000 + 60 * waves(np.random.default_rng(14), (64, 1024, 1024), 0.4)).astype("i2")
+    cells: Cells = (2000 + 60 * waves(np.random.default_rng(14), (64, 1024, 1024), 0.4)).astype("i2")
+    return cells
 
 
 KINDS = {

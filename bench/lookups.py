@@ -31,7 +31,7 @@ def small_boxes(work: Path) -> Race:
 
     def ours() -> Any:
         with ndslab.open(path) as array:
-            found = [ndslab.query(array, {"x": (x, x + 4000), "y": (y, y + 4000)}).read_all() for x, y in corners]
+            found = [array.query({"x": (x, x + 4000), "y": (y, y + 4000)}).read_all() for x, y in corners]
         return pyarrow.concat_tables(found)
 
     def theirs() -> Any:

@@ -102,6 +102,15 @@ func (h *held) run(c *C.caller, small bool, do work) C.int {
 	return watched(c, do)
 }
 
+// change does work that cannot be done twice on the value of a handle. If it is small and the
+// value is local, handing it to another thread would cost more than the work.
+func (h *held) change(c *C.caller, small bool, do work) C.int {
+	if small && !h.remote {
+		return direct(c, do)
+	}
+	return watched(c, do)
+}
+
 //export go_close
 func go_close(c *C.caller, id C.ndslab_handle) C.int {
 	return direct(c, func(context.Context) error {

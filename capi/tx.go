@@ -40,22 +40,24 @@ func go_begin(c *C.caller, location, options *C.const_char, out *C.ndslab_handle
 
 //export go_tx_group
 func go_tx_group(c *C.caller, id C.ndslab_handle, path *C.const_char) C.int {
-	return watchedOn(c, id, func(ctx context.Context, tx transaction) error { return tx.Group(ctx, goString(path)) })
+	return using(c, id, func(h *held, tx transaction) C.int {
+		return h.change(c, true, func(ctx context.Context) error { return tx.Group(ctx, goString(path)) })
+	})
 }
 
 //export go_tx_save
 func go_tx_save(c *C.caller, id C.ndslab_handle, path *C.const_char, data *C.const_data, extras *C.const_extras,
 	options *C.const_char,
 ) C.int {
-	return using(c, id, func(_ *held, tx transaction) C.int {
-		return withOptions(c, options, func(ctx context.Context, o *stepOptions) error {
+	return using(c, id, func(h *held, tx transaction) C.int {
+		return h.change(c, isFew(data), configured(options, func(ctx context.Context, o *stepOptions) error {
 			cells, spec, err := o.toSave(data, extras)
 			if err != nil {
 				return err
 			}
 			spec.Overwrite = o.Overwrite
 			return tx.Save(ctx, goString(path), cells, spec)
-		})
+		}))
 	})
 }
 
@@ -92,12 +94,14 @@ func go_tx_link(c *C.caller, id C.ndslab_handle, path, kind, target, file *C.con
 
 //export go_tx_set_attrs
 func go_tx_set_attrs(c *C.caller, id C.ndslab_handle, path *C.const_char, given *C.const_attr, count C.size_t) C.int {
-	return watchedOn(c, id, func(ctx context.Context, tx transaction) error {
-		attrs, err := goAttrs(given, count)
-		if err != nil {
-			return err
-		}
-		return tx.SetAttrs(ctx, goString(path), attrs)
+	return using(c, id, func(h *held, tx transaction) C.int {
+		return h.change(c, true, func(ctx context.Context) error {
+			attrs, err := goAttrs(given, count)
+			if err != nil {
+				return err
+			}
+			return tx.SetAttrs(ctx, goString(path), attrs)
+		})
 	})
 }
 

@@ -127,11 +127,8 @@ func go_edit(c *C.caller, location, options *C.const_char, out *C.ndslab_handle)
 //export go_write
 func go_write(c *C.caller, id C.ndslab_handle, ranges *C.const_range, data *C.const_data) C.int {
 	return using(c, id, func(h *held, w *writer) C.int {
-		sel, run := goSelection(ranges, w.Shape()), watched
-		if !h.remote && isSmall(w, sel) {
-			run = direct
-		}
-		return run(c, func(ctx context.Context) error {
+		sel := goSelection(ranges, w.Shape())
+		return h.change(c, isSmall(w, sel), func(ctx context.Context) error {
 			cells, err := goArray(data)
 			if err != nil {
 				return err
@@ -141,14 +138,27 @@ func go_write(c *C.caller, id C.ndslab_handle, ranges *C.const_range, data *C.co
 	})
 }
 
+// isFew reports whether cells take no time to speak of to write.
+func isFew(data *C.const_data) bool {
+	const few = 64 << 10
+	if data == nil {
+		return true
+	}
+	t, _ := parseType(C.GoString(data._type)) // goArray reports a failure
+	shape, _ := goShape(data.rank, data.shape)
+	return shape.Bytes(t.Size) <= few && data.heap_size <= few
+}
+
 //export go_append
 func go_append(c *C.caller, id C.ndslab_handle, data *C.const_data) C.int {
-	return watchedOn(c, id, func(ctx context.Context, w *writer) error {
-		rows, err := goArray(data)
-		if err != nil {
-			return err
-		}
-		return w.Append(ctx, rows)
+	return using(c, id, func(h *held, w *writer) C.int {
+		return h.change(c, isFew(data), func(ctx context.Context) error {
+			rows, err := goArray(data)
+			if err != nil {
+				return err
+			}
+			return w.Append(ctx, rows)
+		})
 	})
 }
 

@@ -30,8 +30,11 @@ def decode(data: bytes | memoryview) -> str:
     return str(data, "utf-8", "surrogateescape")
 
 
+_dumps = json.JSONEncoder(ensure_ascii=False).encode
+
+
 def to_json(value: object) -> bytes:
-    return encode(json.dumps(value, ensure_ascii=False))
+    return encode(_dumps(value))
 
 
 class _Progress(ctypes.Structure):
@@ -123,10 +126,14 @@ def release(name: str, *args: object) -> None:
     getattr(_caller().library, name)(*args)
 
 
-@contextlib.contextmanager
-def reporting(progress: Progress) -> Iterator[None]:
+def reporting(progress: Progress) -> contextlib.AbstractContextManager[None]:
     """Reports the progress of this thread's calls."""
     caller = _caller()
+    return contextlib.nullcontext() if progress is None and caller.report is None else _reporting(caller, progress)
+
+
+@contextlib.contextmanager
+def _reporting(caller: _Caller, progress: Progress) -> Iterator[None]:
     outer = caller.report
     with reporter(progress) as caller.report:
         caller.set_poll()

@@ -87,6 +87,8 @@ def _data(name: str, value: object) -> Data:
     if isinstance(value, os.PathLike):
         value = os.fsdecode(value)
     try:
+        if isinstance(value, str):
+            return Data.of_text(value)
         values = _as_json(value) if _needs_json(value) else as_array(value)
         if values.dtype.kind == "U":
             values = values.astype(object)

@@ -50,7 +50,7 @@ def to_cells(values: Cells, type: Type) -> tuple[Cells, bytearray]:
     """The library's cells for values of `type`, with their heap. A vector's axes stay at the end."""
     heap = bytearray()
     if type.plain:
-        return np.ma.getdata(values), heap
+        return values if values.__class__ is np.ndarray else np.ma.getdata(values), heap
     raw = np.zeros(values.shape[: values.ndim - type.dtype.ndim], type.raw)
     type.encode(values, raw, heap)
     return raw, heap
@@ -82,6 +82,15 @@ class Data(ctypes.Structure):
         start = _Start.from_buffer(heap)
         data = cls(type.text, rank, shape, raw.ctypes.data, strides, ctypes.addressof(start), len(heap))
         data.owners = (raw, start)
+        return data
+
+    @classmethod
+    def of_text(cls, text: str) -> Data:
+        """One string, for which an array would take ten times as long."""
+        heap = text.encode("utf-8", "surrogateescape")
+        span = (c_int64 * 2)(0, len(heap))
+        data = cls(b"str", 0, None, ctypes.addressof(span), None, ctypes.cast(heap, c_void_p), len(heap))
+        data.owners = (span, heap)
         return data
 
     def values(self) -> Cells:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
 from typing import Any
 
@@ -21,7 +22,15 @@ def type_of_dtype(dtype: DTypeLike | Type, nullable: bool = False) -> Type:
 
 def type_of_array(array: Cells, like: Type | None = None) -> Type:
     """The type of an array's cells. `like` is the type that it is written to, which says what objects are."""
+    if type(array) is np.ndarray and array.dtype.kind in "biufc" and array.dtype.metadata is None:
+        return _number(array.dtype)
     return _type(array.dtype, np.ma.getdata(array), np.ma.isMaskedArray(array), like)
+
+
+@functools.cache
+def _number(dtype: np.dtype[Any]) -> Type:
+    """NumPy takes longer to name a dtype than the library takes to write a row."""
+    return _type(dtype, None, False)
 
 
 def _type(dtype: np.dtype[Any], data: Cells | None, nullable: bool, like: Type | None = None) -> Type:

@@ -110,11 +110,13 @@ class Writer(Change):
             return view[...]
 
     def __setitem__(self, index: object, value: object) -> None:
-        selection = Selection(index, self.shape)
-        values, type = values_for(self._meant(value), self._type())
+        handle = self._live()
+        found = info(handle)
+        selection = Selection(index, tuple(found.shape[: found.rank]))
+        values, type = values_for(self._meant(value), parse(found.type))
         raw, heap = to_cells(values, type)
         for cells in _parts(selection, raw, type.raw.shape):
-            _write(self._live(), selection.packed(), Data.of(cells, heap, type))
+            _write(handle, selection.packed(), Data.of(cells, heap, type))
 
     def append(self, rows: object) -> None:
         """Adds rows at the end of the first axis."""
@@ -142,7 +144,7 @@ def _parts(selection: Selection, raw: Cells, block: tuple[int, ...]) -> Iterator
     while raw.ndim > len(shape) and raw.shape[0] == 1:
         raw = raw[0, ...]
     try:
-        raw = np.broadcast_to(raw, shape)
+        raw = raw if raw.shape == shape else np.broadcast_to(raw, shape)
     except ValueError:
         raise InvalidError(f"data of shape {raw.shape} does not fit a selection of shape {shape}") from None
     counts = ranges[1::3]
