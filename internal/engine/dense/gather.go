@@ -83,7 +83,7 @@ type visit struct {
 
 // plan starts tasks for the boxes that hold chosen cells. On listed axes, ranges has only index 0.
 func (g *gathering) plan(group *exec.Group, grain grain, ranges nd.Selection) error {
-	const overhead, taskSize = 16 << 10, 256 << 10 // in bytes decoded
+	const overhead, taskSize = 4 << 10, 256 << 10 // in bytes decoded
 	var visits []visit
 	var weight int64
 	flush := func() error {
@@ -91,7 +91,7 @@ func (g *gathering) plan(group *exec.Group, grain grain, ranges nd.Selection) er
 		visits, weight = nil, 0
 		return group.Go(func(ctx context.Context) error { return g.visitAll(ctx, batch) })
 	}
-	cost := saturate(overhead, grain.clip(grain.grid).Bytes(g.cell.Size))
+	cost := grain.clip(grain.grid).Bytes(g.cell.Size)
 	for clusters := range combinations(g.points) {
 		for box := range grain.grid.Phased(ranges, grain.phase) {
 			at, from, _ := ranges.Clip(box)
@@ -101,8 +101,11 @@ func (g *gathering) plan(group *exec.Group, grain grain, ranges nd.Selection) er
 				}
 			}
 			visits = append(visits, visit{at, from, clusters})
+			if grain.plain {
+				cost = from.Shape().Bytes(g.cell.Size)
+			}
 			// A remote task is one round of requests, so that the most are in flight.
-			if weight += cost; weight < taskSize && g.job.Traits().Requests == 0 {
+			if weight += saturate(overhead, cost); weight < taskSize && g.job.Traits().Requests == 0 {
 				continue
 			}
 			if err := flush(); err != nil {
@@ -113,28 +116,33 @@ func (g *gathering) plan(group *exec.Group, grain grain, ranges nd.Selection) er
 	return flush()
 }
 
+// visitAll reads the points that are alone in their boxes straight into the result, with one plan.
 func (g *gathering) visitAll(ctx context.Context, visits []visit) error {
+	var alone []request
+	var size int64
 	for _, v := range visits {
-		if err := g.visit(ctx, v); err != nil {
-			return err
+		to, count := g.dst.Slice(v.at), int64(1)
+		for _, c := range v.clusters {
+			count *= int64(len(c.places))
 		}
-	}
-	return nil
-}
-
-// visit reads the cells that some points lie among, and picks them out.
-func (g *gathering) visit(ctx context.Context, v visit) error {
-	to, count := g.dst.Slice(v.at), int64(1)
-	for _, c := range v.clusters {
-		count *= int64(len(c.places))
-	}
-	defer g.job.Advance(count * to.Shape.Bytes(to.Type.Size))
-	if count == 1 {
+		size += count * to.Shape.Bytes(to.Type.Size)
+		if count > 1 {
+			if err := g.visit(ctx, v, to); err != nil {
+				return err
+			}
+			continue
+		}
 		for k, c := range v.clusters {
 			to.Offset += int64(c.places[0]) * to.Strides[g.points[k].picks[0].Axis]
 		}
-		return g.rest.Read(ctx, g.d, v.from, to)
+		alone = append(alone, request{v.from, to})
 	}
+	defer g.job.Advance(size)
+	return g.rest.readParts(ctx, g.d, alone)
+}
+
+// visit reads the cells that some points lie among, and picks them out.
+func (g *gathering) visit(ctx context.Context, v visit, to nd.Array) error {
 	shape := v.from.Shape()
 	need := Footprint(g.cell, shape)
 	if err := g.hold.Reserve(ctx, need); err != nil {

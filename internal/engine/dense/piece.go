@@ -85,7 +85,7 @@ func (pc piece) windows(q *queue) error {
 	src := nd.Wrap(c.Type, shape, nil).Slice(from)
 	limit := q.fetchSize()
 	if _, adjacent := pc.direct(dst, src); adjacent && q.Traits().Requests == 0 {
-		limit = q.taskSize
+		limit = max(q.taskSize, 512<<10) // a worker takes as long to wake as the kernel to copy this
 	}
 	window := func(dst, src nd.Array) error {
 		blobs := []format.Blob{{File: blob.File, Offset: blob.Offset + src.Offset, Length: extent(src)}}

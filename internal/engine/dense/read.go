@@ -26,6 +26,29 @@ func (j *Job) Read(ctx context.Context, d format.Dataset, sel nd.Selection, dst 
 	return j.read(ctx, d, sel, target{dst: fitted, routes: routes}, nil)
 }
 
+// request is some cells to read, and a view of their shape to fill.
+type request struct {
+	from nd.Selection
+	dst  nd.Array
+}
+
+// readParts is Read for several small selections, which share the cost of starting one.
+func (j *Job) readParts(ctx context.Context, d format.Dataset, parts []request) error {
+	routes := new(routes)
+	return reading{Job: j, taskSize: maxTask}.scope(ctx, target{routes: routes}, func(ctx context.Context, p format.Planner) error {
+		for _, one := range parts {
+			inner := planner{p.(*planner).queue, target{dst: one.dst, routes: routes}}
+			if err := inner.plan(ctx, d, one.from); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// maxTask is the most bytes that a task decodes.
+const maxTask = 4 << 20
+
 // decodeOnly does all that Read does, but keeps nothing. With a scale, it only weighs.
 func (j *Job) decodeOnly(ctx context.Context, d format.Dataset, sel nd.Selection, s *scale) error {
 	nowhere := nd.Array{Type: d.Info().Type, Shape: sel.Shape(), Strides: make([]int64, len(sel))}
@@ -36,7 +59,7 @@ func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t ta
 	// A task is small enough to share the work evenly, and large enough that two
 	// workers seldom fault in the same huge page of the result.
 	size := t.dst.Shape.Bytes(d.Info().Type.Size) / int64(16*j.Workers())
-	r := reading{Job: j, taskSize: min(max(size, 64<<10), 4<<20), scale: s}
+	r := reading{Job: j, taskSize: min(max(size, 64<<10), maxTask), scale: s}
 	return r.scope(ctx, t, func(ctx context.Context, p format.Planner) error {
 		return p.(*planner).plan(ctx, d, sel)
 	})
