@@ -87,12 +87,11 @@ def test_fragments_that_lost_their_commits(tmp_path, write, folder_too):
     else:
         (path / "__commits").mkdir()
     ndslab.vacuum(path, 0)
-    report = ndslab.verify(path)
-    assert len(report) == len(fragments)
+    reasons = [line for damage in ndslab.verify(path) for line in damage.reason.splitlines()]
     (path / "__commits").mkdir(exist_ok=True)
-    for name, damage in zip(fragments, report, strict=True):
-        assert name in damage.reason
-        (path / damage.reason.split()[-1]).touch()  # as it advises
+    for name, reason in zip(fragments, reasons, strict=True):
+        assert name in reason
+        (path / reason.split()[-1]).touch()  # as it advises
     assert ndslab.verify(path) == ndslab.diff(path, tmp_path / "whole.tdb") == []
 
 

@@ -295,7 +295,8 @@ def test_the_command_and_filters_without_their_plugins(tmp_path):
         "sys.exit(3)"
     )
     command = [sys.executable, "-m", "ndslab.h5py", "--counts", tmp_path / "script.py", tmp_path / "a.h5"]
-    run = subprocess.run([*command, "--counts", "-m"], capture_output=True, text=True, check=False)
+    plain = {name: value for name, value in os.environ.items() if name != "HDF5_PLUGIN_PATH"}  # netCDF4 sets it
+    run = subprocess.run([*command, "--counts", "-m"], env=plain, capture_output=True, text=True, check=False)
     assert run.returncode == 3, run.stderr
     assert run.stdout == f"{DATA.sum()} {DATA[1, 2]} {DATA[[3, 5]].sum()} {DATA[7].sum()}\n" * 5
     assert json.loads(run.stderr)["reads"] == 20

@@ -30,9 +30,13 @@ def peer_cells(container, path):
             return f[path][...] if path in f else None
     if container.suffix == ".zarr":
         return zarr.open(container / path, mode="r")[...] if (container / path).exists() else None
-    if tiledb.object_type(str(container / path)) != "array":
+    uri = str(container / path)
+    if tiledb.object_type(uri) is None and tiledb.object_type(str((container / path).parent)) == "group":
+        with tiledb.Group(str((container / path).parent)) as group:  # a move first lists the old folder by its new name
+            uri = group[Path(path).name].uri if Path(path).name in group else uri
+    if tiledb.object_type(uri) != "array":
         return None
-    with tiledb.open(str(container / path)) as a:
+    with tiledb.open(uri) as a:
         if not a.schema.sparse:
             return a[:]
         cells = a.query(attrs=["v"]).multi_index[:]

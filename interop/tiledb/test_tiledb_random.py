@@ -98,7 +98,8 @@ def test_history(seed, tmp_path):
     copy = str(tmp_path / "copy.tdb")
     ndslab.copy(history.path, copy, key=history.key)
     history.check(path=copy)
-    history.check_aggregates(peer.whole(history.shape), path=copy)
+    written = [slice(min(s.start for s in axis), max(s.stop for s in axis)) for axis in zip(*boxes, strict=True)]
+    history.check_aggregates(tuple(written), path=copy)
 
     if rng.random() < 0.7:
         ndslab.consolidate(history.path, key=history.key)

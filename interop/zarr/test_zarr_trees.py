@@ -131,7 +131,7 @@ def test_a_fill_value_given_by_members(tmp_path):
     """As zarr-python writes it for records under their newer name."""
     dtype = np.dtype([("a", "<i2"), ("s", "S2"), ("v", "V2")])
     path = tmp_path / "a.zarr"
-    zarr.create_array(path, shape=(1,), dtype=dtype)
+    zarr.create_array(path, shape=(1,), dtype=dtype, fill_value=bytes(6))
     doc = json.loads((path / "zarr.json").read_text())
     (path / "zarr.json").write_text(json.dumps(doc | {"fill_value": {"a": 7, "s": "dHc=", "v": [1, 2]}}))
     assert_same(ndslab.open(path)[...], np.array([(7, b"tw", b"\1\2")], dtype))

@@ -19,9 +19,9 @@ const (
 
 // block is the numbers of some cells, in C order.
 type block[T moments.Real] struct {
-	planes      [3][]T
-	present     []bool // nil if all are
-	least, most T
+	planes  [3][]T
+	present []bool // nil if all are
+	bounds  [2]T   // the least and the greatest that count
 }
 
 // unpackedSize is the memory that a cell takes on its way to the bins.
@@ -41,7 +41,7 @@ func (s *source) unpackedSize() int {
 
 // unpack finds the numbers in cells that were read, which it overwrites. It counts each null so many times.
 func (s *sweep[T]) unpack(data []byte, times int64) (b block[T], err error) {
-	b.least, b.most = s.least, s.most
+	b.bounds = [2]T{s.least, s.most}
 	if s.unpacking != nil {
 		if data, err = s.decode(data); err != nil {
 			return b, err
@@ -85,13 +85,14 @@ func splitNulls(data []byte, size, depth int) (packed []byte, present []bool, nu
 
 // endOfValid is the first number from at on that does not count, or end.
 func (b *block[T]) endOfValid(at, end int) int {
-	least, most := b.least, b.most
+	least, most := b.bounds[0], b.bounds[1]
 	if b.present != nil {
 		for at < end && b.valid(at) {
 			at++
 		}
 		return at
 	}
+	at += validVectors(b.planes[values][at:end], &b.bounds)
 	for i, v := range b.planes[values][at:end] {
 		if v >= least && v <= most { // which a NaN never is
 			continue
@@ -111,5 +112,5 @@ func (b *block[T]) endOfGap(at, end int) int {
 
 func (b *block[T]) valid(i int) bool {
 	v := b.planes[values][i]
-	return v >= b.least && v <= b.most && (b.present == nil || b.present[i])
+	return v >= b.bounds[0] && v <= b.bounds[1] && (b.present == nil || b.present[i])
 }

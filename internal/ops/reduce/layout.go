@@ -56,11 +56,12 @@ func (l *layout) shrinkTiles(most int64) {
 
 // growRuns gives each bin of a run enough cells to pay for merging it, which one goroutine does.
 func (l *layout) growRuns() {
-	const enough = 8
+	const enough, plenty, manyRuns = 8, 64, 64 // it goes beyond enough only while many runs are left to share out
 	l.runs = slices.Clone(l.blocks)
 	perBin := func() int64 { return clip(l.runs, l.widths).Cells() }
+	runs := func() int64 { return l.runs.Counts(l.data.Info().Shape).Cells() }
 	for i, width := range slices.Backward(l.widths) {
-		for l.runs[i] < width && perBin() < enough {
+		for l.runs[i] < width && (perBin() < enough || perBin() < plenty && runs() >= manyRuns) {
 			l.runs[i] *= 2
 		}
 	}

@@ -16,6 +16,8 @@ type sums[T moments.Real, W moments.Number] struct {
 }
 
 func addEach[W moments.Number, T moments.Real](totals []W, values []T) {
+	done := addVectors(totals, values)
+	totals, values = totals[done:], values[done:]
 	for totals = totals[:len(values)]; len(values) >= 4 && len(totals) >= 4; totals, values = totals[4:], values[4:] {
 		totals[0] += W(values[0])
 		totals[1] += W(values[1])

@@ -30,6 +30,21 @@ func (s *bitStream) read(n uint) uint64 {
 	return v
 }
 
+// readAll takes a number of n bits for each of some values.
+func (s *bitStream) readAll(values []uint64, n uint) {
+	i := 0
+	if data, at := s.data, s.at; n > 0 && n <= 56 {
+		for ; i < len(values) && at/8+8 <= uint(len(data)); i++ {
+			values[i] = binary.BigEndian.Uint64(data[at/8:]) << (at % 8) >> ((64 - n) & 63)
+			at += n
+		}
+		s.at = at
+	}
+	for ; i < len(values); i++ {
+		values[i] = s.read(n)
+	}
+}
+
 // write adds the n low bits of v to a stream that started as zeros.
 func (s *bitStream) write(v uint64, n uint) {
 	for n > 0 {

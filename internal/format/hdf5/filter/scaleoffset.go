@@ -85,23 +85,52 @@ func (c scaleOffset) Decode(dst, src []byte) (int, error) {
 	return len(dst), nil
 }
 
+// expand goes through a few cells at a time, so that each loop decides nothing for each cell.
 func (c scaleOffset) expand(dst []byte, in bitStream, width uint, least uint64) {
-	scale := math.Pow(10, float64(c.digits))
-	var cell [8]byte
-	for ; len(dst) > 0; dst = dst[c.size:] {
-		v := in.read(width)
-		switch {
-		case c.hasFill && v == ones(width):
-			v = c.fill
-		case !c.float:
-			v += least
-		case c.size == 4:
-			v = uint64(math.Float32bits(float32(v)/float32(scale) + math.Float32frombits(uint32(least))))
+	var room [512]uint64
+	for cells := range slices.Chunk(dst, len(room)*c.size) {
+		values := room[:len(cells)/c.size]
+		in.readAll(values, width)
+		c.restore(values, ones(width), least)
+		switch c.size {
+		case 1:
+			for i, v := range values {
+				cells[i] = byte(v)
+			}
+		case 2:
+			for i, v := range values {
+				binary.LittleEndian.PutUint16(cells[2*i:], uint16(v))
+			}
+		case 4:
+			for i, v := range values {
+				binary.LittleEndian.PutUint32(cells[4*i:], uint32(v))
+			}
 		default:
-			v = math.Float64bits(float64(v)/scale + math.Float64frombits(least))
+			for i, v := range values {
+				binary.LittleEndian.PutUint64(cells[8*i:], v)
+			}
 		}
-		binary.LittleEndian.PutUint64(cell[:], v)
-		copy(dst[:c.size], cell[:])
+	}
+}
+
+// restore turns distances into the bits of their cells.
+func (c *scaleOffset) restore(values []uint64, marker, least uint64) {
+	if !c.hasFill {
+		marker = math.MaxUint64 // which no distance is
+	}
+	fill, scale := c.fill, math.Pow(10, float64(c.digits))
+	float, single := c.float, c.size == 4
+	for i, v := range values {
+		switch {
+		case v == marker:
+			values[i] = fill
+		case !float:
+			values[i] = v + least
+		case single:
+			values[i] = uint64(math.Float32bits(float32(int64(v))/float32(scale) + math.Float32frombits(uint32(least))))
+		default:
+			values[i] = math.Float64bits(float64(int64(v))/scale + math.Float64frombits(least))
+		}
 	}
 }
 

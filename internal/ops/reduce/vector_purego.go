@@ -1,0 +1,9 @@
+//go:build !amd64 || purego
+
+package reduce
+
+import "github.com/ndslab/ndslab/internal/moments"
+
+func validVectors[T moments.Real]([]T, *[2]T) int { return 0 }
+
+func addVectors[W moments.Number, T moments.Real]([]W, []T) int { return 0 }

@@ -1,0 +1,44 @@
+package reduce
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/ndslab/ndslab/internal/moments"
+)
+
+func agreeWithLoops[W moments.Number, T moments.Real](t *testing.T, invalid ...T) {
+	t.Helper()
+	random := rand.New(rand.NewPCG(1, 2))
+	for n := 1; n < 200; n++ {
+		numbers, totals, want := make([]T, n), make([]W, n), make([]W, n)
+		for i := range numbers {
+			numbers[i], totals[i] = T(10+random.IntN(90)), W(i)
+		}
+		bad := random.IntN(n)
+		numbers[bad] = invalid[n%len(invalid)]
+		b := block[T]{planes: [3][]T{numbers}, bounds: [2]T{10, 99}}
+		if got := b.endOfValid(0, n); got != bad {
+			t.Fatalf("%T: %v is at %d of %d, not %d", numbers, numbers[bad], bad, n, got)
+		}
+		numbers[bad] = invalid[0]
+		for i, v := range numbers {
+			want[i] = W(i) + W(v)
+		}
+		if addEach(totals, numbers); !slices.Equal(totals, want) {
+			t.Fatalf("%T: got %v, not %v", numbers, totals, want)
+		}
+	}
+}
+
+func TestVectorsAgreeWithLoops(t *testing.T) {
+	agreeWithLoops[uint64, uint8](t, 255, 9, 100)
+	agreeWithLoops[int64, int16](t, -300, 9, 100)
+	agreeWithLoops[uint64, uint16](t, 65535, 9, 100)
+	agreeWithLoops[int64, int32](t, -70000, 9, 100)
+	agreeWithLoops[uint64, uint32](t, math.MaxUint32, 9, 100)
+	agreeWithLoops[float64](t, -0.5, 99.5, float32(math.NaN()))
+	agreeWithLoops[float64](t, -0.5, 99.5, math.NaN())
+}
