@@ -71,6 +71,9 @@ func (r result) fill(t nd.Type, shape nd.Shape, read func(dst nd.Array) error) e
 	if dst.Heap != nil && r.heap == nil {
 		return invalidf("values of %v vary in length: pass a heap to receive them", t)
 	}
+	if dst.Heap != nil {
+		dst.Heap.MayGrow = exec.CheckBlock
+	}
 	if r.heap != nil {
 		*r.heap = C.ndslab_bytes{}
 	}

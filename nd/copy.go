@@ -65,11 +65,19 @@ func (c *Copier) Copy(dst, src Array) error {
 		return fmt.Errorf("cannot copy shape %v into shape %v", src.Shape, dst.Shape)
 	}
 	if heap := dst.Heap; c.texts {
-		dst.Heap = heap.lend(spanned(src))
+		var err error
+		if dst.Heap, err = heap.lend(spanned(src)); err != nil {
+			return err
+		}
 		defer heap.lent.Done()
 	} else if c.spans {
 		heap.mu.Lock()
 		defer heap.mu.Unlock()
+		if src.Heap != nil {
+			if err := heap.mayAdd(len(src.Heap.Bytes)); err != nil {
+				return err
+			}
+		}
 	}
 	return eachRun(dst, src, c.verbatim, c.kernel)
 }

@@ -17,8 +17,11 @@ const SpanSize = 16
 // Several goroutines may [Copy] into one heap at once. Nothing else may use it then.
 type Heap struct {
 	Bytes []byte
-	mu    sync.Mutex
-	lent  sync.WaitGroup // parts that are being filled, and must not move
+	// MayGrow, if set, is asked before a [Copy] moves the heap to a block of about that size.
+	MayGrow func(size int64) error
+
+	mu   sync.Mutex
+	lent sync.WaitGroup // parts that are being filled, and must not move
 }
 
 // Get is the value that a cell points to. It shares the heap's memory.
@@ -49,16 +52,28 @@ func (h *Heap) makeRoom(n int) {
 	}
 }
 
+// mayAdd asks whether the heap may grow as it must for n more bytes. The caller holds the lock.
+func (h *Heap) mayAdd(n int) error {
+	if h.MayGrow == nil || n <= cap(h.Bytes)-len(h.Bytes) {
+		return nil
+	}
+	size := int64(len(h.Bytes) + max(n, len(h.Bytes)))
+	return h.MayGrow(size + size/4) // append rounds up
+}
+
 // lend sets the next n bytes aside, as a heap that adds them with no lock. The
 // caller then calls h.lent.Done.
-func (h *Heap) lend(n int) *Heap {
+func (h *Heap) lend(n int) (*Heap, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if err := h.mayAdd(n); err != nil {
+		return nil, err
+	}
 	h.makeRoom(n)
 	h.lent.Add(1)
 	start := len(h.Bytes)
 	h.Bytes = h.Bytes[:start+n]
-	return &Heap{Bytes: h.Bytes[: start : start+n]}
+	return &Heap{Bytes: h.Bytes[: start : start+n]}, nil
 }
 
 // GetSpan decodes a span cell.

@@ -62,9 +62,24 @@ func CheckRoom(n int64) error {
 		return nil
 	}
 	runtime.GC()
-	if missing := lack(n); missing > 0 {
-		return format.Markf(ErrMemory, "the process has nearly used up its %s of address space; raise `ulimit -v` by at least %s",
-			humanize.IBytes(uint64(addressLimit())), humanize.IBytes(uint64(missing)))
+	return lacking(lack(n))
+}
+
+// CheckBlock is [CheckRoom] for n bytes in one piece. A large one may not fit among the heap's old addresses.
+func CheckBlock(n int64) error {
+	if n < large || firstRoom() == unlimited {
+		return nil
 	}
-	return nil
+	if n <= arena {
+		return CheckRoom(n)
+	}
+	return lacking(shared.used.Load() + n + slack - room())
+}
+
+func lacking(missing int64) error {
+	if missing <= 0 {
+		return nil
+	}
+	return format.Markf(ErrMemory, "the process has nearly used up its %s of address space; raise `ulimit -v` by at least %s",
+		humanize.IBytes(uint64(addressLimit())), humanize.IBytes(uint64(missing)))
 }

@@ -43,6 +43,9 @@ func Alloc(t nd.Type, shape nd.Shape) (nd.Array, error) {
 		return nd.Array{}, err
 	}
 	a := nd.New(t, shape)
+	if a.Heap != nil {
+		a.Heap.MayGrow = CheckBlock
+	}
 	if len(a.Data) >= large {
 		adviseHugePages(a.Data)
 	}

@@ -8,6 +8,8 @@ import textwrap
 
 import pytest
 
+import ndslab
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 
 START = """
@@ -55,6 +57,16 @@ def test_a_budget_past_the_limit(run):
     """
     refusal, cell = run(2_000_000, script)
     assert ("raise `ulimit -v` by" in refusal, cell) == (True, "7")
+
+
+def test_text_that_outgrows_the_limit(run, tmp_path):
+    ndslab.create(tmp_path / "a.zarr", (500_000,), str, chunks=(1000,), fill="x" * 2000).commit()
+    script = """
+        attempt(lambda: len(ndslab.open("a.zarr")[...]))
+        print(len(ndslab.open("a.zarr")[7]))
+    """
+    refusal, length = run(2_000_000, script)
+    assert ("raise `ulimit -v` by" in refusal, length) == (True, "2000")
 
 
 def test_a_host_that_has_taken_every_address(run):
