@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,7 +92,7 @@ func (d *Disk) MakeDir(_ context.Context, name string) error {
 	name = trim(orDot(name))
 	made, err := d.makeDirs(name)
 	if err == nil {
-		err = d.syncOwed(name, made)
+		err = d.syncOwed(cmp.Or(draftAbove(name), name), made)
 	}
 	if err != nil {
 		d.unmake(made)

@@ -148,6 +148,11 @@ func (d *Disk) Rename(ctx context.Context, from, to string, overwrite bool) erro
 	if err != nil {
 		return err
 	}
+	if source.Mode.IsDir() && draftAbove(from) != "" && draftAbove(to) == "" {
+		if err := d.syncTree(from); err != nil {
+			return err
+		}
+	}
 	var old *vfs.Stat
 	if overwrite {
 		if to, old, err = d.follow(to); err != nil {
@@ -229,10 +234,7 @@ func (d *Disk) publish(from, to string, move func() error) error {
 		d.unmake(made)
 		return err
 	}
-	if err = d.fs.SyncDir(dir); err == nil {
-		err = d.syncOwed(dir, made)
-	}
-	if err != nil {
+	if err := d.syncNames(dir, made); err != nil {
 		return fmt.Errorf("%s is written, but may not survive a power cut: %w", to, err)
 	}
 	return nil

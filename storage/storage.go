@@ -99,7 +99,7 @@ type Condition struct {
 }
 
 // Renamer is a store with real folders, which can be built under a temporary
-// name and published at once.
+// name and published at once. What is in such a folder need not be durable until then.
 type Renamer interface {
 	// MakeDir makes a folder and those above it, durably.
 	MakeDir(ctx context.Context, name string) error
