@@ -11,7 +11,7 @@ import (
 // own folder and from lower rows.
 var layers = [][]string{
 	{"internal/jsonname"},
-	{"nd", "internal/vfs", "internal/guard", "internal/pandas", "internal/moments"},
+	{"nd", "internal/vfs", "internal/spool", "internal/guard", "internal/pandas", "internal/moments"},
 	{"codec", "storage", "internal/compare"},
 	{"internal/format"},
 	{"internal/exec", "internal/format/folder", "internal/view"},
@@ -61,7 +61,7 @@ func TestPackagesImportOnlyFromBelow(t *testing.T) {
 
 func TestDenseLocalUsersLinkNoArrowAndNoSDK(t *testing.T) {
 	deps := strings.Fields(string(must(exec.Command("go", "list", "-deps", ".").Output())))
-	for _, heavy := range []string{"github.com/apache/arrow-go", "github.com/aws", "github.com/colinmarc", "gonum.org"} {
+	for _, heavy := range []string{"github.com/apache/arrow-go", "github.com/aws", "github.com/Azure", "golang.org/x/oauth2", "github.com/colinmarc", "gonum.org"} {
 		if slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, heavy) }) {
 			t.Errorf("the root package links %s", heavy)
 		}

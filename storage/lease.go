@@ -97,7 +97,11 @@ func (l *lease) read(ctx context.Context) (holder, version string, err error) {
 func (l *lease) write(ctx context.Context, when Condition) error {
 	l.renewals++
 	start := time.Now()
-	err := WriteFile(ctx, l.store, l.name, fmt.Appendf(nil, "%s %d", l.token, l.renewals), when)
+	text := fmt.Appendf(nil, "%s %d", l.token, l.renewals)
+	err := WriteFile(ctx, l.store, l.name, text, when)
+	if errors.Is(err, errors.ErrUnsupported) && when.Version != "" { // the look just before is all that such a server allows
+		err = WriteFile(ctx, l.store, l.name, text, Condition{Overwrite: true})
+	}
 	if err == nil {
 		l.renewed = start
 	}

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,16 +25,24 @@ var (
 	// A scheme of one letter is a Windows drive.
 	schemePrefix = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
 
-	packages = map[string]string{"s3": "s3", "http": "http", "https": "http", "hdfs": "hdfs"}
+	packages = map[string]string{"s3": "s3", "gs": "gcs", "az": "azure", "http": "http", "https": "http", "hdfs": "hdfs"}
+
+	// synonyms are TileDB's spellings of schemes.
+	synonyms = map[string]string{"gcs": "gs", "azure": "az"}
 )
 
 // Register makes [Open] pass locations that begin with scheme:// to open.
-func Register(scheme string, open Opener) { openers.Store(strings.ToLower(scheme), open) }
+func Register(scheme string, open Opener) { openers.Store(usual(scheme), open) }
 
-// Scheme is a location's scheme in lower case, or "" for a plain path.
+func usual(scheme string) string {
+	scheme = strings.ToLower(scheme)
+	return cmp.Or(synonyms[scheme], scheme)
+}
+
+// Scheme is a location's scheme in lower case, or "" for a plain path. It is gs for gcs://, and az for azure://.
 func Scheme(location string) string {
 	if m := schemePrefix.FindStringSubmatch(location); m != nil {
-		return strings.ToLower(m[1])
+		return usual(m[1])
 	}
 	return ""
 }
@@ -57,7 +66,7 @@ func Open(ctx context.Context, location string, options map[string]string) (Stor
 		return nil, "", fmt.Errorf(`%s:// needs import _ "github.com/ndslab/ndslab/storage/%s": %w`,
 			scheme, packages[scheme], errors.ErrUnsupported)
 	}
-	return nil, "", fmt.Errorf("no store for %s://; use a path, s3://, http://, https:// or hdfs://: %w", scheme, errors.ErrUnsupported)
+	return nil, "", fmt.Errorf("no store for %s://; use a path, s3://, gs://, az://, http://, https:// or hdfs://: %w", scheme, errors.ErrUnsupported)
 }
 
 // filePath is the path in a file URL.
@@ -83,7 +92,8 @@ func Redact(location string) string {
 	if scheme == "" || scheme == "file" {
 		return location
 	}
-	prefix, rest := location[:len(scheme)+len("://")], location[len(scheme)+len("://"):]
+	prefix := schemePrefix.FindString(location)
+	rest := location[len(prefix):]
 	// A password that was not escaped may hold a slash, so it can end anywhere.
 	host := rest[:strings.IndexAny(rest+"/", "/?#")]
 	at := strings.LastIndex(host, "@")

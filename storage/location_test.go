@@ -20,7 +20,7 @@ func TestOpen(t *testing.T) {
 		}
 	}
 	for location, want := range map[string]string{
-		"": "empty", "file://data/a": "three slashes", "s3://b/k": "ndslab/storage/s3", "https://h/a": "ndslab/storage/http", "gs://b": "no store for gs://",
+		"": "empty", "file://data/a": "three slashes", "s3://b/k": "ndslab/storage/s3", "https://h/a": "ndslab/storage/http", "gcs://b": "ndslab/storage/gcs", "ftp://b": "no store for ftp://",
 	} {
 		if _, _, err := storage.Open(t.Context(), location, nil); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v", location, err)

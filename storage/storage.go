@@ -1,11 +1,13 @@
 // Package storage holds bytes by name: on a local disk, in memory, and through
-// its sub-packages on S3, HTTP and HDFS. Every byte that ndslab reads or writes
-// passes through a [Store].
+// its sub-packages on S3, Google Cloud Storage, Azure, HTTP and HDFS. Every byte
+// that ndslab reads or writes passes through a [Store].
 package storage
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"time"
 )
 
@@ -15,6 +17,9 @@ import (
 var (
 	ErrChanged = errors.New("changed by another writer")
 	ErrLocked  = errors.New("locked by another program")
+	// ErrHidden is an fs.ErrPermission that may stand for a missing name, as a bucket answers
+	// those who may not list it. A writer can go on, and leave it to its commit's [Condition].
+	ErrHidden = fmt.Errorf("%w", fs.ErrPermission)
 )
 
 // Store is a tree of files. Names are separated by slashes. Its methods are
@@ -146,6 +151,13 @@ type Resolver interface {
 	// Resolve is the absolute name that name leads to, with every symbolic
 	// link followed. Its last parts need not exist.
 	Resolve(ctx context.Context, name string) (string, error)
+}
+
+// Prober is a store whose server may lack what [Condition.Version] needs.
+type Prober interface {
+	// ProbeVersions fails with errors.ErrUnsupported if it does, so that a change of several
+	// files can be refused before the first. It may briefly make a hidden file beside name.
+	ProbeVersions(ctx context.Context, name string) error
 }
 
 // Uploader is a store that keeps unfinished files out of sight.

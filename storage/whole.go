@@ -24,6 +24,9 @@ func Unmet(name string, when Condition) error {
 	return &fs.PathError{Op: "create", Path: name, Err: fs.ErrExist}
 }
 
+// MayBeMissing reports whether an error leaves a name free to try to create.
+func MayBeMissing(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrHidden) }
+
 // ReadFile reads a whole file, or fails with [ErrTooLarge] if it is longer than limit.
 func ReadFile(ctx context.Context, s Store, name string, limit int64) ([]byte, error) {
 	data, _, err := ReadVersion(ctx, s, name, limit)

@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"github.com/ndslab/ndslab/internal/cli"
+	_ "github.com/ndslab/ndslab/storage/azure"
+	_ "github.com/ndslab/ndslab/storage/gcs"
 	_ "github.com/ndslab/ndslab/storage/hdfs"
 	_ "github.com/ndslab/ndslab/storage/http"
 	_ "github.com/ndslab/ndslab/storage/s3"

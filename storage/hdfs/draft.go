@@ -8,14 +8,14 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"github.com/ndslab/ndslab/internal/spool"
 	"github.com/ndslab/ndslab/internal/vfs"
-	"github.com/ndslab/ndslab/storage/internal/remote"
 )
 
 // draft is a new file. HDFS can only append, so its bytes wait in a spool for the one Sync.
 type draft struct {
 	file
-	spool remote.Spool
+	spool spool.Spool
 	out   *hdfs.FileWriter
 }
 

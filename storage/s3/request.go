@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
@@ -14,13 +13,14 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/ndslab/ndslab/storage"
+	"github.com/ndslab/ndslab/storage/internal/bucket"
 	"github.com/ndslab/ndslab/storage/internal/remote"
 )
 
 var (
-	errCondition = errors.New("the condition does not hold")
-	errConflict  = errors.New("another write to the object came between")
-	errNoUpload  = errors.New("the unfinished upload was removed before it could be committed")
+	errNoUpload       = errors.New("the unfinished upload was removed before it could be committed")
+	errNotImplemented = errors.New("the server lacks a feature")
 )
 
 // method is one of the SDK's operations.
@@ -28,7 +28,7 @@ type method[In, Out any] func(context.Context, *In, ...func(*s3.Options)) (*Out,
 
 // send makes a request, and tries again if that may help.
 func send[In, Out any](ctx context.Context, s *store, call method[In, Out], in *In) (out *Out, err error) {
-	err = s.policy.Retry(ctx, func() error { out, err = sendOnce(ctx, s, call, in); return err })
+	err = s.Policy.Retry(ctx, func() error { out, err = sendOnce(ctx, s, call, in); return err })
 	return out, err
 }
 
@@ -50,11 +50,15 @@ func (s *store) credentials(ctx context.Context) (aws.Credentials, error) {
 	if s.signer == nil {
 		return aws.Credentials{}, nil
 	}
-	keys, err := s.signer.Retrieve(ctx)
+	var keys aws.Credentials
+	err := s.lookup.Do(ctx, func() (err error) {
+		keys, err = s.signer.Retrieve(ctx)
+		return err
+	})
 	if err == nil {
 		return keys, nil
 	}
-	stores.Remove(s.id)
+	s.Forget()
 	cause := err.Error()
 	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok { // it quotes what the program printed
 		cause = "the profile's credential_process failed"
@@ -88,27 +92,27 @@ func (s *store) judge(err error, region string, keys aws.Credentials) error {
 	case code == "NoSuchUpload":
 		return errNoUpload
 	case code == "ConditionalRequestConflict":
-		return errConflict
+		return bucket.ErrConflict
 	case code == "PreconditionFailed" || response.StatusCode == http.StatusPreconditionFailed:
-		return errCondition
+		return bucket.ErrCondition
 	case response.StatusCode == http.StatusRequestedRangeNotSatisfiable:
 		return remote.ErrRange
+	case code == "NotImplemented" || response.StatusCode == http.StatusNotImplemented:
+		return fmt.Errorf("%w: %s", errNotImplemented, text)
 	case code == "RequestTimeout" || code == "SlowDown" || code == "InternalError" || code == "IncompleteBody":
 		return &remote.Transient{Cause: errors.New(text)}
 	case code == "" && response.StatusCode != http.StatusForbidden: // its body broke off, or is not S3's
 		return &remote.Transient{Cause: errors.New(text + ", in a form that cannot be read")}
 	case response.StatusCode == http.StatusForbidden || code == "ExpiredToken":
-		stores.Remove(s.id) // the next Open reads the credentials again
+		s.Forget()
+	}
+	if code == "AccessDenied" {
+		return fmt.Errorf("%w: %s", storage.ErrHidden, text)
 	}
 	return remote.Refused(response, text)
 }
 
 // scrub removes credentials from what a server said.
 func scrub(text string, keys aws.Credentials) string {
-	for _, secret := range []string{keys.SessionToken, keys.SecretAccessKey, keys.AccessKeyID} {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "***")
-		}
-	}
-	return text
+	return bucket.Scrub(text, keys.SessionToken, keys.SecretAccessKey, keys.AccessKeyID)
 }

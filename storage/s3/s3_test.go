@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/ndslab/ndslab/storage"
+	"github.com/ndslab/ndslab/storage/internal/bucket"
 )
 
 func check(t *testing.T, err, want error) {
@@ -63,7 +64,7 @@ func refuse(w http.ResponseWriter, status int, code, message string) {
 	fmt.Fprintf(w, "<Error><Code>%s</Code><Message>%s</Message></Error>", code, message)
 }
 
-func bucket(t *testing.T, options map[string]string) storage.Store {
+func open(t *testing.T, options map[string]string) storage.Store {
 	t.Helper()
 	s, _, err := storage.Open(t.Context(), "s3://bucket", options)
 	check(t, err, nil)
@@ -126,11 +127,11 @@ func TestListingPagesAndMarkers(t *testing.T) {
 		}
 		fmt.Fprintf(w, "<ListBucketResult><EncodingType>url</EncodingType>%s</ListBucketResult>", pages[r.URL.Query().Get("continuation-token")])
 	})
-	infos, err := bucket(t, nil).List(t.Context(), "d")
+	infos, err := open(t, nil).List(t.Context(), "d")
 	if err != nil || len(infos) != 2 || infos[0] != (storage.Info{Name: "b", Dir: true}) || infos[1] != (storage.Info{Name: "c +"}) {
 		t.Errorf("got %v, %v", infos, err)
 	}
-	if info, err := bucket(t, nil).Stat(t.Context(), "d"); !info.Dir {
+	if info, err := open(t, nil).Stat(t.Context(), "d"); !info.Dir {
 		t.Errorf("after an empty page, got %v, %v", info, err)
 	}
 }
@@ -142,8 +143,8 @@ func TestServerThatIgnoresConditions(t *testing.T) {
 			t.Error("the object was replaced")
 		}
 	})
-	check(t, storage.WriteFile(t.Context(), bucket(t, nil), "a", nil, storage.Condition{}), fs.ErrExist)
-	check(t, storage.WriteFile(t.Context(), bucket(t, nil), "a", nil, storage.Condition{Version: `"old"`}), storage.ErrChanged)
+	check(t, storage.WriteFile(t.Context(), open(t, nil), "a", nil, storage.Condition{}), fs.ErrExist)
+	check(t, storage.WriteFile(t.Context(), open(t, nil), "a", nil, storage.Condition{Version: `"old"`}), storage.ErrChanged)
 }
 
 // After a conflict S3 wants a new upload. It may also fail a commit inside a 200.
@@ -166,8 +167,8 @@ func TestUploadStartsAgain(t *testing.T) {
 			w.Header().Set("ETag", `"p"`)
 		}
 	})
-	s := bucket(t, map[string]string{"vfs.s3.sse": "aes256"})
-	check(t, storage.WriteFile(t.Context(), s, "a", make([]byte, defaultPart+1), storage.Condition{Overwrite: true}), nil)
+	s := open(t, map[string]string{"vfs.s3.sse": "aes256"})
+	check(t, storage.WriteFile(t.Context(), s, "a", make([]byte, bucket.DefaultPart+1), storage.Condition{Overwrite: true}), nil)
 	if got, want := strings.Join(log, " "), "begin:AES256 PUT PUT failed DELETE begin:AES256 PUT PUT failed complete"; got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
@@ -183,7 +184,7 @@ func TestOptions(t *testing.T) {
 		"vfs.s3.sse": "kms", "vfs.s3.sse_kms_key_id": "k", "vfs.s3.logging_level": "Off", "sm.tile_cache_size": "1",
 	}
 	before := maps.Clone(options)
-	check(t, storage.WriteFile(t.Context(), bucket(t, options), "/a b", nil, storage.Condition{Overwrite: true}), nil)
+	check(t, storage.WriteFile(t.Context(), open(t, options), "/a b", nil, storage.Condition{Overwrite: true}), nil)
 	for _, want := range []string{"/bucket/a%20b", "Credential=id/", "/mars/s3/", "[aws:kms]", "Key-Id:[k]", "[requester]"} {
 		if got := fmt.Sprint(request.URL, request.Header); !strings.Contains(got, want) {
 			t.Errorf("no %s in %s", want, got)

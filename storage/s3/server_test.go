@@ -5,7 +5,6 @@
 package s3
 
 import (
-	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -17,9 +16,9 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ndslab/ndslab/storage"
+	"github.com/ndslab/ndslab/storage/internal/bucket/buckettest"
 	"github.com/ndslab/ndslab/storage/storagetest"
 )
 
@@ -57,7 +56,7 @@ func TestServerConformance(t *testing.T) {
 // Amazon's S3 gets no precheck, so the conditions on the requests must be enough.
 func TestServerConditionsAlone(t *testing.T) {
 	s, dir, proxy := behindProxy(t, "30")
-	s.otherHost = ""
+	s.other = false
 	for _, size := range []int{10, large} {
 		name := fmt.Sprint(dir, "/", size)
 		proxy.Plan(nil)
@@ -76,34 +75,26 @@ func TestServerTroubledReads(t *testing.T) {
 	storagetest.RunTroubled(t, storagetest.Subject{Store: s, Dir: dir}, proxy)
 }
 
-// Each request of a write is spoiled in turn. Only a denial may fail it, and then nothing is left.
 func TestServerTroubledWrites(t *testing.T) {
 	s, dir, proxy := behindProxy(t, "30")
-	for _, data := range [][]byte{storagetest.Noise(10), storagetest.Noise(minPart + 1)} {
-		for _, trouble := range []storagetest.Trouble{storagetest.Busy, storagetest.Deny, storagetest.Lose, storagetest.CutBody} {
-			for spoil, struck := 1, true; struck; spoil++ {
-				// An upload whose number never arrived cannot be aborted, so that answer is spared.
-				proxy.Plan(func(n int, r *http.Request) storagetest.Trouble {
-					if n != spoil || r.URL.Query().Has("uploads") && trouble >= storagetest.Lose {
-						return storagetest.None
-					}
-					return trouble
-				})
-				name := dir + "/" + rand.Text()
-				failed := storage.WriteFile(t.Context(), s, name, data, storage.Condition{})
-				struck = proxy.Requests() >= spoil
-				proxy.Plan(nil)
-				got, err := storage.ReadFile(t.Context(), s, name, large)
-				if trouble == storagetest.Deny && struck {
-					check(t, failed, fs.ErrPermission)
-					check(t, err, fs.ErrNotExist)
-				} else if failed != nil || !bytes.Equal(got, data) {
-					t.Errorf("trouble %d at request %d: the write gave %v, and the read %d bytes, %v", trouble, spoil, failed, len(got), err)
-				}
-			}
-		}
-	}
+	// An upload whose number never arrived cannot be aborted, so that answer is spared.
+	buckettest.TroubledWrites(t, s, dir, proxy, minPart+1, func(r *http.Request) bool { return r.URL.Query().Has("uploads") })
 	noUploads(t, s)
+}
+
+func TestServerLongListing(t *testing.T) {
+	s, dir, _ := behindProxy(t, "30")
+	buckettest.LongListing(t, s, dir, 1010)
+}
+
+func TestServerHeedsConditions(t *testing.T) {
+	s, dir, _ := behindProxy(t, "30")
+	s.quirks.conditions.Store(int32(untested))
+	if found, err := s.probe(t.Context(), dir[1:]+"/a"); found != heeded {
+		t.Errorf("got %d, %v", found, err)
+	}
+	_, err := s.List(t.Context(), dir)
+	check(t, err, fs.ErrNotExist)
 }
 
 func TestServerVacuum(t *testing.T) {
@@ -111,7 +102,15 @@ func TestServerVacuum(t *testing.T) {
 	w, err := s.Create(t.Context(), dir+"/a.h5")
 	check(t, err, nil)
 	check(t, w.WriteAt(t.Context(), make([]byte, large), 0), nil)
-	w.(*writer).parts.early.Wait()
+	for parts := 0; parts < 2; time.Sleep(10 * time.Millisecond) { // they go in the background
+		uploads, err := send(t.Context(), s, s.client.ListMultipartUploads, &s3.ListMultipartUploadsInput{Bucket: &s.bucket})
+		check(t, err, nil)
+		for _, u := range uploads.Uploads {
+			listed, err := send(t.Context(), s, s.client.ListParts, &s3.ListPartsInput{Bucket: &s.bucket, Key: u.Key, UploadId: u.UploadId})
+			check(t, err, nil)
+			parts = len(listed.Parts)
+		}
+	}
 	for _, c := range []struct {
 		name string
 		age  time.Duration
@@ -125,25 +124,6 @@ func TestServerVacuum(t *testing.T) {
 	check(t, w.Commit(t.Context(), storage.Condition{}), errNoUpload)
 }
 
-func TestServerLongListing(t *testing.T) {
-	s, dir, _ := behindProxy(t, "30")
-	const files = 1010
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i := range files {
-		group.Go(func() error {
-			return storage.WriteFile(t.Context(), s, fmt.Sprintf("%s/%04d", dir, i), nil, storage.Condition{Overwrite: true})
-		})
-	}
-	check(t, group.Wait(), nil)
-	if infos, err := s.List(t.Context(), dir); len(infos) != files || infos[files-1].Name != "1009" {
-		t.Errorf("listed %d files, %v", len(infos), err)
-	}
-	check(t, s.Remove(t.Context(), dir), nil)
-	_, err := s.List(t.Context(), dir)
-	check(t, err, fs.ErrNotExist)
-}
-
 func TestServerAccess(t *testing.T) {
 	s, dir, _ := behindProxy(t, "30")
 	for _, name := range []string{"/private", "/public"} {
@@ -154,14 +134,14 @@ func TestServerAccess(t *testing.T) {
 		s.bucket, dir))})
 	check(t, err, nil)
 	anonymous := map[string]string{"vfs.s3.no_sign_request": "true"}
-	check(t, reach(t, s.location(dir+"/public"), anonymous), nil)
+	check(t, reach(t, s.Location(dir+"/public"), anonymous), nil)
 	for _, options := range []map[string]string{
 		anonymous,
 		{"aws_access_key_id": "SECRET1", "aws_secret_access_key": "SECRET2", "aws_session_token": "SECRET3"},
 		{"aws_access_key_id": os.Getenv("AWS_ACCESS_KEY_ID"), "aws_secret_access_key": "SECRET"},
 	} {
 		for _, name := range []string{"/private", "/missing"} {
-			err := reach(t, s.location(dir+name), options)
+			err := reach(t, s.Location(dir+name), options)
 			if !errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || strings.Contains(err.Error(), "SECRET") {
 				t.Errorf("%s: got %v", name, err)
 			}

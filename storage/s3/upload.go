@@ -1,186 +1,112 @@
 package s3
 
 import (
-	"cmp"
 	"context"
+	"crypto/md5"
+	"hash/crc32"
 	"io"
-	"sync"
-	"time"
+	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/ndslab/ndslab/storage"
+	"github.com/ndslab/ndslab/storage/internal/bucket"
 )
 
-// S3's limits, and the size of part that is used unless a file would have too many.
+// S3's limits.
 const (
-	minPart     = 5 << 20
-	maxPart     = 5 << 30
-	maxParts    = 10_000
-	defaultPart = 8 << 20
-
-	partsAtOnce = 8
-	abortWait   = 20 * time.Second
+	minPart  = 5 << 20
+	maxPart  = 5 << 30
+	maxParts = 10_000
 )
 
-// upload is a multipart upload of a writer's spool. It begins with its first part.
+// markKey is the metadata that holds [bucket.Draft.Mark].
+const markKey = "ndslab-write"
+
+// checksums gives one of the two: every server checks Content-MD5, except that directory buckets refuse it.
+func (s *store) checksums(body *io.SectionReader) (md5Sum, crc *string, err error) {
+	if s.directory() {
+		sum, err := bucket.Checksum(crc32.NewIEEE(), body)
+		return nil, &sum, err
+	}
+	sum, err := bucket.Checksum(md5.New(), body)
+	return &sum, nil, err
+}
+
+func (s *store) PutObject(ctx context.Context, d bucket.Draft, body *io.SectionReader, when storage.Condition) error {
+	return s.publish(ctx, d.Key, when, func(c condition) error { return s.put(ctx, d, body, c) })
+}
+
+func (s *store) put(ctx context.Context, d bucket.Draft, body *io.SectionReader, c condition) error {
+	md5Sum, crc, err := s.checksums(body)
+	if err != nil {
+		return err
+	}
+	_, err = sendOnce(ctx, s, s.client.PutObject, &s3.PutObjectInput{
+		Bucket: &s.bucket, Key: &d.Key, Body: io.NewSectionReader(body, 0, body.Size()), ContentLength: new(body.Size()),
+		ContentMD5: md5Sum, ChecksumCRC32: crc, IfNoneMatch: c.ifNoneMatch, IfMatch: c.ifMatch, Metadata: map[string]string{markKey: d.Mark},
+		ServerSideEncryption: s.encryption, SSEKMSKeyId: s.kmsKey, StorageClass: s.class, ACL: s.acl, RequestPayer: s.payer,
+	})
+	return err
+}
+
+// upload is a multipart upload.
 type upload struct {
-	w      *writer
-	size   int64           // of a part
-	ctx    context.Context // outlives the calls that fill the parts
-	cancel context.CancelFunc
-	slots  chan struct{}
-	early  sync.WaitGroup
-
-	begin func() error
-	id    *string
-
-	mu     sync.Mutex
-	parts  map[int64]*part
-	end    int64
-	failed error
+	*store
+	key string
+	id  *string
 }
 
-type part struct {
-	written int64 // bytes, counted again when they are written again
-	started bool
-	sent    int64 // what written was when the upload that gave tag began
-	tag     *string
+func (s *store) beginUpload(ctx context.Context, d bucket.Draft) (bucket.Upload, error) {
+	in := &s3.CreateMultipartUploadInput{
+		Bucket: &s.bucket, Key: &d.Key, Metadata: map[string]string{markKey: d.Mark},
+		ServerSideEncryption: s.encryption, SSEKMSKeyId: s.kmsKey, StorageClass: s.class, ACL: s.acl, RequestPayer: s.payer,
+	}
+	if s.directory() {
+		in.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32
+	}
+	out, err := sendOnce(ctx, s, s.client.CreateMultipartUpload, in)
+	if err != nil {
+		return nil, err
+	}
+	return upload{s, d.Key, out.UploadId}, nil
 }
 
-func newUpload(ctx context.Context, w *writer, size int64) *upload {
-	u := &upload{w: w, size: size, slots: make(chan struct{}, partsAtOnce), parts: map[int64]*part{}}
-	u.ctx, u.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	u.begin = sync.OnceValue(func() error {
-		// An abort lets this finish, or it would never learn what to abort.
-		ctx, cancel := context.WithCancel(context.WithoutCancel(u.ctx))
-		defer cancel()
-		defer context.AfterFunc(u.ctx, func() { time.AfterFunc(abortWait, cancel) })()
-		s := w.store
-		out, err := send(ctx, s, s.client.CreateMultipartUpload, &s3.CreateMultipartUploadInput{
-			Bucket: &s.bucket, Key: &w.key, Metadata: map[string]string{markKey: w.mark},
-			ServerSideEncryption: s.encryption, SSEKMSKeyId: s.kmsKey, StorageClass: s.class, ACL: s.acl, RequestPayer: s.payer,
+// PutPart's tag is the part's CRC, if it has one, a space, and its ETag.
+func (u upload) PutPart(ctx context.Context, index int64, body *io.SectionReader) (string, error) {
+	md5Sum, crc, err := u.checksums(body)
+	if err != nil {
+		return "", err
+	}
+	out, err := sendOnce(ctx, u.store, u.client.UploadPart, &s3.UploadPartInput{
+		Bucket: &u.bucket, Key: &u.key, UploadId: u.id, PartNumber: new(int32(index + 1)), RequestPayer: u.payer,
+		Body: body, ContentLength: new(body.Size()), ContentMD5: md5Sum, ChecksumCRC32: crc,
+	})
+	if err != nil {
+		return "", err
+	}
+	return aws.ToString(crc) + " " + aws.ToString(out.ETag), nil
+}
+
+func (u upload) Complete(ctx context.Context, tags []string, when storage.Condition) error {
+	parts := make([]types.CompletedPart, len(tags))
+	for i, tag := range tags {
+		crc, etag, _ := strings.Cut(tag, " ")
+		parts[i] = types.CompletedPart{PartNumber: new(int32(i + 1)), ETag: &etag, ChecksumCRC32: optional(crc)}
+	}
+	return u.publish(ctx, u.key, when, func(c condition) error {
+		_, err := sendOnce(ctx, u.store, u.client.CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
+			Bucket: &u.bucket, Key: &u.key, UploadId: u.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+			IfNoneMatch: c.ifNoneMatch, IfMatch: c.ifMatch, RequestPayer: u.payer,
 		})
-		if err == nil {
-			u.id = out.UploadId
-		}
 		return err
 	})
-	return u
 }
 
-func (u *upload) part(index int64) *part {
-	if u.parts[index] == nil {
-		u.parts[index] = new(part)
-	}
-	return u.parts[index]
-}
-
-// written notes bytes that are now in the spool, and starts on the parts that
-// they fill. It reports an upload that has failed.
-func (u *upload) written(offset, length int64) error {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	end := offset + length
-	u.end = max(u.end, end)
-	for i := offset / u.size; i*u.size < end && i < maxParts; i++ {
-		u.part(i).written += min(end, (i+1)*u.size) - max(offset, i*u.size)
-		// A part also waits for a byte beyond it, since a file of one part needs no multipart upload.
-		for _, index := range []int64{i - 1, i} {
-			if p := u.parts[index]; p != nil && !p.started && p.written >= u.size && u.end > (index+1)*u.size {
-				p.started = true
-				u.early.Go(func() { u.sendEarly(index) })
-			}
-		}
-	}
-	return u.failed
-}
-
-func (u *upload) sendEarly(index int64) {
-	if changed, err := u.send(index, u.size); err != nil && !changed {
-		u.mu.Lock()
-		defer u.mu.Unlock()
-		u.failed = cmp.Or(u.failed, err)
-		u.cancel()
-	}
-}
-
-// send uploads a part unless S3 has it as it now is, and reports whether it was written to meanwhile.
-func (u *upload) send(index, length int64) (changed bool, err error) {
-	u.slots <- struct{}{}
-	defer func() { <-u.slots }()
-	u.mu.Lock()
-	p := u.part(index)
-	before := *p
-	u.mu.Unlock()
-	if before.tag != nil && before.sent == before.written {
-		return false, nil
-	}
-	tag, err := u.put(index, length)
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	p.tag, p.sent = tag, before.written
-	return p.written != before.written, err
-}
-
-func (u *upload) put(index, length int64) (tag *string, err error) {
-	if err := u.ctx.Err(); err != nil {
-		return nil, err
-	}
-	if err := u.begin(); err != nil {
-		return nil, err
-	}
-	s := u.w.store
-	err = s.policy.Retry(u.ctx, func() error {
-		sum, err := u.w.checksum(index*u.size, length)
-		if err != nil {
-			return err
-		}
-		out, err := sendOnce(u.ctx, s, s.client.UploadPart, &s3.UploadPartInput{
-			Bucket: &s.bucket, Key: &u.w.key, UploadId: u.id, PartNumber: new(int32(index + 1)), RequestPayer: s.payer,
-			Body: io.NewSectionReader(&u.w.spool, index*u.size, length), ContentLength: &length, ContentMD5: sum,
-		})
-		if err == nil {
-			tag = out.ETag
-		}
-		return err
-	})
-	return tag, err
-}
-
-// finish uploads what S3 still lacks of a file of the given size, and lists the parts.
-func (u *upload) finish(ctx context.Context, size int64) (*types.CompletedMultipartUpload, error) {
-	defer context.AfterFunc(ctx, u.cancel)()
-	if u.early.Wait(); u.failed != nil {
-		return nil, u.failed
-	}
-	list := make([]types.CompletedPart, (size+u.size-1)/u.size)
-	group, work := errgroup.WithContext(ctx)
-	group.SetLimit(partsAtOnce)
-	for i := int64(0); i < int64(len(list)) && work.Err() == nil; i++ {
-		group.Go(func() error {
-			_, err := u.send(i, min(u.size, size-i*u.size))
-			return err
-		})
-	}
-	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
-		return nil, err
-	}
-	for i := range list {
-		list[i] = types.CompletedPart{PartNumber: new(int32(i + 1)), ETag: u.parts[int64(i)].tag}
-	}
-	return &types.CompletedMultipartUpload{Parts: list}, nil
-}
-
-// abort stops the uploads, and has S3 drop the parts unless they became an object.
-func (u *upload) abort() {
-	u.cancel()
-	if u.early.Wait(); u.id == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortWait)
-	defer cancel()
-	s := u.w.store
-	_, _ = send(ctx, s, s.client.AbortMultipartUpload,
-		&s3.AbortMultipartUploadInput{Bucket: &s.bucket, Key: &u.w.key, UploadId: u.id, RequestPayer: s.payer})
+func (u upload) Abort(ctx context.Context) error {
+	_, err := sendOnce(ctx, u.store, u.client.AbortMultipartUpload,
+		&s3.AbortMultipartUploadInput{Bucket: &u.bucket, Key: &u.key, UploadId: u.id, RequestPayer: u.payer})
+	return err
 }

@@ -3,6 +3,7 @@ package s3
 import (
 	"context"
 	"errors"
+	"path"
 	"strings"
 	"time"
 
@@ -10,30 +11,35 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/ndslab/ndslab/storage/internal/bucket"
 	"github.com/ndslab/ndslab/storage/internal/remote"
 )
 
 // AbortUploads implements storage.Uploader. The parts of an upload whose writer was killed are billed until then.
 func (s *store) AbortUploads(ctx context.Context, name string, before time.Time) (names []string, err error) {
-	in := &s3.ListMultipartUploadsInput{Bucket: &s.bucket, Prefix: new(keyOf(name)), RequestPayer: s.payer}
+	in := &s3.ListMultipartUploadsInput{Bucket: &s.bucket, Prefix: new(bucket.Key(name)), RequestPayer: s.payer}
+	if s.directory() { // its prefixes must end in a slash
+		in.Prefix = new(bucket.Prefix(path.Dir(name)))
+	}
 	for {
 		page, err := send(ctx, s, s.client.ListMultipartUploads, in)
 		if err != nil {
-			return names, remote.At("list the uploads of", s.location(name), err)
+			return names, remote.At("list the uploads of", s.Location(name), err)
 		}
 		for _, u := range page.Uploads {
 			key := aws.ToString(u.Key)
-			if key != keyOf(name) && !strings.HasPrefix(key, prefixOf(name)) {
+			if key != bucket.Key(name) && !strings.HasPrefix(key, bucket.Prefix(name)) {
 				continue
 			}
 			switch aborted, err := s.abortIfIdle(ctx, u, before); {
 			case err != nil && !errors.Is(err, errNoUpload):
-				return names, remote.At("abort the upload of", s.location(key), err)
+				return names, remote.At("abort the upload of", s.Location(key), err)
 			case aborted:
 				names = append(names, "/"+key)
 			}
 		}
-		if !aws.ToBool(page.IsTruncated) || aws.ToString(page.NextUploadIdMarker) == aws.ToString(in.UploadIdMarker) {
+		stuck := aws.ToString(page.NextKeyMarker) == aws.ToString(in.KeyMarker) && aws.ToString(page.NextUploadIdMarker) == aws.ToString(in.UploadIdMarker)
+		if !aws.ToBool(page.IsTruncated) || stuck {
 			return names, nil
 		}
 		in.KeyMarker, in.UploadIdMarker = page.NextKeyMarker, page.NextUploadIdMarker

@@ -85,7 +85,7 @@ func (t *tx) Member(ctx context.Context, at format.Slot) (format.Link, format.No
 // openRoot starts to edit the file, unless there is none, or it is empty, as programs make a temporary one.
 func (t *tx) openRoot(ctx context.Context) error {
 	info, err := t.at.Store.Stat(ctx, t.at.Name)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size == 0 && !info.Dir {
+	if storage.MayBeMissing(err) || err == nil && info.Size == 0 && !info.Dir {
 		return format.ErrNoObject
 	} else if err != nil {
 		return err
@@ -105,7 +105,7 @@ func (t *tx) createRoot(ctx context.Context, d format.Draft) (*node, error) {
 	if !when.Overwrite { // the commit decides; this spares the work
 		data, version, err := storage.ReadVersion(ctx, t.at.Store, t.at.Name, 1)
 		switch {
-		case errors.Is(err, fs.ErrNotExist):
+		case storage.MayBeMissing(err):
 		case err != nil && !errors.Is(err, storage.ErrTooLarge):
 			return nil, err
 		case d.Clash == format.Refuse:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -56,7 +55,7 @@ var errNoEdit = format.Unsupportedf("an .npy file cannot be edited safely; write
 
 func (t *tx) Member(ctx context.Context, _ format.Slot) (format.Link, format.Node, error) {
 	_, err := t.at.Store.Stat(ctx, t.at.Name)
-	if errors.Is(err, fs.ErrNotExist) {
+	if storage.MayBeMissing(err) {
 		err = format.ErrNoObject
 	}
 	return format.Link{}, nil, cmp.Or(err, errNoEdit)
@@ -117,7 +116,7 @@ func (t *tx) Create(ctx context.Context, d format.Draft) (created format.Created
 		return created, err
 	}
 	if !n.replaces { // Commit decides; this spares the work
-		if _, err := t.at.Store.Stat(ctx, t.at.Name); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := t.at.Store.Stat(ctx, t.at.Name); !storage.MayBeMissing(err) {
 			return created, cmp.Or(err, format.ErrExists)
 		}
 	}

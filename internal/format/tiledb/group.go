@@ -91,7 +91,8 @@ func (g *group) folderOf(m directory.Member) (dir string, ok bool) {
 // inside is the part of an absolute URI that follows the container's folder.
 func (g *group) inside(uri string) (rest string, ok bool) {
 	site := g.container.env.Store.Traits().Root
-	if scheme, name, isURL := strings.Cut(uri, "://"); isURL {
+	if _, name, isURL := strings.Cut(uri, "://"); isURL {
+		scheme := storage.Scheme(uri)
 		host, name, _ := strings.Cut(name, "/")
 		if site != scheme+"://"+host && site != scheme+"://" && (site != "" || scheme != "file") {
 			return "", false

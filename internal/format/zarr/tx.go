@@ -280,6 +280,9 @@ func (t *tx) Commit(ctx context.Context, changes []format.Change) error {
 	if err := t.overlap.wait(ctx); err != nil {
 		return err
 	}
+	if err := t.checkConditions(ctx); err != nil {
+		return err
+	}
 	if err := t.stage.Commit(ctx, changes, t.recatalog); err != nil {
 		return err
 	}

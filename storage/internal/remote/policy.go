@@ -1,10 +1,11 @@
 // Package remote is what the stores on a network share: retries, the detection
-// of stalls, reads by range, and the scratch copy of a file being written.
+// of stalls, and reads by range.
 package remote
 
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,7 +13,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -60,6 +63,7 @@ func (t *Transient) Error() string { return t.Cause.Error() }
 
 // Retry calls try until it ends in anything but a [Transient], or too often.
 func (p Policy) Retry(ctx context.Context, try func() error) error {
+	var waited time.Duration
 	for tries, spent := 1, 0; ; tries++ {
 		err := try()
 		if err != nil && ctx.Err() != nil {
@@ -75,9 +79,13 @@ func (p Policy) Retry(ctx context.Context, try func() error) error {
 		if spent++; spent >= p.Attempts {
 			return fmt.Errorf("gave up after %d tries: %s", tries, failure.Cause.Error())
 		}
+		if failure.After > maxWait-waited {
+			return fmt.Errorf("%s, and asks for a wait of %s", failure.Cause.Error(), failure.After.Round(time.Second))
+		}
+		waited += failure.After
 		pause := 50 * time.Millisecond << min(tries-1, 8)
 		select {
-		case <-time.After(max(pause/2+rand.N(pause), min(failure.After, p.Stall))):
+		case <-time.After(max(pause/2, failure.After) + rand.N(pause)):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -88,6 +96,9 @@ func (p Policy) Retry(ctx context.Context, try func() error) error {
 func Broken(err error) error {
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		err = e.Err
+	}
+	if strings.Contains(err.Error(), "Location header") { // the message would quote it, signature and all
+		return errors.New("the server sent a bad redirection")
 	}
 	dns, _ := errors.AsType[*net.DNSError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -104,8 +115,7 @@ func Refused(response *http.Response, text string) error {
 		return fmt.Errorf("%w: %s", fs.ErrPermission, text)
 	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
 		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		return &Transient{errors.New(text), time.Duration(seconds) * time.Second}
+		return &Transient{errors.New(text), askedWait(response.Header)}
 	}
 	return errors.New(text)
 }
@@ -133,6 +143,27 @@ func (c watched) Read(p []byte) (int, error) {
 func (c watched) Write(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(c.stall))
 	return c.Conn.Write(p)
+}
+
+// StayPut is the CheckRedirect of a client that follows no redirection.
+func StayPut(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
+// Transport makes a tuned transport that trusts the certificates in a file, or else the system's.
+func (p Policy) Transport(caFile string, verify bool) (*http.Transport, error) {
+	t := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{InsecureSkipVerify: !verify}}
+	p.Tune(t)
+	if caFile == "" {
+		return t, nil
+	}
+	bundle, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("the storage option ca_file: %s", err.Error()) // it is not the user's array that is missing
+	}
+	t.TLSClientConfig.RootCAs = x509.NewCertPool()
+	if !t.TLSClientConfig.RootCAs.AppendCertsFromPEM(bundle) {
+		return nil, errors.New("the storage option ca_file names a file with no certificate")
+	}
+	return t, nil
 }
 
 // Tune sets a transport up for bulk reads. It keeps to HTTP/1.1, on which each

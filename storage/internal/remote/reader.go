@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ndslab/ndslab/internal/spool"
 	"github.com/ndslab/ndslab/internal/vfs"
 	"github.com/ndslab/ndslab/storage"
 )
@@ -47,7 +48,7 @@ type reader struct {
 
 	rangeless   atomic.Bool
 	downloading sync.Mutex
-	whole       atomic.Pointer[Spool]
+	whole       atomic.Pointer[spool.Spool]
 }
 
 // Open opens a file with one request. Its errors name the location.
@@ -221,7 +222,7 @@ func (r *reader) keep(ctx context.Context, a *answer) error {
 		return tooLarge
 	}
 	defer context.AfterFunc(ctx, a.cancel)()
-	whole := new(Spool)
+	whole := new(spool.Spool)
 	n, err := io.Copy(io.NewOffsetWriter(whole, 0), transientReader{io.LimitReader(a.body, maxDownload+1)})
 	switch {
 	case err != nil:

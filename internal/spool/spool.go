@@ -1,4 +1,5 @@
-package remote
+// Package spool holds scratch copies of files.
+package spool
 
 import (
 	"errors"
