@@ -19,7 +19,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/ndslab/ndslab/storage"
 	"github.com/ndslab/ndslab/storage/internal/remote"
@@ -30,22 +30,12 @@ func init() {
 	storage.Register("https", Open)
 }
 
-const maxRedirects = 10
-
-var (
-	transports sync.Map // by remote.Policy, so that stores share connections
-
-	errFolder = errors.New("it is a folder, not a file")
-)
-
 type store struct {
-	base   *url.URL
-	header http.Header
-	policy remote.Policy
-	client *http.Client
+	*session
+	base *url.URL
 }
 
-// Open is the [storage.Opener]. Beside attempts, timeout and requests, it takes
+// Open is the [storage.Opener]. Beside attempts, timeout, requests and ca_file, it takes
 // options such as "header.Authorization".
 func Open(_ context.Context, location string, options map[string]string) (storage.Store, string, error) {
 	base, err := url.Parse(location)
@@ -53,43 +43,12 @@ func Open(_ context.Context, location string, options map[string]string) (storag
 		return nil, "", fmt.Errorf("%s is not a valid URL; special characters need %% escapes", storage.Redact(location))
 	}
 	base.RawQuery = strings.ReplaceAll(base.RawQuery, " ", "%20")
-	s := &store{base: base, header: http.Header{}, policy: remote.Defaults}
-	for name, value := range options {
-		known, err := s.policy.Set(name, value)
-		if header, ok := strings.CutPrefix(name, "header."); ok {
-			s.header.Set(header, value)
-		} else if !known {
-			err = remote.Unknown("http", name)
-		}
-		if err != nil {
-			return nil, "", err
-		}
+	session, err := sessionFor(base, options)
+	if err != nil {
+		return nil, "", err
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment}
-	s.policy.Tune(transport)
-	shared, _ := transports.LoadOrStore(s.policy, transport)
-	s.client = &http.Client{Transport: shared.(*http.Transport), CheckRedirect: s.redirect}
-	return s, path.Clean("/" + base.Path), nil
+	return &store{session, base}, path.Clean("/" + base.Path), nil
 }
-
-// redirect stops at a redirection that should not be followed, and keeps secrets from other hosts.
-func (s *store) redirect(next *http.Request, via []*http.Request) error {
-	last := via[len(via)-1].URL
-	if len(via) > maxRedirects || toFolder(last, next.URL) || last.Scheme == "https" && next.URL.Scheme != "https" {
-		return http.ErrUseLastResponse
-	}
-	next.Header.Del("Referer")
-	if next.URL.Host != s.base.Host {
-		next.Header.Del("Authorization")
-		for name := range s.header {
-			next.Header.Del(name)
-		}
-	}
-	return nil
-}
-
-// toFolder reports whether a redirection only adds the slash that servers want after a folder.
-func toFolder(from, to *url.URL) bool { return to.Path == from.Path+"/" }
 
 // address is the URL of a name. As far as it is the location's own path it is
 // spelled as it was given, since a signature may cover the spelling.
@@ -108,46 +67,28 @@ func (s *store) address(name string) *url.URL {
 
 func (s *store) location(name string) string { return storage.Redact(s.address(name).String()) }
 
-// get is a [remote.Get] for name.
+// get is a [remote.Get] for name. A name that the location spells with a slash after it
+// may be a file only so, as DANDI's ".../download/" is.
 func (s *store) get(ctx context.Context, name, span string) (*http.Response, error) {
-	request := (&http.Request{Method: http.MethodGet, URL: s.address(name), Header: s.header.Clone()}).WithContext(ctx)
-	request.Header.Set("Accept-Encoding", "identity")
-	if span != "" {
-		request.Header.Set("Range", span)
+	plain := s.address(name)
+	response, err := s.walk(ctx, plain, span)
+	absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+	if !errors.Is(err, errFolder) && (!absent || !strings.HasPrefix(s.base.Path, plain.Path+"/")) {
+		return response, err
 	}
-	response, err := s.client.Do(request)
-	if err != nil {
-		if strings.Contains(err.Error(), "Location header") { // the message would quote it, signature and all
-			return nil, errors.New("the server sent a bad redirection")
-		}
-		return nil, remote.Broken(err)
+	slashed := *plain
+	slashed.Path, slashed.RawPath = plain.Path+"/", plain.EscapedPath()+"/"
+	response, failure := s.walk(ctx, &slashed, span)
+	if _, again := errors.AsType[*remote.Transient](failure); again || errors.Is(failure, fs.ErrPermission) && s.base.Path == slashed.Path {
+		return nil, failure
+	} else if failure != nil {
+		return nil, err
 	}
-	if err := judge(response); err != nil {
-		_, _ = io.CopyN(io.Discard, response.Body, 16<<10) // so that the connection can be used again
-		_ = response.Body.Close()
+	if kind := response.Header.Get("Content-Type"); response.ContentLength == 0 || strings.HasPrefix(kind, "text/") || strings.Contains(kind, "json") {
+		remote.Discard(response) // it is a folder's page
 		return nil, err
 	}
 	return response, nil
-}
-
-func judge(response *http.Response) error {
-	status := response.StatusCode
-	switch encoding := response.Header.Get("Content-Encoding"); {
-	case status == http.StatusNotFound:
-		return fs.ErrNotExist
-	case status == http.StatusRequestedRangeNotSatisfiable:
-		return remote.ErrRange
-	case status/100 == 3:
-		if to, err := response.Location(); err == nil && toFolder(response.Request.URL, to) {
-			return errFolder
-		}
-		return errors.New("the server redirects in a loop, or from https to http")
-	case status/100 != 2:
-		return remote.Refused(response, fmt.Sprintf("the server answered %d %s", status, http.StatusText(status)))
-	case encoding != "" && encoding != "identity" && encoding != "aws-chunked":
-		return fmt.Errorf("the server sends the file only with Content-Encoding %q, which cannot be read by range; download it first", encoding)
-	}
-	return nil
 }
 
 // Stat knows a folder only if the server redirects to its name with a slash.
@@ -181,9 +122,31 @@ func (s *store) Stat(ctx context.Context, name string) (storage.Info, error) {
 }
 
 func (s *store) Open(ctx context.Context, name string) (storage.Reader, error) {
-	return remote.Open(ctx, s.policy, s.location(name), func(ctx context.Context, span string) (*http.Response, error) {
-		return s.get(ctx, name, span)
-	})
+	return remote.Open(ctx, s.policy, s.location(name), remote.Decoded(s.steady(s.address(name).String(), s.direct(name))))
+}
+
+// direct is a [remote.Get] that goes straight to where the name last led, until that fails, as a signed URL comes to.
+func (s *store) direct(name string) remote.Get {
+	var target atomic.Pointer[url.URL]
+	start := s.address(name)
+	start.User = nil
+	return func(ctx context.Context, span string) (*http.Response, error) {
+		if kept := target.Load(); kept != nil {
+			response, err := s.walk(ctx, kept, span)
+			if err == nil {
+				return response, nil
+			}
+			target.CompareAndSwap(kept, nil)
+			if _, again := errors.AsType[*remote.Transient](err); again {
+				return nil, err
+			}
+		}
+		response, err := s.get(ctx, name, span)
+		if err == nil && response.Request.URL.String() != start.String() {
+			target.Store(response.Request.URL)
+		}
+		return response, err
+	}
 }
 
 func (s *store) List(_ context.Context, dir string) ([]storage.Info, error) {

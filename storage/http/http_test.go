@@ -94,7 +94,7 @@ func TestOddAnswers(t *testing.T) {
 		"wrong range":  {206, map[string]string{"Content-Range": "bytes 1-50000/50001"}, "sent bytes 1 to"},
 		"no range":     {206, nil, "bad Content-Range"},
 		"unknown size": {206, map[string]string{"Content-Range": "bytes 0-49999/*"}, "bad Content-Range"},
-		"compressed":   {200, map[string]string{"Content-Encoding": "gzip"}, "Content-Encoding"},
+		"compressed":   {200, map[string]string{"Content-Encoding": "br"}, "Content-Encoding"},
 		"not ready":    {202, nil, "status 202"},
 		"huge":         {200, map[string]string{"Content-Length": "1000000000000"}, "too large"},
 		"loop":         {302, map[string]string{"Location": "/f"}, "loop"},
