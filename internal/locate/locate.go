@@ -15,6 +15,8 @@ import (
 
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/locate/zipstore"
+	"github.com/ndslab/ndslab/storage"
 )
 
 // Target is a location, resolved.
@@ -101,6 +103,8 @@ func (s *search) find(ctx context.Context, from int) (Target, error) {
 		switch p := found[i]; {
 		case p.format != nil:
 			return s.target(i, p.format, true), nil
+		case p.zip:
+			return s.findInZip(ctx, i)
 		case p.err != nil:
 			trouble = p.err
 		case p.file && !s.remote():
@@ -139,6 +143,9 @@ func Destination(ctx context.Context, location string, o Options) (Target, error
 			p = found[i]
 		}
 		named := Extension(name)
+		if f := cmp.Or(chosen, named); errors.Is(p.err, storage.ErrHidden) && f != nil && !f.Capabilities().Folders {
+			p = prefix{missing: true} // one file needs no listing, and its commit will tell
+		}
 		switch {
 		case p.err != nil && (!errors.Is(p.err, fs.ErrPermission) || named != nil || i == last):
 			return Target{}, p.err
@@ -148,6 +155,8 @@ func Destination(ctx context.Context, location string, o Options) (Target, error
 			return Target{}, fmt.Errorf("%s is already %s, not %s", s.shown(i), p.format.Name(), chosen.Name())
 		case p.format != nil:
 			return s.target(i, p.format, true), nil
+		case p.zip && named == nil:
+			return Target{}, fmt.Errorf("%s: %w", s.shown(i), zipstore.ErrReadOnly)
 		case named != nil && (p.missing || p.file || i == last || s.empty(ctx, name)) || i == last && chosen != nil:
 			return s.target(i, cmp.Or(chosen, named), false), nil
 		case p.file:

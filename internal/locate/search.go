@@ -13,6 +13,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/folder"
+	"github.com/ndslab/ndslab/internal/locate/zipstore"
 	"github.com/ndslab/ndslab/storage"
 )
 
@@ -96,7 +97,7 @@ func (s *search) unknown(i int) error {
 }
 
 func (s *search) hint() string {
-	if s.escaped {
+	if _, zipped := s.store.(*zipstore.Store); s.escaped && !zipped {
 		return " (TileDB needs to list folders, which HTTP cannot)"
 	}
 	return ""
@@ -120,6 +121,7 @@ func (s *search) empty(ctx context.Context, dir string) bool {
 type prefix struct {
 	format        format.Format // if it is a container
 	file, missing bool
+	zip           bool // it is a file, too
 	err           error
 }
 
@@ -183,11 +185,17 @@ func (s *search) probe(ctx context.Context, i int, candidates ...format.Format) 
 		}
 		return false
 	}
-	if err == nil && detect(info.Dir) || info.Dir || !s.remote() {
+	if err == nil && detect(info.Dir) || info.Dir {
 		return p
 	}
-	// A web server cannot say what is a folder: it denies one, or answers with a page.
-	if _, err := s.store.List(ctx, at.Name); errors.Is(err, errors.ErrUnsupported) {
+	if p.file && p.err == nil && len(candidates) > 1 {
+		p.zip, p.err = zipstore.Detect(ctx, at)
+	}
+	if p.zip || !s.remote() {
+		return p
+	}
+	// A web server cannot say what is a folder: it denies one, or answers with a page. Nor can a bucket that may not be listed.
+	if _, err := s.store.List(ctx, at.Name); folder.CannotList(s.store, err) {
 		detect(true)
 	}
 	return p

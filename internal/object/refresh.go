@@ -24,7 +24,10 @@ func (o *Handle) reopen(ctx context.Context, options locate.Options) (Object, er
 	if c.changes {
 		return o.derive(c.Find(ctx, o.Name))
 	}
-	t := c.Target
+	t, err := c.Target.Renewed(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if t.Path = o.Name; !c.netcdf {
 		return o.derive(OpenTarget(ctx, t, options))
 	}
