@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 
 from ._abi import Function, Handle, encode, to_json
 from ._attrs import Attr, AttrList
-from ._options import Location, WriteOptions, encode_options, lengths, location_bytes
+from ._options import Location, Path, WriteOptions, encode_options, lengths, location_bytes, path_bytes
 from ._spec import Layout, Lengths
 from ._write import SAVE, Change, name_args, save_args, shape_args
 from .errors import Error, InvalidError
@@ -201,12 +201,12 @@ class Collective(Change):
         path: str,
         target: str,
         kind: Literal["hard", "soft", "external"] | None = None,
-        file: Location | None = None,
+        file: Path | None = None,
     ) -> None:
         """Links `path` to `target`: softly, unless `kind` says otherwise or the target is in another `file`."""
         with self._together() as handle:
             kind = kind or ("soft" if file is None else "external")
-            _link(handle, encode(path), encode(kind), encode(target), None if file is None else location_bytes(file))
+            _link(handle, encode(path), encode(kind), encode(target), None if file is None else path_bytes(file))
 
     def remove(self, path: str) -> None:
         """Removes an object with all beneath it, or a link."""

@@ -8,7 +8,7 @@ import threading
 import uuid
 from collections.abc import Iterable, Sequence
 from ctypes import POINTER, c_char_p, c_size_t, c_uint64
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from . import _library
 from ._abi import Bytes, Function, Handle, ask, encode
@@ -28,8 +28,10 @@ def listed(names: Sequence[bytes]) -> tuple[object, int]:
 
 def expand(files: Files) -> list[bytes]:
     """The names of files, with each pattern's matches in its place."""
-    names = [location_bytes(file) for file in ([files] if isinstance(files, str | bytes | os.PathLike) else files)]
-    return [encode(name) for name in ask(_expand, *listed(names))]
+    one = isinstance(files, str | bytes | os.PathLike) or hasattr(files, "read") or hasattr(files, "fs")
+    names = [location_bytes(file) for file in cast(Iterable[Location], [files] if one else files)]
+    given = {name: name for name in names}  # that of a file object keeps it alive
+    return [given.get(name, name) for name in map(encode, ask(_expand, *listed(names)))]
 
 
 class Joined(NamedTuple):

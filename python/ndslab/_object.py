@@ -11,6 +11,7 @@ from . import _library
 from ._abi import Bytes, Function, Handle, ask, info
 from ._attrs import Attributes, read_attrs
 from ._files import Joined
+from ._lent import revive
 from ._types import Type, parse
 from .errors import ChangedError, InvalidError
 
@@ -38,6 +39,7 @@ class Source(NamedTuple):
         return "<source>"  # the options, and even a URL, may hold secrets
 
     def open(self) -> Opened:
+        revive()
         opened = Opened(self.joined.reopen if self.joined else _open, self.location, self.options)
         for step, name in self.steps:
             opened = Opened(_STEPS[step], opened.handle, name)

@@ -17,7 +17,8 @@ def open(loc: Location, field: str | None = None, **options: Unpack[Options]) ->
     """Opens an `Array`, `Group`, `SparseArray` or `NamedType` for reading.
 
     `loc` is a path or URL that may go on inside the container, such as
-    "scan.h5/entry/data". `field` picks one member of a record, or one TileDB attribute.
+    "scan.h5/entry/data", or else an open file or an fsspec mapper.
+    `field` picks one member of a record, or one TileDB attribute.
     With `decode`, a variable of a MATLAB v7.3 file comes back as its value.
     """
     source = Source(absolute(location_bytes(loc)), encode_options(options))

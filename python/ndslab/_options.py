@@ -11,9 +11,12 @@ from typing import Any, TypeAlias, TypedDict
 import numpy as np
 
 from ._abi import decode, to_json
+from ._lenders import Mapper, Readable
+from ._lent import Lent
 from .errors import InvalidError
 
-Location: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+Location: TypeAlias = Path | Readable | Mapper
 
 
 class Options(TypedDict, total=False):
@@ -26,7 +29,7 @@ class Options(TypedDict, total=False):
     storage_options: Mapping[str, object] | None
     fill_missing: bool
     decode: bool
-    external_dirs: Sequence[Location] | None
+    external_dirs: Sequence[Path] | None
 
 
 class WriteOptions(Options, total=False):
@@ -37,6 +40,12 @@ class WriteOptions(Options, total=False):
 
 
 def location_bytes(location: Location) -> bytes:
+    if isinstance(location, Lent):
+        return location
+    return path_bytes(location) if isinstance(location, str | bytes | os.PathLike) else Lent(location)
+
+
+def path_bytes(location: Path) -> bytes:
     path = os.fsencode(location)
     if not path or b"\0" in path:
         raise InvalidError("a location cannot be empty or hold a NUL character")
@@ -82,10 +91,10 @@ def _instant(at: int | str | datetime.datetime | np.datetime64) -> int | str:
     return operator.index(at)
 
 
-def _folders(folders: Sequence[Location]) -> list[str]:
+def _folders(folders: Sequence[Path]) -> list[str]:
     if isinstance(folders, str | bytes | os.PathLike):
         folders = [folders]
-    return [os.fsdecode(absolute(location_bytes(folder))) for folder in folders]
+    return [os.fsdecode(absolute(path_bytes(folder))) for folder in folders]
 
 
 def _flag(value: object) -> bool:

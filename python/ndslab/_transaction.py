@@ -12,7 +12,7 @@ from ._abi import Function, Handle, encode, reporting
 from ._attrs import Attr, AttrList
 from ._infer import type_of_dtype
 from ._object import Opened, Source, wrap
-from ._options import Location, WriteOptions, encode_options, location_bytes
+from ._options import Location, Path, WriteOptions, encode_options, location_bytes, path_bytes
 from ._progress import Progress
 from ._spec import Layout, Lengths
 from ._write import CREATE, SAVE, Change, Writer, create_args, name_args, save_args
@@ -135,11 +135,11 @@ class Transaction(Change):
         path: str,
         target: str,
         kind: Literal["hard", "soft", "external"] | None = None,
-        file: Location | None = None,
+        file: Path | None = None,
     ) -> None:
         """Links `path` to `target`: softly, unless `kind` says otherwise or the target is in another `file`."""
         kind = kind or ("soft" if file is None else "external")
-        other = None if file is None else location_bytes(file)
+        other = None if file is None else path_bytes(file)
         _link(self._live(), encode(path), encode(kind), encode(target), other)
 
     def set_attrs(self, path: str, attrs: Mapping[str, object]) -> None:
