@@ -1,6 +1,7 @@
 """Folders on the real servers, each with a second client that is not ndslab."""
 
 import functools
+import http.client
 import http.server
 import json
 import os
@@ -15,8 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from fsspec.implementations.arrow import ArrowFSWrapper
-from pyarrow.fs import S3FileSystem
+from pyarrow.fs import AzureFileSystem, FileSelector, GcsFileSystem, S3FileSystem
 
 
 @pytest.fixture(scope="session")
@@ -63,18 +63,53 @@ def s3(servers):
         "vfs.s3.aws_secret_access_key": secret,
     }
     peer = S3FileSystem(access_key=key, secret_key=secret, region=region, scheme="http", endpoint_override=endpoint)
-    url = f"{servers['NDSLAB_TEST_S3']}/{uuid.uuid4()}"
-    path, peer = url.removeprefix("s3://"), ArrowFSWrapper(peer)
+    return in_bucket(servers["NDSLAB_TEST_S3"], options, peer)
+
+
+@pytest.fixture
+def gcs(servers):
+    """With an endpoint, libtiledb looks for no credentials."""
+    endpoint = servers["STORAGE_EMULATOR_HOST"]
+    peer = GcsFileSystem(anonymous=True, scheme="http", endpoint_override=endpoint.removeprefix("http://"))
+    return in_bucket(servers["NDSLAB_TEST_GCS"], {"vfs.gcs.endpoint": endpoint}, peer)
+
+
+@pytest.fixture
+def azure(servers):
+    account, key, endpoint = (servers[f"AZURE_{name}"] for name in ("STORAGE_ACCOUNT", "STORAGE_KEY", "BLOB_ENDPOINT"))
+    options = {
+        "vfs.azure.storage_account_name": account,
+        "vfs.azure.storage_account_key": key,
+        "vfs.azure.blob_endpoint": endpoint,
+    }
+    host = endpoint.split("/")[2]
+    peer = AzureFileSystem(
+        account,
+        account_key=key,
+        blob_storage_authority=host,
+        blob_storage_scheme="http",
+        dfs_storage_authority=host,
+        dfs_storage_scheme="http",
+    )
+    return in_bucket(servers["NDSLAB_TEST_AZURE"], options, peer)
+
+
+def in_bucket(bucket, options, peer):
+    url = f"{bucket}/{uuid.uuid4()}"
+    path = url.partition("://")[2]
 
     def upload(source):
         for name in files_in(source):
-            peer.pipe_file(f"{path}/{name}", (source / name).read_bytes())
+            with peer.open_output_stream(f"{path}/{name}", compression=None) as file:
+                file.write((source / name).read_bytes())
 
     def download(target):
-        for name in peer.find(path):
-            file = target / name.removeprefix(f"{path}/")
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(peer.cat_file(name))
+        for info in peer.get_file_info(FileSelector(path, recursive=True)):
+            if info.is_file:
+                file = target / info.path.removeprefix(f"{path}/")
+                file.parent.mkdir(parents=True, exist_ok=True)
+                with peer.open_input_file(info.path) as stored:
+                    file.write_bytes(stored.read() if info.size else b"")
 
     return Folder(url, options, upload, download)
 
@@ -104,7 +139,7 @@ def hdfs(servers, hadoop_fs):
     )
 
 
-@pytest.fixture(params=["s3", "hdfs"])
+@pytest.fixture(params=["s3", "gcs", "azure", "hdfs"])
 def folder(request):
     return request.getfixturevalue(request.param)
 
@@ -121,6 +156,11 @@ class Handler(http.server.SimpleHTTPRequestHandler):
         span = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
         if status := self.server.refuse(self.path):
             return self.send_error(status)
+        if self.path in self.server.moved:
+            self.send_response(302)
+            self.send_header("Location", self.server.moved[self.path])
+            self.send_header("Content-Length", "0")
+            return self.end_headers()
         if not (self.server.ranges and span and file.is_file()):
             return super().do_GET()
         first, data = int(span[1]), file.read_bytes()
@@ -132,18 +172,73 @@ class Handler(http.server.SimpleHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def do_HEAD(self):
+        if status := self.server.refuse(self.path):
+            return self.send_error(status)
+        return super().do_HEAD()
+
     def log_message(self, *_):
         pass
 
 
 @pytest.fixture
 def web(tmp_path):
-    """Serves tmp_path at `url`. `refuse` may give a status for a request's path, and `log` lists those."""
+    """Serves tmp_path at `url`. `refuse` may give a status for a path, `moved` redirects some, and `log` lists all."""
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path)) as server:
         server.socket.listen(128)
         server.url, server.log, server.ranges = f"http://127.0.0.1:{server.server_port}", [], True
-        server.refuse = lambda _path: None
+        server.refuse, server.moved = lambda _path: None, {}
         server.handle_error = lambda *_: None  # clients hang up on answers that they no longer need
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+class Relay(http.server.BaseHTTPRequestHandler):
+    """Passes each request to the S3 server as it is, so that its signature holds."""
+
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        self.server.log.append(self.path)
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if refusal := self.server.refuse(self):
+            return self.refuse(*refusal)
+        server = http.client.HTTPConnection(self.server.endpoint)
+        server.request(self.command, self.path, sent, dict(self.headers))
+        with server.getresponse() as answer:
+            body = answer.read()
+        server.close()
+        if answer.status == 404 and self.server.hides:
+            return self.refuse(403, "AccessDenied")
+        self.send_response_only(answer.status)
+        for name, value in answer.getheaders():
+            if name.lower() not in ("content-length", "transfer-encoding"):
+                self.send_header(name, value)
+        self.send_header("Content-Length", answer.getheader("Content-Length", str(len(body))))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_HEAD = do_PUT = do_POST = do_DELETE = do_GET
+
+    def refuse(self, status, code):
+        body = b"" if self.command == "HEAD" else f"<Error><Code>{code}</Code></Error>".encode()
+        self.send_response_only(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture
+def relay(s3):
+    """`refuse` may give a status and a code for a request. With `hides`, what is missing is denied."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
+        server.socket.listen(128)
+        server.endpoint, server.log = s3.options["vfs.s3.endpoint_override"], []
+        server.options = s3.options | {"vfs.s3.endpoint_override": f"127.0.0.1:{server.server_port}"}
+        server.refuse, server.hides = lambda _request: None, False
+        server.handle_error = lambda *_: None  # clients hang up on idle connections
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()

@@ -1,5 +1,6 @@
 """Reading the peers' files from a web server."""
 
+import fsspec
 import h5py
 import numpy as np
 import pytest
@@ -93,3 +94,33 @@ def test_links_stay_on_the_server(site, tmp_path):
     site.refuse = lambda path: None if "links" in path else 404
     with pytest.raises(ndslab.Error):
         ndslab.open(f"{site.url}/links.h5/local")[0]
+
+
+def test_download_link(site):
+    """As DANDI's, it has no extension, and ends with a slash."""
+    site.moved["/api/assets/1/download/"] = "/a%20b.h5"
+    assert_array_equal(ndslab.open(f"{site.url}/api/assets/1/download/")["entry/data"][...], CELLS)
+    assert_array_equal(ndslab.open(f"{site.url}/api/assets/1/download/entry/data")[...], CELLS)
+    assert_array_equal(ndslab.open(f"{site.url}/v3.zarr/")["entry/data"][...], CELLS)
+
+
+def test_zip_is_read_in_place(web, tmp_path):
+    cells = np.random.default_rng(2).normal(size=(40, 200, 200))
+    with zarr.storage.ZipStore(tmp_path / "a.zip", mode="w") as store:
+        zarr.create_array(store, name="g/x", data=cells, chunks=(1, 200, 200))
+    group = ndslab.open(f"{web.url}/a.zip")
+    assert list(group) == ["g"]
+    a = group["g/x"]
+    web.log.clear()
+    assert_array_equal(a[30:33], cells[30:33])
+    assert web.log == ["/a.zip"] * 3
+
+
+def test_mapper_tells_denied_from_missing(site):
+    a = ndslab.open(fsspec.get_mapper(f"{site.url}/v2.zarr"))["entry/data"]
+    assert_array_equal(a[:4], CELLS[:4])
+    site.refuse = lambda path: 403 if path.endswith("/3.0.0") else None
+    with pytest.raises(ndslab.Error, match="403"):
+        a[6:8]
+    site.refuse = lambda path: 404 if path.endswith("/3.0.0") else None
+    assert not a[6:8].any()

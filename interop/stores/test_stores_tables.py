@@ -1,47 +1,8 @@
 """The requests that a sparse query makes of a real S3 server."""
 
-import http.client
-import http.server
-import threading
-
 import numpy as np
-import pytest
 
 import ndslab
-
-
-class Relay(http.server.BaseHTTPRequestHandler):
-    """Passes each request to the test's server as it is, so that its signature holds."""
-
-    protocol_version = "HTTP/1.1"
-
-    def do_GET(self):
-        self.server.log.append(self.path)
-        server = http.client.HTTPConnection(self.server.endpoint)
-        server.request(self.command, self.path, headers=dict(self.headers))
-        with server.getresponse() as answer:
-            body = answer.read()
-        server.close()
-        self.send_response_only(answer.status)
-        for name, value in answer.getheaders():
-            if name.lower() not in ("content-length", "transfer-encoding"):
-                self.send_header(name, value)
-        self.send_header("Content-Length", answer.getheader("Content-Length", str(len(body))))
-        self.end_headers()
-        self.wfile.write(body)
-
-    do_HEAD = do_GET
-
-
-@pytest.fixture
-def relay(s3):
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
-        server.endpoint, server.log = s3.options["vfs.s3.endpoint_override"], []
-        server.options = s3.options | {"vfs.s3.endpoint_override": f"127.0.0.1:{server.server_port}"}
-        server.handle_error = lambda *_: None  # clients hang up on idle connections
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def test_tiles_share_requests(s3, relay, tmp_path):

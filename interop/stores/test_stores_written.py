@@ -1,4 +1,4 @@
-"""Every format on S3 and HDFS. The peers' files get there, and ours get back, through other clients."""
+"""Every format on each writable store. The peers' files get there, and ours get back, through other clients."""
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
@@ -113,9 +113,10 @@ def test_hdf5_file_of_many_parts(folder, tmp_path):
     assert_array_equal(ndslab.open(f"{folder.url}/{NAMES[0]}", storage_options=folder.options)[...], cells)
 
 
-def test_command_copies_between_stores(cli, servers, s3, hdfs, tmp_path):
+def test_command_copies_between_stores(cli, servers, s3, gcs, azure, hdfs, tmp_path):
     peer_write(tmp_path, NAMES[0], CELLS)
-    hops = [tmp_path / NAMES[0], f"{s3.url}/a.zarr", f"{hdfs.url}/a.tdb", f"{s3.url}/b.h5/x", tmp_path / "a.zarr"]
+    hops = [tmp_path / NAMES[0], f"{s3.url}/a.zarr", f"{hdfs.url}/a.tdb", f"{s3.url}/b.h5/x"]
+    hops += [f"{gcs.url}/a.tdb", f"{azure.url}/a.zarr", tmp_path / "a.zarr"]
     for source, target in itertools.pairwise(hops):
         cli("copy", source, target, env=servers)
     assert_array_equal(peer_read(tmp_path, "a.zarr"), CELLS)
@@ -124,9 +125,17 @@ def test_command_copies_between_stores(cli, servers, s3, hdfs, tmp_path):
     cli("verify", hops[1], env=servers)
 
 
-def test_libtiledb_on_s3(s3):
-    context, options = tiledb.Ctx(s3.options), {"storage_options": s3.options}
-    ours, theirs, want = f"{s3.url}/ours.tdb", f"{s3.url}/theirs.tdb", CELLS.copy()
+@pytest.fixture(params=["s3", "gcs", "azure"])
+def bucket(request):
+    """Its URL is spelled as TileDB does."""
+    found = request.getfixturevalue(request.param)
+    found.url = f"{request.param}://{found.url.partition('://')[2]}"
+    return found
+
+
+def test_libtiledb_in_a_bucket(bucket):
+    context, options = tiledb.Ctx(bucket.options), {"storage_options": bucket.options}
+    ours, theirs, want = f"{bucket.url}/ours.tdb", f"{bucket.url}/theirs.tdb", CELLS.copy()
     ndslab.save(ours, CELLS, chunks=CHUNKS, **options)
     tiledb.from_numpy(theirs, CELLS, ctx=context).close()
     want[0], want[1] = 1, 2
@@ -139,6 +148,15 @@ def test_libtiledb_on_s3(s3):
             assert_array_equal(a[...], want)
         # Every setting that libtiledb has, with its default.
         assert_array_equal(ndslab.open(location, storage_options=context.config().dict())[...], want)
+
+
+def test_libtiledb_group_with_absolute_members(bucket):
+    context, location = tiledb.Ctx(bucket.options), f"{bucket.url}/group"
+    tiledb.Group.create(location, ctx=context)
+    tiledb.from_numpy(f"{location}/x", CELLS, ctx=context).close()
+    with tiledb.Group(location, "w", ctx=context) as group:
+        group.add(f"{location}/x", name="member")
+    assert_array_equal(ndslab.open(location, storage_options=bucket.options)["member"][...], CELLS)
 
 
 def test_libtiledb_sparse_on_s3(s3):
@@ -202,3 +220,17 @@ def test_wrong_credentials_stay_secret(cli, servers, s3, name):
         cli("info", location.replace("//", "//SECRET1:SECRET/2@"), env=servers, status=None).stderr,
     ]
     assert all(text and "SECRET" not in text for text in messages), messages
+
+
+def test_wrong_azure_key(azure):
+    with pytest.raises(PermissionError):
+        ndslab.open(
+            f"{azure.url}/a.zarr", storage_options=azure.options | {"vfs.azure.storage_account_key": "d3Jvbmc="}
+        )
+
+
+def test_zip_in_a_bucket(folder, tmp_path):
+    with zarr.storage.ZipStore(tmp_path / "a.zip", mode="w") as store:
+        zarr.create_array(store, name="x", data=CELLS, chunks=CHUNKS)
+    folder.upload(tmp_path)
+    assert_array_equal(ndslab.open(f"{folder.url}/a.zip/x", storage_options=folder.options)[...], CELLS)
