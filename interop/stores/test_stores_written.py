@@ -1,6 +1,9 @@
 """Every format on each writable store. The peers' files get there, and ours get back, through other clients."""
 
+import base64
+import hmac
 import itertools
+import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
 
 import h5py
@@ -227,6 +230,22 @@ def test_wrong_azure_key(azure):
         ndslab.open(
             f"{azure.url}/a.zarr", storage_options=azure.options | {"vfs.azure.storage_account_key": "d3Jvbmc="}
         )
+
+
+def test_azure_signature(azure):
+    options = dict(azure.options)
+    key = base64.b64decode(options.pop("vfs.azure.storage_account_key"))
+
+    def allowing(rights):
+        fields = {"sp": rights, "ss": "b", "srt": "co", "se": "2999-01-01T00:00:00Z", "sv": "2019-12-12"}
+        signed = "{}\n{sp}\n{ss}\n{srt}\n\n{se}\n\n\n{sv}\n".format(options["vfs.azure.storage_account_name"], **fields)
+        fields["sig"] = base64.b64encode(hmac.digest(key, signed.encode(), "sha256"))
+        return {"storage_options": options | {"sas_token": urllib.parse.urlencode(fields)}}
+
+    ndslab.save(f"{azure.url}/a.zarr", CELLS, **allowing("rwdlc"))
+    assert_array_equal(ndslab.open(f"{azure.url}/a.zarr", **allowing("r"))[...], CELLS)
+    with pytest.raises(PermissionError):
+        ndslab.save(f"{azure.url}/b.zarr", CELLS, **allowing("rl"))
 
 
 def test_zip_in_a_bucket(folder, tmp_path):

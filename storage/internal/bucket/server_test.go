@@ -5,6 +5,7 @@
 package bucket_test
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"io/fs"
@@ -90,6 +91,23 @@ func TestServerHasNoSuchBucket(t *testing.T) {
 		other, name, _ := storage.Open(t.Context(), s.Traits().Root+"-none/a", nil)
 		if _, err := other.Stat(t.Context(), name); err == nil || errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("got %v", err)
+		}
+	})
+}
+
+// On Azure, one writer's commit drops the blocks that another has sent.
+func TestServerLargeWritersOfOneName(t *testing.T) {
+	each(t, "30", func(t *testing.T, s storage.Store, dir string, _ *storagetest.Proxy) {
+		ctx, name, data := t.Context(), dir+"/a", storagetest.Noise(large)
+		w, err := s.Create(ctx, name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer w.Abort()
+		overwrite := storage.Condition{Overwrite: true}
+		err = errors.Join(w.WriteAt(ctx, data, 0), storage.WriteFile(ctx, s, name, make([]byte, large), overwrite), w.Commit(ctx, overwrite))
+		if got, failed := storage.ReadFile(ctx, s, name, large); err != nil || !bytes.Equal(got, data) {
+			t.Errorf("the writes gave %v, and the read %d bytes, %v", err, len(got), failed)
 		}
 	})
 }
