@@ -5,7 +5,7 @@
 
 ENTRY(set_host, (ndslab_host serve), serve)
 
-int ndslab_host_answer(ndslab_host_request *request, const char *text) {
+PUBLIC int ndslab_host_answer(ndslab_host_request *request, const char *text) {
     size_t size = strlen(text) + 1;
     free(request->answer);
     if ((request->answer = malloc(size)) == NULL) return NDSLAB_MEMORY;
