@@ -76,6 +76,13 @@ def test_size(driver, chunks, peer):
     assert not [(name, ours, theirs) for name, ours, theirs in sizes(driver, peer, chunks) if ours > 1.05 * theirs]
 
 
+@pytest.mark.parametrize("level", [4, 6, 9])
+def test_a_rising_byte_is_not_taken_for_noise(driver, level):
+    rising = np.sort(np.random.default_rng(1).integers(0, 10**6, (22, 1500), "i4")).ravel()[: SIZE // 4]
+    [(_, ours, theirs)] = sizes(driver, zlib_peer(level), {"rising": rising.view("u1").reshape(-1, 4).T.tobytes()})
+    assert ours < 1.02 * theirs
+
+
 def test_rows_of_short_runs_are_matched_whole(driver, corpus):
     """These shrink 200 times, so a few bytes are more than 5%. Matching only the runs takes several times the room."""
     with h5py.File(corpus / "hdf5" / REAL[0][0]) as source:

@@ -62,12 +62,33 @@ type choice struct {
 	spare int
 }
 
-// nature is a number that differs for data of another kind, but not for more or less of a fill value.
-func (b *Block) nature() int {
-	if b.Noise {
+// nature is a number that differs for a segment of another kind, but not for more or less of a fill value.
+func (p *Parser) nature() int {
+	b := &p.segment
+	switch {
+	case p.deceives():
+		return 16 * whole
+	case b.Noise:
 		return 8 * whole
 	}
 	return whole * b.bits / (len(b.Literals) + 4*len(b.Sequences))
+}
+
+// deceives says that a segment looks like noise, but rises in small steps, as a middle byte
+// of shuffled, rising integers does. zlib finds many matches of three bytes there.
+func (p *Parser) deceives() bool {
+	const sampled, step = 64, 16
+	b, small := &p.segment, 0
+	if p.Zlib == 0 || b.bits < 6*len(b.Data) || len(b.Data) <= sampled {
+		return false
+	}
+	end := b.Data[len(b.Data)-sampled-1:]
+	for i := range sampled {
+		if end[i+1]-end[i] < step {
+			small++
+		}
+	}
+	return 8*small > 7*sampled
 }
 
 // trivial says that a segment takes too few bits to tell anything, or to matter.
@@ -127,7 +148,7 @@ func (p *Parser) repeatsFromAfar(data []byte, start, end int) bool {
 
 // holds says whether the choice suits the segment that it has just parsed.
 func (p *Parser) holds(last bool) bool {
-	c, nature := &p.choice, p.segment.nature()
+	c, nature := &p.choice, p.nature()
 	if p.segment.trivial() || 5*max(nature, c.nature) <= 6*min(nature, c.nature) {
 		return true
 	}
@@ -144,7 +165,7 @@ func (p *Parser) reconsider(data []byte, start, end int, changed, scouted bool) 
 		c.trusted = min(max(4*before.trusted, leastTrusted), mostTrusted)
 	}
 	switch {
-	case s.Noise && len(s.Sequences) == 0:
+	case s.Noise && len(s.Sequences) == 0 && !p.deceives():
 		c.share, c.trusted = whole, mostTrusted
 	case !s.trivial() && (scouted || 12*len(s.Sequences) < len(s.Data)) && p.affords(p.ahead(len(data)-start)):
 		// No other search is needed, or would be much faster.
@@ -157,7 +178,7 @@ func (p *Parser) reconsider(data []byte, start, end int, changed, scouted bool) 
 			c.trusted = min(c.trusted, max(before.trusted, 2*leastTrusted))
 		}
 	}
-	c.nature = s.nature()
+	c.nature = p.nature()
 }
 
 func (o *Options) allowed(bits int) int { return bits * (whole + o.Tolerance) / whole }
