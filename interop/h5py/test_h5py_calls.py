@@ -94,6 +94,7 @@ def test_other_drivers_and_swmr_fall_back(path, tmp_path):
         *(300, -301, (0, 0, 0), (..., ...), None, "name", 1.5, True, [2, 1], [1, 1], [300], [], [[1]], [True] * 300),
         *(np.s_[::-1], np.s_[3:4:-1], np.s_[::0], np.s_[1.0:], np.s_[5:2], np.s_[[1], [2]], DATA > 9, np.array(3)),
         *(np.s_[1, 2, ...], np.s_[[-3, -1], 2], np.s_[2, np.array([1, 9], "u1")], (), h5py.MultiBlockSlice(0, 9, 3, 2)),
+        np.s_[:: 2**70],
     ],
     ids=lambda index: repr(index)[:30],
 )
@@ -254,9 +255,38 @@ def test_files_are_hardly_larger(tmp_path, codec):
         if codec in ("lzf", "blosc-zstd"):
             assert calls == {"filter": 1}
         else:
-            assert calls == {"writes": 1} or (calls == {"size": 1} and data.nbytes > 16 * sizes[0])
-        # Our deflate's worst case, in a write of too few chunks for a trial.
-        assert sizes[1] <= (1.06 if codec == "gzip6" and data is indexes else 1.05) * sizes[0]
+            assert calls == {"writes": 1} or (calls == {"size": 1} and (data is indexes or data.nbytes > 16 * sizes[0]))
+        assert sizes[1] <= 1.05 * sizes[0]
+
+
+def test_short_appends_are_hardly_larger(tmp_path):
+    rows = (np.random.default_rng(2).random((8, 1 << 16)) < 0.2).astype("f4")  # zlib does 6% better on these
+    sizes = []
+    for way in contextlib.nullcontext(), taken():
+        with way, h5py.File(tmp_path / "a.h5", "w") as f:
+            f.create_dataset("x", rows.shape, "f4", chunks=(1, 1 << 15), compression=6, shuffle=True)
+            for i, row in enumerate(rows):
+                f["x"][i] = row
+            assert_same(f["x"][...], rows)
+        sizes.append(os.path.getsize(tmp_path / "a.h5"))
+    assert sizes[1] <= 1.05 * sizes[0]
+
+
+def test_reads_between_writes_do_not_store_unfinished_chunks(tmp_path):
+    rows = np.random.default_rng(2).poisson(3, (100, 4096)).astype("f4")
+    sizes = []
+    for way in contextlib.nullcontext, ndslab.h5py.accelerate:
+        with way(), h5py.File(tmp_path / "a.h5", "w", rdcc_nbytes=4 << 20) as f:
+            x = f.create_dataset("x", rows.shape, "f4", chunks=(50, 1024), compression=1)
+            for i in range(20, 120, 20):
+                x[i - 20 : i] = rows[i - 20 : i]
+                assert_same(x[:i], rows[:i])
+            before = ndslab.h5py.counts()["reads"]
+            for _ in range(3):
+                assert_same(x[...], rows)
+        sizes.append(os.path.getsize(tmp_path / "a.h5"))
+    assert sizes[1] <= 1.05 * sizes[0]
+    assert ndslab.h5py.counts()["reads"] > before
 
 
 def test_a_long_write_that_would_be_larger_is_left_to_h5py(tmp_path):

@@ -16,6 +16,7 @@ from .._abi import Bytes, Function, ask
 from .._data import Data
 from .._index import Selection
 from .._options import encode_options
+from . import _size
 from ._dataset import Cells, Declined, Settings, Stored, file_of, part_of, select
 
 _read = Function("ndslab_hdf5_read", c_int, c_int64, c_char_p, c_void_p, POINTER(Data), c_char_p)
@@ -23,10 +24,8 @@ _encode = Function(
     "ndslab_hdf5_encode", POINTER(Data), POINTER(Data), c_int64, c_char_p, POINTER(Bytes), POINTER(Bytes)
 )
 
-# Past this ratio, a few matches that our quicker search misses can be a large share of a chunk.
-_TINY = 16
-# Among this many chunks, one that libhdf5 encodes costs little.
-_MANY = 64
+# The bytes that were read since libhdf5 last took a write, whose chunks may wait in its cache to be finished.
+read_since_write = math.inf
 
 
 def _data(cells: Cells, *, numbers: bool = False) -> Data:
@@ -71,6 +70,7 @@ def read(settings: Settings, dataset: Dataset, index: object, into: Cells | None
             file, writable = file_of(dataset.id)
             stored.check_read(writable)
             if writable:
+                _check_flush(settings, file, stored, selection)
                 held.enter_context(phil)  # another thread's write could move the chunks
                 h5f.flush(file, h5f.SCOPE_LOCAL)
             address = h5g.get_objinfo(dataset.id).objno[0]
@@ -102,6 +102,14 @@ def _check_worth(settings: Settings, dataset: Dataset, stored: Stored, selection
         spanned = stored.spanned(selection)
         if spanned > 3 * size and spanned <= dataset.id.get_access_plist().get_chunk_cache()[1]:
             raise Declined("cached")
+
+
+def _check_flush(settings: Settings, file: h5f.FileID, stored: Stored, selection: Selection) -> None:
+    """Declines a read between writes, since each flush would encode and store their unfinished chunks again."""
+    global read_since_write
+    read_since_write += math.prod(selection.shape) * stored.dtype.itemsize
+    if settings.min_bytes and read_since_write < file.get_access_plist().get_cache()[2]:
+        raise Declined("cached")
 
 
 def _check_destination(stored: Stored, selection: Selection, into: Cells) -> None:
@@ -146,6 +154,7 @@ def write_new(settings: Settings, dataset: h5d.DatasetID, cells: Cells) -> None:
 def _write_box(
     settings: Settings, dataset: h5d.DatasetID, stored: Stored, corner: list[int], cells: Cells, *, new: bool
 ) -> None:
+    global read_since_write
     stored.check_write()
     converts = not stored.holds(cells.dtype)
     if converts and not stored.converts(cells.dtype):
@@ -156,6 +165,7 @@ def _write_box(
     options = encode_options(
         settings.options, shape=dataset.shape, chunks=stored.chunks, filters=stored.filters, corner=corner
     )
+    due = _size.is_due(dataset, cells.size * stored.dtype.itemsize, new=new)
     done, total = 0, 1
     while done < total:
         encoded = Bytes()
@@ -164,8 +174,11 @@ def _write_box(
             if not batch["total"]:
                 raise Declined("partial chunks")
             chunks = list(batch["chunks"])
-            if (not done and batch["total"] >= _MANY) or _tiny(stored, chunks):
-                _try_libhdf5(dataset, corner, cells, chunks)
+            if (due and not done) or _size.is_tiny(stored, [chunk["size"] for chunk in chunks]):
+                trial = max(chunks, key=lambda chunk: chunk["size"])
+                chunks.remove(trial)
+                _write_plainly(dataset, corner, cells, trial)
+                _size.judge(dataset, stored, trial["size"], len(dataset.read_direct_chunk(tuple(trial["origin"]))[1]))
             for chunk in chunks:
                 origin, start = tuple(chunk["origin"]), chunk["offset"]
                 if new or not _skipped_a_filter(dataset, origin):
@@ -174,21 +187,8 @@ def _write_box(
                     _write_plainly(dataset, corner, cells, chunk)
         done, total = done + len(batch["chunks"]), batch["total"]
     for box in batch["rest"]:
+        read_since_write = 0
         _write_plainly(dataset, corner, cells, box)
-
-
-def _tiny(stored: Stored, chunks: list[dict[str, Any]]) -> bool:
-    size: int = sum(chunk["size"] for chunk in chunks)
-    return size * _TINY < len(chunks) * math.prod(stored.chunks) * stored.dtype.itemsize
-
-
-def _try_libhdf5(dataset: h5d.DatasetID, corner: list[int], cells: Cells, chunks: list[dict[str, Any]]) -> None:
-    """Takes one of the chunks for libhdf5 to encode, and declines if it does so much better."""
-    trial = max(chunks, key=lambda chunk: chunk["size"])
-    chunks.remove(trial)
-    _write_plainly(dataset, corner, cells, trial)
-    if trial["size"] > 1.05 * len(dataset.read_direct_chunk(tuple(trial["origin"]))[1]):
-        raise Declined("size")
 
 
 def _skipped_a_filter(dataset: h5d.DatasetID, origin: tuple[int, ...]) -> bool:

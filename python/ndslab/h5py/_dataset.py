@@ -159,7 +159,7 @@ def _is_integer(part: object) -> bool:
 
 
 def _rises(part: slice) -> bool:
-    return part.step is None or (_is_integer(part.step) and part.step > 0)
+    return part.step is None or (_is_integer(part.step) and 0 < part.step < 2**63)
 
 
 def part_of(array: object, index: object) -> Cells:

@@ -201,6 +201,7 @@ def _setitem(plain: Seam, settings: Settings) -> Seam:
             tally["small"] += 1
         elif _attempt("writes", _cells.write, settings, self, args, np.asarray(val)) is not _DECLINED:
             return
+        _cells.read_since_write = 0
         plain(self, args, val)
 
     return setitem
@@ -215,6 +216,7 @@ def _write_direct(plain: Seam, settings: Settings) -> Seam:
             tally["small"] += 1
         elif _attempt("writes", write, self, source, source_sel, dest_sel) is not _DECLINED:
             return
+        _cells.read_since_write = 0
         plain(self, source, source_sel, dest_sel)
 
     return write_direct
