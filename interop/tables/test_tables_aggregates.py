@@ -10,6 +10,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
+import tiledb
 
 import ndslab
 
@@ -205,3 +206,68 @@ def test_many_rewrites_of_the_same_cells(memory, tmp_path):
     got = ndslab.aggregate(uri, {"*": "count"}, where="v < 50", by="v", memory=memory, stats=work.update)
     assert got["count"].to_pylist() == np.bincount(list(newest.values()))[:50].tolist()
     assert (work["bytes_spilled"] > 0) == (memory == "600KiB")
+
+
+def sparse_array(uri, attr, capacity):
+    domain = tiledb.Domain(tiledb.Dim("x", (0, 9999), 100, dtype="i8"))
+    tiledb.Array.create(uri, tiledb.ArraySchema(domain, [attr], sparse=True, capacity=capacity))
+
+
+def test_statistics_of_cells_that_a_filter_rounded_are_not_used(cli, tmp_path):
+    uri = str(tmp_path / "a")
+    sparse_array(uri, tiledb.Attr("v", "f8", filters=[tiledb.FloatScaleFilter(1, 0, 4)]), 10)
+    with tiledb.open(uri, "w") as array:
+        array[np.arange(3)] = np.array([0.1, 0.6, 0.7])
+    assert ndslab.query(uri, where="v > 0.9").read_all().to_pydict() == {"x": [1, 2], "v": [1, 1]}
+    assert tuples(ndslab.aggregate(uri, {"v": ["min", "max", "sum"]})) == [(0, 1, 2)]
+    cli("verify", uri)
+
+
+@pytest.mark.parametrize("writer", ["ndslab", "libtiledb"])
+@pytest.mark.parametrize(
+    ("type", "values", "read"),
+    [
+        ("i1", [-128, -128, 5, -7], 0),
+        ("u4", [2**32 - 1, 3, 2**32 - 1, 0], 0),
+        ("f4", [0.5, -8.0, 2.25, 1.0], 0),
+        ("?", [True, False, True, True], 0),
+        ("i8", [2**63 - 1, 9, -(2**63), -4], 1),  # the stored sum stops at its limit
+        ("f8", [-1.0, math.inf, 2.0, 3.0], 1),
+        ("f8", [1.0, math.nan, 2.0, 3.0], 1),
+    ],
+)
+def test_sums_come_from_statistics_that_are_sure(writer, type, values, read, tmp_path):
+    gap = values[-1] if read else None  # TileDB-Py changes extreme values where there may be nulls
+    uri, values = str(tmp_path / "a"), [*values, gap, gap, gap, gap, values[-1], gap]
+    table = pa.table({"x": np.arange(10), "v": pa.array(values, pa.from_numpy_dtype(np.dtype(type)))})
+    sparse_array(uri, tiledb.Attr("v", type, nullable=not read), 4)
+    if writer == "ndslab":
+        ndslab.ingest(table, uri, append=True)
+    else:
+        with tiledb.open(uri, "w") as array:
+            array[np.arange(10)] = {"v": table["v"].combine_chunks()}
+    work = {}
+    got = ndslab.aggregate(uri, {"v": ["sum", "mean"]}, stats=work.update)
+    same(tuples(got), [(model(values, "sum"), model(values, "mean"))])
+    assert work["tiles"] - work["tiles_pruned"] == read
+
+
+@pytest.mark.parametrize("writer", ["ndslab", "libtiledb", "merged"])
+def test_statistics_of_text_prune(writer, cli, tmp_path):
+    uri = str(tmp_path / "a")
+    names = [f"station {i // 10:02}" for i in range(200)] + [""] * 10 + ["z\0a", "z\0c", "z\0b"]
+    sparse_array(uri, tiledb.Attr("s", "ascii", var=True), 10)
+    if writer == "ndslab":
+        ndslab.ingest({"x": np.arange(len(names)), "s": names}, uri, append=True)
+    for part in {"ndslab": [], "libtiledb": [slice(None)], "merged": [slice(0, 75), slice(75, None)]}[writer]:
+        with tiledb.open(uri, "w") as array:
+            array[np.arange(len(names))[part]] = np.array(names, object)[part]
+    if writer == "merged":
+        tiledb.consolidate(uri, tiledb.Config({"sm.consolidation.buffer_size": "400"}))
+        tiledb.vacuum(uri)
+    for test, read in {"== 'station 07'": 2, "< 'station 01'": 3, "== ''": 2, "== 'z\\x00c'": 1, "!= ''": 21}.items():
+        work = {}
+        got = ndslab.query(uri, where=f"s {test}", order="row", stats=work.update).read_all()
+        assert got["s"].to_pylist() == [name for name in names if eval(f"name {test}", {"name": name})]
+        assert work["tiles"] - work["tiles_pruned"] == read
+    cli("verify", uri)

@@ -107,6 +107,46 @@ def test_aggregates_go_by_the_values_meant(tmp_path):
     assert ndslab.query(tmp_path / "a.nc").read_all()["packed"].to_pylist() == [3, -9, 8]
 
 
+def test_integers_with_a_fill_value_stay_exact(tmp_path):
+    big = 2**60
+    with h5py.File(tmp_path / "a.h5", "w") as f:
+        f["t/id"], f["t/byte"] = [big + 1, -1, big + 2], np.array([-2, -1, 3], "i1")
+        f["t/id"].attrs["_FillValue"] = -1
+        f["t/byte"].attrs.update(_FillValue=np.int8(-1), _Unsigned="true")
+    got = ndslab.aggregate(tmp_path / "a.h5/t", {"byte": "sum"}, by="id")
+    assert got.to_pydict() == {"id": [None, big + 1, big + 2], "byte_sum": [None, 254, 3]}
+    got = ndslab.aggregate(tmp_path / "a.h5/t", {"id": ["count", "sum"]}, where=f"id != {big + 1}")
+    assert got.to_pylist() == [{"id_count": 1, "id_sum": big + 2}]
+
+
+def test_cells_that_were_never_written_are_no_rows(tmp_path):
+    uri, domain = str(tmp_path / "a"), tiledb.Domain(tiledb.Dim("k", (-5, 94), 10, dtype="i4"))
+    tiledb.Array.create(uri, tiledb.ArraySchema(domain, [tiledb.Attr("v", "i4")]))
+    assert len(ndslab.query(uri).read_all()) == 0
+    with tiledb.open(uri, "w") as array:
+        array[2:5] = np.array([1, 2, 3], "i4")
+    with tiledb.open(uri) as array:
+        assert ndslab.query(uri).read_all().to_pydict() == array.df[:].to_dict("list")
+    assert ndslab.aggregate(uri, {"v": "sum"})["v_sum"].to_pylist() == [6]
+
+
+@pytest.mark.parametrize("start", [0, 12345])
+def test_a_frame_with_room_to_append(start, tmp_path):
+    uri, frame = str(tmp_path / "a"), pd.DataFrame({"v": np.arange(30)})
+    tiledb.from_pandas(uri, frame[:20], full_domain=True, row_start_idx=start, tile=7)
+    tiledb.from_pandas(uri, frame[20:25], mode="append", row_start_idx=start + 20)
+    with ndslab.edit(uri) as writer:
+        writer.append(np.arange(25, 30))
+    ndslab.consolidate(uri)
+    ndslab.copy(uri, tmp_path / "copy.tdb")
+    rows = list(range(start, start + 30))
+    assert ndslab.query(uri).read_all().to_pydict() == {"__tiledb_rows": rows, "v": list(range(30))}
+    assert ndslab.open(uri).origin == (0,)
+    for path in uri, str(tmp_path / "copy.tdb"):
+        with tiledb.open(path) as array:
+            assert array.multi_index[rows[0] : rows[-1]]["v"].tolist() == list(range(30))
+
+
 def row_sum(matrix, results):
     results.put(float(matrix[[3, 1]].sum()))
 
@@ -135,8 +175,10 @@ def test_matrix_rows(kind, tmp_path):
         got = matrix[rows]
         got.check_format()
         np.testing.assert_array_equal(got.toarray(), x[rows].toarray(), strict=True)
-    with pytest.raises(IndexError):
-        matrix[[300]]
+    for rows in [300], True, None:
+        with pytest.raises(IndexError):
+            matrix[rows]
+    assert matrix[...].shape == x.shape
     if kind == "gzip":
         fork = multiprocessing.get_context("fork")
         results = fork.Queue()

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ._abi import Bytes, Function, Handle, ask
-from ._index import _indexes
+from ._index import _indexes, is_integer
 from ._object import Object
 from ._open import open
 from ._options import Location, Options
@@ -73,10 +73,14 @@ class Matrix:
         opened = self._live()
         if isinstance(index, tuple):
             raise BadIndexError("a matrix is read by its rows alone; take columns from the result")
+        if index is Ellipsis:
+            index = slice(None)
         if isinstance(index, slice):
             rows = np.arange(*index.indices(opened.shape[0]), dtype=np.int64)
-        else:
+        elif np.ndim(index) or is_integer(index):
             rows = _indexes(index if np.ndim(index) else [operator.index(index)], 0, opened.shape[0])
+        else:
+            raise BadIndexError(f"rows are chosen by an integer, a slice, a list or a mask, not {type(index).__name__}")
         if rows.ndim != 1:
             raise BadIndexError(f"a list of rows has one axis, not shape {rows.shape}")
         starts, columns, values = np.empty(len(rows) + 1, np.int64), Bytes(), Bytes()

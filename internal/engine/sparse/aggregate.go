@@ -71,7 +71,13 @@ func newSumming(s *scan, merger *group.Merger) *summing {
 		if m.Op == group.Cells { // any column has their number
 			u.inputs = slices.Insert(u.inputs, len(g.Keys)+i, s.fields[0])
 		}
-		u.skims = u.skims && m.Op != group.Sum && m.Op != group.Mean && m.Op != group.Std
+		if m.Adds() {
+			s.added = append(s.added, u.inputs[len(g.Keys)+i])
+		}
+		u.skims = u.skims && m.Op != group.Std
+	}
+	if !u.skims {
+		s.added = nil
 	}
 	for _, field := range g.Inputs {
 		u.presence[field] = predicate.Presence(field, s.Schema)
@@ -135,7 +141,7 @@ func (u *summing) skim(t *tile) bool {
 	return true
 }
 
-// known is how many cells of a tile a measure counts, and the key of their least or greatest.
+// known is how many cells of a tile a measure counts, and their sum, or the key of their least or greatest.
 func (u *summing) known(t *summaries, measure int) (n int64, key uint64, ok bool) {
 	m, field, cells := u.Measures[measure], u.inputs[measure], int64(t.cells())
 	if m.Op == group.Cells {
@@ -143,7 +149,7 @@ func (u *summing) known(t *summaries, measure int) (n int64, key uint64, ok bool
 	}
 	summary, coding := t.Summary(field), column.CodingOf(m.Of.Type)
 	var nulls int64
-	switch stats := t.stats[field]; {
+	switch stats := t.stats[field].numbers; {
 	case u.presence[field] != nil && u.presence[field].Judge(t) != predicate.All, m.SkipNaN && coding.Float() && !summary.Known:
 		return 0, 0, false
 	case stats != nil:
@@ -158,6 +164,9 @@ func (u *summing) known(t *summaries, measure int) (n int64, key uint64, ok bool
 		return cells - nulls, 0, true
 	case group.NullCount:
 		return nulls, 0, true
+	case group.Sum, group.Mean:
+		key, ok = t.sum(field)
+		return cells - nulls, key, ok
 	case group.Min:
 		key = summary.Lo
 	default:

@@ -24,7 +24,7 @@ type fragment struct {
 type index struct {
 	source  format.Tiles
 	bounds  []column.Column
-	stats   map[int][]format.TileStats
+	stats   map[int]statistics
 	places  map[int]func(int) (format.Stored, error)
 	deletes []deletion // those that may remove its cells
 	tiles   []tile     // those whose bounds may hold a match
@@ -89,7 +89,7 @@ func (s *scan) open(ctx context.Context, f *fragment, fields []int) error {
 		f.opened = true
 		s.stats.FragmentsOpened.Add(1)
 	}
-	f.index = &index{source: source, stats: map[int][]format.TileStats{}, places: map[int]func(int) (format.Stored, error){}}
+	f.index = &index{source: source, stats: map[int]statistics{}, places: map[int]func(int) (format.Stored, error){}}
 	if f.bounds, err = source.Bounds(ctx); err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (s *scan) loadTests(ctx context.Context, f *fragment) (err error) {
 	}
 	for _, field := range s.described() {
 		if !s.isDimension(field) {
-			if f.stats[field], err = f.source.Stats(ctx, field); err != nil {
+			if f.stats[field], err = s.loadStatistics(ctx, f.source, field); err != nil {
 				return err
 			}
 		}
@@ -174,46 +174,4 @@ func (s *scan) fieldName(field int) string {
 		return "the times of deleting"
 	}
 	return fmt.Sprintf("%q", s.Schema.Fields[field].Name)
-}
-
-// box summarizes cells by one pair of bounds on each dimension.
-type box struct {
-	scan   *scan
-	bounds []column.Column
-	number int
-}
-
-func (b box) Summary(field int) predicate.Summary {
-	if !b.scan.isDimension(field) {
-		if b.scan.Schema.Fields[field].Nullable {
-			return predicate.Summary{Present: predicate.Some}
-		}
-		return predicate.Summary{Present: predicate.All}
-	}
-	coding, ends := b.scan.codings[field], &b.bounds[field]
-	lo, hi := ends.Cell(2*b.number), ends.Cell(2*b.number+1)
-	return predicate.Summary{Known: true, Lo: coding.Key(lo), Hi: coding.Key(hi), LoText: lo, HiText: hi, Present: predicate.All}
-}
-
-// summaries summarizes a tile by its bounds and its statistics.
-type summaries struct {
-	scan *scan
-	*tile
-}
-
-func (t *summaries) Summary(field int) predicate.Summary {
-	s := box{t.scan, t.bounds, t.number}.Summary(field)
-	all := t.stats[field]
-	if all == nil {
-		return s
-	}
-	stats, coding := all[t.number], column.CodingOf(t.scan.Schema.Fields[field].Type)
-	s.Known, s.Lo, s.Hi = stats.Known, coding.KeyOfBits(stats.Min), coding.KeyOfBits(stats.Max)
-	switch stats.Nulls {
-	case 0:
-		s.Present = predicate.All
-	case t.cells():
-		s.Present = predicate.None
-	}
-	return s
 }

@@ -83,7 +83,7 @@ func (s *scan) separate(groups [][]*fragment, fragments []*fragment, d, failures
 // indexBytes is about what open fragments take: the format's metadata, and the list of their tiles.
 func (s *scan) indexBytes(fragments ...*fragment) (n int64) {
 	for _, f := range fragments {
-		perTile := int64(tileBytes + 16*(len(s.fields)+s.Schema.Rank) + 48*len(s.described()))
+		perTile := int64(tileBytes + 16*(len(s.fields)+s.Schema.Rank) + s.statisticsBytes())
 		for d := range f.Bounds {
 			perTile += 2 * f.Bounds[d].Bytes()
 		}

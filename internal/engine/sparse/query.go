@@ -184,6 +184,7 @@ type scan struct {
 	ranges  *predicate.Filter
 	deletes []deletion
 	tested  []int    // the fields that the filter and the deletes read
+	added   []int    // the fields whose sums are read from the statistics
 	summing *summing // nil unless the cells are aggregated
 	cramped bool     // the budget has no room to fetch tiles ahead
 

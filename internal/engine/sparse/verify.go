@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +23,7 @@ func (a *Array) Verify(ctx context.Context, job *exec.Job, report func(covers st
 	fields := AllFields(a.Schema)
 	s := newScan(a, Query{Fields: fields, history: true})
 	s.tested, fields = fields, append(fields, format.Written, format.Deleted)
+	s.added = s.tested
 	fragments := s.liveFragments()
 	s.divide(job, fragments)
 	for _, f := range fragments {
@@ -125,5 +127,25 @@ func (s *scan) verifyField(ctx context.Context, t *tile, field int) error {
 			return t.fail(s.fieldName(field), format.Corruptf("cell %d is %s, outside the tile's stated bounds", row, predicate.Show(&col, row, f.Type)))
 		}
 	}
+	if stated, ok := (&summaries{s, t}).sum(field); ok && !addsUpTo(&col, coding, stated) {
+		return t.fail(s.fieldName(field), format.Corruptf("its cells do not add up to the tile's stated sum"))
+	}
 	return nil
+}
+
+// addsUpTo reports whether a sum from the statistics is that of some cells. Floats may have been added in any order.
+func addsUpTo(col *column.Column, coding column.Coding, stated uint64) bool {
+	var whole uint64
+	var sum, size float64
+	for row := range col.Len() {
+		if !col.Null(row) {
+			key := coding.Key(col.Cell(row))
+			number := coding.Number(key)
+			whole, sum, size = whole+key-coding.Zero(), sum+number, size+math.Abs(number)
+		}
+	}
+	if !coding.Float() {
+		return whole == stated
+	}
+	return math.IsInf(size, 0) || math.Abs(sum-math.Float64frombits(stated)) <= size*1e-6
 }

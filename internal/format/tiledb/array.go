@@ -85,16 +85,27 @@ func (a *array) Details(context.Context) ([]format.Detail, error) {
 		}
 		add("dimension labels", labels)
 	}
-	fragments, boxes := []fragmentDetail{}, [][]schema.Range(nil)
+	fragments := []fragmentDetail{}
 	for _, f := range a.Fragments {
 		fragments = append(fragments, fragmentDetail{f.Name.Text, [2]uint64{f.Name.Start, f.Name.End}, region(s, f.Domain), f.StoredSize()})
-		boxes = append(boxes, f.Domain)
 	}
-	if boxes != nil {
-		add("written", region(s, fragment.Union(s, boxes...)))
+	if written := a.written(); written != nil {
+		add("written", region(s, written))
 	}
 	add("fragments", fragments)
 	return details, nil
+}
+
+// written is the least region that holds all fragments, or nil if there are none.
+func (a *array) written() []schema.Range {
+	if len(a.Fragments) == 0 {
+		return nil
+	}
+	boxes := make([][]schema.Range, len(a.Fragments))
+	for i, f := range a.Fragments {
+		boxes[i] = f.Domain
+	}
+	return fragment.Union(a.Schema, boxes...)
 }
 
 func describeFields(fields []schema.Field) []fieldDetail {

@@ -205,7 +205,7 @@ func (d *design) chooseDims(context.Context) error {
 	if chunks == nil {
 		chunks = nd.DefaultChunks(shape, d.Type.Size)
 	}
-	keepsDomain := d.like != nil && d.dimType == nil && slices.Equal(d.like.info.Origin, d.Origin) && slices.Equal(d.like.info.Shape, shape)
+	keepsDomain := d.like != nil && !d.like.rebased && d.dimType == nil && slices.Equal(d.like.info.Origin, d.Origin) && slices.Equal(d.like.info.Shape, shape)
 	if !keepsDomain {
 		s.Current, s.Dims = nil, make([]schema.Field, len(shape))
 	}
@@ -317,17 +317,7 @@ func (d *design) keepWritten(context.Context) error {
 	} else if fill, unfit := like.info.Fill.Convert(d.Fill.Type); unfit != nil || !sameCell(fill, d.Fill) {
 		return nil //nolint:nilerr // the unwritten cells would read as another value
 	}
-	written := make(nd.Shape, len(d.Shape)).Box()
-	for _, l := range like.layers {
-		if !l.box.Overlaps(like.bounds) {
-			continue
-		}
-		box := l.box.Intersect(like.bounds).Within(like.bounds.Lo).Bounds()
-		if !written.Empty() {
-			box = box.Union(written)
-		}
-		written = box
-	}
+	written := like.WrittenBox()
 	d.description.written = &written
 	return nil
 }

@@ -53,6 +53,7 @@ func newDense(ctx context.Context, a *array, description description) (_ *dense,
 	if d.geometry, err = newGeometry(a.Schema); err != nil {
 		return nil, err
 	}
+	d.rebase(a.written())
 	for _, f := range a.Fragments {
 		if !f.Dense {
 			if err := d.addScattered(ctx, f); err != nil {
@@ -130,6 +131,22 @@ func (d *dense) stretch(shape nd.Shape) {
 }
 
 func (d *dense) Info() *format.Info { return d.info }
+
+// WrittenBox is the least box of indexes that holds every cell that was written.
+func (d *dense) WrittenBox() nd.Box {
+	written := make(nd.Shape, len(d.dims)).Box()
+	for _, l := range d.layers {
+		if !l.box.Overlaps(d.bounds) {
+			continue
+		}
+		box := l.box.Intersect(d.bounds).Within(d.bounds.Lo).Bounds()
+		if !written.Empty() {
+			box = box.Union(written)
+		}
+		written = box
+	}
+	return written
+}
 
 // Column implements format.Dataset.
 func (d *dense) Column(name string) (format.Dataset, error) {

@@ -21,6 +21,7 @@ type geometry struct {
 	cellOrder []int  // likewise, within a tile
 	bounds    nd.Box // the cells that the array has
 	open      []bool // the axes that are too long to index, and so end at their last written cell
+	rebased   bool   // dims are not the schema's, but start higher
 }
 
 func axisOrder(order schema.Order, rank int) []int {
@@ -57,6 +58,25 @@ func newGeometry(s *schema.Schema) (*geometry, error) {
 
 func errTooFar(dim *schema.Field) error {
 	return format.Markf(format.ErrLimit, "dimension %q has cells 2^63 or more above its low end, beyond any index", dim.Name)
+}
+
+// rebase makes an open axis start at coordinate 0, or at a lower one that was written, if its cells
+// lie too far above its low end to index. TileDB-Py's full_domain starts at the lowest int64.
+func (g *geometry) rebase(written []schema.Range) {
+	for i, r := range written {
+		dim := g.dims[i]
+		if !g.open[i] || g.bounds.Lo[i] > 0 || dim.Index(r.Hi) < math.MaxInt64 {
+			continue
+		}
+		if !dim.Type.IsSigned() || dim.Type.Int(dim.Domain.Lo) >= 0 || dim.Extent == nil {
+			continue
+		}
+		first := dim.Index(dim.Type.PutInt(min(dim.Type.Int(r.Lo), 0)))
+		within := first % dim.TileLength()
+		dim.Domain.Lo = dim.Coord(first - within)
+		g.dims, g.rebased = slices.Clone(g.dims), true
+		g.dims[i], g.bounds.Lo[i], g.bounds.Hi[i] = dim, int64(within), int64(within)
+	}
 }
 
 // box is the box of a fragment's domain.

@@ -35,6 +35,9 @@ func readInvitation(text []byte) (*invitation, error) {
 // Invite implements format.Tx.
 func (t *tx) Invite(_ context.Context, node format.Node) (_ []byte, err error) {
 	n := node.(*txNode)
+	if n.writer.rebased { // guests see no fragments, and so would count from the domain's low end
+		return nil, format.Unsupportedf("an array whose cells lie 2^63 or more above its domain's low end cannot be written in parts")
+	}
 	k := invitation{Description: n.writer.description, Shape: n.writer.bounds.Shape()}
 	if err := n.writer.chooseTime(n.writer.bounds); err != nil {
 		return nil, err

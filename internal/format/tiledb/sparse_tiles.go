@@ -46,7 +46,8 @@ func (t *sparseTiles) Has(field int) bool {
 
 func (t *sparseTiles) Stats(ctx context.Context, field int) ([]format.TileStats, error) {
 	slot, ok := t.slot(field)
-	if !ok {
+	// The statistics are of the cells that were given, and not of those that the filter has rounded.
+	if !ok || t.reader.Schema.Attrs[slot].Filters.Rounds() {
 		return nil, nil
 	}
 	stored, err := t.reader.Stats(ctx, slot)
@@ -65,6 +66,21 @@ func (t *sparseTiles) Stats(ctx context.Context, field int) ([]format.TileStats,
 		}
 	}
 	return stats, nil
+}
+
+// Sums is the sum of each tile of an attribute that has Stats, as the bits of an int64, uint64 or float64.
+func (t *sparseTiles) Sums(ctx context.Context, field int) ([]uint64, error) {
+	slot, _ := t.slot(field)
+	return t.reader.Sums(ctx, slot)
+}
+
+// TextBounds is the least and greatest text of each tile of an attribute in turn, or null where they are not known.
+func (t *sparseTiles) TextBounds(ctx context.Context, field int) (format.Column, error) {
+	slot, ok := t.slot(field)
+	if !ok {
+		return format.Column{}, nil
+	}
+	return t.reader.TextBounds(ctx, slot)
 }
 
 func (t *sparseTiles) Locate(ctx context.Context, field int) (func(int) (format.Stored, error), error) {

@@ -23,6 +23,7 @@ type source struct {
 	refusal error             // why it cannot be read, which does not keep other columns from it
 
 	nanIsNull bool
+	marks     *view.Coding // of integers that are their own values, but for those that are missing
 }
 
 // lasting is an array that can be read for as long as anything keeps its container open.
@@ -93,6 +94,9 @@ func (s *source) cellBytes() int64 {
 	if s.Type.IsSpan() {
 		return 96
 	}
+	if s.marks != nil {
+		return int64(s.Type.Size+nd.Float32.Size) + 1
+	}
 	if s.Nullable || s.Enum != nil {
 		return int64(s.read.Size+s.Type.Size) + 1
 	}
@@ -125,8 +129,14 @@ func (l *loader) ReadAt(ctx context.Context, _ []byte, _ int64) error {
 func (s *source) column(cells nd.Array, count int) (format.Column, error) {
 	c := format.NewColumn(s.Type)
 	if s.nanIsNull {
-		c.Data = cells.Data
-		return withNaNsNull(c, s.Type), nil
+		c.Data, c.Valid = cells.Data, notNaN(cells)
+		return c, nil
+	}
+	if s.marks != nil {
+		values := nd.New(nd.Float32, cells.Shape)
+		err := s.marks.Apply(values, cells)
+		c.Data, c.Valid = cells.Data, notNaN(values)
+		return c, err
 	}
 	if c.Size > 0 && !s.Nullable && s.Enum == nil {
 		c.Data = cells.Data
@@ -167,22 +177,34 @@ func (s *source) meant(ctx context.Context) (*source, error) {
 		return nil, err
 	}
 	attrs, err := stored.Attrs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if kind := s.Type.Kind; (kind == nd.Int || kind == nd.Uint) && decoded.Info() != stored.Info() {
+		// They stay integers if they can, since floats would make large ones equal.
+		coding, err := view.ReadCoding(stored.Info(), attrs)
+		if !coding.Scaled() {
+			m := *s
+			m.Type, m.Nullable, m.marks = coding.Counts, true, &coding
+			return &m, err
+		}
+	}
 	marks := stored.Info().Masks || slices.ContainsFunc(attrs, func(a format.Attr) bool { return a.Name == "_FillValue" || a.Name == "missing_value" })
 	m := newSource(s.array.Handle, s.Name, decoded)
 	if m.Type.Kind == nd.Float && !m.Nullable && (marks || decoded.Info() != stored.Info()) {
 		m.Nullable, m.nanIsNull = true, true
 	}
-	return m, err
+	return m, nil
 }
 
-func withNaNsNull(c format.Column, t nd.Type) format.Column {
-	coding := column.CodingOf(t)
-	numbers := column.Bitmap{}.Full(c.Len())
+// notNaN is 1 for each of some floats that is a number.
+func notNaN(floats nd.Array) []byte {
+	coding, valid := column.CodingOf(floats.Type), make([]byte, floats.Shape.Cells())
+	numbers := column.Bitmap{}.Full(len(valid))
 	lo, hi := coding.Limits()
-	coding.Between(numbers, c.Data, lo, hi)
-	c.Valid = make([]byte, c.Len())
+	coding.Between(numbers, floats.Data, lo, hi)
 	for _, row := range numbers.Rows(nil) {
-		c.Valid[row] = 1
+		valid[row] = 1
 	}
-	return c
+	return valid
 }

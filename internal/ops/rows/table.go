@@ -23,8 +23,9 @@ type Table struct {
 	schema  format.Schema
 	columns []*source
 	rows    int64
-	origin  int64
-	records bool // its columns have no attributes of their own
+	first   int64 // the index of the first row in the columns
+	origin  int64 // its number
+	records bool  // its columns have no attributes of their own
 }
 
 // AsTable views an object as a sparse array, which shares its handle: closing either closes both.
@@ -62,12 +63,13 @@ func (t *Table) addMembers(a *object.Array, dim *format.Field) error {
 	if len(info.Shape) != 1 {
 		return notTable("it has %d axes", len(info.Shape))
 	}
-	t.rows = info.Shape[0]
+	t.first, t.rows = writtenRows(a)
+	t.origin = t.first
 	if info.Dims != nil && info.Dims[0] != "" {
 		dim.Name = info.Dims[0]
 	}
 	if info.Origin != nil {
-		if t.origin = info.Origin[0]; info.UnsignedOrigin && (t.origin < 0 || t.origin+t.rows < 0) {
+		if t.origin += info.Origin[0]; info.UnsignedOrigin && (t.origin < 0 || t.origin+t.rows < 0) {
 			dim.Type = nd.Uint64
 		}
 	}
@@ -90,6 +92,22 @@ func (t *Table) addMembers(a *object.Array, dim *format.Field) error {
 	return nil
 }
 
+// partial is an array that has room for more cells than have been written, and whose readers go by those.
+type partial interface {
+	// WrittenBox is the least box of indexes that holds every cell that was written.
+	WrittenBox() nd.Box
+}
+
+// writtenRows is the cells of an array with one axis that count as rows. All of a slice do.
+func writtenRows(a *object.Array) (first, count int64) {
+	shape := a.Data.Info().Shape
+	if p, ok := a.Stored.(partial); ok && slices.Equal(shape, a.Stored.(format.Dataset).Info().Shape) {
+		box := p.WrittenBox()
+		return box.Lo[0], box.Hi[0] - box.Lo[0]
+	}
+	return 0, shape[0]
+}
+
 // addArrays makes a column of each member of a group.
 func (t *Table) addArrays(ctx context.Context, g *object.Group) error {
 	links, err := g.StoredLinks(ctx)
@@ -110,7 +128,10 @@ func (t *Table) addArrays(ctx context.Context, g *object.Group) error {
 			return notTable("its member %q is %s", link.Name, object.KindOf(obj))
 		}
 		shape := a.Shape()
-		if len(shape) == 0 || i > 0 && shape[0] != t.rows {
+		if len(shape) == 0 {
+			return notTable("its member %q has no axes", link.Name)
+		}
+		if i > 0 && shape[0] != t.rows {
 			return notTable("its member %q has shape %v, where %q has %d rows", link.Name, shape, links[0].Name, t.rows)
 		}
 		t.rows, t.columns = shape[0], append(t.columns, newSource(a.Handle, link.Name, a.Data))
@@ -199,7 +220,9 @@ func (tiles) Close() error                                           { return ni
 func (t tiles) Locate(_ context.Context, field int) (func(int) (format.Stored, error), error) {
 	if field > 0 {
 		c := t.columns[field-1]
-		return func(tile int) (format.Stored, error) { return c.stored(t.start(tile), int64(t.Cells(tile))), nil }, c.refusal
+		return func(tile int) (format.Stored, error) {
+			return c.stored(t.first+t.start(tile), int64(t.Cells(tile))), nil
+		}, c.refusal
 	}
 	return func(tile int) (format.Stored, error) {
 		return format.Stored{Size: 8 * int64(t.Cells(tile)), Assemble: func([][]byte) (format.Column, error) {

@@ -58,6 +58,19 @@ func (m Measure) Result() (format.Field, error) {
 	return out, nil
 }
 
+// Adds reports whether the measure needs only the number and the sum of the cells.
+func (m Measure) Adds() bool { return m.Op == Sum || m.Op == Mean }
+
+// summed is the state after n cells, whose sum is the bits of an int64 or float64.
+func (m Measure) summed(n int64, sum uint64) state {
+	if m.coding().Float() {
+		return state{n: n, x: math.Float64frombits(sum)}
+	}
+	biasHi, biasLo := bits.Mul64(uint64(n), m.coding().Zero())
+	lo, carry := bits.Add64(sum, biasLo, 0)
+	return state{n: n, lo: lo, hi: uint64(int64(sum)>>63) + biasHi + carry}
+}
+
 func (m Measure) coding() column.Coding { return column.CodingOf(m.Of.Type) }
 
 func (m Measure) ofText() bool { return m.Op >= Min && m.coding().Size == 0 }
@@ -162,7 +175,7 @@ var firstGroup [block]uint32
 
 func (t *tally) addNumbers(c column.Column, groups []uint32) {
 	coding := t.coding()
-	adds := t.Op == Sum || t.Op == Mean
+	adds := t.Adds()
 	switch {
 	case adds && coding.Float() && c.Size == 4:
 		sumFloats(t.states, column.As[float32](c.Data), groups)

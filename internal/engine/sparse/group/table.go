@@ -74,11 +74,14 @@ func (t *Table) Add(b column.Batch) {
 	}
 }
 
-// AddKnown counts, towards one measure of a plan with no keys, n cells whose
-// least or greatest has the given key. It is not for sums.
-func (t *Table) AddKnown(measure int, n int64, key uint64) {
-	tally := &t.tallies[measure]
-	tally.join(&tally.states[0], state{n: n, lo: key})
+// AddKnown counts, towards one measure of a plan with no keys, n cells. The value is the key of
+// their least or greatest, or the bits of their sum as an int64 or float64. It is not for Std.
+func (t *Table) AddKnown(measure int, n int64, value uint64) {
+	tally, known := &t.tallies[measure], state{n: n, lo: value}
+	if tally.Adds() {
+		known = tally.summed(n, value)
+	}
+	tally.join(&tally.states[0], known)
 }
 
 func (t *Table) merge(partial column.Batch) {

@@ -95,11 +95,8 @@ func Unseal(b []byte, key *Key) ([]byte, error) {
 
 // UnsealAt decodes the generic tile at an offset of a file of size bytes.
 func UnsealAt(ctx context.Context, file format.ReaderAt, offset, size uint64, key *Key) ([]byte, error) {
-	if offset > size || size-offset < genericHeader {
-		return nil, format.Corruptf("a metadata tile at offset %d passes the end of its file", offset)
-	}
-	tile := make([]byte, min(size-offset, 1024)) // most are this small
-	if err := file.ReadAt(ctx, tile, int64(offset)); err != nil {
+	tile, err := startAt(ctx, file, offset, size)
+	if err != nil {
 		return nil, err
 	}
 	stored := min(wire.Uint(tile[4:12]), 2*MaxGeneric)
@@ -111,4 +108,22 @@ func UnsealAt(ctx context.Context, file format.ReaderAt, offset, size uint64, ke
 		}
 	}
 	return Unseal(tile, key)
+}
+
+// SizeAt is how many bytes [UnsealAt] would give.
+func SizeAt(ctx context.Context, file format.ReaderAt, offset, size uint64) (uint64, error) {
+	tile, err := startAt(ctx, file, offset, size)
+	if err != nil {
+		return 0, err
+	}
+	return wire.Uint(tile[12:20]), nil
+}
+
+// startAt reads at least the header of a generic tile.
+func startAt(ctx context.Context, file format.ReaderAt, offset, size uint64) ([]byte, error) {
+	if offset > size || size-offset < genericHeader {
+		return nil, format.Corruptf("a metadata tile at offset %d passes the end of its file", offset)
+	}
+	tile := make([]byte, min(size-offset, 1024)) // most are this small
+	return tile, file.ReadAt(ctx, tile, int64(offset))
 }

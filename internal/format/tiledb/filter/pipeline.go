@@ -225,3 +225,8 @@ func (p Pipeline) Check(t datatype.Type, varying bool) error {
 func (p Pipeline) Picky() bool {
 	return slices.ContainsFunc(p.Filters, func(f Filter) bool { return f.Kind == FloatScale || f.Kind == PositiveDelta })
 }
+
+// Rounds reports whether cells may read back other than they were written.
+func (p *Pipeline) Rounds() bool {
+	return slices.ContainsFunc(p.Filters, func(f Filter) bool { return f.Kind == FloatScale })
+}

@@ -66,6 +66,15 @@ func (r *Reader) record(ctx context.Context, offset uint64) *wire.Reader {
 	return record
 }
 
+// recordSize is how many bytes [Reader.record] would give.
+func (r *Reader) recordSize(ctx context.Context, offset uint64) (uint64, error) {
+	file := r.file(MetadataFile)
+	if err := file.Pin(ctx); err != nil {
+		return 0, err
+	}
+	return filter.SizeAt(ctx, file, offset, uint64(file.Size()))
+}
+
 func (r *Reader) legacy(ctx context.Context) (*legacy, error) {
 	again := *r.Fragment
 	return again.loadLegacy(ctx)
@@ -170,6 +179,12 @@ func (r *Reader) Stats(ctx context.Context, slot int) (s Stats, err error) {
 		s.Nulls, err = r.list(ctx, nullCounts, slot, true)
 	}
 	return s, r.fail(err)
+}
+
+// Sums is the Sums of a slot that has [Reader.Stats].
+func (r *Reader) Sums(ctx context.Context, slot int) ([]uint64, error) {
+	list, err := r.list(ctx, sums, slot, false)
+	return list, r.fail(err)
 }
 
 // Conditions lists the deletes that DeleteTimeSlot accounts for, each as "__commits/NAME.del".
