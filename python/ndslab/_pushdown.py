@@ -102,7 +102,7 @@ def _metadata(schema: pa.Schema) -> Iterator[tuple[bytes, bytes]]:
     address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )(capsule, b"arrow_schema")
-    at = (ctypes.c_void_p * 3).from_address(address)[2]
+    at = (ctypes.c_size_t * 3).from_address(address)[2]
     pairs, at, texts = ctypes.c_int32.from_address(at).value, at + 4, []
     for _ in range(2 * pairs):
         size = ctypes.c_int32.from_address(at).value
@@ -233,10 +233,10 @@ def from_polars(expression: Any, schema: pa.Schema) -> str | None:
             case {"Function": {"input": [inner], "function": {"Boolean": "Not"}}}:
                 return visit(inner, not negated, depth + 1)
             case {"Function": {"input": [{"Column": column}, *args], "function": {"Boolean": test}}}:
-                return function(column, test, args, negated)
+                return boolean(column, test, args, negated)
         return None
 
-    def function(column: str, test: Any, args: list[Any], negated: bool) -> str | None:
+    def boolean(column: str, test: Any, args: list[Any], negated: bool) -> str | None:
         match test, args:
             case (("IsNull" | "IsNotNull"), []):
                 return writer.null(column, negated == (test == "IsNull"))
