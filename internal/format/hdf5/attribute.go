@@ -52,7 +52,7 @@ func (o object) readAttrs(ctx context.Context) ([]format.Attr, error) {
 	return attrs, ctx.Err()
 }
 
-// attributes lists the attribute messages. Their types and spaces are parsed by [attribute.read].
+// attributes lists the attribute messages. Their types and spaces are parsed by [attribute.parse].
 func (o object) attributes(ctx context.Context) ([]*attribute, error) {
 	var list []*attribute
 	var allowance wire.Allowance
@@ -168,19 +168,24 @@ func (a *attribute) read(ctx context.Context) format.Attr {
 	return attr
 }
 
-func (a *attribute) value(ctx context.Context) (_ nd.Array, err error) {
-	f := a.file
-	if a.stored, err = f.storedType(ctx, a.Type, a.SharedType); err != nil {
-		return nd.Array{}, err
-	}
-	space, _, err := f.unshare(ctx, header.Dataspace, a.Space, a.SharedSpace)
-	if err != nil {
-		return nd.Array{}, err
-	}
-	if a.space, err = message.ParseDataspace(f.source.Sizes, space); err != nil {
+func (a *attribute) value(ctx context.Context) (nd.Array, error) {
+	if err := a.parse(ctx); err != nil {
 		return nd.Array{}, err
 	}
 	return decodeCells(a.cells, a.stored, shapeOf(a.space), a.Data)
+}
+
+// parse sets the attribute's type and space.
+func (a *attribute) parse(ctx context.Context) (err error) {
+	f := a.file
+	if a.stored, err = f.storedType(ctx, a.Type, a.SharedType); err != nil {
+		return err
+	}
+	space, _, err := f.unshare(ctx, header.Dataspace, a.Space, a.SharedSpace)
+	if err == nil {
+		a.space, err = message.ParseDataspace(f.source.Sizes, space)
+	}
+	return err
 }
 
 // shapeOf gives a null space the shape (0,).

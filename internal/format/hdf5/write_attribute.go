@@ -52,8 +52,18 @@ func (t *tx) setAttrs(ctx context.Context, n *node, attrs []*newAttr) error {
 
 // dropAttr counts off, and frees, what a stored attribute points to.
 func (t *tx) dropAttr(ctx context.Context, a *attribute) error {
-	if a.err == nil && a.stored.Stored != nil {
-		t.values.add(t.sink.Sizes, a.stored.Stored, a.Data)
+	err := a.err
+	if err == nil {
+		err = a.parse(ctx)
+	}
+	if format.UnlessDamage(err) != nil {
+		return err
+	}
+	if err == nil && a.stored.Stored != nil {
+		// What follows the cells is padding, which may hold anything.
+		if size := shapeOf(a.space).Bytes(a.stored.Stored.Size); size >= 0 && size <= int64(len(a.Data)) {
+			t.values.add(t.sink.Sizes, a.stored.Stored, a.Data[:size])
+		}
 	}
 	if !a.SharedType {
 		return nil
