@@ -26,6 +26,13 @@ func (c *container) openArray(ctx context.Context, dir string) (*array, error) {
 	return &array{stored, c}, err
 }
 
+func (a *array) classify(ctx context.Context) (format.Object, error) {
+	if a.Schema.Sparse {
+		return openSparse(a)
+	}
+	return openDense(ctx, a)
+}
+
 func (a *array) ID() string { return a.container.id(a.Dir) }
 
 func (a *array) Attrs(ctx context.Context) ([]format.Attr, error) { return readAttrs(ctx, a.Metadata) }

@@ -21,6 +21,7 @@ type txNode struct {
 	listing  func(context.Context) error // fails unless a member with no folder is still listed
 
 	// An array has these.
+	base   *array // as it was stored, once that is needed
 	change *directory.Change
 	writer *writer
 	shared *invitation // set if guests have written it
@@ -46,10 +47,29 @@ func (n *txNode) Folder() *folder.Folder { return &n.folder }
 var errNoFolder = format.Markf(format.ErrNoObject, "the member is listed, but its folder is no array or group")
 
 func (n *txNode) Stored(ctx context.Context) (format.Object, error) {
-	if n.kind == directory.Neither {
+	switch n.kind {
+	case directory.Neither:
 		return nil, errNoFolder
+	case directory.IsGroup:
+		return n.tx.open(ctx, n.folder.Dir(), n.kind)
 	}
-	return n.tx.open(ctx, n.folder.Dir(), n.kind)
+	a, err := n.storedArray(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.classify(ctx)
+}
+
+// storedArray opens an array once, so that the Tx reads and edits one state of it.
+func (n *txNode) storedArray(ctx context.Context) (*array, error) {
+	if n.base == nil {
+		a, err := n.tx.openArray(ctx, n.folder.Dir())
+		if err != nil {
+			return nil, err
+		}
+		n.base = a
+	}
+	return n.base, nil
 }
 
 func (n *txNode) checkKey(ctx context.Context) error {

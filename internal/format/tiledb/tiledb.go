@@ -121,13 +121,10 @@ func (c *container) open(ctx context.Context, dir string, kind directory.Kind) (
 		return g.classify(ctx)
 	}
 	a, err := c.openArray(ctx, dir)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case a.Schema.Sparse:
-		return openSparse(a)
 	}
-	return openDense(ctx, a)
+	return a.classify(ctx)
 }
 
 // reader is the one reader of a fragment, which the container closes.

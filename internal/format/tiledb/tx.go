@@ -203,7 +203,7 @@ func (t *tx) Edit(ctx context.Context, node format.Node, invitation []byte) (for
 		_, err := n.accept(ctx, invitation)
 		return n.writer, err
 	}
-	a, err := t.openArray(ctx, n.folder.Dir())
+	a, err := n.storedArray(ctx)
 	if err != nil {
 		return nil, err
 	} else if a.Schema.Sparse {

@@ -36,8 +36,14 @@ type Array struct {
 
 func newArray(e *Env, dir string) *Array {
 	a := &Array{Env: e, Dir: dir, commits: new(commits), Metadata: &Log{env: e}}
-	a.source = fragment.Source{Store: e.Store, Key: e.Key, Schema: a.loadSchema}
+	a.source = fragment.Source{Store: e.Store, Key: e.Key, Schema: a.loadSchema, Withdrawn: a.withdrawn}
 	return a
+}
+
+// withdrawn reports whether a fragment is known to be committed no longer.
+func (a *Array) withdrawn(ctx context.Context, name fragment.Name) bool {
+	latest, err := a.Env.loadCommits(ctx, a.Dir)
+	return err == nil && !latest.has(name)
 }
 
 // Open reads an array's schema, its commits and the footers of its fragments.

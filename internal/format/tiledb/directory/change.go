@@ -32,6 +32,7 @@ type Change struct {
 	enums     map[string]*schema.Enumeration // to write, by file
 	writers   map[*fragment.Writer][]*fragment.Fragment
 	parts     []Part
+	boxes     [][]schema.Range // those of the dense fragments that it has written
 	deletes   []Delete
 	undo      []string // the files that Commit has tried to write, in order
 	dropped   []string // its own fragments that a later one has replaced
@@ -229,6 +230,9 @@ func (c *Change) Finish(ctx context.Context, w *fragment.Writer, domain []schema
 		return nil, err
 	}
 	c.parts = append(c.parts, Part{Name: f.Name.Text, Files: w.Files(), Schema: f.Schema.File, replaces: c.writers[w]})
+	if f.Dense {
+		c.boxes = append(c.boxes, domain)
+	}
 	delete(c.writers, w)
 	return f, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
+	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 )
 
 func errConflict(what string) error {
@@ -21,7 +22,7 @@ func (c *Change) Extend() { c.extends = true }
 func (c *Change) Exclusive() { c.exclusive = true }
 
 // Check fails if another writer has done to an existing array what would lose this change,
-// or what this change would lose. Plain writes never stand in each other's way.
+// or what this change would lose.
 func (c *Change) Check(ctx context.Context) error {
 	a := c.Base
 	schemas, err := a.Env.listNamed(ctx, a.Dir+"/"+schemaDir)
@@ -84,18 +85,35 @@ func (c *Change) checkAgainst(ctx context.Context, f committed) error {
 	case !a.Schema.Sparse && !c.merges() && f.Start < f.End && f.Start >= c.began && (c.tag == "" || !a.Env.Dated):
 		// It has fill values where its sources had nothing, which would hide these cells.
 		return errConflict("consolidated the array")
-	case !c.extends:
+	}
+	// The later time wins, and this change took its own when it began.
+	later := f.Start >= c.began && len(c.boxes) > 0 && !c.merges() && !a.Env.Dated
+	if !c.extends && !later {
 		return nil
 	}
 	added, err := a.loadFragment(ctx, f, nil)
-	if err != nil {
+	if err != nil || added.Domain == nil {
 		return err
 	}
 	last := func(f *fragment.Fragment) uint64 { return a.Schema.Dims[0].Index(f.Domain[0].Hi) }
-	if added.Domain != nil && !slices.ContainsFunc(a.Fragments, func(old *fragment.Fragment) bool { return last(old) >= last(added) }) {
+	if c.extends && !slices.ContainsFunc(a.Fragments, func(old *fragment.Fragment) bool { return last(old) >= last(added) }) {
 		return errConflict("appended to the array")
 	}
+	if later && slices.ContainsFunc(c.boxes, func(box []schema.Range) bool { return overlap(a.Schema, box, added.Domain) }) {
+		return errConflict("wrote some of the same cells")
+	}
 	return nil
+}
+
+// overlap reports whether two boxes of a dense array have a cell in common.
+func overlap(s *schema.Schema, a, b []schema.Range) bool {
+	for i := range s.Dims {
+		dim := &s.Dims[i]
+		if dim.Index(a[i].Hi) < dim.Index(b[i].Lo) || dim.Index(b[i].Hi) < dim.Index(a[i].Lo) {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *commits) hasTag(tag string) bool {

@@ -27,6 +27,8 @@ type Source struct {
 	Key   *filter.Key
 	// Schema loads the schema in the file of this name.
 	Schema func(ctx context.Context, file string) (*schema.Schema, error)
+	// Withdrawn tells a fragment that a writer has taken away from one that has lost a file.
+	Withdrawn func(ctx context.Context, name Name) bool
 }
 
 // Fragment is the footer of a fragment. It holds no file open, and never changes.

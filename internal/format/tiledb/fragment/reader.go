@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -40,9 +41,23 @@ func (r *Reader) file(name string) *storage.Lazy {
 		r.files = map[string]*storage.Lazy{}
 	}
 	if r.files[name] == nil {
-		r.files[name] = storage.NewLazy(r.source.Store, r.Dir+"/"+name)
+		r.files[name] = storage.NewLazy(ownFiles{r.source.Store, r.Fragment}, r.Dir+"/"+name)
 	}
 	return r.files[name]
+}
+
+// ownFiles opens a fragment's files, and says so if a writer is why one is missing.
+type ownFiles struct {
+	storage.Store
+	of *Fragment
+}
+
+func (o ownFiles) Open(ctx context.Context, name string) (storage.Reader, error) {
+	r, err := o.Store.Open(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) && o.of.source.Withdrawn(ctx, o.of.Name) {
+		return nil, format.Changedf("the array was removed, replaced or vacuumed after it was opened; open it again")
+	}
+	return r, err
 }
 
 // fail names the fragment in an error.
