@@ -28,11 +28,11 @@ func (s *Stage) Commit(ctx context.Context, changes []format.Change, done func(c
 	c := &commit{Stage: s, listed: map[Object][]Member{}}
 	defer c.end(context.WithoutCancel(ctx))
 	visible, err := c.applyHidden(ctx, changes)
-	if err != nil {
-		return err
+	if err == nil {
+		err = c.finishDrafts(ctx, func(f *Folder) bool { return f.hidden && !f.inPlace })
 	}
-	if err := c.finishDrafts(ctx, func(f *Folder) bool { return f.hidden && !f.inPlace }); err != nil {
-		return err
+	if err != nil {
+		return s.Explain(ctx, err)
 	}
 	visible = fold(visible)
 	if err := c.begin(ctx, visible); err != nil {

@@ -85,6 +85,16 @@ func (s *Stage) checkMarker(ctx context.Context, f *Folder) error {
 	return err
 }
 
+// Explain turns a failure to write, before anything is visible, into [ErrVanished] if a draft has gone.
+func (s *Stage) Explain(ctx context.Context, err error) error {
+	for _, o := range s.drafts {
+		if f := o.Folder(); f.marker != "" && !f.removed() && errors.Is(s.checkMarker(ctx, f), ErrVanished) {
+			return ErrVanished
+		}
+	}
+	return err
+}
+
 // clear removes a draft that was not published. The marker goes last, so that
 // whatever a failure leaves is still known as leftovers.
 func (s *Stage) clear(ctx context.Context, f *Folder) error {

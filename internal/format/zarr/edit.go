@@ -87,6 +87,9 @@ func (w *writer) checkEdit(ctx context.Context) error {
 	if (atEdge || w.reshaped) && !slices.Equal(now.Shape(), w.Shape()) {
 		return errResized
 	}
+	if err := w.checkDropped(ctx); err != nil {
+		return err
+	}
 	return w.opts.Each(ctx, len(targets), func(ctx context.Context, i int) error {
 		if len(targets[i].seen) == 0 {
 			return nil

@@ -273,12 +273,12 @@ func (t *tx) Commit(ctx context.Context, changes []format.Change) error {
 	for _, n := range t.nodes {
 		if n.writer != nil && n.writer.fresh {
 			if err := n.writer.storeRest(ctx); err != nil {
-				return err
+				return t.stage.Explain(ctx, err)
 			}
 		}
 	}
 	if err := t.overlap.wait(ctx); err != nil {
-		return err
+		return t.stage.Explain(ctx, err)
 	}
 	if err := t.checkConditions(ctx); err != nil {
 		return err

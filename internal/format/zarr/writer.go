@@ -29,7 +29,8 @@ type writer struct {
 	old   nd.Shape // before any Resize
 	pack  *output  // set if it writes a part, whose chunks only go there
 
-	reshaped bool // it has been resized, if only back to its old shape
+	reshaped bool    // it has been resized, if only back to its old shape
+	kept     *nd.Box // the cells that no resize has dropped; nil if it has only had appends
 
 	packs   string // the folder of its guests' packs, if it has any
 	adopted []*storage.Lazy
