@@ -165,7 +165,7 @@ func (c *Container) release() error {
 func (c *Container) Find(ctx context.Context, path string) (obj Object, err error) {
 	err = Guard(c.Target.File, path, func() error {
 		found, err := c.Lookup(ctx, path)
-		if errors.Is(err, ErrNoObject) {
+		if errors.Is(err, ErrNoObject) && !c.changes { // a transaction would depend on the whole listing
 			return withSuggestions(ctx, c, path, err)
 		} else if err == nil {
 			obj, err = c.wrap(found, path)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/locate"
+	"github.com/ndslab/ndslab/storage"
 )
 
 // Group makes a group, unless one is there. The groups above any new object are made unasked.
@@ -97,7 +98,7 @@ func (tx *Tx) Remove(ctx context.Context, where string) error {
 func (tx *Tx) Move(ctx context.Context, from, to string, overwrite bool) error {
 	return tx.step(ctx, from, func(t *tree) error {
 		if err := t.move(ctx, from, to, overwrite || tx.Options.Overwrite); errors.Is(err, format.ErrExists) {
-			return &Error{File: tx.Target.File, Object: to, Err: explainExists(err)}
+			return &Error{File: tx.Target.File, Object: to, Err: err}
 		} else if err != nil || from == to {
 			return err
 		}
@@ -166,12 +167,28 @@ func Move(ctx context.Context, from, to string, opts *Options) error {
 		if err != nil {
 			return err
 		}
-		if t.Location("/") != tx.Target.Location("/") {
+		if same, err := sameContainer(ctx, t, tx.Target); err != nil {
+			return err
+		} else if !same {
 			err := format.Markf(fs.ErrInvalid, "it is not in %s; an object moves within its container, so copy it and then remove it", tx.Target.File)
 			return &Error{File: t.File, Object: t.Path, Err: err}
 		}
 		return tx.Move(ctx, tx.Path(""), t.Path, false)
 	})
+}
+
+// sameContainer sees through the spellings of a path.
+func sameContainer(ctx context.Context, a, b locate.Target) (bool, error) {
+	resolver, ok := a.Place.Store.(storage.Resolver)
+	if _, both := b.Place.Store.(storage.Resolver); !ok || !both || a.Place.Store.Traits().Root != b.Place.Store.Traits().Root {
+		return a.Location("/") == b.Location("/"), nil
+	}
+	first, err := resolver.Resolve(ctx, a.Place.Name)
+	if err != nil {
+		return false, err
+	}
+	second, err := resolver.Resolve(ctx, b.Place.Name)
+	return first == second, err
 }
 
 // ErrNotEmpty refuses to remove much at once.
@@ -181,7 +198,7 @@ var ErrNotEmpty = format.Markf(fs.ErrInvalid, "it is a whole container, or a gro
 func Remove(ctx context.Context, location string, recursive bool, opts *Options) error {
 	return Revise(ctx, location, opts, func(tx *Tx) error {
 		if where := tx.Path(""); !recursive {
-			if err := tx.step(ctx, where, func(t *tree) error { return t.checkEmpty(ctx, where) }); err != nil {
+			if err := tx.step(ctx, where, func(t *tree) error { return tx.checkEmpty(ctx, t, where) }); err != nil {
 				return err
 			}
 		}
@@ -189,7 +206,7 @@ func Remove(ctx context.Context, location string, recursive bool, opts *Options)
 	})
 }
 
-func (t *tree) checkEmpty(ctx context.Context, where string) error {
+func (tx *Tx) checkEmpty(ctx context.Context, t *tree, where string) error {
 	if where == "/" {
 		return ErrNotEmpty
 	}
@@ -197,7 +214,7 @@ func (t *tree) checkEmpty(ctx context.Context, where string) error {
 	if err != nil || e.node == nil || e.node.kind != format.GroupKind {
 		return err
 	}
-	links, err := e.node.currentLinks(ctx)
+	links, err := tx.currentLinks(ctx, e.node)
 	if len(links) > 0 {
 		return ErrNotEmpty
 	}

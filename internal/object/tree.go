@@ -184,6 +184,12 @@ func (o outside) Error() string {
 
 func (outside) Is(kind error) bool { return kind == errors.ErrUnsupported }
 
+// absent is the error of a slot in a group that holds nothing.
+type absent struct{ slot }
+
+func (a absent) Error() string { return fmt.Sprintf("%v: %q", ErrNoObject, a.name) }
+func (absent) Unwrap() error   { return ErrNoObject }
+
 // find is the object at a path.
 func (t *tree) find(ctx context.Context, where string) (*node, error) {
 	return (&walk{tree: t}).to(ctx, nil, where)
@@ -231,7 +237,7 @@ func (w *walk) enter(ctx context.Context, at slot) (n *node, err error) {
 	case e == nil && at.group == nil:
 		err = errNoFile
 	case e == nil:
-		err = fmt.Errorf("%w: %q", ErrNoObject, at.name)
+		err = absent{at}
 	case e.node != nil:
 		n = e.node
 	case e.link.Kind != format.Soft:

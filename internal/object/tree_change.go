@@ -116,8 +116,10 @@ func (t *tree) occupant(ctx context.Context, where string) (slot, *entry, error)
 		return at, nil, err
 	}
 	e, err := t.entry(ctx, at)
-	if e == nil && err == nil {
-		err = fmt.Errorf("%w: %q", ErrNoObject, at.name)
+	if e == nil && err == nil && at.group == nil {
+		err = errNoFile
+	} else if e == nil && err == nil {
+		err = absent{at}
 	}
 	return at, e, err
 }
@@ -155,7 +157,7 @@ func (t *tree) move(ctx context.Context, from, to string, overwrite bool) error 
 	}
 	taken, err := t.entry(ctx, target)
 	if err == nil && taken != nil {
-		err = t.makeWay(ctx, from, to, taken, overwrite)
+		err = t.makeWay(ctx, from, to, e, taken, overwrite)
 	}
 	if err != nil {
 		return err
@@ -166,7 +168,7 @@ func (t *tree) move(ctx context.Context, from, to string, overwrite bool) error 
 }
 
 // makeWay removes what a move is to replace.
-func (t *tree) makeWay(ctx context.Context, from, to string, taken *entry, overwrite bool) error {
+func (t *tree) makeWay(ctx context.Context, from, to string, moved, taken *entry, overwrite bool) error {
 	if !overwrite {
 		return format.ErrExists
 	}
@@ -175,6 +177,10 @@ func (t *tree) makeWay(ctx context.Context, from, to string, taken *entry, overw
 		return err
 	} else if taken.node != nil && slices.Contains(w.way, taken.node) {
 		return format.Markf(fs.ErrInvalid, "an object cannot take the place of a group that holds it")
+	}
+	// A link that leads nowhere may be moved too, so only the way counts.
+	if _, _ = w.to(ctx, nil, from); moved.node == nil && taken.node != nil && slices.Contains(w.way, taken.node) {
+		return format.Markf(fs.ErrInvalid, "a link cannot take the place of what it leads to, or through")
 	}
 	return t.remove(ctx, to)
 }

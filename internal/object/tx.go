@@ -31,7 +31,7 @@ type Tx struct {
 	log     *exec.Scratch
 	arrays  []openArray
 	writers []*Writer
-	reads   map[string]*read // by the path at which each object is stored
+	reads   map[read]any // what each has shown
 	flushed bool
 	ended   error
 }
@@ -98,6 +98,7 @@ func (tx *Tx) start(ctx context.Context) error {
 	}
 	j := tx.Job(ctx)
 	tx.tree, tx.log = t, j.NewScratch(j.StageShare())
+	tx.reads = map[read]any{}
 	return nil
 }
 
@@ -156,7 +157,9 @@ func (tx *Tx) step(ctx context.Context, where string, work func(t *tree) error) 
 		if err := tx.resume(ctx); err != nil {
 			return err
 		}
-		return tx.tree.atomically(func() error { return explainExists(work(tx.tree)) })
+		err := tx.tree.atomically(func() error { return explainExists(work(tx.tree)) })
+		tx.noteAbsence(err)
+		return err
 	})
 	if _, partial := errors.AsType[format.Partial](err); partial {
 		tx.ended = err
@@ -232,6 +235,9 @@ func (tx *Tx) commit(ctx context.Context, then error) error {
 			if err := a.flush(ctx, tx); err != nil {
 				return err
 			}
+		}
+		for _, w := range tx.writers {
+			w.orphaned = w.orphaned || w.displaced(ctx)
 		}
 		if err := context.Cause(ctx); err != nil {
 			return err

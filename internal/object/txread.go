@@ -1,14 +1,11 @@
 package object
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
@@ -39,8 +36,10 @@ func (c txContainer) Lookup(ctx context.Context, where string) (found format.Obj
 	o := txObject{tx: c.tx, path: where}
 	err = o.with(ctx, func(n *node) error {
 		o.id = fmt.Sprintf("%p", n)
-		found, err = o.classify(n)
-		return err
+		if found, err = o.classify(n); err != nil || n.kind != format.ArrayKind {
+			return err
+		}
+		return c.tx.noteRead(ctx, n, itsShape)
 	})
 	return found, err
 }
@@ -90,7 +89,7 @@ func (o txObject) ID() string { return o.id }
 
 func (o txObject) Attrs(ctx context.Context) (attrs []format.Attr, err error) {
 	err = o.with(ctx, func(n *node) error {
-		if err := o.tx.noteRead(ctx, n, false); err != nil {
+		if err := o.tx.noteRead(ctx, n, itsAttrs); err != nil {
 			return err
 		}
 		attrs, err = n.currentAttrs(ctx)
@@ -110,13 +109,16 @@ type txGroup struct{ txObject }
 
 func (g txGroup) Links(ctx context.Context) (links []format.Link, err error) {
 	err = g.with(ctx, func(n *node) error {
-		links, err = n.currentLinks(ctx)
+		links, err = g.tx.currentLinks(ctx, n)
 		return err
 	})
 	return links, err
 }
 
-func (n *node) currentLinks(ctx context.Context) (links []format.Link, err error) {
+func (tx *Tx) currentLinks(ctx context.Context, n *node) (links []format.Link, err error) {
+	if err := tx.noteRead(ctx, n, itsMembers); err != nil {
+		return nil, err
+	}
 	if n.origin != "" {
 		stored, err := n.stored()
 		if group, ok := stored.(format.Group); ok {
@@ -170,7 +172,7 @@ func (a *txArray) read(ctx context.Context, at, sel nd.Selection, p format.Plann
 		return err
 	}
 	err = a.with(ctx, func(n *node) error {
-		if err := a.tx.noteRead(ctx, n, true); err != nil {
+		if err := a.tx.noteRead(ctx, n, itsCells); err != nil {
 			return err
 		}
 		cells, err := a.tx.cellsOf(ctx, n)
@@ -201,86 +203,4 @@ func (tx *Tx) cellsOf(ctx context.Context, n *node) (format.Dataset, error) {
 	stored, err := n.stored()
 	cells, _ := stored.(format.Dataset)
 	return cells, err
-}
-
-// read is what a transaction has seen of a stored object.
-type read struct {
-	version  *string
-	attrs    []format.Attr
-	hasAttrs bool
-}
-
-// noteRead remembers the state of an object's cells or attributes, since what the
-// transaction writes may follow from them. A format of one file keeps other writers out anyway.
-func (tx *Tx) noteRead(ctx context.Context, n *node, cells bool) error {
-	if n.origin == "" || !tx.tree.caps.Folders {
-		return nil
-	}
-	stored, err := n.stored()
-	if err != nil {
-		return err
-	}
-	r := cmp.Or(tx.reads[n.origin], new(read))
-	if cells && r.version == nil {
-		version, err := stored.Version(ctx)
-		if err != nil {
-			return err
-		}
-		r.version = &version
-	} else if !cells && !r.hasAttrs {
-		if r.attrs, err = stored.Attrs(ctx); err != nil {
-			return err
-		}
-		r.hasAttrs = true
-	}
-	if tx.reads == nil {
-		tx.reads = map[string]*read{}
-	}
-	tx.reads[n.origin] = r
-	return nil
-}
-
-// validateReads fails if another writer has changed what the transaction has read.
-func (tx *Tx) validateReads(ctx context.Context) error {
-	if len(tx.reads) == 0 {
-		return nil
-	}
-	o := tx.Options
-	o.At = time.Time{}
-	opts, err := o.For(tx.Target, false)
-	if err != nil {
-		return err
-	}
-	c, err := tx.Target.Format.Open(ctx, tx.Target.Place, opts)
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	for where, r := range tx.reads {
-		same, err := r.holds(ctx, c, where)
-		if format.UnlessDamage(err) != nil {
-			return err
-		} else if !same {
-			return format.Changedf("another writer has changed %s, which this transaction has read; nothing was written, so try again", where)
-		}
-	}
-	return nil
-}
-
-func (r *read) holds(ctx context.Context, c format.Container, where string) (bool, error) {
-	now, err := c.Lookup(ctx, where)
-	if err != nil {
-		return false, err
-	}
-	if r.version != nil {
-		if version, err := now.Version(ctx); err != nil || version != *r.version {
-			return false, err
-		}
-	}
-	if !r.hasAttrs {
-		return true, nil
-	}
-	attrs, err := now.Attrs(ctx)
-	same := func(a, b format.Attr) bool { return a.Name == b.Name && reflect.DeepEqual(a.Value, b.Value) }
-	return err == nil && slices.EqualFunc(attrs, r.attrs, same), err
 }

@@ -133,11 +133,19 @@ func (tx *Tx) newWriter(where string, a *array) *Writer {
 	return w
 }
 
+// displaced reports whether the Writer's path has ceased to lead to its array, as after a step that went by another link.
+func (w *Writer) displaced(ctx context.Context) bool {
+	if w.array == nil {
+		return false
+	}
+	n, err := w.tx.tree.find(ctx, w.path)
+	return err != nil || n.array != w.array
+}
+
 // detach keeps what the Writer is asked without a step.
 func (w *Writer) detach() {
 	if w.array != nil {
-		w.info, w.orphaned = *w.array.Info(), w.orphaned || w.array.replaced
-		w.array = nil
+		w.info, w.array = *w.array.Info(), nil
 	}
 }
 
@@ -164,8 +172,8 @@ func (w *Writer) Path() string {
 // step runs one step on the array.
 func (w *Writer) step(ctx context.Context, work func(a *array) error) error {
 	return w.tx.step(ctx, w.Path(), func(t *tree) (err error) {
-		if w.orphaned || w.array != nil && w.array.replaced {
-			return format.Markf(fs.ErrClosed, "the transaction has removed or replaced the array that this writer was for")
+		if w.orphaned || w.displaced(ctx) {
+			return format.Markf(fs.ErrClosed, "the transaction has removed, replaced or moved the array that this writer was for")
 		}
 		if w.array != nil {
 			return work(w.array)
