@@ -181,3 +181,21 @@ def test_a_move_takes_any_spelling_of_its_container(container, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     ndslab.move(f"{container}/n", f"./{Path(container).name}/m")
     assert cells(f"{container}/m") == [0, 0]
+
+
+def test_text_that_is_opened_through_an_old_group_is_not_stale(tmp_path):
+    name = f"{tmp_path}/f.h5"
+    with ndslab.transaction(name) as t:
+        t.save("old", ["stale"], codec="none")
+        t.save("gap", np.zeros(3000), codec="none")
+        t.save("big", np.zeros(40_000), codec="none")
+        t.flush()
+        t.save("g/text", ["first"], codec="none")
+        t.flush()
+        t.save("gap2", np.zeros(3000), codec="none")
+        t.flush()
+        t.remove("old")
+        t.remove("big")  # which is enough to end the grace of what is free
+    root = ndslab.open(name)  # which keeps the file's first page, with the old text
+    ndslab.save(f"{name}/g/text", ["second"], codec="none", overwrite=True)
+    assert root["g/text"][...].tolist() == ["second"]

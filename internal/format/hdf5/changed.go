@@ -146,7 +146,7 @@ func (o object) opened(ctx context.Context, find func(from object) (object, erro
 			return again != nil || errors.Is(err, format.ErrNoObject), nil //nolint:nilerr // failing again is agreeing
 		}), err)
 	}
-	found, err := target.classify(ctx, nil)
+	found, err := target.classifyAfresh(ctx)
 	changed := target.confirm(ctx, func(now object) (bool, error) {
 		again, err := now.classify(ctx, nil)
 		if d, ok := found.(*dataset); ok {
@@ -165,6 +165,24 @@ func (o object) opened(ctx context.Context, find func(from object) (object, erro
 		return nil, err
 	}
 	return found, nil
+}
+
+// classifyAfresh is classify for a header that may be newer than the cached heaps. What
+// it keeps in one may since have taken the place of another, which no comparison would show.
+func (o object) classifyAfresh(ctx context.Context) (format.Object, error) {
+	found, err := o.classify(ctx, nil)
+	d, ok := found.(*dataset)
+	if err != nil || !ok || o.file.watch == nil {
+		return found, err
+	}
+	if _, external := d.bytes.(*externalFiles); !external && d.virtual == nil && !d.info.Type.HasSpans() {
+		return found, nil
+	}
+	if state, err := o.file.watch.Now(ctx); err != nil || state == o.file.watch.Opened {
+		return found, err
+	}
+	o.file.source.Forget()
+	return o.classify(ctx, nil)
 }
 
 func sameMessages(a, b object, types ...header.Type) bool {

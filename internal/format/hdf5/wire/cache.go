@@ -14,6 +14,7 @@ type Cache struct {
 
 type cacheKey struct {
 	source *Source
+	epoch  int64
 	addr   int64
 	kind   any // a nil pointer to the value's type: damage can give one address two meanings
 }
@@ -61,10 +62,13 @@ func (c *Cache) add(key cacheKey, e cacheEntry) {
 	c.used += e.cost
 }
 
+// Forget has the source read anew all that it has cached so far.
+func (s *Source) Forget() { s.epoch.Add(1) }
+
 // Cached is the structure at addr, from the cache or else from load, which also
 // gives its size in memory, or [Fleeting]. Nobody may change the structure.
 func Cached[T any](s *Source, addr int64, load func() (*T, int, error)) (*T, error) {
-	key := cacheKey{s, addr, (*T)(nil)}
+	key := cacheKey{s, s.epoch.Load(), addr, (*T)(nil)}
 	if v, ok := s.cache.get(key).(*T); ok {
 		return v, nil
 	}

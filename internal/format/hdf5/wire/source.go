@@ -39,6 +39,7 @@ type Source struct {
 	torn    []Patch
 
 	size  atomic.Int64
+	epoch atomic.Int64 // what was cached in an earlier one is not used
 	file  format.ReaderAt
 	cache *Cache
 }
