@@ -136,3 +136,18 @@ def test_there_and_back(corpus, tmp_path, name):
         print(f"\nOUTCOME {'differs' if found else 'equal' if judged else 'unjudged'} {name} {via}")
     shutil.rmtree(tmp_path)
     assert not faults, "\n".join(faults)
+
+
+@pytest.mark.parametrize("source", sorted([*CORPUS.glob("**/*.h5ad"), *CORPUS.glob("**/*.nwb")]), ids=lambda p: p.name)
+def test_anndata_and_nwb_through_zarr(tmp_path, source):
+    """None is refused, and each opens again in its own library."""
+    middle, back = tmp_path / "via.zarr", tmp_path / f"back{source.suffix}"
+    ndslab.copy(source, middle)
+    ndslab.copy(middle, back)
+    judge = judges.by_anndata if source.suffix == ".h5ad" else judges.by_pynwb
+    want = judges.attempt(judge, source)
+    assert not isinstance(want, judges.Unreadable), want.error
+    assert judges.differences(want, judges.attempt(judge, back)) == []
+    assert judges.differences(judges.read_hdf5(source), judges.read_hdf5(back)) == []
+    if source.name == "adata.h5ad":  # the others have layouts of before anndata 0.8, which differed in Zarr
+        assert judges.differences(want, judges.attempt(judge, middle)) == []

@@ -36,7 +36,7 @@ func (c *copier) declareArray(ctx context.Context, whole *object.Array, item *co
 	if named != "" && asked.MaxShape == nil && c.tx.Target.Format.Capabilities().Scales {
 		asked.MaxShape = limitsOf(info, whole.Data.Info())
 	}
-	if c.spec.Field == "" && asked.Type.Equal(info.Type) && !c.spec.Type.Equal(info.Type) && info.Type.HasSpans() {
+	if c.spec.Field == "" && asked.Type.Equal(info.Type) && !c.spec.Type.Equal(info.Type) && (info.Type.HasSpans() || convention.HasRunes(info.Type)) {
 		if asked.Type, err = formerType(ctx, from); err != nil {
 			return err
 		}
@@ -79,6 +79,9 @@ func (c *copier) declareArray(ctx context.Context, whole *object.Array, item *co
 		c.spec.Virtual(whole.Name, &spec)
 	}
 	created, err := c.tx.Declare(ctx, item.to, format.Draft{Kind: format.ArrayKind, Spec: spec})
+	if errors.Is(err, errors.ErrUnsupported) && isRecordOfText(spec.Type) {
+		created, err = c.declareFixed(ctx, from, item.to, spec)
+	}
 	if err != nil || spec.Virtual != nil {
 		return err
 	}
