@@ -34,6 +34,7 @@ type writer struct {
 
 	packs   string // the folder of its guests' packs, if it has any
 	adopted []*storage.Lazy
+	claims  []storage.Claim
 
 	mu      sync.Mutex
 	targets map[string]*target // by key; a new array's leave once they are stored
@@ -252,6 +253,9 @@ func (b batch) chooseDraft(t *target) {
 
 // storeRest starts to store the files of a new array that still wait for chunks.
 func (w *writer) storeRest(ctx context.Context) error {
+	if err := w.claimLoose(ctx); err != nil {
+		return err
+	}
 	files := w.unretired()
 	return w.opts.Each(ctx, len(files), func(ctx context.Context, i int) error {
 		files[i].storing.Wait()

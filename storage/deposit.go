@@ -1,0 +1,187 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"sync"
+	"syscall"
+
+	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ndslab/ndslab/internal/vfs"
+)
+
+// Depositor is a store on which many processes can make files that one of them
+// then puts in place, with no copy, and with syncs that wait together.
+type Depositor interface {
+	// Deposit makes a file under a new name in a temporary folder. It may not be durable.
+	Deposit(ctx context.Context, name string, data []byte) (Deposit, error)
+	// Claim gives each deposit a second name, which must be new, and makes it durable
+	// there. It makes the folders above. It fails with ErrChanged if a deposit is gone or
+	// is not whole, and may then have made some of the names.
+	Claim(ctx context.Context, claims []Claim) error
+}
+
+// Deposit is what a file must hold when it is claimed.
+type Deposit struct {
+	Size int64
+	// Sum is the XXH64 of a file that was not synced, and so may be lost with its writer's host.
+	Sum *uint64
+}
+
+// Claim is a deposit, its name, and the name that it is to gain.
+type Claim struct {
+	Deposit
+	From, To string
+}
+
+// largestUnsynced is the size beyond which to sync a deposit costs less than to read it again.
+const largestUnsynced = 1 << 20
+
+// Deposit implements [Depositor].
+func (d *Disk) Deposit(ctx context.Context, name string, data []byte) (Deposit, error) {
+	deposit := Deposit{Size: int64(len(data))}
+	file, err := d.fs.Create(name, 0o666)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = d.MakeDir(ctx, parent(name)); err == nil {
+			file, err = d.fs.Create(name, 0o666)
+		}
+	}
+	if err != nil {
+		return deposit, err
+	}
+	_, err = file.WriteAt(data, 0)
+	file.Stamp()
+	if len(data) > largestUnsynced {
+		err = cmp.Or(err, file.Sync())
+	} else {
+		deposit.Sum = new(xxhash.Sum64(data))
+		file.StartSync()
+	}
+	if err = cmp.Or(err, file.Close(), ctx.Err()); err != nil {
+		_ = d.fs.Remove(name) // at worst a leftover in a temporary folder
+	}
+	return deposit, err
+}
+
+// Claim implements [Depositor].
+func (d *Disk) Claim(ctx context.Context, claims []Claim) error {
+	var mu sync.Mutex
+	var made []string
+	err := together(ctx, claims, func(ctx context.Context, c Claim) error {
+		dirs, err := d.makeDirs(parent(c.To))
+		mu.Lock()
+		made = append(made, dirs...)
+		mu.Unlock()
+		if err != nil {
+			return err
+		}
+		return d.claim(ctx, c)
+	})
+	if err != nil {
+		return err
+	}
+	var changed []string
+	listed := map[string]bool{}
+	note := func(name string) {
+		if dir := parent(name); !listed[dir] {
+			listed[dir], changed = true, append(changed, dir)
+		}
+	}
+	for _, c := range claims {
+		note(c.To)
+	}
+	for _, dir := range made {
+		note(dir)
+	}
+	if err := together(ctx, changed, func(_ context.Context, dir string) error { return d.fs.SyncDir(dir) }); err != nil {
+		return err
+	}
+	for _, dir := range made {
+		d.owe(parent(dir), -1)
+	}
+	return together(ctx, changed, func(_ context.Context, dir string) error { return d.syncOwed(dir, nil) })
+}
+
+// together works on many items at once, since a disk syncs many files for about the cost of one.
+func together[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
+	tasks, ctx := errgroup.WithContext(ctx)
+	workers := min(max(vfs.OpenLimit()/16, 1), 32, len(items))
+	for first := range workers {
+		tasks.Go(func() (err error) {
+			for i := first; i < len(items) && err == nil; i += workers {
+				if err = ctx.Err(); err == nil {
+					err = work(ctx, items[i])
+				}
+			}
+			return err
+		})
+	}
+	return tasks.Wait()
+}
+
+// claim links one deposit and syncs it, which also makes its new count of names durable.
+func (d *Disk) claim(ctx context.Context, c Claim) error {
+	file, stat, err := d.open(c.From, true)
+	if errors.Is(err, fs.ErrNotExist) {
+		return c.lost()
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := c.check(file, stat.Size); err != nil {
+		return err
+	}
+	switch err := d.fs.Link(c.From, c.To); {
+	case errors.Is(err, fs.ErrNotExist):
+		return c.lost()
+	case errors.Is(err, errors.ErrUnsupported), errors.Is(err, syscall.EXDEV):
+		return d.copyTo(ctx, c.To, file, c.Size)
+	case err != nil:
+		return err
+	}
+	return file.Sync()
+}
+
+func (c Claim) lost() error {
+	return fmt.Errorf("%s was removed or lost before it could be committed: %w", c.From, ErrChanged)
+}
+
+func (c Claim) check(file io.ReaderAt, size int64) error {
+	if size != c.Size {
+		return c.lost()
+	} else if c.Sum == nil {
+		return nil
+	}
+	data := make([]byte, min(size, largestUnsynced))
+	if _, err := file.ReadAt(data, 0); err != nil && size > 0 {
+		return err
+	} else if xxhash.Sum64(data) != *c.Sum {
+		return c.lost()
+	}
+	return nil
+}
+
+func (d *Disk) copyTo(ctx context.Context, name string, from vfs.File, size int64) error {
+	w, err := d.Create(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	buffer := make([]byte, min(size, 256<<10))
+	for at := int64(0); at < size; at += int64(len(buffer)) {
+		buffer = buffer[:min(int64(len(buffer)), size-at)]
+		if err := readAt(from, buffer, at); err != nil {
+			return err
+		}
+		if err := w.WriteAt(ctx, buffer, at); err != nil {
+			return err
+		}
+	}
+	return w.Commit(ctx, Condition{})
+}
