@@ -71,7 +71,7 @@ func (v *view) length(ctx context.Context, scale string) (int64, error) {
 	if found == nil {
 		return 0, err
 	}
-	a, err := attrsOf(ctx, found)
+	a, err := v.attrsAt(ctx, found, scale)
 	if err != nil {
 		return 0, err
 	}
@@ -93,7 +93,7 @@ func (v *view) length(ctx context.Context, scale string) (int64, error) {
 
 // extent is a dataset and its length along an axis, or nil if there is no such thing.
 func (v *view) extent(ctx context.Context, at string, axis int64) (format.Dataset, int64, error) {
-	found, err := v.Container.Lookup(ctx, at)
+	found, err := v.lookup(ctx, at)
 	if d, ok := found.(format.Dataset); ok && err == nil && axis >= 0 && axis < int64(len(d.Info().Shape)) {
 		return d, d.Info().Shape[axis], nil
 	} else if errors.Is(err, format.ErrNoObject) {

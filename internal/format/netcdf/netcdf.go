@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/ndslab/ndslab/internal/format"
 )
 
@@ -53,24 +55,31 @@ func Tied(ctx context.Context, o format.Object) bool {
 }
 
 // View shows c as netCDF. Closing the view closes c.
-func View(c format.Container) format.Container { return &view{Container: c} }
+func View(c format.Container) format.Container {
+	recent, _ := lru.New[string, beneath](recentObjects) // only a size below 1 fails
+	return &view{Container: c, recent: recent}
+}
 
 type view struct {
 	format.Container
 	lengths sync.Map // of dimensions, by the paths of their scales
+	recent  *lru.Cache[string, beneath]
+	plain   sync.Map // the paths of the groups that are known to have no renamed member
 }
 
 func (v *view) Lookup(ctx context.Context, at string) (format.Object, error) {
 	at = path.Clean("/" + at)
-	stored := path.Join(path.Dir(at), renamed+strings.TrimPrefix(path.Base(at), "/"))
-	found, err := v.Container.Lookup(ctx, stored)
-	if err != nil {
-		stored = at
-		if found, err = v.Container.Lookup(ctx, at); err != nil {
-			return nil, err
+	if _, plain := v.plain.Load(path.Dir(at)); !plain && at != "/" {
+		other := path.Join(path.Dir(at), renamed+path.Base(at))
+		if found, err := v.lookup(ctx, other); err == nil {
+			return v.wrap(ctx, found, other)
 		}
 	}
-	return v.wrap(ctx, found, stored)
+	found, err := v.lookup(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	return v.wrap(ctx, found, at)
 }
 
 // wrap shows the object that is stored at a path.
@@ -102,13 +111,16 @@ func (g *group) Links(ctx context.Context) ([]format.Link, error) {
 	for _, link := range stored {
 		// A member that cannot be read stays, so that opening it says why.
 		if member, err := g.Group.Open(ctx, link); err == nil {
-			if a, _ := attrsOf(ctx, member); a.isBareDimension() {
+			if a, _ := g.view.attrsAt(ctx, member, path.Join(g.path, link.Name)); a.isBareDimension() {
 				continue
 			}
 		}
 		shown := link
 		shown.Name, shown.Tag = strings.TrimPrefix(link.Name, renamed), link
 		links = append(links, shown)
+	}
+	if err == nil && !slices.ContainsFunc(stored, func(link format.Link) bool { return strings.HasPrefix(link.Name, renamed) }) {
+		g.view.plain.Store(g.path, true)
 	}
 	return links, err
 }

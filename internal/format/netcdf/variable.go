@@ -21,7 +21,7 @@ type variable struct {
 }
 
 func (v *view) variable(ctx context.Context, d format.Dataset, at string) (format.Object, error) {
-	a, err := attrsOf(ctx, d)
+	a, err := v.attrsAt(ctx, d, at)
 	if err != nil {
 		return nil, err
 	} else if a.isBareDimension() {
