@@ -242,3 +242,120 @@ func TestPartsOfTwoArraysKeepApart(t *testing.T) {
 		}
 	}
 }
+
+// storeGroup writes a group of two arrays with one commit.
+func storeGroup(t *testing.T, location string, opts *ndslab.Options, cells nd.Array) error {
+	t.Helper()
+	var members []*ndslab.Parts
+	var receipts [][]byte
+	for _, name := range []string{"x", "y"} {
+		p, err := ndslab.CreateMemberParts(t.Context(), location, name, cells.Shape, nd.Shape{2, 3}, ndslab.Spec{Type: cells.Type}, opts)
+		if err != nil {
+			return err
+		}
+		defer p.Abort(t.Context()) //nolint:errcheck // the sweep looks for leftovers
+		own, err := writeParts(t, p, location, opts, cells, nd.Grid{2, 3})
+		if err != nil {
+			return err
+		}
+		members, receipts = append(members, p), append(receipts, own...)
+	}
+	return ndslab.CommitParts(t.Context(), members, nil, receipts)
+}
+
+func TestGroupOfPartsThroughFaultsAndCrashes(t *testing.T) {
+	old, cells := counting(500, 2, 3), counting(1, 2, 3)
+	for _, location := range []string{"a.nc", "a.zarr", "a.tdb"} {
+		t.Run(location, func(t *testing.T) {
+			noError(t, storeGroup(t, location, &ndslab.Options{Store: storagetest.Remote(storage.NewMemory())}, old))
+			sweep := storagetest.Sweep{Start: storagetest.NewDisk(), Seeds: 2}
+			noError(t, storeGroup(t, location, &ndslab.Options{Store: sweep.Start}, old))
+			sweep.Write = func(d *storagetest.Disk) error {
+				return storeGroup(t, location, &ndslab.Options{Store: d, Workers: 1, Overwrite: true}, cells)
+			}
+			sweep.Check = func(d *storagetest.Disk, done bool) error {
+				x, y := load(t, location+"/x", &ndslab.Options{Store: d}), load(t, location+"/y", &ndslab.Options{Store: d})
+				if !slices.Equal(x.Data, y.Data) || !slices.Equal(x.Data, cells.Data) && (done || !slices.Equal(x.Data, old.Data)) {
+					return errors.New("the group is neither old nor new")
+				}
+				return nil
+			}
+			t.Log(must(sweep.Crashes()), "crashes")
+			if location != "a.tdb" { // which makes so many calls that it would take too long
+				t.Log(must(sweep.Faults()), "faults")
+			}
+		})
+	}
+}
+
+func TestRegionOfPartsThroughFaultsAndCrashes(t *testing.T) {
+	const location = "a.h5/x"
+	old, region := nd.From([]int32{1, 2, 3, 4, 5, 6}), nd.Box{Lo: []int64{1}, Hi: []int64{4}}
+	ctx, sweep := t.Context(), storagetest.Sweep{Start: storagetest.NewDisk(), Seeds: 2}
+	noError(t, ndslab.Save(ctx, location, old, ndslab.Spec{Chunks: nd.Shape{2}}, &ndslab.Options{Store: sweep.Start}))
+	sweep.Write = func(d *storagetest.Disk) error {
+		p, err := ndslab.EditRegionParts(ctx, location, "", region, &ndslab.Options{Store: d, Workers: 1})
+		if err != nil {
+			return err
+		}
+		defer p.Abort(ctx) //nolint:errcheck // the sweep looks for leftovers
+		receipt, err := p.Write(ctx, region.Lo, nd.From([]int32{7, 8, 9}))
+		if err != nil {
+			return err
+		}
+		return p.Commit(ctx, [][]byte{receipt})
+	}
+	sweep.Check = func(d *storagetest.Disk, done bool) error {
+		got := load(t, location, &ndslab.Options{Store: d})
+		if !slices.Equal(must(nd.Values[int32](got)), []int32{1, 7, 8, 9, 5, 6}) && (done || !slices.Equal(got.Data, old.Data)) {
+			return errors.New("the array is neither old nor new")
+		}
+		return nil
+	}
+	t.Log(must(sweep.Faults()), "faults,", must(sweep.Crashes()), "crashes")
+}
+
+func TestZarrChunksAreWrittenAndSyncedOnce(t *testing.T) {
+	const chunks = 40
+	cells := counting(1, chunks, 3)
+	for _, links := range []bool{true, false} {
+		var writes, syncs atomic.Int64
+		disk := storagetest.NewDisk()
+		disk.Before = func(c storagetest.Call) error {
+			switch c.Op {
+			case "WriteAt":
+				writes.Add(1)
+			case "Sync":
+				syncs.Add(1)
+			case "Link":
+				if !links {
+					return errors.ErrUnsupported
+				}
+			}
+			return nil
+		}
+		ctx, opts := t.Context(), &ndslab.Options{Store: disk}
+		p := must(ndslab.CreateParts(ctx, "a.zarr", cells.Shape, nd.Shape{1, 3}, ndslab.Spec{Type: cells.Type}, opts))
+		noError(t, p.Commit(ctx, must(writeParts(t, p, "a.zarr", opts, cells, nd.Grid{1, 3}))))
+		if links && max(writes.Load(), syncs.Load()) > chunks+5 {
+			t.Errorf("%d chunks took %d writes and %d syncs", chunks, writes.Load(), syncs.Load())
+		}
+		wantCells(t, load(t, "a.zarr", &ndslab.Options{Store: disk.Crash(0)}), cells.Shape, must(nd.Values[int32](cells)))
+	}
+}
+
+// A worker's host may fail after it has sent its receipt, and take what was not synced with it.
+func TestPartsLostWithTheirHostAreNotCommitted(t *testing.T) {
+	cells, disk := counting(1, 4, 300), storagetest.NewDisk()
+	ctx, opts := t.Context(), &ndslab.Options{Store: disk}
+	p := must(ndslab.CreateParts(ctx, "a.zarr", cells.Shape, nd.Shape{2, 300}, ndslab.Spec{Type: cells.Type, Codec: "none"}, opts))
+	receipts := must(writeParts(t, p, "a.zarr", opts, cells, nd.Grid{2, 300}))
+	for seed := range uint64(40) {
+		after := &ndslab.Options{Store: disk.Crash(seed)}
+		if err := must(ndslab.JoinParts("a.zarr", must(p.Ticket()), after)).Commit(ctx, receipts); err == nil {
+			wantCells(t, load(t, "a.zarr", after), cells.Shape, must(nd.Values[int32](cells)))
+		} else if seed == 1 || !errors.Is(err, storage.ErrChanged) {
+			t.Errorf("seed %d: %v", seed, err)
+		}
+	}
+}

@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 MODULES = (
     *("hdf5", "filters", "selections", "small", "ranks", "accelerated", "formats", "zarr_arrays", "joining"),
-    *("sparse_arrays", "lookups", "tables", "remote", "general"),
+    *("sparse_arrays", "lookups", "tables", "remote", "general", "xarray_rows"),
 )
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"

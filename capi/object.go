@@ -144,27 +144,49 @@ func describe(ctx context.Context, obj ndslab.Object, topic string) (any, error)
 	return nil, invalidf("%s has no topic %q", obj, topic)
 }
 
-func layout(obj ndslab.Object) map[string]any {
+// objectLayout is the topic "layout". It is asked of most objects that are opened, and a struct encodes faster than a map.
+type objectLayout struct {
+	Location  text   `json:"location"`
+	Format    string `json:"format"`
+	Scales    bool   `json:"scales"`
+	JSONAttrs bool   `json:"json_attrs"`
+	History   bool   `json:"history"`
+	*arrayLayout
+}
+
+type arrayLayout struct {
+	Chunks     nd.Shape `json:"chunks"`
+	Shards     nd.Shape `json:"shards"`
+	Codec      text     `json:"codec"`
+	Origin     any      `json:"origin"`
+	Dims       []text   `json:"dims"`
+	Null       bool     `json:"null"`
+	StoredType nd.Type  `json:"stored_type"`
+	MaxShape   nd.Shape `json:"maxshape"`
+	FillMasks  bool     `json:"fill_masks"`
+	Columnar   bool     `json:"columnar"`
+}
+
+func layout(obj ndslab.Object) objectLayout {
 	caps := object.Of(obj).Base().Capabilities()
-	m := map[string]any{"location": text(obj.String()), "format": obj.Format()}
-	m["scales"], m["json_attrs"], m["history"] = caps.Scales, caps.JSONAttrs, caps.History
+	l := objectLayout{Location: text(obj.String()), Format: obj.Format(), Scales: caps.Scales, JSONAttrs: caps.JSONAttrs, History: caps.History}
 	a, ok := obj.(*ndslab.Array)
 	if !ok {
-		return m
+		return l
 	}
 	info := object.Of(a).(*object.Array).Data.Info()
-	m["chunks"], m["shards"], m["codec"] = a.Chunks(), a.Shards(), text(a.Codec())
-	m["origin"], m["dims"], m["null"] = a.Origin(), recast[text](a.Dims()), a.Null()
-	m["stored_type"], m["maxshape"] = a.StoredType(), a.MaxShape()
-	m["fill_masks"], m["columnar"] = info.Masks, info.Columnar
+	l.arrayLayout = &arrayLayout{
+		Chunks: a.Chunks(), Shards: a.Shards(), Codec: text(a.Codec()), Origin: a.Origin(), Dims: recast[text](a.Dims()), Null: a.Null(),
+		StoredType: a.StoredType(), MaxShape: a.MaxShape(), FillMasks: info.Masks, Columnar: info.Columnar,
+	}
 	if info.UnsignedOrigin && info.Origin != nil {
 		unsigned := make([]uint64, len(info.Origin))
 		for i, bits := range info.Origin {
 			unsigned[i] = uint64(bits)
 		}
-		m["origin"] = unsigned
+		l.Origin = unsigned
 	}
-	return m
+	return l
 }
 
 //export go_refresh

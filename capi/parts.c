@@ -12,6 +12,10 @@ ENTRY(parts_join, (const char *location, const char *ticket, const char *options
 ENTRY(parts_write, (ndslab_handle parts, const int64_t *corner, const ndslab_data *data, ndslab_bytes *receipt),
       parts, corner, data, receipt)
 ENTRY(parts_commit, (ndslab_handle parts, const char *const *receipts, size_t count), parts, receipts, count)
+ENTRY(parts_commit_group,
+      (const char *location, const char *const *tickets, size_t ticket_count, const char *const *receipts,
+       size_t receipt_count, const ndslab_attr *attrs, size_t attr_count, const char *options),
+      location, tickets, ticket_count, receipts, receipt_count, attrs, attr_count, options)
 ENTRY(parts_abort, (ndslab_handle parts), parts)
 ENTRY(snapshot, (ndslab_handle array, ndslab_bytes *json), array, json)
 ENTRY(pin, (ndslab_handle array, const char *state, ndslab_handle *pinned), array, state, pinned)

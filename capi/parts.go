@@ -18,7 +18,15 @@ var partText = base64.StdEncoding
 
 type partsOptions struct {
 	newArrayOptions
-	Block nd.Shape `json:"block"`
+	Member text     `json:"member"`
+	Block  nd.Shape `json:"block"`
+}
+
+type regionOptions struct {
+	common
+	Member text    `json:"member"`
+	Start  []int64 `json:"start"`
+	Stop   []int64 `json:"stop"`
 }
 
 //export go_parts_create
@@ -30,7 +38,7 @@ func go_parts_create(c *C.caller, location *C.const_char, rank C.int, lengths *C
 		if err != nil {
 			return err
 		}
-		p, err := ndslab.CreateParts(ctx, goString(location), shape, o.Block, spec, o.options())
+		p, err := ndslab.CreateMemberParts(ctx, goString(location), string(o.Member), shape, o.Block, spec, o.options())
 		if err != nil {
 			return err
 		}
@@ -40,8 +48,8 @@ func go_parts_create(c *C.caller, location *C.const_char, rank C.int, lengths *C
 
 //export go_parts_edit
 func go_parts_edit(c *C.caller, location, options *C.const_char, out *C.ndslab_handle) C.int {
-	return withOptions(c, options, func(ctx context.Context, o *common) error {
-		p, err := ndslab.EditParts(ctx, goString(location), o.options())
+	return withOptions(c, options, func(ctx context.Context, o *regionOptions) error {
+		p, err := ndslab.EditRegionParts(ctx, goString(location), string(o.Member), nd.Box{Lo: o.Start, Hi: o.Stop}, o.options())
 		if err != nil {
 			return err
 		}
@@ -60,14 +68,18 @@ func go_parts_describe(c *C.caller, id C.ndslab_handle, out *C.ndslab_bytes) C.i
 	})
 }
 
+func joinParts(location, text string, o *common) (*ndslab.Parts, error) {
+	ticket, err := partText.DecodeString(text)
+	if err != nil {
+		return nil, invalidf("the ticket: %w", err)
+	}
+	return ndslab.JoinParts(location, ticket, o.options())
+}
+
 //export go_parts_join
 func go_parts_join(c *C.caller, location, text, options *C.const_char, out *C.ndslab_handle) C.int {
 	return direct(c, configured(options, func(_ context.Context, o *common) error {
-		ticket, err := partText.DecodeString(goString(text))
-		if err != nil {
-			return invalidf("the ticket: %w", err)
-		}
-		p, err := ndslab.JoinParts(goString(location), ticket, o.options())
+		p, err := joinParts(goString(location), goString(text), o)
 		if err != nil {
 			return err
 		}
@@ -94,20 +106,55 @@ func go_parts_write(c *C.caller, id C.ndslab_handle, indexes *C.const_int64, dat
 	})
 }
 
+func goReceipts(texts *C.const_string, count C.size_t) ([][]byte, error) {
+	given, err := goStrings(texts, count)
+	if err != nil {
+		return nil, err
+	}
+	receipts := make([][]byte, len(given))
+	for i, text := range given {
+		if receipts[i], err = partText.DecodeString(text); err != nil {
+			return nil, invalidf("receipt %d: %w", i, err)
+		}
+	}
+	return receipts, nil
+}
+
 //export go_parts_commit
 func go_parts_commit(c *C.caller, id C.ndslab_handle, texts *C.const_string, count C.size_t) C.int {
 	return watchedOn(c, id, func(ctx context.Context, p *ndslab.Parts) error {
-		given, err := goStrings(texts, count)
+		receipts, err := goReceipts(texts, count)
 		if err != nil {
 			return err
 		}
-		receipts := make([][]byte, len(given))
-		for i, text := range given {
-			if receipts[i], err = partText.DecodeString(text); err != nil {
-				return invalidf("receipt %d: %w", i, err)
+		return p.Commit(ctx, receipts)
+	})
+}
+
+//export go_parts_commit_group
+func go_parts_commit_group(c *C.caller, location *C.const_char, tickets *C.const_string, ticketCount C.size_t,
+	texts *C.const_string, count C.size_t, given *C.const_attr, attrCount C.size_t, options *C.const_char,
+) C.int {
+	return withOptions(c, options, func(ctx context.Context, o *common) error {
+		listed, err := goStrings(tickets, ticketCount)
+		if err != nil {
+			return err
+		}
+		members := make([]*ndslab.Parts, len(listed))
+		for i, ticket := range listed {
+			if members[i], err = joinParts(goString(location), ticket, o); err != nil {
+				return err
 			}
 		}
-		return p.Commit(ctx, receipts)
+		receipts, err := goReceipts(texts, count)
+		if err != nil {
+			return err
+		}
+		attrs, err := goAttrs(given, attrCount)
+		if err != nil {
+			return err
+		}
+		return ndslab.CommitParts(ctx, members, attrs, receipts)
 	})
 }
 
@@ -118,19 +165,24 @@ func go_parts_abort(c *C.caller, id C.ndslab_handle) C.int {
 
 //export go_snapshot
 func go_snapshot(c *C.caller, id C.ndslab_handle, out *C.ndslab_bytes) C.int {
-	return watchedOn(c, id, func(ctx context.Context, a *ndslab.Array) error {
-		state, name, err := object.Of(a).(*object.Array).Snapshot(ctx)
-		if err != nil {
-			return err
-		}
-		return giveJSON(out, map[string]string{"state": string(state), "name": name})
+	return using(c, id, func(h *held, a *ndslab.Array) C.int {
+		return h.run(c, inOneFile(a), func(ctx context.Context) error {
+			state, name, err := object.Of(a).(*object.Array).Snapshot(ctx)
+			if err != nil {
+				return err
+			}
+			return giveJSON(out, map[string]any{"state": string(state), "name": name, "steady": inOneFile(a) && object.Steady(state)})
+		})
 	})
 }
+
+// inOneFile reports whether an array's state is quick to find. A folder must be listed.
+func inOneFile(a *ndslab.Array) bool { return !object.Of(a).Base().Capabilities().Folders }
 
 //export go_pin
 func go_pin(c *C.caller, id C.ndslab_handle, state *C.const_char, out *C.ndslab_handle) C.int {
 	return using(c, id, func(h *held, a *ndslab.Array) C.int {
-		return watched(c, func(ctx context.Context) error {
+		return h.run(c, inOneFile(a), func(ctx context.Context) error {
 			pinned, err := object.Of(a).(*object.Array).Pin(ctx, []byte(goString(state)))
 			if err != nil {
 				return err

@@ -32,6 +32,9 @@ func (o *layoutOptions) spec(extras *C.const_extras) (spec ndslab.Spec, err erro
 		Type: o.Type, Chunks: o.Chunks, Shards: o.Shards, MaxShape: o.MaxShape, Codec: o.Codec,
 		Origin: o.Origin, Dims: recast[string](o.Dims), Settings: o.Settings,
 	}
+	if o.Dims != nil && spec.Dims == nil { // a scalar that says it has no axes, as xarray needs in Zarr 2
+		spec.Dims = []string{}
+	}
 	if extras == nil {
 		return spec, nil
 	}

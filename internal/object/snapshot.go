@@ -91,6 +91,14 @@ func (a *Array) stamps(ctx context.Context, sel nd.Selection) (map[string]string
 	})
 }
 
+// Steady reports whether an array that gave a snapshot keeps to it unaided, as it does unless its files change one by one.
+func Steady(state []byte) bool {
+	var s struct{ Stamps map[string]string }
+	err := json.Unmarshal(state, &s)
+	_, whole := s.Stamps[""]
+	return err == nil && whole
+}
+
 // Pin gives a view of the array whose reads give the cells of a snapshot, or fail with storage.ErrChanged.
 func (a *Array) Pin(ctx context.Context, state []byte) (*Array, error) {
 	var s snapshot

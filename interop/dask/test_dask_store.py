@@ -14,7 +14,7 @@ import zarr
 from dask_peers import LOCATIONS, assert_same, leftovers, peer_read
 
 import ndslab
-from ndslab import _dask_store
+from ndslab import _dask_tasks
 from ndslab.dask import read, store, to_tiledb
 
 HUNDRED = np.arange(1, 101).reshape(10, 10)
@@ -101,8 +101,8 @@ def test_workers_are_killed(cluster, tmp_path):
         # By name, because a nanny pickles the settings for the worker that it starts.
         with pytest.MonkeyPatch.context() as patch, cluster.as_current(), dask.config.set(scheduler="distributed"):
             if name == LOCATIONS[0]:
-                patch.setattr(_dask_store, "_write", die_after(lambda *args: _dask_store._write(*args), marks[0]))
-            patch.setattr(_dask_store, "_commit", die_after(lambda *args: _dask_store._commit(*args), marks[1]))
+                patch.setattr(_dask_tasks, "_write", die_after(lambda *args: _dask_tasks._write(*args), marks[0]))
+            patch.setattr(_dask_tasks, "_commit", die_after(lambda *args: _dask_tasks._commit(*args), marks[1]))
             dask.compute(store(da.from_array(HUNDRED, 4), tmp_path / name, compute=compute))
         assert marks[1].exists() and marks[0].exists() == (name == LOCATIONS[0])
         assert_same(peer_read(tmp_path / name), HUNDRED)

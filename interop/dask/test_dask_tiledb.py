@@ -14,7 +14,7 @@ from dask_peers import assert_same, leftovers, peer_read
 
 import ndslab
 from ndslab._dask_store import destination
-from ndslab._parts import Parts
+from ndslab._parts import Parts, commit
 from ndslab.dask import from_tiledb, to_tiledb
 
 KEY = "0123456789abcdeF0123456789abcdeF"
@@ -246,7 +246,7 @@ def test_a_time_is_claimed_once(tmp_path):
 
     def start(at):
         parts = Parts(destination(uri, {"at": at}), None)
-        return lambda values: parts.commit([parts.write([0], values)])
+        return lambda values: commit([parts], [parts.write([0], values)], None)
 
     late = start(3)
     write(uri, 3, a=2 * A)

@@ -1,5 +1,8 @@
 """The readers of netCDF, as judges."""
 
+import re
+import subprocess
+
 import h5netcdf
 import h5py
 import netCDF4
@@ -25,12 +28,27 @@ def sample():
 
 
 def load(path, **options):
-    """A file as both netCDF-C and h5netcdf read it, once its scales are found to agree with their users."""
+    """A file as netCDF4, h5netcdf and ncdump all read it, once its scales are found to agree with their users."""
     with h5py.File(path) as f:
         f.visititems(lambda _, obj: check_scales(obj))
     found = xr.load_dataset(path, engine="netcdf4", **options)
     xr.testing.assert_identical(xr.load_dataset(path, engine="h5netcdf", **options), found)
+    check_ncdump(path)
     return found
+
+
+def ncdump(path, *flags):
+    done = subprocess.run(["ncdump", *flags, path], capture_output=True, text=True, errors="replace", check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def check_ncdump(path):
+    """It reads every cell, and finds the variables of the root on the dimensions that netCDF4 does."""
+    root = ncdump(path).split("\ngroup: ")[0].split("\ndata:")[0]
+    declared = re.findall(r"^\t\w+ (\w+)(?:\((.*)\))? ;$", root, re.MULTILINE)
+    with netCDF4.Dataset(path) as f:
+        assert dict(declared) == {name: ", ".join(v.dimensions) for name, v in f.variables.items()}
 
 
 def check_scales(obj):

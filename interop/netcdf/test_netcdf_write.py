@@ -7,9 +7,10 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
-from netcdf_peers import dimensions, load, sample
+from netcdf_peers import dimensions, load, ncdump, sample
 
 import ndslab
+import ndslab.dask
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 same = xr.testing.assert_identical
@@ -187,6 +188,8 @@ def test_public_files(corpus, tmp_path):
         ndslab.save(changed / "added", np.arange(length), dims=[name])
         with netCDF4.Dataset(copy) as f:
             assert describe(f) == (variables, dims), source
+        assert "added(" in ncdump(changed, "-h")
+        assert ncdump(copy, "-h", "-n", "x").count("\n") >= len(variables) + len(dims)
         with netCDF4.Dataset(changed) as f:
             assert describe(f) == (variables | {"added": ((name,), (length,), [])}, dims), source
 
@@ -202,10 +205,18 @@ def test_saving_a_dataset(tmp_path, name, lazy):
         ndslab.save(path, data)
     ndslab.save(path, data.chunk(time=1) if lazy else data, chunks={"lon": 2}, overwrite=True)
     got = load(path) if name == "a.nc" else xr.open_zarr(path).load()
-    for variable in got.variables.values():
-        variable.attrs.pop("_ndslab", None)  # the types of attributes, which JSON lacks
     same(got, want)
     assert ndslab.open(path / "sst").chunks == (2, 3, 2)
+
+
+@pytest.mark.parametrize("write", [ndslab.save, lambda path, data: ndslab.dask.store(data, path)])
+def test_ncdump_prints_what_it_prints_of_xarrays_file(tmp_path, write):
+    data = sample().assign(ok=("lat", [True, False, True]), name=("lat", ["a", "bb", "é"]), code=("nv", [b"ab", b"c"]))
+    data.encoding["unlimited_dims"] = ["time"]
+    data.to_netcdf(tmp_path / "want.nc")
+    write(tmp_path / "a.nc", data.chunk(lon=3))
+    got, want = (sorted(ncdump(tmp_path / name, "-n", "x").splitlines()) for name in ("a.nc", "want.nc"))
+    assert got == want
 
 
 def test_saving_a_data_array(tmp_path):

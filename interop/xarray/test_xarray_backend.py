@@ -1,9 +1,6 @@
 """engine="ndslab" against xarray's own engines."""
 
-import importlib.metadata
 import pickle
-import tomllib
-from pathlib import Path
 
 import netCDF4
 import numpy as np
@@ -14,21 +11,6 @@ import xarray as xr
 import ndslab
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def engine():
-    """Enrols the entry point of pyproject.toml, as installing the package does."""
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    points = [
-        importlib.metadata.EntryPoint(name, value, "xarray.backends")
-        for name, value in project["entry-points"]["xarray.backends"].items()
-    ]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(xr.backends.plugins, "entry_points", lambda group: points)
-        xr.backends.refresh_engines()
-        yield
-    xr.backends.refresh_engines()
 
 
 def assert_agree(path, their_engine, **keywords):
@@ -169,3 +151,46 @@ def test_groups_below_a_chosen_one(tmp_path):
     assert assert_agree(tmp_path / "w.nc", "netcdf4", group="a") == 1
     assert "deep" in xr.open_datatree(tmp_path / "w.nc", engine="ndslab", group="a")["b"]
     assert "deep" not in xr.open_datatree(tmp_path / "w.nc", engine="ndslab", drop_variables=iter(["deep"]))["a/b"]
+
+
+@pytest.mark.parametrize("format", ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA"])
+@pytest.mark.parametrize("decode_cf", [True, False])
+def test_classic_netcdf(tmp_path, format, decode_cf):
+    with xr.backends.NetCDF4DataStore.open(tmp_path / "w.nc", "w", format) as store:
+        weather().assign_attrs(names="a b").dump_to_store(store, unlimited_dims=["time"])
+    assert assert_agree(tmp_path / "w.nc", "netcdf4", decode_cf=decode_cf) == 11
+
+
+def test_the_codec_is_in_the_encoding(tmp_path):
+    asked = {"temp": {"zlib": True, "complevel": 7, "shuffle": False}, "count": {"fletcher32": True}}
+    weather().to_netcdf(tmp_path / "w.nc", encoding=asked)
+    got, want = (xr.load_dataset(tmp_path / "w.nc", engine=engine) for engine in ("ndslab", "netcdf4"))
+    for name in ("temp", "count", "packed", "time", "scalar"):
+        for key in ("zlib", "complevel", "shuffle", "fletcher32"):
+            assert got[name].encoding[key] == want[name].encoding[key], (name, key)
+    assert got.temp.encoding["codec"] == "gzip:7"
+    ndslab.save(tmp_path / "ours.nc", got)
+    xr.load_dataset(tmp_path / "ours.nc", engine="ndslab").to_netcdf(tmp_path / "back.nc")
+    with netCDF4.Dataset(tmp_path / "back.nc") as f:
+        assert (f["temp"].filters()["complevel"], f["temp"].filters()["shuffle"]) == (7, False)
+
+
+def test_our_own_attributes_are_hidden(tmp_path):
+    ndslab.save(tmp_path / "a.tdb/x", [1, 2], dims=["n"], origin=[5], attrs={"kept": np.float32(1)})
+    for copy in ("b.h5", "b.zarr"):
+        ndslab.copy(tmp_path / "a.tdb", tmp_path / copy)
+        ndslab.set_attrs(tmp_path / copy / "x", {"NDSLAB_FILES": ["a", "b"]})
+        assert xr.open_dataset(tmp_path / copy, engine="ndslab").x.attrs == {"kept": 1}
+
+
+def test_the_keywords_of_other_engines(tmp_path):
+    weather().to_netcdf(path := tmp_path / "w.nc")
+    taken = {"mode": "r", "lock": False, "consolidated": False, "phony_dims": "sort", "storage_options": None}
+    xr.testing.assert_identical(xr.open_dataset(path, engine="ndslab", **taken), xr.load_dataset(path))
+    for keywords in ({"mode": "a"}, {"auto_complex": False}, {"driver": "ros3"}, {"use_zarr_fill_value_as_mask": True}):
+        with pytest.raises(ValueError, match=f"cannot take {next(iter(keywords))}="):
+            xr.open_datatree(path, engine="ndslab", **keywords)
+    with pytest.raises(TypeError, match="no keyword 'colour'"):
+        xr.open_dataset(path, engine="ndslab", colour=1)
+    with pytest.raises(TypeError, match="opens a path"):
+        xr.open_dataset(path.read_bytes(), engine="ndslab")

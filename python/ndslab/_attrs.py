@@ -14,7 +14,7 @@ import numpy as np
 from ._abi import Function, Handle, decode, encode, release
 from ._data import Data, to_cells
 from ._infer import as_array, type_of_array
-from ._types import Cells, Text
+from ._types import Cells, Text, parse
 from .errors import Error, NoObjectError
 
 
@@ -65,7 +65,12 @@ def _value(attr: Attr) -> Any:
     if attr.error:
         return Error(attr.error.decode("utf-8", "backslashreplace"))
     try:
-        values = attr.value.values()
+        data = attr.value
+        cell = parse(data.type)
+        if not data.rank and cell.plain and (kind := cell.raw.kind) in "Siuf":  # as nearly all are
+            raw = ctypes.string_at(data.cells, cell.raw.itemsize)
+            return decode(raw.rstrip(b"\0")) if kind == "S" else np.frombuffer(raw, cell.raw)[0]
+        values = data.values()
     except Error as error:
         return error
     if values.dtype.kind in "SU" and not np.ma.isMaskedArray(values):

@@ -11,12 +11,13 @@ from typing import Any, TypeAlias, Unpack
 
 import dask.array as da
 import numpy as np
-from dask.array.core import normalize_chunks
+from dask.array import core
 from dask.base import tokenize
 from numpy.typing import DTypeLike
 
 from ._abi import Function, Handle, encode
 from ._array import Array
+from ._dask_graph import for_caller
 from ._files import Files, expand, listed
 from ._object import Object, Opened
 from ._open import open
@@ -70,7 +71,7 @@ def _blocks(chunks: Chunks, shape: tuple[int, ...], dtype: np.dtype[Any], stored
     previous = None
     if stored and all(shape):  # Dask lists these too, so where there are very many, it is told a multiple
         previous = tuple(min(chunk * (n // chunk // 10**5 + 1), n) for chunk, n in zip(stored, shape, strict=True))
-    return normalize_chunks(chunks, shape, dtype=sized, previous_chunks=previous)
+    return core.normalize_chunks(chunks, shape, dtype=sized, previous_chunks=previous)
 
 
 def stack(
@@ -102,7 +103,7 @@ def stack(
         (name, i, *[0] * (len(whole) - 1)): (_Files(names[starts[i] : starts[i + 1]], path, encoded),)
         for i in range(len(blocks[0]))
     }
-    return da.Array(graph, name, blocks, meta=empty(len(whole), cell.base, plan.type.nullable))
+    return for_caller(core.Array(graph, name, blocks, meta=empty(len(whole), cell.base, plan.type.nullable)))
 
 
 class _Files:

@@ -12,11 +12,14 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.array import core
 
 from ._abi import decode
 from ._array import Array
+from ._dask_graph import as_graph
 from ._dask_read import Chunks, read
-from ._dask_store import as_declared, create, destination, known, run
+from ._dask_store import create, destination
+from ._dask_tasks import Write, as_declared, run
 from ._object import Object
 from ._open import open
 from ._parts import Parts
@@ -78,7 +81,7 @@ def to_tiledb(
     `uri` is a location, or an array that ndslab or TileDB-Py has open for writing.
     The tiles of a new array default to the blocks. docs/dask.md lists the keywords.
     """
-    x = known(darray)
+    x = as_graph(darray)
     _refuse_others("to_tiledb", kwargs, (*_COMMON, *_SCHEMA, "overwrite"))
     peer = uri if _is_peer(uri) else None
     if isinstance(uri, Object) or (peer is not None and not (peer.isopen and peer.mode == "w")):
@@ -98,11 +101,11 @@ def to_tiledb(
     exists = peer is not None or (not kwargs.get("overwrite") and _exists(loc, options))
     options |= {"format": "tiledb", "overwrite": kwargs.pop("overwrite", None)}
     if not exists:
-        return run(x, _create(x, loc, kwargs, options), compute, return_stored)
+        return run([_create(x, loc, kwargs, options)], compute, return_stored)
     _refuse_others("to_tiledb of an existing array", kwargs, _COMMON)
     parts = Parts(destination(loc, options), None)
     _check_fit(x, parts.shape, parts.type.dtype)
-    return run(x, parts, compute, return_stored)
+    return run([Write(x, parts)], compute, return_stored)
 
 
 def _exists(loc: str, options: dict[str, Any]) -> bool:
@@ -115,7 +118,7 @@ def _exists(loc: str, options: dict[str, Any]) -> bool:
     return True
 
 
-def _create(x: da.Array, loc: str, given: dict[str, Any], options: dict[str, Any]) -> Parts:
+def _create(x: da.Array, loc: str, given: dict[str, Any], options: dict[str, Any]) -> Write:
     tile = given.get("tile")
     if tile is None and x.size and math.prod(x.chunksize) * x.dtype.itemsize <= _LARGEST_TILE:
         tile = x.chunksize
@@ -143,8 +146,8 @@ def _to_writer(x: da.Array, writer: Writer, now: bool, given: dict[str, object])
     if not now:
         raise InvalidError("an ndslab.Writer cannot take compute=False or return_stored: give the array's location")
     _check_fit(x, writer.shape, writer.dtype)
-    checked = da.map_blocks(as_declared, x, x.dtype, meta=x._meta)
-    da.store(checked, writer, lock=threading.Lock(), scheduler="threads")  # type: ignore[arg-type]
+    checked = core.map_blocks(as_declared, x, x.dtype, meta=x._meta)
+    core.store(checked, writer, lock=threading.Lock(), scheduler="threads")  # type: ignore[arg-type]
 
 
 def _refuse_others(call: str, given: Mapping[str, object], allowed: tuple[str, ...]) -> None:

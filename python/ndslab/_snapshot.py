@@ -22,14 +22,18 @@ class Snapshot:
     The axes of a subarray type follow the array's own, as in NumPy.
     """
 
-    def __init__(self, array: Array) -> None:
-        self.shape: tuple[int, ...] = array.shape + array.dtype.shape
-        self.ndim, self.dtype, self.nullable = len(self.shape), array.dtype.base, array.nullable
-        self.chunks = array.chunks and array.chunks + array.dtype.shape
+    def __init__(self, array: Array, keep: bool = False) -> None:
+        """With `keep`, nobody else will close or refresh the array."""
+        opened, chunks = array._live(), array.chunks
+        cell = opened.type
+        self.shape: tuple[int, ...] = opened.shape + cell.dtype.shape
+        self.ndim, self.dtype, self.nullable = len(self.shape), cell.dtype.base, cell.nullable
+        self.chunks = chunks and chunks + cell.dtype.shape
         self._location, self._source = array.location, array._source
-        taken: dict[str, str] = ask(_snapshot, array._live().handle)
-        self._state, self._name = encode(taken["state"]), taken["name"]
-        self._open: tuple[int, Array] | None = (_library.generation, self._pinned(array._live()))
+        taken = ask(_snapshot, opened.handle)
+        self._state, self._name = encode(taken["state"]), str(taken["name"])
+        pinned = array if keep and taken["steady"] else self._pinned(opened)
+        self._open: tuple[int, Array] | None = (_library.generation, pinned)
 
     def __getitem__(self, index: Any) -> Any:
         """Takes one integer, slice or list for each axis. Each list chooses along its own axis."""
@@ -74,3 +78,11 @@ class Snapshot:
 
     def __repr__(self) -> str:
         return f"<ndslab snapshot of {self._location!r}>"
+
+
+def snapshot_in(held: object) -> Snapshot | None:
+    """The snapshot that an array reads, beneath any of xarray's lazy wrappers."""
+    while not isinstance(held, Snapshot) and hasattr(held, "array"):
+        held = held.array
+    found = getattr(held, "_snapshot", held)
+    return found if isinstance(found, Snapshot) else None

@@ -238,7 +238,7 @@ def save(
 
         if dtype is not None or fill is not None:
             raise InvalidError("a dataset's variables take their dtype and fill value from their encoding")
-        save_dataset(loc, data, chunks, codec, attrs, **options)  # type: ignore[misc]
+        save_dataset(loc, data, chunks, codec, attrs, dict(options))
         return
     if isinstance(chunks, Mapping):
         raise InvalidError("only a dataset takes chunks by dimension")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -15,15 +16,23 @@ from ._array import Array
 from ._group import Group
 from ._object import Object
 from ._open import open
-from ._options import Options
-from ._snapshot import Snapshot
-from .errors import BadIndexError, InvalidError
+from ._snapshot import Snapshot, snapshot_in
+from ._xarray_keywords import codec_encoding, take_options
+from .errors import BadIndexError, InvalidError, NoObjectError
+
+# In attributes whose names begin so, a copy or a join keeps records for ndslab's own use.
+_OWN_ATTRS = "NDSLAB_"
+_JSON_TYPES = tuple(map(np.dtype, ("bool", "int64", "uint64", "float64")))
+
+
+class _NoGroupError(NoObjectError, OSError):
+    """xarray's own engines raise one or the other."""
 
 
 class Backend(BackendEntrypoint):
     """Opens a group lazily. Beside xarray's keywords it takes `group`, and the options of `ndslab.open`."""
 
-    description = "Open netCDF-4, Zarr and TileDB groups with ndslab"
+    description = "Open netCDF, HDF5, Zarr and TileDB groups with ndslab"
     supports_groups = True
     open_dataset_parameters = (
         "filename_or_obj",
@@ -60,13 +69,20 @@ class Backend(BackendEntrypoint):
 
 
 def _open_group(source: Any, path: str | None, keywords: dict[str, Any]) -> Group:
-    """Takes ndslab's options out of `keywords`."""
-    options = {name: keywords.pop(name) for name in Options.__optional_keys__ if name in keywords}
+    """Leaves only the keywords of xarray's decoding in `keywords`."""
+    options = take_options(keywords, Backend.open_dataset_parameters)
+    if not isinstance(source, Object | str | os.PathLike):
+        raise TypeError(f'the engine "ndslab" opens a path, a URL or an ndslab.Group, and not {type(source).__name__}')
     if isinstance(source, Object) and options:
         raise TypeError(f"an open group keeps its own options, and cannot take {', '.join(options)}")
+    if not isinstance(path, str | None):
+        raise InvalidError(f"group must be a string or None, not {path!r}")
     found = source if isinstance(source, Object) else open(source, **options)
     if isinstance(found, Group) and path and path.strip("/"):
-        found = found[path.strip("/")]
+        try:
+            found = found[path.strip("/")]
+        except NoObjectError as error:
+            raise _NoGroupError(*error.args) from None
     if not isinstance(found, Group):
         raise InvalidError(f"{found.location} is not a group: open the group that holds it")
     return found.netcdf()
@@ -104,10 +120,8 @@ class _Versioned(Variable):
 
     def chunk(self, *args: Any, **keywords: Any) -> Any:
         given = keywords.get("from_array_kwargs") or {}
-        if str(given.get("name")).startswith("open_dataset-"):
-            from dask.base import tokenize
-
-            keywords["from_array_kwargs"] = given | {"name": f"{given['name']}-{tokenize(self._data)}"}
+        if str(given.get("name")).startswith("open_dataset-") and (snapshot := snapshot_in(self._data)):
+            keywords["from_array_kwargs"] = given | {"name": f"{given['name']}-{snapshot.__dask_tokenize__()}"}
         return Variable(self.dims, self._data, self.attrs, self.encoding, fastpath=True).chunk(*args, **keywords)
 
 
@@ -121,10 +135,10 @@ class _Store(AbstractDataStore):
         members = {name: group[name] for name in group if name not in dropped}
         self._group = group
         self._arrays = {name: member for name, member in members.items() if isinstance(member, Array)}
-        self._cells = {name: _Cells(array) for name, array in self._arrays.items()}
+        self._cells = {name: _Cells(array) for name, array in self._arrays.items() if not _is_small_axis(name, array)}
 
     def get_variables(self) -> dict[str, Variable]:
-        return {name: _variable(array, self._cells[name]) for name, array in self._arrays.items()}
+        return {name: _variable(array, self._cells.get(name)) for name, array in self._arrays.items()}
 
     def get_attrs(self) -> dict[str, Any]:
         return _attrs(self._group)
@@ -132,49 +146,58 @@ class _Store(AbstractDataStore):
     def get_encoding(self) -> dict[str, Any]:
         if not self._group._ask("layout")["scales"]:
             return {}
-        unlimited = {
-            dim
-            for array in self._arrays.values()
-            for dim, most in zip(array.dims or (), array.maxshape, strict=False)
-            if most is None
-        }
-        return {"unlimited_dims": unlimited}
+        layouts = [array._ask("layout") for array in self._arrays.values()]
+        axes = (axis for one in layouts for axis in zip(one["dims"] or (), one["maxshape"] or (), strict=False))
+        return {"unlimited_dims": {dim for dim, most in axes if most < 0}}
 
     def close(self) -> None:
-        """Releases the files. A later read opens its array again, as with xarray's own engines."""
-        for name, array in self._arrays.items():
-            array.close()
-            self._cells[name].close()
+        """Releases the files, once the reads under way have ended. A later read opens its array again."""
+        self._group.close()
+        self._arrays.clear()
+        for cells in self._cells.values():
+            cells.close()
 
 
-def _variable(array: Array, cells: _Cells) -> Variable:
-    dims, attrs = array.dims or (), _attrs(array)
+def _is_small_axis(name: str, array: Array) -> bool:
+    """Whether an array is a few coordinates. xarray reads those as it opens, and lazy reads cost more than they do."""
+    is_numbers = array.dtype.kind in "iuf" and not array.dtype.metadata and not array.nullable
+    return array._ask("layout")["dims"] == [name] and is_numbers and array.nbytes <= 64 << 10
+
+
+def _variable(array: Array, lazy: _Cells | None) -> Variable:
+    layout, dtype, chunks = array._ask("layout"), array.dtype, array.chunks
+    cells = array[...] if lazy is None else lazy
+    dims, attrs = tuple(layout["dims"] or ()), _attrs(array)
     if len(dims) != len(cells.shape) or not all(dims):
         raise InvalidError(f"{array.location} has axes with no names, which xarray needs: put it in drop_variables")
-    encoding: dict[str, Any] = {"dtype": cells.dtype, "source": array.location}
-    if array.chunks:
-        encoding["preferred_chunks"] = dict(zip(dims, array.chunks, strict=True))
-    layout = array._ask("layout")
+    encoding: dict[str, Any] = {"dtype": cells.dtype, "source": layout["location"], "codec": layout["codec"]}
+    if chunks:
+        encoding["preferred_chunks"] = dict(zip(dims, chunks, strict=True))
     if layout["scales"]:
-        encoding |= {"chunksizes": array.chunks, "contiguous": not array.chunks, "original_shape": array.shape}
+        encoding |= {"chunksizes": chunks, "contiguous": not chunks, "original_shape": array.shape}
+        encoding |= codec_encoding("none" if _is_text(dtype) else layout["codec"])  # netCDF-C compresses no strings
         if "least_significant_digit" in attrs:
             encoding["least_significant_digit"] = attrs.pop("least_significant_digit")
-        if array.dtype.kind == "S" and isinstance(attrs.get("_FillValue"), str):
+        if dtype.kind == "S" and isinstance(attrs.get("_FillValue"), str):
             attrs["_FillValue"] = np.bytes_(attrs["_FillValue"].encode("utf-8", "surrogateescape"))
-        if _is_text(array):
+        if _is_text(dtype):
             encoding["dtype"] = str
+        elif labels := dtype.metadata and dtype.metadata.get("enum"):
+            name = posixpath.basename(array.details.get("named type") or f"{array.location}_t")
+            encoding["dtype"] = np.dtype(dtype.str, metadata={"enum": labels, "enum_name": name})
+            cells.dtype = np.dtype(dtype.str)
     elif layout["json_attrs"]:
-        encoding["chunks"] = array.chunks
+        encoding |= {"chunks": chunks, "shards": array.shards}
         if layout["fill_masks"]:
             attrs["_FillValue"] = array.fill
-        elif array.dtype.kind == "c" and np.shape(attrs.get("_FillValue", 0)) == (2,):  # JSON has no complex numbers
+        elif dtype.kind == "c" and np.shape(attrs.get("_FillValue", 0)) == (2,):  # JSON has no complex numbers
             attrs["_FillValue"] = complex(*attrs["_FillValue"])
-    return Variable(dims, indexing.LazilyIndexedArray(cells), attrs, encoding)
+    return Variable(dims, cells if lazy is None else indexing.LazilyIndexedArray(lazy), attrs, encoding, fastpath=True)
 
 
-def _is_text(array: Array) -> bool:
-    metadata: dict[str, object] = dict(array.dtype.metadata or {})
-    return metadata.get("vlen") in (str, bytes)
+def _is_text(dtype: np.dtype[Any]) -> bool:
+    metadata: Any = dtype.metadata
+    return bool(metadata) and metadata.get("vlen") in (str, bytes)
 
 
 def _attrs(found: Object) -> dict[str, Any]:
@@ -184,24 +207,25 @@ def _attrs(found: Object) -> dict[str, Any]:
         is_numpy = isinstance(value, np.ndarray | np.generic)
         return value.tolist() if is_numpy and (value.dtype.kind == "O" or value.dtype in json_types) else value
 
-    is_json = found._ask("layout")["json_attrs"]
-    json_types = [np.dtype(name) for name in ("bool", "int64", "uint64", "float64") if is_json]
-    return {name: plain(value) for name, value in found.attrs.items()}
+    attrs, json_types = found.attrs, _JSON_TYPES if found._ask("layout")["json_attrs"] else ()
+    return {name: plain(attrs[name]) for name in attrs if not name.startswith(_OWN_ATTRS)}
 
 
 class _Cells(BackendArray):
     def __init__(self, array: Array) -> None:
-        self._snapshot = Snapshot(array)
+        self._snapshot, dtype = Snapshot(array, keep=True), array.dtype
         self.shape, self.dtype = self._snapshot.shape, self._snapshot.dtype
-        self._pointwise = not array.dtype.shape  # the axes of a subarray type are not the library's to index
-        if array.nullable:
+        self._pointwise = not dtype.shape  # the axes of a subarray type are not the library's to index
+        if self._snapshot.nullable:
             raise InvalidError(f"{array.location} may hold nulls, and xarray has no masks: put it in drop_variables")
-        if _is_text(array):
+        if _is_text(dtype):
             # zarr-python gives NumPy 2's strings, and netCDF4 objects.
             native = array._ask("layout")["json_attrs"] and hasattr(np.dtypes, "StringDType")
             self.dtype = np.dtype("T") if native else np.dtype(object, metadata={"element_type": str})
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        if isinstance(key, indexing.BasicIndexer):  # which needs no help, and is most of what is asked
+            return self._read(key.tuple)
         key = type(key)(tuple(self._checked(part, axis) for axis, part in enumerate(key.tuple)))
         support = indexing.IndexingSupport
         if self._pointwise and isinstance(key, indexing.VectorizedIndexer):

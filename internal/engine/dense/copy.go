@@ -12,8 +12,13 @@ import (
 
 // Copy writes all of src into a new array of the same shape.
 func (j *Job) Copy(ctx context.Context, w format.ArrayWriter, src Source) error {
+	return j.CopyBox(ctx, w, src, w.Info().Shape.Box())
+}
+
+// CopyBox writes a box of src into an array of the same shape. The box is one that the array's Begin takes.
+func (j *Job) CopyBox(ctx context.Context, w format.ArrayWriter, src Source, box nd.Box) error {
 	info, layout := w.Info(), w.Layout()
-	if info.Shape.Cells() == 0 {
+	if box.Empty() {
 		return nil
 	}
 	j = j.weighing(ctx, src)
@@ -32,7 +37,7 @@ func (j *Job) Copy(ctx context.Context, w format.ArrayWriter, src Source) error 
 	if from := src.Info(); src.Damaged == nil && src.Revise == nil && from.Type.Equal(info.Type) && slices.Equal(from.Chunks, nd.Shape(layout.Grid)) {
 		s.move = (&mover{from: src, most: writeMemory(w, j.weight)}).move
 	}
-	return j.writeBox(ctx, w, info.Shape.Box(), s)
+	return j.writeBox(ctx, w, box, s)
 }
 
 // mover finds chunks that can go from one array to another undecoded.

@@ -4,42 +4,41 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
+	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/locate"
 	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
 )
 
-// Commit makes the array durable and visible, and removes all other attempts. It
-// takes one receipt for each part, in any order. The parts must be the blocks that
-// come of cutting each axis right through the array. If it fails they are kept, for
-// another try or for Abort.
-func (p *Parts) Commit(ctx context.Context, receipts [][]byte) error {
-	parts, own, boxes := make([]receipt, len(receipts)), make([][]byte, len(receipts)), make([]nd.Box, len(receipts))
-	for i, text := range receipts {
-		if err := unpack(text, &parts[i]); err != nil {
-			return err
-		}
-		own[i], boxes[i] = parts[i].Own, parts[i].Box
-	}
-	publish := func(s destination) error {
-		if _, err := newTiling(p.ticket.Shape, boxes); err != nil {
-			return err
-		}
-		return object.Patiently(ctx, s.Place, func() error { return s.method.publish(ctx, own) })
+// batch is the writes of one commit, and the receipts of each.
+type batch struct {
+	writes   []*Parts
+	receipts [][]receipt
+	attrs    []format.Attr // of their group, if that is new
+}
+
+// Commit makes the arrays of some writes durable and visible together, and removes all other
+// attempts. Several must be members of one group, and attrs are that one's if it is new. It
+// takes one receipt for each part, in any order. The parts must be the blocks that come of cutting
+// each axis right through a region. If it fails they are kept, for another try or for Abort.
+func Commit(ctx context.Context, writes []*Parts, attrs []object.Attr, receipts [][]byte) error {
+	b, err := newBatch(writes, attrs, receipts)
+	if err != nil {
+		return err
 	}
 	// Writes of neighbouring arrays race to make the file or groups above them.
 	const tries = 4
 	for try := 1; ; try++ {
-		err := p.with(ctx, publish)
+		err := b.publish(ctx)
 		if !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, storage.ErrChanged) {
 			return err
 		}
-		if try == 1 && p.stored(ctx, parts) {
-			_ = p.Abort(ctx) // at worst the attempts are leftovers
+		if try == 1 && b.stored(ctx) {
+			for _, p := range writes {
+				_ = p.Abort(ctx) // at worst the attempts are leftovers
+			}
 			return nil
 		}
 		if try == tries {
@@ -48,67 +47,65 @@ func (p *Parts) Commit(ctx context.Context, receipts [][]byte) error {
 	}
 }
 
-// stored reports whether the destination holds just these parts. That is the only
-// trace of a Commit whose process died before it could tell of its success.
-func (p *Parts) stored(ctx context.Context, parts []receipt) bool {
-	a, err := object.OpenArray(ctx, p.location, &p.options)
+func newBatch(writes []*Parts, attrs []object.Attr, receipts [][]byte) (_ *batch, err error) {
+	if len(writes) == 0 || len(attrs) > 0 && !writes[0].ticket.makesGroup() {
+		return nil, format.Markf(fs.ErrInvalid, "a commit needs an array, and takes attributes only for a new group")
+	}
+	b := &batch{writes: writes, receipts: make([][]receipt, len(writes))}
+	first, places, names := writes[0], map[string]int{}, map[string]bool{}
+	for i, p := range writes {
+		k := &p.ticket
+		if len(writes) > 1 && (k.Member == "" || names[k.Member] || p.location != first.location || k.Fresh != first.ticket.Fresh) {
+			return nil, format.Markf(fs.ErrInvalid, "the arrays of one commit must be different members of one group, and all new or all there")
+		}
+		places[k.ID], names[k.Member] = i, true
+	}
+	for _, text := range receipts {
+		var r receipt
+		if err := unpack(text, &r); err != nil {
+			return nil, err
+		}
+		i, ok := places[r.Ticket]
+		if !ok {
+			return nil, errors.New("a receipt is for another write")
+		}
+		b.receipts[i] = append(b.receipts[i], r)
+	}
+	b.attrs, err = object.CopyAttrs(attrs)
+	return b, err
+}
+
+// publish makes one try at the commit.
+func (b *batch) publish(ctx context.Context) error {
+	first := b.writes[0]
+	target, err := locate.Destination(ctx, first.location, first.options)
 	if err != nil {
-		return false
+		return err
 	}
-	defer a.Close()
-	attrs, err := a.Attrs(ctx)
-	if err != nil || !slices.Equal(a.Shape(), p.ticket.Shape) || !a.Type().Packed().Equal(p.Type().Packed()) {
-		return false
-	}
-	if !p.ticket.sameAxes(a) {
-		return false
-	}
-	for _, want := range p.ticket.Attrs {
-		i := slices.IndexFunc(attrs, func(a object.Attr) bool { return a.Name == want.Name && a.Err == nil })
-		if sum, err := digest(want.Value, want.Value.Type); i < 0 || err != nil || !hasDigest(attrs[i].Value, want.Value.Type, sum) {
-			return false
+	change := func(tx *object.Tx) error {
+		err := first.at(target, func(d destination) error { return d.declareGroup(ctx, tx, b.attrs) })
+		for i := 0; i < len(b.writes) && err == nil; i++ {
+			err = b.writes[i].at(target, func(d destination) error { return d.adopt(ctx, tx, b.receipts[i]) })
 		}
+		return err
 	}
-	return !slices.ContainsFunc(parts, func(part receipt) bool {
-		cells, err := a.Read(ctx, part.Box.Selection())
-		return err != nil || !hasDigest(cells, p.Type(), part.Digest)
-	})
+	err = object.Patiently(ctx, target.Place, func() error { return destination{Target: target, Parts: first}.transact(ctx, change) })
+	for i := 0; i < len(b.writes) && err == nil; i++ {
+		err = b.writes[i].at(target, func(d destination) error {
+			d.method().tidy(ctx)
+			return nil
+		})
+	}
+	return err
 }
 
-// sameAxes reports whether an array has the origin and the names that were asked for.
-func (k *ticket) sameAxes(a *object.Array) bool {
-	dims := a.Dims()
-	for i, name := range k.Dims {
-		if name != "" && (i >= len(dims) || dims[i] != name) {
-			return false
-		}
+func (d destination) adopt(ctx context.Context, tx *object.Tx, parts []receipt) error {
+	own, boxes := make([][]byte, len(parts)), make([]nd.Box, len(parts))
+	for i, part := range parts {
+		own[i], boxes[i] = part.Own, part.Box
 	}
-	origin := make([]int64, len(k.Shape))
-	copy(origin, a.Origin())
-	return len(k.Origin) == 0 || slices.Equal(origin, k.Origin)
-}
-
-func hasDigest(cells nd.Array, t nd.Type, want uint64) bool {
-	sum, err := digest(cells, t)
-	return err == nil && sum == want
-}
-
-// digest sums up the values that cells have as type t, however they lie in memory.
-func digest(cells nd.Array, t nd.Type) (uint64, error) {
-	sum := xxhash.New()
-	if data, ok := cells.Bytes(); ok && t.IsNumber() && cells.Type.Equal(t) || cells.Shape.Cells() == 0 {
-		_, _ = sum.Write(data)
-		return sum.Sum64(), nil
+	if _, err := newTiling(d.ticket.Region, boxes); err != nil {
+		return err
 	}
-	const slab = 256 << 10 // bytes, which stay in cache
-	for box := range nd.Slabs(cells.Shape, max(slab/int64(max(t.Size, 1)), 1)).Touched(cells.Shape.All()) {
-		plain, err := cells.Slice(box.Intersect(cells.Shape.Box()).Selection()).Convert(t.Packed())
-		if err != nil {
-			return 0, err
-		}
-		if _, _ = sum.Write(plain.Data); plain.Heap != nil {
-			_, _ = sum.Write(plain.Heap.Bytes)
-		}
-	}
-	return sum.Sum64(), nil
+	return d.method().adopt(ctx, tx, own)
 }

@@ -1,8 +1,8 @@
 package parts
 
 import (
-	"cmp"
 	"context"
+	"errors"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/object"
@@ -12,24 +12,18 @@ import (
 // guests is the method for formats whose guests are format.Detached.
 type guests struct{ destination }
 
-func (g guests) prepare(ctx context.Context, spec *format.Spec) (invitation []byte, _ *format.Info, err error) {
-	tx, err := object.BeginAt(ctx, g.Target, g.options)
-	if err != nil {
-		return nil, nil, err
+// errCutsChunks says that guests cannot write a region, since they would have to complete chunks with old cells.
+var errCutsChunks = errors.New("the region is not made of whole chunks")
+
+func (g guests) invite(ctx context.Context, tx *object.Tx, w format.ArrayWriter, _ *format.Spec) (invitation []byte, err error) {
+	if !g.ticket.Region.Empty() && !g.ticket.Region.Covers(g.ticket.touched(w.Layout())) {
+		return nil, errCutsChunks
 	}
-	defer tx.Abort()
-	w, err := g.declare(ctx, tx, format.Draft{Spec: *cmp.Or(spec, new(format.Spec)), Shared: true})
-	if err == nil {
-		err = tx.SetAttrs(ctx, g.Path, g.ticket.Attrs)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	err = tx.Fill(ctx, g.Path, func(host format.Tx, n format.Node) (err error) {
+	err = tx.Fill(ctx, g.path(), func(host format.Tx, n format.Node) (err error) {
 		invitation, err = host.Invite(ctx, n)
 		return err
 	})
-	return invitation, w.Info(), err
+	return invitation, err
 }
 
 func (g guests) write(ctx context.Context, box nd.Box, cells nd.Array) ([]byte, error) {
@@ -44,19 +38,17 @@ func (g guests) write(ctx context.Context, box nd.Box, cells nd.Array) ([]byte, 
 	return guest.Receipt(ctx)
 }
 
-func (g guests) publish(ctx context.Context, receipts [][]byte) error {
-	return g.transact(ctx, func(tx *object.Tx) error {
-		if _, err := g.declare(ctx, tx, format.Draft{Invitation: g.ticket.Own}); err != nil {
-			return err
-		}
-		if err := tx.SetAttrs(ctx, g.Path, g.ticket.Attrs); err != nil {
-			return err
-		}
-		return tx.Fill(ctx, g.Path, func(host format.Tx, n format.Node) error {
-			return g.opts.Each(ctx, len(receipts), func(ctx context.Context, i int) error { return host.Adopt(ctx, n, receipts[i]) })
-		})
+func (g guests) adopt(ctx context.Context, tx *object.Tx, receipts [][]byte) error {
+	if _, err := g.declare(ctx, tx, format.Draft{Invitation: g.ticket.Own}); err != nil {
+		return err
+	}
+	return tx.Fill(ctx, g.path(), func(host format.Tx, n format.Node) error {
+		return g.opts.Each(ctx, len(receipts), func(ctx context.Context, i int) error { return host.Adopt(ctx, n, receipts[i]) })
 	})
 }
+
+// tidy has nothing to do, since the format's commit does it.
+func (guests) tidy(context.Context) {}
 
 func (g guests) discard(ctx context.Context) error {
 	return g.Format.Dismiss(ctx, g.Place, g.opts, g.ticket.Own)

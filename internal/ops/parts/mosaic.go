@@ -17,7 +17,7 @@ import (
 )
 
 // mosaic is a splicer's parts as one format.Dataset. It opens them as they are
-// needed, and keeps a few open.
+// needed, and keeps a few open. Around their region lie the cells that the array had.
 type mosaic struct {
 	format.Bare
 	tiling
@@ -26,6 +26,8 @@ type mosaic struct {
 	opts   format.Options
 	ticket spliceTicket
 	tiles  []spliceReceipt
+	region nd.Box
+	old    format.Dataset
 
 	mu   sync.Mutex
 	open *simplelru.LRU[int, *openTile]
@@ -46,8 +48,9 @@ func (t *openTile) release() {
 	}
 }
 
-func newMosaic(f format.Format, store storage.Store, opts format.Options, k spliceTicket, receipts [][]byte) (_ *mosaic, err error) {
-	m := &mosaic{format: f, store: store, opts: opts, ticket: k, tiles: make([]spliceReceipt, len(receipts))}
+func newMosaic(d destination, k spliceTicket, old format.Dataset, receipts [][]byte) (_ *mosaic, err error) {
+	m := &mosaic{format: d.Format, store: d.Place.Store, opts: d.opts, ticket: k, region: d.ticket.Region, old: old}
+	m.tiles = make([]spliceReceipt, len(receipts))
 	boxes := make([]nd.Box, len(receipts))
 	for i, text := range receipts {
 		if err := unpack(text, &m.tiles[i]); err != nil {
@@ -55,11 +58,11 @@ func newMosaic(f format.Format, store storage.Store, opts format.Options, k spli
 		}
 		boxes[i] = m.tiles[i].Box
 	}
-	if m.tiling, err = newTiling(k.Info.Shape, boxes); err != nil {
+	if m.tiling, err = newTiling(m.region, boxes); err != nil {
 		return nil, err
 	}
 	most := max(min(vfs.OpenLimit()/8, 256, len(receipts)), 1)
-	m.opts.Cache = max(opts.Cache/int64(most), 1)
+	m.opts.Cache = max(d.opts.Cache/int64(most), 1)
 	m.open, err = simplelru.NewLRU(most, func(_ int, t *openTile) { t.release() })
 	return m, err
 }
@@ -75,7 +78,17 @@ func (m *mosaic) ID() string { return m.ticket.Folder }
 func (m *mosaic) Info() *format.Info { return &m.ticket.Info }
 
 func (m *mosaic) Plan(_ context.Context, sel nd.Selection, p format.Planner) error {
-	for _, block := range m.blocks(sel.Bounds()) {
+	for _, around := range m.Info().Shape.Box().Subtract(m.region) {
+		if at, from, ok := sel.Clip(around); ok {
+			if err := p.Include(at, from, m.old, ""); err != nil {
+				return err
+			}
+		}
+	}
+	if !sel.Bounds().Overlaps(m.region) {
+		return nil
+	}
+	for _, block := range m.blocks(sel.Bounds().Intersect(m.region)) {
 		i := m.parts[block]
 		at, from, ok := sel.Clip(m.tiles[i].Box)
 		if !ok {

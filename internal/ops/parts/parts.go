@@ -4,13 +4,14 @@ package parts
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
-	"github.com/ndslab/ndslab/internal/engine/dense"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/locate"
 	"github.com/ndslab/ndslab/internal/object"
@@ -29,10 +30,14 @@ type Parts struct {
 
 // ticket is what the processes need to know. It holds no key and no location.
 type ticket struct {
+	ID               string
 	Format           string
+	Member           string // the array's name, if the location is its group's
+	Spliced          bool   // which method it has
 	Own              []byte // the ticket of its method
 	Fresh, Overwrite bool
 	Shape            nd.Shape
+	Region           nd.Box // the cells that the parts fill
 	Chunks           nd.Shape
 	Type             nd.Type
 	Attrs            []format.Attr
@@ -42,6 +47,7 @@ type ticket struct {
 
 // receipt stands for one attempt at one part.
 type receipt struct {
+	Ticket string // its ID
 	Box    nd.Box
 	Own    []byte // the receipt of its method
 	Digest uint64 // of its cells
@@ -49,9 +55,10 @@ type receipt struct {
 
 // Create starts a new array of type spec.Type. block is the shape that most
 // parts will have, or nil; if spec has no chunks, they are chosen to fit it.
+// With a member's name, the location is that of a new group, which the commit makes.
 // The write must end in Commit or Abort, or else [Vacuum] clears what it leaves.
-func Create(ctx context.Context, location string, shape, block nd.Shape, spec object.Spec, opts *object.Options) (*Parts, error) {
-	return prepareParts(ctx, location, opts, func(p *Parts) (*format.Spec, error) {
+func Create(ctx context.Context, location, member string, shape, block nd.Shape, spec object.Spec, opts *object.Options) (*Parts, error) {
+	return prepareParts(ctx, location, member, opts, func(p *Parts) (*format.Spec, error) {
 		spec.Whole, p.options.Overwrite = true, p.options.Overwrite || spec.Overwrite
 		resolved, err := spec.Resolve(slices.Clone(shape), p.options.Memory)
 		if err != nil {
@@ -69,31 +76,37 @@ func Create(ctx context.Context, location string, shape, block nd.Shape, spec ob
 	})
 }
 
-// Edit is [CreateParts] for replacing all the cells of an existing array.
-func Edit(ctx context.Context, location string, opts *object.Options) (*Parts, error) {
-	return prepareParts(ctx, location, opts, func(*Parts) (*format.Spec, error) { return nil, nil })
+// Edit is [Create] for replacing the cells of a region of an existing array, or all if that is the zero Box.
+func Edit(ctx context.Context, location, member string, region nd.Box, opts *object.Options) (*Parts, error) {
+	return prepareParts(ctx, location, member, opts, func(p *Parts) (*format.Spec, error) {
+		p.ticket.Region = nd.Box{Lo: slices.Clone(region.Lo), Hi: slices.Clone(region.Hi)}
+		return nil, nil
+	})
 }
 
-func prepareParts(ctx context.Context, location string, opts *object.Options, describe func(*Parts) (*format.Spec, error)) (_ *Parts, err error) {
-	p := &Parts{location: location}
+func prepareParts(ctx context.Context, location, member string, opts *object.Options, describe func(*Parts) (*format.Spec, error)) (_ *Parts, err error) {
+	p := &Parts{location: location, ticket: ticket{ID: rand.Text(), Member: member}}
 	if p.options, err = locate.Settle(opts); err != nil {
 		return nil, err
 	}
-	err = p.with(ctx, func(s destination) error {
+	if member == "." || member == ".." || strings.Contains(member, "/") {
+		return nil, format.Markf(fs.ErrInvalid, "%q is a path, and not the name of a member", member)
+	}
+	err = p.with(ctx, func(d destination) error {
 		spec, err := describe(p)
 		if err != nil {
 			return err
-		} else if spec == nil && !s.Exists {
+		} else if spec == nil && !d.Exists {
 			return format.Markf(fs.ErrNotExist, "no such file or folder")
 		}
-		var info *format.Info
-		p.ticket.Fresh, p.ticket.Overwrite = spec != nil, p.options.Overwrite
-		err = object.Patiently(ctx, s.Place, func() (err error) {
-			p.ticket.Own, info, err = s.method.prepare(ctx, spec)
-			return err
-		})
-		if err == nil {
-			p.ticket.Format, p.ticket.Shape, p.ticket.Chunks, p.ticket.Type = s.Format.Name(), info.Shape, info.Chunks, info.Type
+		p.ticket.Format, p.ticket.Fresh, p.ticket.Overwrite = d.Format.Name(), spec != nil, p.options.Overwrite
+		// The guests of a format with history write in the array's own folder, which could not appear with its group.
+		caps := d.Format.Capabilities()
+		p.ticket.Spliced = caps.Sharing != format.Detached || caps.History && p.ticket.makesGroup()
+		prepare := func() error { return d.prepare(ctx, spec) }
+		if err = object.Patiently(ctx, d.Place, prepare); errors.Is(err, errCutsChunks) {
+			p.ticket.Spliced = true
+			err = object.Patiently(ctx, d.Place, prepare)
 		}
 		return err
 	})
@@ -101,6 +114,38 @@ func prepareParts(ctx context.Context, location string, opts *object.Options, de
 		return nil, err
 	}
 	return p, nil
+}
+
+func (k *ticket) makesGroup() bool { return k.Fresh && k.Member != "" }
+
+// fit notes what the array is like, and checks the region against it.
+func (k *ticket) fit(info *format.Info) error {
+	k.Shape, k.Chunks, k.Type = info.Shape, info.Chunks, info.Type
+	if k.Region.Lo == nil && k.Region.Hi == nil {
+		k.Region = k.Shape.Box()
+	}
+	lo, hi := k.Region.Lo, k.Region.Hi
+	fits := len(lo) == len(k.Shape) && len(hi) == len(k.Shape)
+	for i := 0; fits && i < len(lo); i++ {
+		fits = 0 <= lo[i] && lo[i] <= hi[i] && hi[i] <= k.Shape[i]
+	}
+	if !fits {
+		return format.Markf(nd.ErrIndex, "the region from %v to %v does not lie in shape %v", nd.Shape(lo), nd.Shape(hi), k.Shape)
+	}
+	return nil
+}
+
+// touched is the box that a write of the region must hand to the array: its whole chunks, unless the array takes less.
+func (k *ticket) touched(layout format.Layout) nd.Box {
+	box := k.Region.Clone()
+	if layout.Exact || box.Empty() {
+		return box
+	}
+	for i, n := range layout.Grid {
+		box.Lo[i] -= box.Lo[i] % n
+		box.Hi[i] += min((n-box.Hi[i]%n)%n, k.Shape[i]-box.Hi[i])
+	}
+	return box
 }
 
 // divide cuts a block into equal chunks of at most the given cells. A length that
@@ -142,7 +187,7 @@ func (p *Parts) Shape() nd.Shape { return slices.Clone(p.ticket.Shape) }
 // Type is the array's type, in the machine's byte order.
 func (p *Parts) Type() nd.Type { return p.ticket.Type.Native() }
 
-// Chunks is the shape of the array's chunks. A part is made of whole ones, unless this is nil.
+// Chunks is the shape of the array's chunks. A part is made of whole ones, as far as they lie in the region, unless this is nil.
 func (p *Parts) Chunks() nd.Shape { return slices.Clone(p.ticket.Chunks) }
 
 // Write encodes and stores the part whose first cell lies at corner, and returns a
@@ -156,11 +201,11 @@ func (p *Parts) Write(ctx context.Context, corner []int64, cells nd.Array) (text
 		if err != nil {
 			return err
 		}
-		r := receipt{Box: box}
+		r := receipt{Ticket: p.ticket.ID, Box: box}
 		if r.Digest, err = digest(cells, p.Type()); err != nil {
 			return err
 		}
-		if r.Own, err = s.method.write(ctx, box, cells); err != nil {
+		if r.Own, err = s.method().write(ctx, box, cells); err != nil {
 			return err
 		}
 		text, err = pack(r)
@@ -171,20 +216,20 @@ func (p *Parts) Write(ctx context.Context, corner []int64, cells nd.Array) (text
 
 // place is the box that a part fills.
 func (p *Parts) place(corner []int64, cells nd.Array) (nd.Box, error) {
-	shape, box := p.ticket.Shape, nd.Box{Lo: slices.Clone(corner), Hi: slices.Clone(corner)}
+	region, box := p.ticket.Region, nd.Box{Lo: slices.Clone(corner), Hi: slices.Clone(corner)}
 	if err := cells.Check(); err != nil {
 		return box, err
 	}
-	fits := len(corner) == len(shape) && len(cells.Shape) == len(shape) && cells.Shape.Cells() > 0
-	for i := 0; fits && i < len(shape); i++ {
+	fits := len(corner) == len(region.Lo) && len(cells.Shape) == len(corner) && cells.Shape.Cells() > 0
+	for i := 0; fits && i < len(corner); i++ {
 		box.Hi[i] += cells.Shape[i]
-		fits = corner[i] >= 0 && corner[i] <= shape[i]-cells.Shape[i]
+		fits = corner[i] >= region.Lo[i] && corner[i] <= region.Hi[i]-cells.Shape[i]
 	}
 	if !fits {
-		return box, format.Markf(nd.ErrIndex, "a part of shape %v at %v is empty, or does not lie in shape %v", cells.Shape, nd.Shape(corner), shape)
+		return box, format.Markf(nd.ErrIndex, "a part of shape %v at %v is empty, or does not lie in %v", cells.Shape, nd.Shape(corner), region)
 	}
 	for i, n := range p.ticket.Chunks {
-		if box.Lo[i]%n != 0 || box.Hi[i]%n != 0 && box.Hi[i] != shape[i] {
+		if box.Lo[i]%n != 0 && box.Lo[i] != region.Lo[i] || box.Hi[i]%n != 0 && box.Hi[i] != region.Hi[i] {
 			return box, format.Markf(nd.ErrIndex, "the part %v is not made of whole chunks of %v", box, p.ticket.Chunks)
 		}
 	}
@@ -193,83 +238,7 @@ func (p *Parts) place(corner []int64, cells nd.Array) (nd.Box, error) {
 
 // Abort removes every attempt, unless they have been committed.
 func (p *Parts) Abort(ctx context.Context) error {
-	return p.with(ctx, func(s destination) error { return s.method.discard(ctx) })
-}
-
-// method is a way to write in parts. Guests store their cells where they stay, or where the
-// commit needs only to gather them; a splicer does without the format's help.
-type method interface {
-	// prepare refuses what the commit would, and changes nothing that a reader can see. spec is nil for an array that is there.
-	prepare(ctx context.Context, spec *format.Spec) (ticket []byte, info *format.Info, err error)
-	// write makes one attempt at a part, which is durable but unseen.
-	write(ctx context.Context, box nd.Box, cells nd.Array) (receipt []byte, err error)
-	// publish commits one attempt at each part, and removes the others.
-	publish(ctx context.Context, receipts [][]byte) error
-	// discard removes every attempt, unless they have been published.
-	discard(ctx context.Context) error
-}
-
-// destination is where the array goes, as that now is.
-type destination struct {
-	locate.Target
-	*Parts
-	opts   format.Options
-	method method
-}
-
-// transact runs one change to the destination's container.
-func (d destination) transact(ctx context.Context, change func(*object.Tx) error) error {
-	tx, err := object.BeginAt(ctx, d.Target, d.options)
-	if err != nil {
-		return err
-	}
-	return tx.Run(ctx, change)
-}
-
-// declare makes or opens the array.
-func (d destination) declare(ctx context.Context, tx *object.Tx, draft format.Draft) (format.ArrayWriter, error) {
-	if !d.ticket.Fresh {
-		return tx.EditShared(ctx, d.Path, draft.Invitation)
-	}
-	draft.Kind = format.ArrayKind
-	created, err := tx.Declare(ctx, d.Path, draft)
-	return created.Array, err
-}
-
-// writeBox writes the cells of a box.
-func (d destination) writeBox(ctx context.Context, to format.ArrayWriter, box nd.Box, cells nd.Array) error {
-	j := d.options.Job(ctx, d.Place.Store)
-	j.Expect(cells.Shape.Bytes(d.ticket.Type.Size))
-	log := j.NewScratch(j.StageShare())
-	defer log.Close()
-	w := dense.NewWriter(to, log, false)
-	if err := w.Write(ctx, j, box.Selection(), cells); err != nil {
-		return err
-	}
-	return w.Flush(ctx, j)
-}
-
-// with runs work on the destination, and names that in its error.
-func (p *Parts) with(ctx context.Context, work func(destination) error) error {
-	t, err := locate.Destination(ctx, p.location, p.options)
-	if err != nil {
-		return err
-	}
-	return object.Guard(t.File, t.Path, func() (err error) {
-		if p.ticket.Format != "" && p.ticket.Format != t.Format.Name() {
-			return fmt.Errorf("the ticket is for %s, and this is %s", p.ticket.Format, t.Format.Name())
-		}
-		s := destination{Target: t, Parts: p}
-		if s.opts, err = p.options.For(t, true); err != nil {
-			return err
-		}
-		if t.Format.Capabilities().Sharing == format.Detached {
-			s.method = guests{s}
-		} else {
-			s.method = splicer{s}
-		}
-		return work(s)
-	})
+	return p.with(ctx, func(s destination) error { return s.method().discard(ctx) })
 }
 
 func pack(value any) ([]byte, error) {

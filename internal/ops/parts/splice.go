@@ -1,7 +1,6 @@
 package parts
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -18,13 +17,13 @@ import (
 	"github.com/ndslab/ndslab/storage"
 )
 
-// splicer is the method for formats whose guests would need a live host. Each attempt
+// splicer is the method wherever guests cannot serve, as when they need a live host. Each attempt
 // is a small container of its own, in a temporary folder, whose array is stored as the
 // whole will be. The commit copies them in, so their chunks move undecoded.
 type splicer struct{ destination }
 
 type spliceTicket struct {
-	Path, Folder string
+	Path, Folder string // of the array in each attempt, and of the attempts
 	Info         format.Info
 	Codec        string // in the place of the Info's: gob cannot tell no codec from the default one
 }
@@ -44,37 +43,20 @@ func readSpliceTicket(text []byte) (k spliceTicket, err error) {
 	return k, err
 }
 
-func (s splicer) prepare(ctx context.Context, spec *format.Spec) (_ []byte, _ *format.Info, err error) {
-	k := spliceTicket{Path: s.Path}
-	if k.Info, err = s.rehearse(ctx, spec); err != nil {
-		return nil, nil, err
+func (s splicer) invite(ctx context.Context, _ *object.Tx, w format.ArrayWriter, spec *format.Spec) (_ []byte, err error) {
+	k, chosen := spliceTicket{Path: s.path()}, w.Info()
+	if s.Format.Capabilities().Folders { // an array can be a whole container, which is less to write
+		k.Path = "/"
 	}
+	k.Info = format.Info{Type: chosen.Type, Shape: chosen.Shape, Fill: chosen.Fill}
+	if spec != nil {
+		k.Info, s.ticket.Type = spec.Info, spec.Type
+	}
+	k.Info.Chunks, k.Info.Codec, k.Codec = chosen.Chunks, nil, chosen.Codec.String()
 	if k.Folder, err = tempBeside(ctx, s.Place); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	info := k.Info
-	k.Codec, k.Info.Codec = info.Codec.String(), nil
-	text, err := pack(k)
-	return text, &info, err
-}
-
-// rehearse declares the array and gives up, to learn what the format chooses or refuses.
-func (s splicer) rehearse(ctx context.Context, spec *format.Spec) (info format.Info, err error) {
-	tx, err := object.BeginAt(ctx, s.Target, s.options)
-	if err != nil {
-		return info, err
-	}
-	defer tx.Abort()
-	w, err := s.declare(ctx, tx, format.Draft{Spec: *cmp.Or(spec, new(format.Spec))})
-	if err != nil {
-		return info, err
-	}
-	if info = *w.Info(); spec == nil {
-		return format.Info{Type: info.Type, Shape: info.Shape, Chunks: info.Chunks, Codec: info.Codec, Fill: info.Fill}, nil
-	}
-	chosen := spec.Info
-	chosen.Chunks, chosen.Codec = info.Chunks, info.Codec
-	return chosen, tx.SetAttrs(ctx, s.Path, s.ticket.Attrs)
+	return pack(k)
 }
 
 // tempBeside is a temporary name in the nearest folder that exists, where Vacuum looks.
@@ -116,33 +98,26 @@ func (s splicer) write(ctx context.Context, box nd.Box, cells nd.Array) ([]byte,
 	return pack(r)
 }
 
-func (s splicer) publish(ctx context.Context, receipts [][]byte) error {
+func (s splicer) adopt(ctx context.Context, tx *object.Tx, receipts [][]byte) error {
 	k, err := readSpliceTicket(s.ticket.Own)
 	if err != nil {
 		return err
 	}
-	m, err := newMosaic(s.Format, s.Place.Store, s.opts, k, receipts)
+	w, err := s.declare(ctx, tx, format.Draft{Spec: format.Spec{Info: k.Info}})
+	if err != nil {
+		return err
+	} else if !slices.Equal(w.Info().Shape, k.Info.Shape) {
+		return format.Changedf("the array was replaced or resized while its parts were written")
+	}
+	m, err := newMosaic(s.destination, k, w, receipts)
 	if err != nil {
 		return err
 	}
-	err = s.transact(ctx, func(tx *object.Tx) error {
-		w, err := s.declare(ctx, tx, format.Draft{Spec: format.Spec{Info: k.Info}})
-		if err != nil {
-			return err
-		} else if !slices.Equal(w.Info().Shape, k.Info.Shape) {
-			return format.Changedf("the array was replaced or resized while its parts were written")
-		}
-		if err := tx.SetAttrs(ctx, k.Path, s.ticket.Attrs); err != nil {
-			return err
-		}
-		return tx.Job(ctx).Copy(ctx, w, dense.Source{Dataset: m})
-	})
-	m.close()
-	if err == nil {
-		_ = s.Place.Store.Remove(ctx, k.Folder) // at worst a leftover for Vacuum
-	}
-	return err
+	defer m.close()
+	return tx.Job(ctx).CopyBox(ctx, w, dense.Source{Dataset: m}, s.ticket.touched(w.Layout()))
 }
+
+func (s splicer) tidy(ctx context.Context) { _ = s.discard(ctx) }
 
 func (s splicer) discard(ctx context.Context) error {
 	k, err := readSpliceTicket(s.ticket.Own)

@@ -7,23 +7,24 @@ import (
 	"github.com/ndslab/ndslab/nd"
 )
 
-// tiling is an array cut right through along each axis.
+// tiling is a region cut right through along each axis.
 type tiling struct {
 	edges [][]int64 // where each block starts along each axis, and the last ends
 	parts []int     // for each block in C order, its place in the list of boxes
 }
 
 // newTiling fails unless the boxes are the blocks of a tiling, each once.
-func newTiling(shape nd.Shape, boxes []nd.Box) (tiling, error) {
+func newTiling(region nd.Box, boxes []nd.Box) (tiling, error) {
+	shape := region.Shape()
 	t, counts := tiling{edges: make([][]int64, len(shape))}, make(nd.Shape, len(shape))
 	wrong := fmt.Errorf("the %d parts are not the blocks of one grid over shape %v: one is missing, repeated or out of line", len(boxes), shape)
 	if slices.ContainsFunc(boxes, func(b nd.Box) bool {
-		return len(b.Lo) != len(shape) || len(b.Hi) != len(shape) || b.Empty() || !shape.Box().Covers(b)
+		return len(b.Lo) != len(shape) || len(b.Hi) != len(shape) || b.Empty() || !region.Covers(b)
 	}) {
 		return t, wrong
 	}
-	for axis, n := range shape {
-		edges := []int64{0, n}
+	for axis := range shape {
+		edges := []int64{region.Lo[axis], region.Hi[axis]}
 		for _, b := range boxes {
 			edges = append(edges, b.Lo[axis], b.Hi[axis])
 		}

@@ -158,6 +158,9 @@ func WithAttrs(old Object, attrs []format.Attr, a *Array) (Object, error) {
 		}
 		if masked, ok := a.mask(attr, text); ok {
 			all.setRaw(attr.Name, masked)
+			if a.encodesMask(attr.Name) && attr.Value.Type.Equal(nd.Float64) { // xarray's encoding tells NaN from text
+				needed = !plainValue(a.unmask(attr.Name, masked)).Type.Equal(nd.Float64)
+			}
 		} else {
 			all, hint.Value, needed = all.Without(attr.Name), text, true
 		}
