@@ -9,6 +9,7 @@ import (
 	"github.com/ndslab/ndslab/codec/internal/deflate"
 	"github.com/ndslab/ndslab/codec/internal/fault"
 	"github.com/ndslab/ndslab/codec/internal/kernel"
+	"github.com/ndslab/ndslab/codec/internal/lz"
 )
 
 // Zlib is deflate in a zlib stream (RFC 1950), which HDF5 and TileDB call gzip.
@@ -39,20 +40,22 @@ func (c Zlib) String() string { return fmt.Sprint("gzip:", deflateLevel(c.Level)
 func (Zlib) Bound(n int) int { return n + n/8 + n/64 + 64 }
 
 // Encode implements [Codec].
-func (c Zlib) Encode(dst, src []byte) (int, error) {
+func (c Zlib) Encode(dst, src []byte) (int, error) { return c.encode(dst, src, nil), nil }
+
+func (c Zlib) encode(dst, src []byte, hint *lz.Hint) int {
 	n := copy(dst, zlibHeader[:])
-	n += deflateInto(dst[n:], src, c.Level)
+	n += deflateInto(dst[n:], src, c.Level, hint)
 	binary.BigEndian.PutUint32(dst[n:], kernel.Adler32(src))
-	return n + 4, nil
+	return n + 4
 }
 
 // zlibHeader has a window of 32 KiB and the default level, which no reader uses.
 var zlibHeader = [...]byte{0x70 | methodDeflate, 0x9c}
 
-func deflateInto(dst, src []byte, level int) int {
+func deflateInto(dst, src []byte, level int, hint *lz.Hint) int {
 	e := deflaters.get()
 	defer deflaters.put(e)
-	return e.Encode(dst, src, deflateLevel(level))
+	return e.Encode(dst, src, deflateLevel(level), hint)
 }
 
 // Decode implements [Codec].
@@ -87,11 +90,13 @@ func (c Gzip) String() string { return Zlib(c).String() }
 func (Gzip) Bound(n int) int { return Zlib{}.Bound(n) + 512 }
 
 // Encode implements [Codec].
-func (c Gzip) Encode(dst, src []byte) (int, error) {
+func (c Gzip) Encode(dst, src []byte) (int, error) { return c.encode(dst, src, nil), nil }
+
+func (c Gzip) encode(dst, src []byte, hint *lz.Hint) int {
 	n := copy(dst, gzipHeader[:])
-	n += deflateInto(dst[n:], src, c.Level)
+	n += deflateInto(dst[n:], src, c.Level, hint)
 	trailer := gzipTrailer(src)
-	return n + copy(dst[n:], trailer[:]), nil
+	return n + copy(dst[n:], trailer[:])
 }
 
 // Decode implements [Codec].

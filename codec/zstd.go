@@ -3,6 +3,7 @@ package codec
 import (
 	"fmt"
 
+	"github.com/ndslab/ndslab/codec/internal/lz"
 	"github.com/ndslab/ndslab/codec/internal/zstd"
 )
 
@@ -24,10 +25,12 @@ func (c Zstd) String() string { return fmt.Sprint("zstd:", c.Level) }
 func (Zstd) Bound(n int) int { return n + n/128 + 128 }
 
 // Encode implements [Codec].
-func (c Zstd) Encode(dst, src []byte) (int, error) {
+func (c Zstd) Encode(dst, src []byte) (int, error) { return c.encode(dst, src, nil), nil }
+
+func (c Zstd) encode(dst, src []byte, hint *lz.Hint) int {
 	e := zstdEncoders.get()
 	defer zstdEncoders.put(e)
-	return e.Encode(dst, src, c.Level, true), nil
+	return e.Encode(dst, src, c.Level, true, hint)
 }
 
 // Decode implements [Codec].
@@ -54,5 +57,5 @@ type bareZstd struct{ Zstd }
 func (c bareZstd) Encode(dst, src []byte) (int, error) {
 	e := zstdEncoders.get()
 	defer zstdEncoders.put(e)
-	return e.Encode(dst, src, c.Level, false), nil
+	return e.Encode(dst, src, c.Level, false, nil), nil
 }

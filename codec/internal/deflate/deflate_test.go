@@ -69,7 +69,7 @@ func TestLongBlocksOfLiteralsDecodeAsTheStandardLibraryDoes(t *testing.T) {
 	for range 150 {
 		data := noisy(r, 1000+r.IntN(100_000))
 		ours := make([]byte, 2*len(data))
-		for _, src := range [][]byte{deflated(t, data, flate.HuffmanOnly), deflated(t, data, 6), ours[:e.Encode(ours, data, 4)]} {
+		for _, src := range [][]byte{deflated(t, data, flate.HuffmanOnly), deflated(t, data, 6), ours[:e.Encode(ours, data, 4, nil)]} {
 			check(t, src)
 			check(t, src[:r.IntN(len(src))])
 			src[r.IntN(len(src))] ^= 1 << r.IntN(8)

@@ -46,13 +46,13 @@ var efforts = [10]lz.Effort{1: 1, 2: 2, 3: 2, 4: 3, 5: 3, 6: 5, 7: 5, 8: 6, 9: 7
 
 // Encode writes src to dst at a level from 0 to 9, and returns the length used.
 // Beyond the length of src, dst needs a byte for each KiB, and 16 more.
-func (e *Encoder) Encode(dst, src []byte, level int) int {
+func (e *Encoder) Encode(dst, src []byte, level int, hint *lz.Hint) int {
 	var w lz.BitWriter
 	if level == 0 {
 		return writeStored(w, dst, src, true).At
 	}
 	o := lz.Options{Window: windowSize, MaxBlock: 4 << 20, MinMatch: 4, Effort: efforts[level], Zlib: level, Tolerance: 8}
-	e.parser.Parse(src, o, func(b *lz.Block) { w = e.block(w, dst, b) })
+	e.parser.Parse(src, o, hint, func(b *lz.Block) { w = e.block(w, dst, b) })
 	return w.Close(dst)
 }
 

@@ -149,7 +149,10 @@ func (p *Parser) repeatsFromAfar(data []byte, start, end int) bool {
 // holds says whether the choice suits the segment that it has just parsed.
 func (p *Parser) holds(last bool) bool {
 	c, nature := &p.choice, p.nature()
-	if p.segment.trivial() || 5*max(nature, c.nature) <= 6*min(nature, c.nature) {
+	if p.expected > 0 {
+		return near(nature, c.nature, 8) && near(p.segment.bits, p.expected, 8)
+	}
+	if p.segment.trivial() || near(nature, c.nature, 5) {
 		return true
 	}
 	// Chains are safe on any data, and trials take time.
@@ -174,7 +177,7 @@ func (p *Parser) reconsider(data []byte, start, end int, changed, scouted bool) 
 	case s.trivial() || p.affords(s.bits) && (changed || len(data)-end < segmentSize):
 		c.trusted = 1
 	default:
-		if near := p.try(data, start, end); near && c.trusted > leastTrusted {
+		if barely := p.try(data, start, end); barely && c.trusted > leastTrusted {
 			c.trusted = min(c.trusted, max(before.trusted, 2*leastTrusted))
 		}
 	}

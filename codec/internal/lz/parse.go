@@ -46,6 +46,7 @@ type Parser struct {
 	optimizer optimizer
 
 	choice         choice
+	expected       int    // the bits that a hint promises for this segment, or 0
 	recent         [2]int // as in a walk
 	block, segment Block
 
@@ -56,13 +57,19 @@ type Parser struct {
 }
 
 // Parse calls emit for each block of src, in order. Empty data makes one empty block.
-func (p *Parser) Parse(src []byte, o Options, emit func(*Block)) {
+// It follows the hint, unless that is nil, and leaves its own choices there.
+func (p *Parser) Parse(src []byte, o Options, hint *Hint, emit func(*Block)) {
+	hints := hint.segmentsFor(len(src), o)
 	p.block.reset()
 	for slab := range slices.Chunk(src, maxSlab) {
 		p.start(len(slab), o)
 		for start := 0; start < len(slab); start += segmentSize {
 			end := min(start+segmentSize, len(slab))
-			p.search(slab, start, end)
+			if hints != nil {
+				p.searchLike(&hints[start/segmentSize], slab, start, end)
+			} else {
+				p.search(slab, start, end)
+			}
 			if start == 0 || !p.block.merge(&p.segment, o) {
 				if len(p.block.Data) > 0 {
 					emit(&p.block)
@@ -84,7 +91,8 @@ func (p *Parser) start(n int, o Options) {
 	p.cells.reset(n, o)
 	p.scout.reset(n, o)
 	p.stitcher = stitcher{}
-	p.choice, p.chains.hashed, p.recent = choice{}, 0, [2]int{}
+	p.choice, p.recent = choice{}, [2]int{}
+	p.chains.hashed, p.chains.fit = 0, chainFit{}
 	if o.Repeats {
 		p.recent = [2]int{1, 4}
 	}

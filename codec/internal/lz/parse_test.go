@@ -44,7 +44,7 @@ func TestBlocksMakeTheDataAgainAsTheSearchChanges(t *testing.T) {
 			o.Effort = Optimal
 		}
 		var made []byte
-		p.Parse(data, o, func(b *Block) {
+		p.Parse(data, o, nil, func(b *Block) {
 			if b.Noise {
 				made = append(made, b.Data...)
 				return

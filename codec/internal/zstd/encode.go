@@ -51,11 +51,11 @@ func options(level, n int) lz.Options {
 
 // Encode writes src to dst as one frame that states its size, and returns the
 // length used. Beyond the length of src, dst needs a byte for each KiB, and 32 more.
-func (e *Encoder) Encode(dst, src []byte, level int, checksum bool) int {
+func (e *Encoder) Encode(dst, src []byte, level int, checksum bool, hint *lz.Hint) int {
 	out := appendFrameHeader(dst[:0], len(src), checksum)
 	e.recent = initialOffsets
 	hash, done := newHasher(), 0
-	e.parser.Parse(src, options(level, len(src)), func(b *lz.Block) {
+	e.parser.Parse(src, options(level, len(src)), hint, func(b *lz.Block) {
 		if out, done = e.appendBlock(out, b), done+len(b.Data); checksum {
 			hash.catchUp(src[:done])
 		}

@@ -57,6 +57,6 @@ func LoadMemory(b format.Blob) int64 {
 // pooled memory, about as much again as the parts took, until free is called.
 func EncodeParts(j *exec.Job, parts []format.Part) (free func(), err error) {
 	var held lease
-	err = j.Compute(func() error { return encode(parts, &held) })
+	err = j.Compute(func() error { return encode(parts, &held, nil) })
 	return func() { held.free() }, err
 }

@@ -1,10 +1,12 @@
 package dense
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
@@ -50,30 +52,52 @@ func (j *Job) writeBox(ctx context.Context, w format.ArrayWriter, box nd.Box, sr
 	}
 	need = max(need, min(writeMemory(w, src.weight), share))
 	// Beyond a few chunks for each task, more in flight only pushes them out of cache.
-	hold, rest := j.Split(min(share, need*int64(2*j.Tasks()+2)))
+	inFlight := int64(2*j.Tasks() + 2)
+	length := max(min(j.seriesLength(w, box), share/need/inFlight), 1)
+	hold, rest := j.Split(min(share, need*length*inFlight))
 	batch, err := w.Begin(ctx, box)
 	if err != nil {
 		return err
 	}
 	b := &batchWrite{Job: j, inner: rest.Inner(), hold: hold, need: need, info: w.Info(), batch: batch, box: box, supply: src}
 	err = j.Run(ctx, func(_ context.Context, g *exec.Group) error {
+		var series []*outgoing
+		start := func() error {
+			chunks := series
+			series = nil
+			if err := g.Reserve(hold, need*int64(len(chunks))); err != nil {
+				return err
+			}
+			return g.Go(func(ctx context.Context) error { return b.writeSeries(ctx, chunks) })
+		}
 		turn := 0
 		for chunk := range batch.Chunks() {
-			if err := g.Reserve(hold, need); err != nil {
+			series = append(series, &outgoing{turn: turn, chunk: chunk.Clone()})
+			if turn++; int64(len(series)) < length {
+				continue
+			}
+			if err := start(); err != nil {
 				return err
 			}
-			out := &outgoing{turn: turn, chunk: chunk.Clone()}
-			if err := g.Go(func(ctx context.Context) error { return b.write(ctx, out) }); err != nil {
-				return err
-			}
-			turn++
 		}
-		return nil
+		if series == nil {
+			return nil
+		}
+		return start()
 	})
 	if err != nil {
 		return err
 	}
 	return batch.Finish(ctx)
+}
+
+// seriesLength is how many chunks of a box one task should take. A remote task is one request.
+func (j *Job) seriesLength(w format.ArrayWriter, box nd.Box) int64 {
+	if j.Traits().Requests > 0 {
+		return 1
+	}
+	grid := w.Layout().Grid
+	return codec.SeriesLength(weighedSize(w.Info().Type, nd.Shape(grid), j.weight), grid.Counts(box.Shape()).Cells())
 }
 
 type batchWrite struct {
@@ -97,8 +121,21 @@ type outgoing struct {
 	write   func(context.Context) error
 }
 
-func (b *batchWrite) write(ctx context.Context, out *outgoing) error {
-	if err := b.prepare(ctx, out); err != nil {
+func (b *batchWrite) writeSeries(ctx context.Context, chunks []*outgoing) error {
+	var series *codec.Series
+	if len(chunks) > 1 {
+		series = new(codec.Series)
+	}
+	for _, out := range chunks {
+		if err := cmp.Or(b.write(ctx, out, series), context.Cause(ctx)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *batchWrite) write(ctx context.Context, out *outgoing, series *codec.Series) error {
+	if err := b.prepare(ctx, out, series); err != nil {
 		return err
 	}
 	var due []*outgoing
@@ -119,7 +156,7 @@ func (b *batchWrite) write(ctx context.Context, out *outgoing) error {
 }
 
 // prepare makes a chunk's payload.
-func (b *batchWrite) prepare(ctx context.Context, out *outgoing) (err error) {
+func (b *batchWrite) prepare(ctx context.Context, out *outgoing, series *codec.Series) (err error) {
 	if b.move != nil {
 		if out.payload, err = b.move(ctx, b.batch, out.chunk, &out.held); err != nil || out.payload != nil {
 			return err
@@ -152,18 +189,18 @@ func (b *batchWrite) prepare(ctx context.Context, out *outgoing) (err error) {
 		if slices.ContainsFunc(out.payload.Parts, func(p format.Part) bool { return len(p.Codec) == 0 }) {
 			out.held, gathered = append(out.held, gathered...), nil
 		}
-		return encode(out.payload.Parts, &out.held)
+		return encode(out.payload.Parts, &out.held, series)
 	})
 }
 
 // encode replaces the data of each part with its encoding.
-func encode(parts []format.Part, held *lease) error {
+func encode(parts []format.Part, held *lease, series *codec.Series) error {
 	for i := range parts {
 		part := &parts[i]
 		var last *exec.Buffer
 		for _, c := range part.Codec {
 			next := exec.NewBuffer(int64(c.Bound(len(part.Data))))
-			n, err := c.Encode(next.B, part.Data)
+			n, err := series.Encode(c, next.B, part.Data)
 			if err != nil {
 				return err
 			}
@@ -171,6 +208,7 @@ func encode(parts []format.Part, held *lease) error {
 			last, part.Data = next, next.B[:n]
 		}
 		*held = append(*held, last)
+		series = nil // the other parts are not like the first
 	}
 	return nil
 }

@@ -90,18 +90,26 @@ func (w *Write) Encode(ctx context.Context, j *exec.Job, first int64, allocate f
 	}
 	var used atomic.Int64
 	b.Chunks = make([]Chunk, n)
-	return b, j.Each(ctx, int(n), func(ctx context.Context, i int) error {
+	length := codec.SeriesLength(nd.Shape(w.Grid).Bytes(w.Fill.Type.Size), b.Total)
+	return b, j.Each(ctx, int((n+length-1)/length), func(ctx context.Context, task int) error {
 		if err := work.Reserve(ctx, 2*bound); err != nil {
 			return err
 		}
 		defer work.Release(2 * bound)
-		chunk := w.chunk(whole, counts, first+int64(i))
-		return w.encode(chunk, chunk.Intersect(whole), bound, func(data []byte) {
-			size := int64(len(data))
-			offset := used.Add(size) - size
-			copy(out[offset:], data)
-			b.Chunks[i] = Chunk{w.relative(chunk.Intersect(whole)), chunk.Lo, offset, size}
-		})
+		var series codec.Series
+		for i := int64(task) * length; i < min(int64(task+1)*length, n); i++ {
+			chunk := w.chunk(whole, counts, first+i)
+			err := w.encode(&series, chunk, chunk.Intersect(whole), bound, func(data []byte) {
+				size := int64(len(data))
+				offset := used.Add(size) - size
+				copy(out[offset:], data)
+				b.Chunks[i] = Chunk{w.relative(chunk.Intersect(whole)), chunk.Lo, offset, size}
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
@@ -164,7 +172,7 @@ func (w *Write) bound() int64 {
 }
 
 // encode gives keep the stored bytes of a chunk, of which part lies in the array.
-func (w *Write) encode(chunk, part nd.Box, bound int64, keep func([]byte)) error {
+func (w *Write) encode(series *codec.Series, chunk, part nd.Box, bound int64, keep func([]byte)) error {
 	src, dst := exec.NewBuffer(bound), exec.NewBuffer(bound)
 	defer src.Free()
 	defer dst.Free()
@@ -173,7 +181,7 @@ func (w *Write) encode(chunk, part nd.Box, bound int64, keep func([]byte)) error
 		return err
 	}
 	for _, c := range w.Codec {
-		n, err := c.Encode(dst.B, data)
+		n, err := series.Encode(c, dst.B, data)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,34 @@
+package codec
+
+import "github.com/ndslab/ndslab/codec/internal/lz"
+
+// Series encodes neighbouring chunks in turn, on one goroutine. What a compressor has
+// found to suit one it tries first on the next, which makes small chunks much quicker.
+// The bytes depend only on the chunks and their order. Its zero value is ready for use.
+type Series struct{ hint lz.Hint }
+
+// SeriesLength is how many chunks of a size are worth encoding as one [Series], out of so many.
+func SeriesLength(size, chunks int64) int64 {
+	const longest, fewestSeries = 16, 16 // so that there are enough to share out
+	if size > lz.HintedSize {
+		return 1
+	}
+	return max(min(longest, chunks/fewestSeries), 1)
+}
+
+// learner is a codec that can start from what suited the last chunk. The hint may be nil.
+type learner interface {
+	encode(dst, src []byte, hint *lz.Hint) int
+}
+
+// Encode is c.Encode for the next chunk. With a nil Series, each chunk stands alone.
+func (s *Series) Encode(c Codec, dst, src []byte) (int, error) {
+	if s == nil {
+		return c.Encode(dst, src)
+	}
+	switch c.(type) {
+	case Zlib, Gzip, Zstd: // and no type that embeds one, which may encode in a way of its own
+		return c.(learner).encode(dst, src, &s.hint), nil
+	}
+	return c.Encode(dst, src)
+}
