@@ -115,6 +115,8 @@ type Info struct {
 	UnsignedOrigin bool
 	// Written is the time of the last write to its cells, in a format that keeps history.
 	Written time.Time
+	// Occupied is the least box that holds all written cells, if the format's readers go by that and not by Shape.
+	Occupied *nd.Box
 	// Grain and Phase are what [Info.Boxes] gives, if not the chunks from index 0.
 	Grain nd.Grid
 	Phase []int64

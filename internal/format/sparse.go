@@ -106,6 +106,12 @@ type Tiles interface {
 	Has(field int) bool
 	// Stats describes a numeric attribute. It is nil if nothing is known.
 	Stats(ctx context.Context, field int) ([]TileStats, error)
+	// Sums is the sum of each tile of an attribute that has Stats, as the bits of an
+	// int64, uint64 or float64. One of integers is wrong if it overflowed on the way.
+	Sums(ctx context.Context, field int) ([]uint64, error)
+	// TextBounds is the least and greatest cell of each tile in turn, or null
+	// where that is not known. It is empty if nothing is.
+	TextBounds(ctx context.Context, field int) (Column, error)
 	// Locate tells where a field's tiles lie.
 	Locate(ctx context.Context, field int) (func(tile int) (Stored, error), error)
 	// Applied reports whether the field Deleted already accounts for d.

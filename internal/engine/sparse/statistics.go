@@ -10,16 +10,6 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 )
 
-// detailed is a [format.Tiles] that has more statistics than every one must.
-type detailed interface {
-	// Sums is the sum of each tile of an attribute that has Stats, as the bits of an
-	// int64, uint64 or float64. One of integers is wrong if it overflowed on the way.
-	Sums(ctx context.Context, field int) ([]uint64, error)
-	// TextBounds is the least and greatest cell of each tile in turn, or null
-	// where that is not known. It is empty if nothing is.
-	TextBounds(ctx context.Context, field int) (format.Column, error)
-}
-
 // textBoundsBytes is the most memory that one tile's TextBounds take, on average.
 const textBoundsBytes = 160
 
@@ -31,14 +21,13 @@ type statistics struct {
 }
 
 func (s *scan) loadStatistics(ctx context.Context, source format.Tiles, field int) (all statistics, err error) {
-	more, ok := source.(detailed)
-	if ok && s.isText(field) {
-		all.texts, err = more.TextBounds(ctx, field)
+	if s.isText(field) {
+		all.texts, err = source.TextBounds(ctx, field)
 		return all, err
 	}
 	all.numbers, err = source.Stats(ctx, field)
-	if ok && all.numbers != nil && slices.Contains(s.added, field) {
-		all.sums, err = more.Sums(ctx, field)
+	if all.numbers != nil && slices.Contains(s.added, field) {
+		all.sums, err = source.Sums(ctx, field)
 	}
 	return all, err
 }

@@ -317,7 +317,7 @@ func (d *design) keepWritten(context.Context) error {
 	} else if fill, unfit := like.info.Fill.Convert(d.Fill.Type); unfit != nil || !sameCell(fill, d.Fill) {
 		return nil //nolint:nilerr // the unwritten cells would read as another value
 	}
-	written := like.WrittenBox()
+	written := like.writtenBox()
 	d.description.written = &written
 	return nil
 }

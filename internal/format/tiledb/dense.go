@@ -115,6 +115,7 @@ func (d *dense) describe() {
 			info.Written = written
 		}
 	}
+	info.Occupied = new(d.writtenBox())
 	d.info = info
 	info.Grain, info.Phase = d.grain()
 	info.Settings, info.Lost = d.settings()
@@ -132,8 +133,8 @@ func (d *dense) stretch(shape nd.Shape) {
 
 func (d *dense) Info() *format.Info { return d.info }
 
-// WrittenBox is the least box of indexes that holds every cell that was written.
-func (d *dense) WrittenBox() nd.Box {
+// writtenBox is the least box of indexes that holds every cell that was written.
+func (d *dense) writtenBox() nd.Box {
 	written := make(nd.Shape, len(d.dims)).Box()
 	for _, l := range d.layers {
 		if !l.box.Overlaps(d.bounds) {

@@ -31,6 +31,25 @@ done: \
 	MOVQ      DX, ret+32(FP); \
 	RET
 
+// func(totals, cells unsafe.Pointer, eights int)
+#define ADD_EACH(WIDEN, SIZE, ADD) \
+	MOVQ    totals+0(FP), DI; \
+	MOVQ    cells+8(FP), SI; \
+	MOVQ    eights+16(FP), CX; \
+loop: \
+	WIDEN   (SI), Y0; \
+	WIDEN   (4*SIZE)(SI), Y1; \
+	ADD     (DI), Y0, Y0; \
+	ADD     32(DI), Y1, Y1; \
+	VMOVDQU Y0, (DI); \
+	VMOVDQU Y1, 32(DI); \
+	ADDQ    $(8*SIZE), SI; \
+	ADDQ    $64, DI; \
+	DECQ    CX; \
+	JNZ     loop; \
+	VZEROUPPER; \
+	RET
+
 TEXT ·withinUint8(SB), NOSPLIT, $0-40
 	WITHIN(VPBROADCASTB, VPMAXUB, VPMINUB)
 
@@ -51,25 +70,6 @@ TEXT ·withinFloat32(SB), NOSPLIT, $0-40
 
 TEXT ·withinFloat64(SB), NOSPLIT, $0-40
 	WITHIN(VPBROADCASTQ, VMAXPD, VMINPD)
-
-// func(totals, cells unsafe.Pointer, eights int)
-#define ADD_EACH(WIDEN, SIZE, ADD) \
-	MOVQ    totals+0(FP), DI; \
-	MOVQ    cells+8(FP), SI; \
-	MOVQ    eights+16(FP), CX; \
-loop: \
-	WIDEN   (SI), Y0; \
-	WIDEN   (4*SIZE)(SI), Y1; \
-	ADD     (DI), Y0, Y0; \
-	ADD     32(DI), Y1, Y1; \
-	VMOVDQU Y0, (DI); \
-	VMOVDQU Y1, 32(DI); \
-	ADDQ    $(8*SIZE), SI; \
-	ADDQ    $64, DI; \
-	DECQ    CX; \
-	JNZ     loop; \
-	VZEROUPPER; \
-	RET
 
 TEXT ·addUint8(SB), NOSPLIT, $0-24
 	ADD_EACH(VPMOVZXBQ, 1, VPADDQ)

@@ -92,17 +92,11 @@ func (t *Table) addMembers(a *object.Array, dim *format.Field) error {
 	return nil
 }
 
-// partial is an array that has room for more cells than have been written, and whose readers go by those.
-type partial interface {
-	// WrittenBox is the least box of indexes that holds every cell that was written.
-	WrittenBox() nd.Box
-}
-
 // writtenRows is the cells of an array with one axis that count as rows. All of a slice do.
 func writtenRows(a *object.Array) (first, count int64) {
 	shape := a.Data.Info().Shape
-	if p, ok := a.Stored.(partial); ok && slices.Equal(shape, a.Stored.(format.Dataset).Info().Shape) {
-		box := p.WrittenBox()
+	if whole := a.Stored.(format.Dataset).Info(); whole.Occupied != nil && slices.Equal(shape, whole.Shape) {
+		box := whole.Occupied
 		return box.Lo[0], box.Hi[0] - box.Lo[0]
 	}
 	return 0, shape[0]
@@ -214,6 +208,8 @@ func (t tiles) Bounds(context.Context) ([]format.Column, error) {
 
 func (tiles) Has(field int) bool                                     { return field >= 0 }
 func (tiles) Stats(context.Context, int) ([]format.TileStats, error) { return nil, nil }
+func (tiles) Sums(context.Context, int) ([]uint64, error)            { return nil, nil }
+func (tiles) TextBounds(context.Context, int) (format.Column, error) { return format.Column{}, nil }
 func (tiles) Applied(context.Context, format.Delete) (bool, error)   { return false, nil }
 func (tiles) Close() error                                           { return nil }
 
