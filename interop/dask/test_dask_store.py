@@ -86,9 +86,9 @@ def test_workers_are_killed(cluster, tmp_path):
     """One dies with its part written but unreported, and one with the commit made but unreported."""
 
     def die_after(function, mark):
-        def run(*args, block_id=None):
-            result = function(*args) if block_id is None else function(*args, block_id)
-            if block_id in (None, (1, 1)):
+        def run(*args):
+            result = function(*args)
+            if result is None or args[-1] == (1, 1):
                 with contextlib.suppress(FileExistsError):
                     mark.touch(exist_ok=False)
                     os.kill(os.getpid(), signal.SIGKILL)

@@ -15,6 +15,7 @@ from dask.array.blockwise import blockwise
 from dask.array.core import map_blocks
 from dask.base import compute as compute_all
 from dask.delayed import delayed
+from dask.layers import ArrayBlockIdDep
 
 from ._dask_graph import for_caller
 from ._dask_read import empty
@@ -76,8 +77,11 @@ def _tasks(write: Write, token: str, now: bool) -> tuple[_Job, Any, da.Array | N
         shared = delayed(_restart)(shared, dask_key_name=f"ndslab-start-{token}")
     if not x.size:
         return job, shared, None
-    meta = empty(x.ndim, np.dtype(object), False)
-    return job, shared, map_blocks(_write, x, shared, name=f"ndslab-write-{token}", chunks=(1,) * x.ndim, meta=meta)
+    # `map_blocks` would do, but it makes each task dearer to build than a small block is to write.
+    axes, meta = tuple(range(x.ndim)), empty(x.ndim, np.dtype(object), False)
+    args = (x, axes, shared, None, ArrayBlockIdDep(x.chunks), axes)
+    layout: dict[str, Any] = {"adjust_chunks": dict.fromkeys(axes, 1), "align_arrays": False, "meta": meta}
+    return job, shared, blockwise(_write, axes, *args, name=f"ndslab-write-{token}", **layout)
 
 
 def _last_task(shared: Sequence[Any], receipts: Sequence[Any], attrs: Mapping[str, object] | None, name: str) -> Any:
@@ -138,7 +142,7 @@ def as_declared(block: Any, dtype: np.dtype[Any]) -> Any:
     return block
 
 
-def _write(block: Any, job: _Job, block_id: tuple[int, ...] = ()) -> Cells:
+def _write(block: Any, job: _Job, block_id: tuple[int, ...]) -> Cells:
     box = job.box(block_id)
     shape = tuple(part.stop - part.start for part in box)
     if np.shape(block) != shape:
