@@ -3,9 +3,7 @@ package codec
 import (
 	"bytes"
 	stdbzip2 "compress/bzip2"
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/ndslab/ndslab/codec/internal/bzip2"
 	"github.com/ndslab/ndslab/codec/internal/fault"
@@ -37,21 +35,5 @@ func (c Bzip2) Encode(dst, src []byte) (int, error) {
 
 // Decode implements [Codec].
 func (Bzip2) Decode(dst, src []byte) (int, error) {
-	r := stdbzip2.NewReader(bytes.NewReader(src))
-	for n := 0; ; {
-		// Read on when dst is full, since the checksums come at the end.
-		into := dst[n:]
-		if len(into) == 0 {
-			into = make([]byte, 1)
-		}
-		got, err := r.Read(into)
-		switch n += got; {
-		case n > len(dst):
-			return 0, ErrTooLarge
-		case errors.Is(err, io.EOF):
-			return n, nil
-		case err != nil:
-			return 0, fault.Corruptf("bzip2: %v", err)
-		}
-	}
+	return fault.ReadAll("bzip2", dst, stdbzip2.NewReader(bytes.NewReader(src)))
 }

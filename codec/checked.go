@@ -40,7 +40,7 @@ func (c Chain) Checked(src []byte) bool {
 }
 
 // checksums are the steps, of any format, that do nothing but check.
-var checksums = []string{"fletcher32", "crc32", "crc32c", "adler32", "md5", "sha256"}
+var checksums = []string{"fletcher32", "crc32", "crc32c", "adler32", "jenkins_lookup3", "md5", "sha256"}
 
 func (s Step) isChecksum() bool { return slices.Contains(checksums, s.Name) }
 
@@ -52,7 +52,7 @@ func (s Spec) MayCheck() bool {
 	return slices.ContainsFunc(s, func(step Step) bool {
 		c, _ := step.Codec(1) // a step that only one format knows gives nil
 		checker, ok := c.(Checker)
-		return step.isChecksum() || ok && checker.Checks()
+		return step.isChecksum() || step.Name == LZMA{}.String() || ok && checker.Checks()
 	})
 }
 

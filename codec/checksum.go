@@ -11,8 +11,8 @@ import (
 // Fletcher32 follows the data with HDF5's Fletcher checksum.
 type Fletcher32 struct{}
 
-// CRC32C follows the data with its Castagnoli CRC, as Zarr 3 has it.
-type CRC32C struct{}
+// CRC32C follows the data with its Castagnoli CRC, as Zarr 3 has it. numcodecs can also put that first.
+type CRC32C struct{ AtStart bool }
 
 // CRC32 puts the data's IEEE CRC before it, or after it, as numcodecs does.
 type CRC32 struct{ AtEnd bool }
@@ -68,9 +68,6 @@ var (
 		sum := kernel.Fletcher32(b)
 		return sum&0x00ff00ff<<8 | sum>>8&0x00ff00ff
 	}, true}
-	crc32c = checksum{"crc32c", func(b []byte) uint32 {
-		return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli))
-	}, true}
 )
 
 func (Fletcher32) String() string { return "fletcher32" }
@@ -92,17 +89,21 @@ func (Fletcher32) Decode(dst, src []byte) (int, error) {
 
 func (CRC32C) String() string { return "crc32c" }
 
+func (c CRC32C) checksum() checksum {
+	return checksum{"crc32c", func(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }, !c.AtStart}
+}
+
 // Bound implements [Codec].
 func (CRC32C) Bound(n int) int { return n + 4 }
 
 // Encode implements [Codec].
-func (CRC32C) Encode(dst, src []byte) (int, error) { return crc32c.encode(dst, src) }
+func (c CRC32C) Encode(dst, src []byte) (int, error) { return c.checksum().encode(dst, src) }
 
 // Decode implements [Codec].
-func (CRC32C) Decode(dst, src []byte) (int, error) { return crc32c.decode(dst, src) }
+func (c CRC32C) Decode(dst, src []byte) (int, error) { return c.checksum().decode(dst, src) }
 
 // Unwrap implements [Unwrapper].
-func (CRC32C) Unwrap(src []byte) ([]byte, error) { return crc32c.unwrap(src) }
+func (c CRC32C) Unwrap(src []byte) ([]byte, error) { return c.checksum().unwrap(src) }
 
 func (CRC32) String() string       { return "crc32" }
 func (c CRC32) checksum() checksum { return checksum{"crc32", crc32.ChecksumIEEE, c.AtEnd} }
