@@ -201,12 +201,14 @@ def test_a_stale_copy_does_not_hide_arrays(tmp_path):
 def test_unknown_codecs_and_damage_are_errors(tmp_path):
     root = zarr.open_group(tmp_path / "a.zarr", zarr_format=2)
     root.create_array("odd", data=np.arange(4), compressors={"id": "lzma"})
+    odd = tmp_path / "a.zarr/odd/.zarray"
+    odd.write_text(odd.read_text().replace("lzma", "pcodec"))
     root.create_array("cut", data=np.arange(4), compressors=None)
     root.create_array("fine", data=np.arange(4))
     (tmp_path / "a.zarr/cut/0").write_bytes(b"\0" * 33)
     group = ndslab.open(tmp_path / "a.zarr")
     assert group["odd"].shape == (4,)
-    with pytest.raises(ndslab.errors.UnsupportedError, match="lzma"):
+    with pytest.raises(ndslab.errors.UnsupportedError, match="pcodec"):
         group["odd"][...]
     with pytest.raises(ndslab.errors.CorruptError, match="33 bytes"):
         group["cut"][...]

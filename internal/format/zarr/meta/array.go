@@ -8,6 +8,7 @@ import (
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/zarr/filter"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -29,6 +30,10 @@ type Array struct {
 	// MayNest says that the document states no separator, so that chunks may lie under
 	// keys with slashes, as early writers of Zarr 2 left them.
 	MayNest bool
+
+	records string         // the name of its data type in Zarr 3, if that is a record
+	narrow  *filter.Narrow // set if the stored type is narrower than Info's
+	next    stage          // while the codecs are read
 }
 
 // Array reads the documents of a node that is an array.
@@ -48,7 +53,7 @@ func (n *Node) Array() (*Array, error) {
 		err = checkCell(a.Info.Type)
 	}
 	if err == nil {
-		a.Info.Fill, err = parseFill(n.Doc.values["fill_value"], a.Info.Type)
+		a.Info.Fill, err = parseScalar("fill_value", n.Doc.values["fill_value"], a.Info.Type, a.narrow)
 	}
 	if err != nil {
 		return nil, err
@@ -70,16 +75,16 @@ func (n *Node) Array() (*Array, error) {
 	if slices.IsSorted(a.Order) {
 		a.Order = nil
 	}
-	a.Info.Lossy = a.Chain.Bind(codec.Chunk{Type: a.Info.Type, Shape: a.storedChunk()}).Lossy()
+	a.Info.Lossy = a.Chain.Bind(codec.Chunk{Type: a.Info.Type, Shape: a.asStored(a.Info.Chunks)}).Lossy()
 	a.applyHints(hintsOf(n.Attrs))
 	return a, nil
 }
 
-// storedChunk is a chunk's shape with its axes in the order in which they are stored.
-func (a *Array) storedChunk() nd.Shape {
-	shape := slices.Clone(a.Info.Chunks)
+// asStored is a chunk's shape with its axes in the order in which they are stored.
+func (a *Array) asStored(chunk nd.Shape) nd.Shape {
+	shape := slices.Clone(chunk)
 	for i, axis := range a.Order {
-		shape[i] = a.Info.Chunks[axis]
+		shape[i] = chunk[axis]
 	}
 	return shape
 }
@@ -125,13 +130,23 @@ func (a *Array) grid(doc Object, name string) (g nd.Grid, err error) {
 
 func (a *Array) addCodec(e extension) error {
 	c, err := parseCodec(e, a.Info.Type)
-	if c != nil {
-		a.Chain = append(a.Chain, c)
+	var steps codec.Chain
+	if isMissing(c) {
+		steps, err = a.decoder(e)
 	}
+	if steps == nil && c != nil {
+		steps = codec.Chain{c}
+	}
+	a.Chain = append(a.Chain, steps...)
 	if len(a.Chain) > maxCodecs {
 		return format.Markf(format.ErrLimit, "the array has more than %d codecs", maxCodecs)
 	}
 	return err
+}
+
+func isMissing(c codec.Codec) bool {
+	_, ok := c.(codec.Missing)
+	return ok
 }
 
 func (a *Array) setKeys(prefix, separator string) error {

@@ -63,9 +63,7 @@ func parseCodec(e extension, t nd.Type) (codec.Codec, error) {
 		}
 		return codec.Shuffle{Size: codedSize(t)}, nil // what netCDF-C means by 0
 	case "crc32c":
-		if location != "start" {
-			return codec.CRC32C{}, nil
-		}
+		return codec.CRC32C{AtStart: location == "start"}, nil
 	case "crc32":
 		return codec.CRC32{AtEnd: location == "end"}, nil
 	case "adler32":
@@ -135,7 +133,9 @@ func describeCodec(c codec.Codec, t nd.Type, version int) (e extension, err erro
 	case codec.Shuffle:
 		e = named("shuffle", "elementsize", c.Size)
 	case codec.CRC32C:
-		e = named("crc32c")
+		if e = named("crc32c"); c.AtStart {
+			return e, format.Unsupportedf("only numcodecs reads crc32c before the data")
+		}
 	case codec.CRC32:
 		e = named("crc32", "location", location[c.AtEnd])
 	case codec.Adler32:

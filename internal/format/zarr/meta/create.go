@@ -19,6 +19,7 @@ var settings = map[string][]string{
 	"keys":         {"default", "v2"},
 	"separator":    {"/", "."},
 	"order":        {"C", "F"},
+	"records":      {oldRecords, newRecords},
 	"consolidated": {"true", "false"},
 }
 
@@ -51,6 +52,7 @@ type draft struct {
 	fill                  any
 	dims                  []string
 	keys, separator       string
+	records               string // their name in Zarr 3
 }
 
 // NewArray makes an array's documents, choosing what the request leaves open.
@@ -63,6 +65,10 @@ func NewArray(r Request) (n *Node, err error) {
 		r.Dims = nil
 	}
 	d := draft{shape: append(nd.Shape{}, r.Shape...), dims: r.Dims}
+	if r.Own != nil {
+		d.records = r.Own.records
+	}
+	d.records = cmp.Or(r.Settings["records"], d.records, oldRecords)
 	h := hints{Null: r.Null}
 	if slices.ContainsFunc(r.Origin, func(at int64) bool { return at != 0 }) {
 		h.Origin = r.Origin
@@ -216,7 +222,11 @@ func (d *draft) chooseFill(r Request, t nd.Type) (err error) {
 		}
 	}
 	fill.Type = d.plain
-	d.fill, err = encodeFill(fill, r.Version)
+	if r.Version == 3 && d.records == newRecords {
+		d.fill, err = encodeMembers(fill)
+	} else {
+		d.fill, err = encodeFill(fill, r.Version)
+	}
 	return err
 }
 

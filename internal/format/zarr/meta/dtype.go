@@ -9,8 +9,12 @@ import (
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/zarr/filter"
 	"github.com/ndslab/ndslab/nd"
 )
+
+// The names of a record in Zarr 3. The extension now has the new one, which zarr-python 3.1 does not read.
+const oldRecords, newRecords = "structured", "struct"
 
 // Limits on types.
 const (
@@ -40,6 +44,18 @@ func checkCell(t nd.Type) error {
 	return nil
 }
 
+// parseCell3 is parseType3 for a whole cell, which may also be of a type that reads as a wider one.
+func parseCell3(text json.RawMessage) (nd.Type, *filter.Narrow, error) {
+	var e extension
+	if unmarshal(text, &e) == nil {
+		if narrow := filter.NarrowType(e.Name); narrow != nil {
+			return narrow.Type, narrow, nil
+		}
+	}
+	t, err := parseType3(text, 0)
+	return t, nil, err
+}
+
 // parseType3 reads a Zarr 3 data_type. The codecs give its byte order.
 func parseType3(text json.RawMessage, depth int) (nd.Type, error) {
 	var e extension
@@ -59,11 +75,15 @@ func parseType3(text json.RawMessage, depth int) (nd.Type, error) {
 	}
 	unit = strings.TrimSuffix("["+unit+"]", "[generic]")
 	switch e.Name {
+	case "complex_float32":
+		return nd.Complex64, nil
+	case "complex_float64":
+		return nd.Complex128, nil
 	case "string":
 		return nd.Text, nil
 	case "bytes", "variable_length_bytes":
 		return blob, nil
-	case "structured", "struct":
+	case oldRecords, newRecords:
 		return parseRecord3(e.Config, depth)
 	case sizedNames[nd.Bytes]:
 		descr = fmt.Sprint("S", size)
@@ -124,8 +144,8 @@ func recordOf(fields []nd.Field) (nd.Type, error) {
 	return t, checkCell(t)
 }
 
-// type3 names a type that [plainType] gave.
-func type3(t nd.Type) any {
+// type3 names a type that [plainType] gave, and its records by the name given.
+func type3(t nd.Type, records string) any {
 	switch t.Kind {
 	case nd.String:
 		return "string"
@@ -140,9 +160,13 @@ func type3(t nd.Type) any {
 	case nd.Record:
 		fields := make([]any, len(t.Fields))
 		for i, f := range t.Fields {
-			fields[i] = []any{f.Name, type3(f.Type)}
+			if member := type3(f.Type, records); records == newRecords {
+				fields[i] = objectOf("name", f.Name, "data_type", member)
+			} else {
+				fields[i] = []any{f.Name, member}
+			}
 		}
-		return named("structured", "fields", fields)
+		return named(records, "fields", fields)
 	}
 	return t.String()
 }

@@ -4,15 +4,19 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/zarr/filter"
 	"github.com/ndslab/ndslab/nd"
 )
 
-// parseFill reads a fill_value. Zarr 2 allows null, which leaves missing chunks
-// undefined: they read as zarr-python reads them.
-func parseFill(text json.RawMessage, t nd.Type) (nd.Array, error) {
+// parseScalar reads a fill_value, or another value in that form. Zarr 2 allows null, which
+// leaves missing chunks undefined: they read as zarr-python reads them.
+func parseScalar(what string, text json.RawMessage, t nd.Type, narrow *filter.Narrow) (nd.Array, error) {
 	fill := nd.New(t, nil)
 	var v any
 	if isNull(text) {
@@ -21,10 +25,48 @@ func parseFill(text json.RawMessage, t nd.Type) (nd.Array, error) {
 		}
 		return fill, nil
 	}
-	if unmarshal(text, &v) != nil || !decodeFill(fill, v) {
-		return fill, format.Corruptf("fill_value %.60s is not a value of %v", marshal(text), t)
+	ok := unmarshal(text, &v) == nil
+	if ok && narrow != nil {
+		v, ok = widen(v, narrow)
+	}
+	if !ok || !decodeFill(fill, v) {
+		return fill, format.Corruptf("%s %.60s is not a value of %v", what, marshal(text), t)
 	}
 	return fill, nil
+}
+
+// widen rounds a value to a narrow type, or looks up the bits that it gives.
+func widen(v any, narrow *filter.Narrow) (_ any, ok bool) {
+	if parts, isList := v.([]any); isList {
+		for i := range parts {
+			if parts[i], ok = widen(parts[i], narrow); !ok {
+				break
+			}
+		}
+		return parts, ok
+	}
+	text, _ := v.(string)
+	if digits, isBits := strings.CutPrefix(text, "0x"); isBits {
+		code, err := strconv.ParseUint(digits, 16, 8*narrow.Code.Size)
+		return encodeFloat(narrow.Value(code)), err == nil
+	}
+	f, ok := floatOf(unquote(v))
+	if ok {
+		f, ok = narrow.Nearest(f)
+	}
+	return encodeFloat(f), ok
+}
+
+// unquote takes a number out of the quotes in which some writers put it, and spells NaN and infinities as Zarr does.
+func unquote(v any) any {
+	text, _ := v.(string)
+	switch f, err := strconv.ParseFloat(text, 64); {
+	case err != nil || strings.Contains(text, "x"):
+		return v
+	case math.IsNaN(f) || math.IsInf(f, 0):
+		return encodeFloat(f)
+	}
+	return json.Number(text)
 }
 
 func decodeFill(fill nd.Array, v any) bool {
@@ -39,6 +81,9 @@ func decodeFill(fill nd.Array, v any) bool {
 			return true
 		}
 	case string:
+		if isReal(t) {
+			return c.decode(fill, unquote(v))
+		}
 		if binary {
 			data, err := base64.StdEncoding.DecodeString(v)
 			if t.Kind == nd.List {
@@ -59,6 +104,22 @@ func decodeFill(fill nd.Array, v any) bool {
 		return false
 	}
 	return c.decode(fill, v)
+}
+
+// encodeMembers is encodeFill for Zarr 3, but that it writes a record as an object.
+func encodeMembers(fill nd.Array) (any, error) {
+	if fill.Type.Kind != nd.Record {
+		return encodeFill(fill, 3)
+	}
+	var members Object
+	for _, f := range fill.Type.Fields {
+		v, err := encodeMembers(fill.Member(f))
+		if err != nil {
+			return nil, err
+		}
+		members.Set(f.Name, v)
+	}
+	return members, nil
 }
 
 // encodeFill writes a scalar of a type that [plainType] gave.

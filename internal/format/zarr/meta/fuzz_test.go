@@ -68,3 +68,41 @@ func checkCopy(t *testing.T, n *Node) {
 		t.Fatalf("the copy %s differs: %v", made.Main().Text(), err)
 	}
 }
+
+// FuzzFilters gives any bytes to each step of any array's codecs.
+func FuzzFilters(f *testing.F) {
+	for _, seed := range [][2]string{
+		{"float32", `{"name": "scale_offset", "configuration": {"scale": 0.1, "offset": 3}},
+			{"name": "cast_value", "configuration": {"data_type": "int4", "scalar_map": {"decode": [[0, "NaN"]]}}}, "bytes"`},
+		{"int64", `{"name": "scale_offset", "configuration": {"scale": -1}}, {"name": "cast_value", "configuration": {"data_type": "float16"}}, "bytes"`},
+		{"bfloat16", `{"name": "packbits", "configuration": {"first_bit": 3, "padding_encoding": "last_byte"}}`},
+		{"uint8", `{"name": "zfp", "configuration": {"mode": "fixed_rate", "rate": 2}}`},
+		{"float64", `{"name": "zfp", "configuration": {"mode": "expert", "minbits": 1, "maxbits": 50, "maxprec": 9, "minexp": -2}}`},
+		{"bool", `"numcodecs.packbits", "bytes", "numcodecs.base64", "numcodecs.jenkins_lookup3"`},
+		{"float64", `{"name": "numcodecs.fixedscaleoffset", "configuration": {"scale": 2, "offset": 1, "astype": "<i4"}},
+			{"name": "numcodecs.delta", "configuration": {"dtype": "<i4", "astype": "|i1"}},
+			{"name": "numcodecs.categorize", "configuration": {"dtype": "<U1", "astype": "|u1", "labels": ["a"]}}, "bytes"`},
+	} {
+		f.Add(seed[0], seed[1], []byte("\x00\x01\x02\x03\x04\x05\x06\x07"), uint8(32))
+	}
+	f.Fuzz(func(t *testing.T, cell, codecs string, chunk []byte, size uint8) {
+		doc, err := ParseObject([]byte(`{"zarr_format": 3, "node_type": "array", "shape": [2, 2], "fill_value": 0, "chunk_key_encoding": "default",
+			"chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [2, 2]}}, "data_type": "` + cell + `", "codecs": [` + codecs + `]}`))
+		if err != nil {
+			return
+		}
+		n, err := NewNode(File3, doc)
+		if err != nil {
+			return
+		}
+		a, err := n.Array()
+		if err != nil {
+			return
+		}
+		for _, step := range a.Chain {
+			if n, err := step.Decode(make([]byte, size), chunk); err == nil && n > int(size) || step.Bound(int(size)) < 0 {
+				t.Fatalf("%v gave %d bytes in a buffer of %d", step, n, size)
+			}
+		}
+	})
+}

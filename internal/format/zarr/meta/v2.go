@@ -30,6 +30,7 @@ func (a *Array) parse2(n *Node) (err error) {
 	if err == nil {
 		codecs, err = a.parseType2(n.Doc, codecs)
 	}
+	a.next.cell = a.Info.Type
 	for i := 0; err == nil && i < len(codecs); i++ {
 		err = a.addCodec(codecs[i])
 	}

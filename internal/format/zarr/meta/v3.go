@@ -6,6 +6,7 @@ import (
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/zarr/filter"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -37,7 +38,13 @@ func (a *Array) parse3(n *Node) (err error) {
 	if n.Doc.Get("dimension_names", &dims) && len(dims) == len(a.Files) && strings.Join(dims, "") != "" {
 		a.Info.Dims = dims
 	}
-	if a.Info.Type, err = parseType3(n.Doc.values["data_type"], 0); err != nil {
+	if a.Info.Type, a.narrow, err = parseCell3(n.Doc.values["data_type"]); err != nil {
+		return err
+	}
+	if named := (extension{}); a.Info.Type.Kind == nd.Record && n.Doc.Get("data_type", &named) {
+		a.records = named.Name
+	}
+	if a.Chain, err = a.begin(a.Info.Type, a.narrow); err != nil {
 		return err
 	}
 	a.Order = identity(len(a.Files))
@@ -54,9 +61,13 @@ func (a *Array) parseCodecs3(doc Object, shape nd.Grid) (err error) {
 	serial := false
 	for i, e := range codecs {
 		switch {
+		case !serial && (e.Name == "packbits" || e.Name == "zfp"):
+			serial, err = true, a.pack(e, shape)
 		case serial || !slices.Contains([]string{"transpose", "sharding_indexed", "bytes", "vlen-utf8", "vlen-bytes"}, e.Name):
-			err = a.addCodec(e)
-		case len(a.Chain) > 0 && (e.Name == "transpose" || e.Name == "sharding_indexed"):
+			serial, err = serial || e.Name == numcodecs+"zfpy", a.addCodec(e)
+		case a.next.reshaped && (e.Name == "transpose" || e.Name == "sharding_indexed"):
+			return format.Unsupportedf("the codec reshape before %s is not supported", e.Name)
+		case a.hasCodecs() && (e.Name == "transpose" || e.Name == "sharding_indexed"):
 			return format.Unsupportedf("the codec %v before %s is not supported", a.Chain.Spec(), e.Name)
 		case e.Name == "transpose":
 			err = a.transpose(e)
@@ -71,10 +82,31 @@ func (a *Array) parseCodecs3(doc Object, shape nd.Grid) (err error) {
 			return err
 		}
 	}
-	if !serial && !slices.ContainsFunc(a.Chain, func(c codec.Codec) bool { _, ok := c.(codec.Missing); return ok }) {
+	if !serial && !slices.ContainsFunc(a.Chain, isMissing) {
 		return format.Corruptf("no codec turns the cells into bytes")
 	}
 	return nil
+}
+
+// hasCodecs reports whether the chain has more than the step that widens a narrow type.
+func (a *Array) hasCodecs() bool {
+	return len(a.Chain) > 1 || len(a.Chain) == 1 && a.narrow == nil
+}
+
+// pack reads a codec other than bytes that turns the cells of chunks into bytes.
+func (a *Array) pack(e extension, shape nd.Grid) error {
+	c, err := codec.ForZarr(e.Name, marshal(e.Config), codedSize(a.Info.Type))
+	var steps codec.Chain
+	if isMissing(c) && e.Name == "zfp" {
+		steps, err = a.zfp(e.Config, a.asStored(nd.Shape(shape)))
+	} else if isMissing(c) {
+		steps, err = a.packBits(e.Config)
+	}
+	if steps == nil {
+		steps = codec.Chain{c}
+	}
+	a.Chain = append(a.Chain, steps...)
+	return err
 }
 
 func (a *Array) transpose(e extension) error {
@@ -95,6 +127,12 @@ func (a *Array) serialize(e extension) error {
 		return format.Corruptf("the codec %s does not suit %v", e.Name, t)
 	}
 	big, err := isBig(e)
+	if a.next.converted {
+		if cell := a.next.cell; big && cell.Size > 1 {
+			a.Chain = append(a.Chain, filter.Cast("", bigEndian(cell), cell))
+		}
+		return err
+	}
 	if big {
 		a.Info.Type = bigEndian(t)
 	}
@@ -169,7 +207,7 @@ func (d draft) document3() *Node {
 			"index_codecs", []extension{little, named("crc32c")}, "index_location", "end")}
 	}
 	n := &Node{File: File3, Doc: objectOf(
-		"zarr_format", 3, "node_type", "array", "shape", d.shape, "data_type", type3(d.plain),
+		"zarr_format", 3, "node_type", "array", "shape", d.shape, "data_type", type3(d.plain, d.records),
 		"chunk_grid", named("regular", "chunk_shape", files),
 		"chunk_key_encoding", named(d.keys, "separator", d.separator),
 		"fill_value", d.fill, "codecs", codecs)}
