@@ -100,17 +100,6 @@ def test_values_that_a_filter_cannot_hold_are_refused(path):
     assert tiledb.object_type(path) is None
 
 
-def test_webp_is_a_named_error(path):
-    dims = [tiledb.Dim("y", (0, 3), 4, dtype="u4"), tiledb.Dim("x", (0, 11), 12, dtype="u4")]
-    webp = tiledb.WebpFilter(input_format=tiledb.libtiledb.WebpInputFormat.WEBP_RGB, quality=100.0, lossless=True)
-    tiledb.Array.create(path, tiledb.ArraySchema(tiledb.Domain(*dims), [tiledb.Attr("a", "u1", filters=[webp])]))
-    with tiledb.open(path, "w") as array:
-        array[:] = np.ones((4, 12), "u1")
-    assert ndslab.open(path).shape == (4, 12)
-    with pytest.raises(ndslab.Error, match="WebP"):
-        ndslab.open(path)[:]
-
-
 def test_keys(path, tmp_path):
     ndslab.save(path, np.full(100, 0x5EC2E75EC2E7), codec="none", attrs={"secret": "hidden text"}, key=peer.KEY)
     assert theirs(path, peer.KEY)[0] == 0x5EC2E75EC2E7
@@ -364,20 +353,6 @@ def test_writes_take_the_version_of_their_array(path, corpus, name):
     with tiledb.open(path) as array:
         for name, cells in peer.read(array, corner).items():
             assert cells == np.ones(1, cells.dtype), name
-
-
-def test_dimension_labels(path, tmp_path):
-    dim = tiledb.Dim("x", (0, 2), 3, dtype="u8")
-    labels = {0: {"l": dim.create_label_schema("increasing", np.float64)}}
-    tiledb.Array.create(path, tiledb.ArraySchema(tiledb.Domain(dim), [tiledb.Attr("a", "i8")], dim_labels=labels))
-    with tiledb.open(path, "w") as array:
-        array[:] = {"a": np.arange(3), "l": np.array([0.5, 1, 2])}
-    assert ndslab.open(path)[:].tolist() == [0, 1, 2]
-    assert ndslab.open(path + "/" + ndslab.open(path).details["dimension labels"]["l"])[:].tolist() == [0.5, 1, 2]
-    with pytest.raises(ndslab.Error, match='dimension labels, such as "l"'):
-        ndslab.copy(path, tmp_path / "copy.tdb")
-    ndslab.copy(path, tmp_path / "copy.tdb", index=np.s_[0:3])
-    assert theirs(tmp_path / "copy.tdb")["a"].tolist() == [0, 1, 2]
 
 
 def test_damage_is_found(path, tmp_path):

@@ -3,6 +3,7 @@ package folder
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -10,6 +11,26 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/storage"
 )
+
+// ErrInFiles marks the Lost of a format.Info that lies in the array's attachments, so that whatever takes those loses nothing.
+var ErrInFiles = fmt.Errorf("it lies in other files: %w", errors.ErrUnsupported)
+
+// HeldFile is a storage.Reader of a file in memory.
+type HeldFile []byte
+
+func (h HeldFile) ReadAt(_ context.Context, p []byte, offset int64) error {
+	if offset < 0 || offset+int64(len(p)) > h.Size() {
+		return storage.PastEnd(len(p), offset)
+	}
+	copy(p, h[offset:])
+	return nil
+}
+
+func (h HeldFile) Size() int64 { return int64(len(h)) }
+
+func (HeldFile) Version() string { return "" }
+
+func (HeldFile) Close() error { return nil }
 
 // Filter picks, from the entries of the folder at a name that starts at the
 // object's ("" for that itself), those that belong to no object.

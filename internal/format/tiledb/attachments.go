@@ -9,6 +9,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
+	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 	"github.com/ndslab/ndslab/storage"
 )
 
@@ -24,14 +25,21 @@ func (c *container) Attachments(ctx context.Context, where string) ([]format.Att
 			return nil, err
 		}
 	}
-	return folder.ListFiles(ctx, c.env.Store, dir, func(_ context.Context, name string, entries []storage.Info) ([]storage.Info, error) {
+	labelled := false
+	files, err := folder.ListFiles(ctx, c.env.Store, dir, func(_ context.Context, name string, entries []storage.Info) ([]storage.Info, error) {
 		if name != "" && slices.ContainsFunc(entries, folder.IsMarker) {
 			return nil, nil
 		}
 		return slices.DeleteFunc(entries, func(e storage.Info) bool {
+			labelled = labelled || name == "" && e.Name == schema.LabelsDir && kind == directory.IsArray
 			return name == "" && directory.IsOwn(e.Name) || members[dir+"/"+path.Join(name, e.Name)]
 		}), nil
 	})
+	if err != nil || !labelled {
+		return files, err
+	}
+	labels, err := c.labelFiles(ctx, dir)
+	return append(files, labels...), err
 }
 
 // findAgain is find, for many members of one group.
@@ -82,8 +90,12 @@ func (c *container) memberFolders(ctx context.Context, dir string) (map[string]b
 func (t *tx) Attach(ctx context.Context, node format.Node, a format.Attachment) error {
 	n := node.(*txNode)
 	first, _, _ := strings.Cut(strings.ToLower(a.Name), "/")
-	if !n.folder.Hidden() || t.env.Key != nil || directory.IsOwn(first) || n.taken[first] == memberFolder {
+	label := strings.HasPrefix(a.Name, schema.LabelsDir+"/") && n.change != nil
+	if !n.folder.Hidden() || t.env.Key != nil || directory.IsOwn(first) && !label || n.taken[first] == memberFolder {
 		return format.Unsupportedf("TileDB has no place for the file %q", a.Name)
+	}
+	if label && a.Name == labelsFile {
+		return n.importLabels(ctx, a)
 	}
 	if err := folder.StoreFile(ctx, t.env.Store, n.folder.Dir(), a); err != nil {
 		return err

@@ -24,8 +24,9 @@ func defaultFilters(f *schema.Field) filter.Pipeline {
 }
 
 // keptFilters is the pipeline for the copy of a field, which shows damage even if the original does not.
+// WebP is not written.
 func keptFilters(f *schema.Field) filter.Pipeline {
-	if len(f.Filters.Filters) == 0 {
+	if len(f.Filters.Filters) == 0 || slices.ContainsFunc(f.Filters.Filters, func(f filter.Filter) bool { return f.Kind == filter.WebP }) {
 		return defaultFilters(f)
 	}
 	return f.Filters.CheckedBy(checker())

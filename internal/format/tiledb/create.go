@@ -42,6 +42,7 @@ func newDesign(ctx context.Context, spec format.Spec) (*design, error) {
 	}
 	if d.like, _ = spec.Like.(*dense); d.like != nil {
 		d.schema = d.like.Schema.Clone()
+		d.schema.Labels = nil // they come with their files
 	}
 	for _, step := range []func(context.Context) error{d.chooseAttrs, d.chooseSideFilters, d.applySettings, d.chooseDims, d.chooseFill, d.keepWritten} {
 		if err := step(ctx); err != nil {
@@ -205,9 +206,11 @@ func (d *design) chooseDims(context.Context) error {
 	if chunks == nil {
 		chunks = nd.DefaultChunks(shape, d.Type.Size)
 	}
-	keepsDomain := d.like != nil && !d.like.rebased && d.dimType == nil && slices.Equal(d.like.info.Origin, d.Origin) && slices.Equal(d.like.info.Shape, shape)
+	keepsDomain := d.like != nil && d.dimType == nil && slices.Equal(d.like.info.Origin, d.Origin) && slices.Equal(d.like.info.Shape, shape)
 	if !keepsDomain {
 		s.Current, s.Dims = nil, make([]schema.Field, len(shape))
+	} else {
+		d.description.region = d.like.written()
 	}
 	for i := range s.Dims {
 		dim := &s.Dims[i]

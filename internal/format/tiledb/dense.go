@@ -50,10 +50,13 @@ func openDense(ctx context.Context, a *array) (*dense, error) {
 
 func newDense(ctx context.Context, a *array, description description) (_ *dense, err error) {
 	d := &dense{array: a, description: description, layers: make([]layer, 0, len(a.Fragments))}
-	if d.geometry, err = newGeometry(a.Schema); err != nil {
+	written := a.written()
+	if written == nil {
+		written = description.region
+	}
+	if d.geometry, err = newGeometry(a.Schema, written); err != nil {
 		return nil, err
 	}
-	d.rebase(a.written())
 	for _, f := range a.Fragments {
 		if !f.Dense {
 			if err := d.addScattered(ctx, f); err != nil {
@@ -118,7 +121,7 @@ func (d *dense) describe() {
 	info.Occupied = new(d.writtenBox())
 	d.info = info
 	info.Grain, info.Phase = d.grain()
-	info.Settings, info.Lost = d.settings()
+	info.Settings, info.Lost = d.settings(), d.labelsLost()
 }
 
 // stretch makes the open axes at least as long as a shape's, for cells that are about to be written.

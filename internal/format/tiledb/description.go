@@ -10,6 +10,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
+	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -25,6 +26,8 @@ type description struct {
 
 	// written is not stored. In a copy being made, it is the box around the cells that the original has had written.
 	written *nd.Box
+	// region is not stored either. It is the coordinates of that original, if the copy has its domain.
+	region []schema.Range
 }
 
 // readDescription is the object's description, or an empty one. Damaged metadata

@@ -17,11 +17,11 @@ import (
 type geometry struct {
 	dims      []schema.Field
 	grid      nd.Grid
-	tileOrder []int  // the axes, slowest first
-	cellOrder []int  // likewise, within a tile
-	bounds    nd.Box // the cells that the array has
-	open      []bool // the axes that are too long to index, and so end at their last written cell
-	rebased   bool   // dims are not the schema's, but start higher
+	tileOrder []int    // the axes, slowest first
+	cellOrder []int    // likewise, within a tile
+	bounds    nd.Box   // the cells that the array has
+	skipped   []uint64 // the cells of the domain below that corner; see [geometry.skip]
+	open      []bool   // the axes that are too long to index, and so end at their last written cell
 }
 
 func axisOrder(order schema.Order, rank int) []int {
@@ -35,48 +35,60 @@ func axisOrder(order schema.Order, rank int) []int {
 	return axes
 }
 
-func newGeometry(s *schema.Schema) (*geometry, error) {
+// newGeometry is that of an array whose written cells lie within a region, which is nil if it has none.
+func newGeometry(s *schema.Schema, written []schema.Range) (*geometry, error) {
 	n := len(s.Dims)
-	g := &geometry{dims: s.Dims, grid: make(nd.Grid, n), open: make([]bool, n), bounds: make(nd.Shape, n).Box(),
+	g := &geometry{dims: slices.Clone(s.Dims), skipped: make([]uint64, n), grid: make(nd.Grid, n), open: make([]bool, n), bounds: make(nd.Shape, n).Box(),
 		tileOrder: axisOrder(s.TileOrder, n), cellOrder: axisOrder(s.CellOrder, n)}
 	for i := range s.Dims {
-		dim, ends := &s.Dims[i], s.Dims[i].Domain
+		dim, ends := &g.dims[i], s.Dims[i].Domain
 		if s.Current != nil {
 			ends = s.Current[i]
 		}
+		g.open[i] = dim.Index(ends.Hi) >= math.MaxInt64
+		if s.Current != nil && g.open[i] && dim.Index(ends.Hi)-dim.Index(ends.Lo) < math.MaxInt64/2 {
+			g.open[i] = false
+			g.skip(i, ends.Lo)
+		} else if g.open[i] && written != nil && farUp(dim, written[i]) && dim.Index(written[i].Lo) >= dim.Index(ends.Lo) {
+			ends.Lo = startOf(dim, ends.Lo, written[i].Lo)
+			g.skip(i, ends.Lo)
+		}
 		first, last := dim.Index(ends.Lo), dim.Index(ends.Hi)
-		if first >= math.MaxInt64 {
+		if first >= math.MaxInt64 || !g.open[i] && last >= math.MaxInt64 {
 			return nil, errTooFar(dim)
 		}
 		g.grid[i], g.bounds.Lo[i], g.bounds.Hi[i] = int64(min(dim.TileLength(), math.MaxInt64)), int64(first), int64(first)
-		if g.open[i] = last >= math.MaxInt64; !g.open[i] {
+		if !g.open[i] {
 			g.bounds.Hi[i] = int64(last + 1)
 		}
 	}
 	return g, nil
 }
 
-func errTooFar(dim *schema.Field) error {
-	return format.Markf(format.ErrLimit, "dimension %q has cells 2^63 or more above its low end, beyond any index", dim.Name)
+// farUp reports whether written cells are beyond any index from the domain's low end, or lie
+// around zero in a domain that is all of its type, as that of a frame from TileDB-Py may be.
+func farUp(dim *schema.Field, written schema.Range) bool {
+	full := dim.Type.IsSigned() && dim.Type.Int(dim.Domain.Lo) <= math.MinInt64+1
+	return dim.Index(written.Hi) >= math.MaxInt64 || full && dim.Index(written.Lo) >= math.MaxInt64/2
 }
 
-// rebase makes an open axis start at coordinate 0, or at a lower one that was written, if its cells
-// lie too far above its low end to index. TileDB-Py's full_domain starts at the lowest int64.
-func (g *geometry) rebase(written []schema.Range) {
-	for i, r := range written {
-		dim := g.dims[i]
-		if !g.open[i] || g.bounds.Lo[i] > 0 || dim.Index(r.Hi) < math.MaxInt64 {
-			continue
-		}
-		if !dim.Type.IsSigned() || dim.Type.Int(dim.Domain.Lo) >= 0 || dim.Extent == nil {
-			continue
-		}
-		first := dim.Index(dim.Type.PutInt(min(dim.Type.Int(r.Lo), 0)))
-		within := first % dim.TileLength()
-		dim.Domain.Lo = dim.Coord(first - within)
-		g.dims, g.rebased = slices.Clone(g.dims), true
-		g.dims[i], g.bounds.Lo[i], g.bounds.Hi[i] = dim, int64(within), int64(within)
+// startOf is where such an axis starts: at coordinate 0 if it has that, or else, or if that is lower, at its first written cell.
+func startOf(dim *schema.Field, low, written []byte) []byte {
+	if dim.Type.IsSigned() && dim.Type.Int(low) < 0 {
+		return dim.Type.PutInt(min(dim.Type.Int(written), 0))
 	}
+	return written
+}
+
+// skip moves the low corner along an axis up to the tile that holds a coordinate.
+func (g *geometry) skip(axis int, coord []byte) {
+	dim := &g.dims[axis]
+	g.skipped[axis] = dim.Index(coord) - dim.Index(coord)%dim.TileLength()
+	dim.Domain.Lo = dim.Coord(g.skipped[axis])
+}
+
+func errTooFar(dim *schema.Field) error {
+	return format.Markf(format.ErrLimit, "dimension %q has cells 2^63 or more above its low end, beyond any index", dim.Name)
 }
 
 // box is the box of a fragment's domain.

@@ -10,6 +10,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
+	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -22,6 +23,7 @@ type invitation struct {
 	Share       directory.Share
 	Description description
 	Shape       nd.Shape
+	Region      []schema.Range // the coordinates of its cells, if it has any
 }
 
 func readInvitation(text []byte) (*invitation, error) {
@@ -35,10 +37,10 @@ func readInvitation(text []byte) (*invitation, error) {
 // Invite implements format.Tx.
 func (t *tx) Invite(_ context.Context, node format.Node) (_ []byte, err error) {
 	n := node.(*txNode)
-	if n.writer.rebased { // guests see no fragments, and so would count from the domain's low end
-		return nil, format.Unsupportedf("an array whose cells lie 2^63 or more above its domain's low end cannot be written in parts")
-	}
 	k := invitation{Description: n.writer.description, Shape: n.writer.bounds.Shape()}
+	if !n.writer.bounds.Empty() {
+		k.Region = n.writer.domain(n.writer.bounds)
+	}
 	if err := n.writer.chooseTime(n.writer.bounds); err != nil {
 		return nil, err
 	}
@@ -61,6 +63,9 @@ func (n *txNode) accept(ctx context.Context, text []byte) (_ *invitation, err er
 	}
 	if n.change, err = n.shared.Share.Join(n.tx.env); err != nil {
 		return nil, err
+	}
+	if n.shared.Description.region = n.shared.Region; n.shared.Region != nil && len(n.shared.Region) != len(n.change.Schema.Dims) {
+		return nil, errors.New("the ticket is for another array")
 	}
 	n.writer, err = n.tx.startWriter(ctx, n.change, n.shared.Description, n.shared.Shape)
 	return n.shared, err

@@ -26,7 +26,7 @@ func (w *writer) Resize(ctx context.Context, shape nd.Shape, appends bool) error
 			return format.Unsupportedf("TileDB cannot make an axis empty; save an empty array in its place")
 		}
 		if !w.open[i] {
-			if err := setEnd(s, i, uint64(bounds.Hi[i]-1)); err != nil {
+			if err := setEnd(s, i, w.skipped[i]+uint64(bounds.Hi[i]-1)); err != nil {
 				return err
 			}
 			evolves = true

@@ -3,17 +3,13 @@ package tiledb
 import (
 	"slices"
 
-	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/nd"
 )
 
-// settings gives the Settings and the Lost of the Info.
-func (d *dense) settings() (settings map[string]string, lost error) {
-	if labels := d.Schema.Labels; len(labels) > 0 {
-		lost = format.Unsupportedf("a copy cannot hold dimension labels, such as %q; a copy of a slice, such as \":\", leaves them out", labels[0].Name)
-	}
-	settings = map[string]string{}
+// settings gives the Settings of the Info.
+func (d *dense) settings() map[string]string {
+	settings := map[string]string{}
 	if name := d.columns[0].attr.Name; len(d.columns) == 1 && d.cell.Kind != nd.Record && name != anonymous && name != "" {
 		settings["attribute"] = name
 	}
@@ -27,5 +23,5 @@ func (d *dense) settings() (settings map[string]string, lost error) {
 	if t := d.dims[0].Type; t != usual {
 		settings["dim_type"] = t.String()
 	}
-	return settings, lost
+	return settings
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/filter"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
@@ -19,9 +20,11 @@ import (
 func sparseSchema(ctx context.Context, s *format.Schema, like format.Sparse) (out *schema.Schema, enums []*schema.Enumeration, err error) {
 	original, copies := like.(sparseArray)
 	if copies {
-		if out = original.Array.Schema.Clone(); len(out.Labels) > 0 {
+		if lost := original.labelsLost(); lost != nil && !errors.Is(lost, folder.ErrInFiles) {
 			return nil, nil, format.Unsupportedf("it has dimension labels, which a copy would lose; query it and ingest the result")
 		}
+		out = original.Array.Schema.Clone()
+		out.Labels = nil // they come with their files
 		enums, err = original.Enumerations(ctx)
 	} else {
 		out, enums, err = newSparseSchema(s)

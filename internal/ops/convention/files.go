@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
@@ -22,26 +23,9 @@ func fileIn(a format.Attr) (format.Attachment, bool) {
 	}
 	return format.Attachment{Name: name, Open: func(context.Context) (storage.Reader, error) {
 		data, err := nd.Values[uint8](a.Value)
-		return heldFile(data), err
+		return folder.HeldFile(data), err
 	}}, true
 }
-
-// heldFile is a file in memory.
-type heldFile []byte
-
-func (h heldFile) ReadAt(_ context.Context, p []byte, offset int64) error {
-	if offset < 0 || offset+int64(len(p)) > h.Size() {
-		return storage.PastEnd(len(p), offset)
-	}
-	copy(p, h[offset:])
-	return nil
-}
-
-func (h heldFile) Size() int64 { return int64(len(h)) }
-
-func (heldFile) Version() string { return "" }
-
-func (heldFile) Close() error { return nil }
 
 // FilesOf lists the files that go with an object, in its folder or in its attributes.
 func FilesOf(ctx context.Context, o *object.Handle) ([]format.Attachment, error) {

@@ -52,7 +52,7 @@ type Filter struct {
 	Scale, Offset float64 // FloatScale
 	Width         uint64  // FloatScale: the bytes in a stored integer
 
-	options string // of a filter that ndslab lacks, as stored
+	options string // of WebP, or of a filter that ndslab lacks, as stored
 }
 
 // New is a filter with libtiledb's default options.
@@ -209,6 +209,8 @@ func (p Pipeline) Check(t datatype.Type, varying bool) error {
 			ok = (t.IsInteger() || t.IsTime() || t.IsBytes() || t == datatype.Bool) && int(f.Window) >= t.Size()
 		case FloatScale:
 			ok = t.IsFloat()
+		case WebP:
+			return errWebP
 		}
 		if !ok {
 			return fmt.Errorf("TileDB cannot apply %v to %v as step %d; choose another codec", f, t, i+1)

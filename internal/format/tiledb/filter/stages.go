@@ -60,7 +60,7 @@ func (f Filter) stage(t datatype.Type, cell int, version uint32) stage {
 	case Dictionary:
 		return missing{format.Corruptf("the dictionary filter is only for variable-length strings")}
 	case WebP:
-		return missing{format.Unsupportedf("the WebP filter is not supported; rewrite the array with another filter")}
+		return newWebP(f.options)
 	case encryption:
 	default:
 		return missing{format.Unsupportedf("unknown TileDB filter %d", uint8(f.Kind))}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/ndslab/ndslab/internal/format/tiledb/filter"
+	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
 )
 
 // stored is the contents of libtiledb's files that match a pattern, less the encrypted ones.
@@ -51,6 +52,21 @@ func FuzzParse(f *testing.F) {
 			if back, err := ParseEnumeration(e.Encode("file")); err != nil || back.Values.Len() != e.Values.Len() {
 				t.Errorf("it does not read back: %v", err)
 			}
+		}
+	})
+}
+
+func FuzzImportLabels(f *testing.F) {
+	w := wire.Writer(New().ExportLabels())
+	w.U32(0)
+	w.Text(4, "l")
+	w.U8(1)
+	w.Text(8, LabelsDir+"/l0")
+	w.Text(4, "label")
+	f.Add(append([]byte(w), make([]byte, 7)...))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if s := New(); s.ImportLabels(data) == nil && !bytes.Equal(s.ExportLabels(), data) {
+			t.Fatalf("%q came back as %q", data, s.ExportLabels())
 		}
 	})
 }
