@@ -166,13 +166,13 @@ def test_a_user_block_fixed_text_and_regions_come_back(tmp_path, ending):
 
 
 @formats
-def test_an_object_with_no_path_is_refused(tmp_path, ending):
+def test_one_array_that_refers_to_an_object_with_no_path_is_refused(tmp_path, ending):
     with h5py.File(tmp_path / "a.h5", "w") as f:
         hidden = f.create_dataset(None, data=[1, 2, 3])
         ctypes.CDLL(h5py.h5o.__file__).H5Oincr_refcount(ctypes.c_int64(hidden.id.id))
         f.create_dataset("r", data=[hidden.ref], dtype=h5py.ref_dtype)
     with pytest.raises(ndslab.Error, match=r"a\.h5.*/r.*no path"):
-        ndslab.copy(tmp_path / "a.h5", tmp_path / f"b{ending}")
+        ndslab.copy(tmp_path / "a.h5/r", tmp_path / f"b{ending}/r")
     assert os.listdir(tmp_path) == ["a.h5"]
 
 

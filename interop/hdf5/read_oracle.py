@@ -8,6 +8,7 @@ import traceback
 import h5py
 import hdf5plugin  # noqa: F401 - it adds its filters to h5py
 import numpy as np
+import vbz_h5py_plugin  # noqa: F401 - likewise
 
 import ndslab
 

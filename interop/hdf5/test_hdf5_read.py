@@ -18,16 +18,9 @@ FIXTURES = Path(__file__).parents[2] / "internal/format/hdf5/testdata/read"
 # Where ndslab and h5py differ: for each file, words that each difference in it has, and how many there are.
 EXCEPTIONS = {
     # Filters that are not built in are errors that name them.
-    "hdf5-plugins/h5ex_d_zfp.h5": ("(zfp)", 1),
     "hdf5plugin/fcidecomp.h5": ("(fcidecomp)", 2),
     "hdf5plugin/sperr.h5": ("(sperr)", 1),
     "hdf5plugin/sz3.h5": ("(sz", 10),
-    "hdf5plugin/zfp_050.h5": ("(zfp)", 1),
-    "hdf5plugin/zfp_052.h5": ("(zfp)", 1),
-    "hdf5plugin/zfp_054.h5": ("(zfp)", 1),
-    "hdfgroup/h5ex_d_blosc2.h5": ("(blosc2)", 1),
-    "hdfgroup/h5ex_d_zfp.h5": ("(zfp)", 1),
-    "pytables/b2nd-no-chunkshape.h5": ("(blosc2)", 1),
     # A missing virtual source is an error, where h5py gives fill values.
     "nexus-nexgen/xrc_209_master.h5": ("xrc_209_000001.h5", 1),
     # h5py does not swap the bytes of big-endian sequences; see test_what_h5py_cannot_check.

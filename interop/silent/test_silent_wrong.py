@@ -253,9 +253,9 @@ def test_a_gap_in_numbered_sources(cli):
 
 def test_salvage_does_not_fill_what_an_unknown_filter_hides(cli):
     with h5py.File("a.h5", "w") as f:
-        x = f.create_dataset("x", (1,), "f8", chunks=(1,), compression=32013, allow_unknown_filter=True)
+        x = f.create_dataset("x", (1,), "f8", chunks=(1,), compression=32017, allow_unknown_filter=True)
         x.id.write_direct_chunk((0,), b"12345678")
-    assert "32013" in said(cli("copy", "a.h5", "b.zarr", "--salvage", status=2))
+    assert "32017" in said(cli("copy", "a.h5", "b.zarr", "--salvage", status=2))
     assert not os.path.exists("b.zarr")
 
 

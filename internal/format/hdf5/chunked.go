@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/hdf5/filter"
 	"github.com/ndslab/ndslab/internal/format/hdf5/index"
 	"github.com/ndslab/ndslab/internal/format/hdf5/message"
 	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
@@ -148,22 +149,40 @@ func (c *chunkPlan) one() (stored bool, err error) {
 	both := &struct {
 		chunk format.Chunk
 		parts [1]format.Blob
-	}{c.chunk(origin, c.layout.Chunks, how), [1]format.Blob{c.blob(e, how)}}
+	}{c.chunk(origin, c.layout.Chunks, how), [1]format.Blob{c.blob(e, how, c.needed(origin))}}
 	both.chunk.Parts = both.parts[:]
 	return true, c.planner.Chunk(at, from, &both.chunk)
 }
 
+// needed is the bytes of a chunk's cells that lie within the dataset, if those come first, and else of all its cells.
+func (c *chunkPlan) needed(origin []int64) int64 {
+	needed := c.size
+	for i, length := range c.layout.Chunks {
+		if inside := c.info.Shape[i] - origin[i]; inside < length {
+			if c.layout.Chunks[:i].Cells() > 1 {
+				return c.size
+			}
+			needed = c.size / length * inside
+		}
+	}
+	return needed
+}
+
 // blob is the bytes of a chunk. Those of a bad entry fail when they are read, so
 // that the engine can name the chunk and go on to the others.
-func (c *chunkPlan) blob(e index.Entry, how *encoding) format.Blob {
+func (c *chunkPlan) blob(e index.Entry, how *encoding, needed int64) format.Blob {
+	chain := how.chain
+	if needed < c.size && (len(chain) > 0 || needed <= e.Size && e.Size < c.size) {
+		chain = filter.MayEndAt(chain, int(needed))
+	}
 	offset, err := c.file.source.Locate(c.ctx, "the chunk", e.Addr, e.Size)
-	if err == nil && (e.Size == 0 || len(how.chain) == 0 && e.Size != c.size) {
+	if err == nil && (e.Size == 0 || len(chain) == 0 && e.Size != c.size) {
 		err = format.Corruptf("the chunk has %d bytes, where its cells take %d", e.Size, c.size)
 	}
 	if err != nil {
 		return format.Blob{File: &unreadable{err}, Length: c.size, Size: c.size}
 	}
-	return format.Blob{File: c.file.reader, Offset: offset, Length: e.Size, Codec: how.chain, Size: c.size}
+	return format.Blob{File: c.file.reader, Offset: offset, Length: e.Size, Codec: chain, Size: c.size}
 }
 
 type unreadable struct{ err error }

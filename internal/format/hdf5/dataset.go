@@ -75,6 +75,9 @@ func (d *dataset) open(ctx context.Context, via *lineage) error {
 		return d.openVirtual(ctx, via)
 	case l.Class == message.Chunked:
 		d.key = chunkKey{d.file, d.header.Addr, d.path}
+		if l.Version > 3 { // PureHDF up to 2.1.2 always wrote 4, and libhdf5 before 2.0 goes by the type
+			l.CellSize = int64(d.stored.Stored.Size)
+		}
 		size := max(d.stored.Stored.Size, d.stored.Type.Size)
 		if len(l.Chunks) != len(d.space.Shape) || l.CellSize != int64(d.stored.Stored.Size) || l.Chunks.Bytes(size) == math.MaxInt64 {
 			return format.Corruptf("chunks of %v cells of %d bytes do not suit shape %v and cells of %d",

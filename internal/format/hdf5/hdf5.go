@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -95,13 +96,18 @@ func newContainer(ctx context.Context, at format.Place, r storage.Reader, opts f
 
 func (c *container) remote() bool { return c.store.Traits().Requests > 0 }
 
-// Lookup implements format.Container.
+// Lookup implements format.Container. A path may start with an address, as a reference to an object with no path does.
 func (c *container) Lookup(ctx context.Context, path string) (format.Object, error) {
 	root, err := c.main.lookup(ctx, "")
 	if err != nil {
 		return nil, cmp.Or(c.main.confirm(ctx, func(*file) (bool, error) { return false, nil }), err)
 	}
-	return root.opened(ctx, func(from object) (object, error) { return new(resolver).walk(ctx, from, path) })
+	return root.opened(ctx, func(from object) (object, error) {
+		if strings.HasPrefix(path, "#") {
+			return from.file.walkFromAddress(ctx, path)
+		}
+		return new(resolver).walk(ctx, from, path)
+	})
 }
 
 // Close implements format.Container.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/datatype"
+	"github.com/ndslab/ndslab/internal/format/hdf5/header"
 	"github.com/ndslab/ndslab/internal/format/hdf5/message"
 	"github.com/ndslab/ndslab/internal/format/hdf5/ref"
 	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
@@ -83,6 +84,22 @@ func (f *file) parseReference(r *datatype.Reader, t *datatype.Type, cell []byte)
 		c.Failf("kind %d is unknown", kind)
 	}
 	return to, addr, c.Err()
+}
+
+// walkFromAddress follows a path such as "#800/member". If no object starts at that address, it fails with fs.ErrNotExist.
+func (f *file) walkFromAddress(ctx context.Context, path string) (object, error) {
+	digits, rest, _ := strings.Cut(path[1:], "/")
+	addr, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil {
+		return object{}, fmt.Errorf("%w: %q", format.ErrNoObject, path)
+	}
+	o, err := f.object(ctx, addr)
+	if format.IsDamage(err) || err == nil && !o.isGroup() && o.header.Find(header.Datatype) == nil {
+		return object{}, format.Markf(fs.ErrNotExist, "there is no object at address %d", addr)
+	} else if err != nil {
+		return object{}, err
+	}
+	return new(resolver).walk(ctx, o, rest)
 }
 
 // pathIndex names objects by address. It searches breadth first, so each has one

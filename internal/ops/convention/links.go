@@ -3,6 +3,7 @@ package convention
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 
@@ -20,6 +21,30 @@ type linkRecord struct {
 	Kind   string `json:"kind"`
 	Target string `json:"target"`
 	File   string `json:"file,omitempty"`
+
+	Dangling bool `json:"dangling,omitempty"` // it leads nowhere, so no member stands in for it
+}
+
+// dangling is the Tag of a recorded link that leads nowhere.
+type dangling struct{}
+
+// Dangling marks a link for a record as one that leads nowhere.
+func Dangling(link format.Link) format.Link {
+	link.Tag = dangling{}
+	return link
+}
+
+// IsDangling reports whether a link has that mark.
+func IsDangling(link format.Link) bool { return link.Tag == any(dangling{}) }
+
+// DanglingLinks is the recorded links that lead nowhere, but for those whose names a member has taken.
+func DanglingLinks(recorded map[string]format.Link, members []format.Link) (links []format.Link) {
+	for _, name := range slices.Sorted(maps.Keys(recorded)) {
+		if IsDangling(recorded[name]) && !slices.ContainsFunc(members, func(l format.Link) bool { return l.Name == name }) {
+			links = append(links, recorded[name])
+		}
+	}
+	return links
 }
 
 var linkKinds = []string{object.HardLink: "hard", object.SoftLink: "soft", object.ExternalLink: "external"}
@@ -37,6 +62,9 @@ func parseLinks(text string) map[string]format.Link {
 			return nil
 		}
 		links[name] = format.Link{Name: name, Kind: object.LinkKind(kind), Target: r.Target, File: r.File}
+		if r.Dangling && links[name].Kind != object.HardLink && name != "." && name != ".." && name != "/" && path.Base(name) == name {
+			links[name] = Dangling(links[name])
+		}
 	}
 	return links
 }
@@ -51,7 +79,7 @@ func linksIn(a format.Attr) map[string]format.Link {
 func RecordOfLinks(links []format.Link) (format.Attr, error) {
 	records := map[string]linkRecord{}
 	for _, l := range links {
-		records[l.Name] = linkRecord{Kind: linkKinds[l.Kind], Target: l.Target, File: l.File}
+		records[l.Name] = linkRecord{Kind: linkKinds[l.Kind], Target: l.Target, File: l.File, Dangling: IsDangling(l)}
 	}
 	text, err := json.Marshal(records)
 	return format.Attr{Name: linksAttr, Value: nd.Scalar(string(text))}, err

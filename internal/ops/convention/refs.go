@@ -1,6 +1,8 @@
 package convention
 
 import (
+	"errors"
+	"io/fs"
 	"strings"
 
 	"github.com/ndslab/ndslab/nd"
@@ -11,7 +13,19 @@ func HasRefs(t nd.Type) bool { return t.Contains(func(t nd.Type) bool { return t
 // IsUnnamed reports whether the target of a reference is an address, for want of a path.
 func IsUnnamed(target string) bool { return strings.HasPrefix(target, "#") }
 
-// ChangeRefs replaces the path of each reference among the cells that is not null.
+// IsStale reports whether looking up such a target failed because no object is at that address any more.
+func IsStale(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+
+// UnnamedGroup is the group, at the top of a copy, that holds the objects which only references lead to.
+const UnnamedGroup = "NDSLAB_UNNAMED"
+
+// NameOfUnnamed is where the copy of such a target goes, from the top of the tree.
+func NameOfUnnamed(target string) string { return UnnamedGroup + "/" + target[1:] }
+
+// UnnamedTarget is the target that a member of the UnnamedGroup is a copy of.
+func UnnamedTarget(member string) string { return "#" + member }
+
+// ChangeRefs replaces the path of each reference among the cells that is not null. An empty path makes it null.
 func ChangeRefs(cells nd.Array, change func(target string) (string, error)) error {
 	for cell := range cells.Cells() {
 		if err := changeRef(cells.Type, cell, cells.Heap, change); err != nil {
@@ -32,7 +46,9 @@ func changeRef(t nd.Type, cell []byte, heap *nd.Heap, change func(string) (strin
 		target, _, _ := strings.Cut(text[1:], "//") // a region or an attribute may follow
 		target = text[:1] + target
 		changed, err := change(target)
-		if err == nil && changed != target {
+		if err == nil && changed == "" {
+			heap.Put(cell, nil)
+		} else if err == nil && changed != target {
 			heap.Put(cell, []byte(changed+text[len(target):]))
 		}
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine/dense"
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/internal/ops/convention"
 	"github.com/ndslab/ndslab/nd"
@@ -26,7 +27,7 @@ func (c *copier) declareArray(ctx context.Context, whole *object.Array, item *co
 	}
 	defer from.Close() // whole keeps the container open
 	info := from.Data.Info()
-	if info.Lost != nil {
+	if info.Lost != nil && (item.sliced || !errors.Is(info.Lost, folder.ErrInFiles)) {
 		return from.Fail(info.Lost)
 	}
 	asked := c.specFor(info, whole)
@@ -97,6 +98,9 @@ func (c *copier) declareArray(ctx context.Context, whole *object.Array, item *co
 	}
 	if convention.HasRefs(info.Type) {
 		src.Revise = func(cells nd.Array) error { return c.moveRefs(ctx, cells) }
+		if err := c.findUnnamed(ctx, from); err != nil {
+			return err
+		}
 	}
 	item.records = convention.RecordOfType(spec.Type, w.Info().Type)
 	item.masks, item.refs = w.Info().Masks, convention.HasRefs(info.Type)

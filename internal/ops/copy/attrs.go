@@ -95,6 +95,9 @@ func (c *copier) copyAttrs(ctx context.Context, item copied) error {
 	if len(attrs) == 0 {
 		return nil
 	}
+	if err := c.declareUnnamed(ctx); err != nil {
+		return err
+	}
 	return withoutAttrsHint(c.tx.SetAttrs(ctx, item.to, attrs))
 }
 

@@ -91,6 +91,9 @@ func (c *choice) covers(patterns []string, at string) bool {
 
 // skips reports whether the copy leaves out what is at a path.
 func (c *choice) skips(at string) bool {
+	if convention.IsUnnamed(at) { // a reference needs it
+		return false
+	}
 	return c.covers(c.exclude, at) || len(c.include) > 0 && at != c.root && !c.wanted[at] && !c.covers(c.include, at)
 }
 

@@ -152,10 +152,35 @@ func (c *copier) keptLink(ctx context.Context, g *object.Group, link format.Link
 		_, err := g.Listing.Open(ctx, link)
 		return link, errors.Is(err, object.ErrNoObject)
 	}
-	if rest, _ := object.Beneath(target, c.source.Path()); path.IsAbs(link.Target) && c.source.Path() != c.tx.Target.Path {
+	return c.moved(link), true
+}
+
+// moved is a link with its target where the copy puts that, if it is a soft link into the tree from the root.
+func (c *copier) moved(link format.Link) format.Link {
+	rest, inside := object.Beneath(path.Clean(link.Target), c.source.Path())
+	if link.Kind == object.SoftLink && inside && path.IsAbs(link.Target) && c.source.Path() != c.tx.Target.Path {
 		link.Target = c.tx.Path(rest)
 	}
-	return link, true
+	return link
+}
+
+// keepDangling makes a link that leads nowhere, or records it if the destination has no links.
+func (c *copier) keepDangling(ctx context.Context, g *object.Group, link format.Link, to string) error {
+	linked, err := c.tryLink(ctx, to, format.Link{Name: link.Name, Kind: link.Kind, Target: link.Target, File: link.File})
+	if !linked && err == nil {
+		c.records[g.Name] = append(c.records[g.Name], convention.Dangling(link))
+	}
+	return err
+}
+
+// restoreLinks restores the recorded links that wait.
+func (c *copier) restoreLinks() error {
+	for ; len(c.restores) > 0; c.restores = c.restores[1:] { // a stale one may add more
+		if err := c.restores[0](); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *copier) tryLink(ctx context.Context, to string, link format.Link) (linked bool, err error) {
@@ -171,7 +196,7 @@ func (c *copier) moveRefs(ctx context.Context, cells nd.Array) error {
 		switch {
 		case path.IsAbs(target):
 		case convention.IsUnnamed(target) && !c.inPlace:
-			return "", format.Unsupportedf("it refers to the object at %s, which has been deleted, or has no path", target)
+			return c.placeUnnamed(ctx, target)
 		case c.source.Format() != c.tx.Target.Format.Name():
 			return "", format.Unsupportedf("it refers to %s, in another file, and no copy back could restore that", target)
 		default:

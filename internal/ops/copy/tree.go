@@ -44,6 +44,8 @@ type copier struct {
 
 	named map[string]bool // whether the arrays of each group that has a scalar name their axes
 
+	unnamed unnamed
+
 	mu   sync.Mutex
 	lost map[string]object.Damage
 }
@@ -68,6 +70,7 @@ func newCopier(tx *object.Tx, source object.Object, spec Spec) *copier {
 	return &copier{
 		tx: tx, source: source, spec: spec, placed: map[string]placement{}, parents: map[string]bool{}, lost: map[string]object.Damage{},
 		recorded: map[string]map[string]format.Link{}, records: map[string][]format.Link{}, named: map[string]bool{},
+		unnamed: unnamed{paths: map[string]string{}},
 	}
 }
 
@@ -87,10 +90,8 @@ func (c *copier) run(ctx context.Context, j *dense.Job) error {
 	if err := c.declare(ctx, c.source, c.tx.Target.Path); err != nil {
 		return err
 	}
-	for i := 0; i < len(c.restores); i++ { // a stale one may add more
-		if err := c.restores[i](); err != nil {
-			return err
-		}
+	if err := c.declareUnnamed(ctx); err != nil {
+		return err
 	}
 	if err := c.axes.checkMet(); err != nil {
 		return c.source.Base().Fail(err)
@@ -98,12 +99,13 @@ func (c *copier) run(ctx context.Context, j *dense.Job) error {
 	if group, ok := c.source.(*object.Group); ok && (c.spec.Chunks != nil && !c.chunked || c.spec.Type.Kind != nd.Invalid && !c.converted) {
 		return group.Fail(errors.New("no array here has as many axes as the chunks, or the kind of type, that was asked for; copy one array by itself to change it anyway"))
 	}
-	for _, item := range c.copies {
-		if err := c.copyAttrs(ctx, item); err != nil {
+	for i := 0; i < len(c.copies); i++ { // a reference may add more
+		if err := c.copyAttrs(ctx, c.copies[i]); err != nil {
 			return err
 		}
-		j.Expect(item.bytes)
+		j.Expect(c.copies[i].bytes)
 	}
+	c.unnamed.closed = true
 	if len(c.spec.Attrs) > 0 {
 		if err := c.tx.CopyAttrs(ctx, c.tx.Target.Path, c.spec.Attrs); err != nil {
 			return err
@@ -169,6 +171,13 @@ func (c *copier) declare(ctx context.Context, from object.Object, to string) err
 		return err
 	}
 	c.recorded[group.Name] = recorded
+	for _, link := range convention.DanglingLinks(recorded, links) {
+		if !c.choice.skips(object.MemberPath(group.Name, link.Name)) {
+			if err := c.keepDangling(ctx, group, c.moved(link), object.MemberPath(to, link.Name)); err != nil {
+				return err
+			}
+		}
+	}
 	for _, link := range links {
 		was, ok := recorded[link.Name]
 		switch to := object.MemberPath(to, link.Name); {
@@ -205,7 +214,9 @@ func (c *copier) declareMember(ctx context.Context, g *object.Group, link format
 			return err
 		}
 	}
-	if err != nil {
+	if isLink && errors.Is(err, object.ErrNoObject) {
+		return c.keepDangling(ctx, g, kept, to)
+	} else if err != nil {
 		return c.lose(ctx, object.Damage{Path: object.MemberPath(g.Name, link.Name), Err: err})
 	}
 	id := member.Base().Stored.ID()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -47,7 +46,7 @@ func (d *differ) arrays(ctx context.Context, pair [2]*object.Array) (string, err
 	for i, array := range pair {
 		s := dense.Source{Dataset: array.Data, Blame: array.Fail}
 		if convention.HasRefs(array.Type()) {
-			s.Revise = func(cells nd.Array) error { return d.relativeRefs(cells, i) }
+			s.Revise = func(cells nd.Array) error { return d.relativeRefs(ctx, cells, array.Handle, i) }
 		}
 		inputs = append(inputs, s)
 	}
@@ -62,20 +61,6 @@ func (d *differ) arrays(ctx context.Context, pair [2]*object.Array) (string, err
 		return order.Done(i, result, func(r compare.Result) error { total.Add(r); return nil })
 	})
 	return total.Describe(a.Shape()), err
-}
-
-// relativeRefs makes the references into one side's tree start at its root, so that the two compare.
-func (d *differ) relativeRefs(cells nd.Array, side int) error {
-	root := d.paths[side]
-	return convention.ChangeRefs(cells, func(target string) (string, error) {
-		if convention.IsUnnamed(target) && d.apart { // an address means nothing in another format
-			return target + " of the " + sides[side], nil
-		}
-		if rest, ok := object.Beneath(target, root); ok {
-			return path.Join("/", rest), nil
-		}
-		return target, nil
-	})
 }
 
 // sparseDifference says how the schemas or the cells of two sparse arrays differ, or "" if they do not.

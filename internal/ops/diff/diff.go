@@ -58,7 +58,7 @@ func Diff(ctx context.Context, a, b string, tol Tolerance, opts *object.Options)
 			defer roots[i].Close()
 		}
 		d := newDiffer(o.Job(ctx, roots[0].Base().Container.Target.Place.Store, roots[1].Base().Container.Target.Place.Store), tol, yield)
-		d.paths, d.apart = [2]string{roots[0].Path(), roots[1].Path()}, roots[0].Format() != roots[1].Format()
+		d.paths = [2]string{roots[0].Path(), roots[1].Path()}
 		if err := d.objects(ctx, "/", roots, 0); err != nil {
 			return err
 		}
@@ -85,7 +85,6 @@ func openSide(ctx context.Context, location, other string, o locate.Options) (ob
 
 type differ struct {
 	paths [2]string // of the two roots
-	apart bool      // their formats differ
 	job   *dense.Job
 	tol   Tolerance
 	yield func(Difference) error
@@ -181,12 +180,19 @@ func (d *differ) groups(ctx context.Context, where string, pair [2]*object.Group
 		if links[i], err = g.StoredLinks(ctx); err != nil {
 			return err
 		}
+		recorded, err := object.Ask(g.Handle, func() (map[string]format.Link, error) { return convention.RecordedLinks(ctx, g.Stored) })
+		if err != nil {
+			return err
+		}
+		links[i] = append(slices.Clip(links[i]), convention.DanglingLinks(recorded, links[i])...)
 	}
 	return matched(links, func(l format.Link) string { return l.Name }, func(link [2]format.Link) error {
 		var members [2]object.Object
 		var errs [2]error
 		for i, g := range pair {
-			if members[i], errs[i] = g.Follow(ctx, link[i]); errs[i] == nil {
+			if convention.IsDangling(link[i]) {
+				errs[i] = object.ErrNoObject
+			} else if members[i], errs[i] = g.Follow(ctx, link[i]); errs[i] == nil {
 				defer members[i].Close()
 			} else if link[i].Kind == object.HardLink || !errors.Is(errs[i], object.ErrNoObject) && !errors.Is(errs[i], fs.ErrNotExist) && !errors.Is(errs[i], object.ErrLimit) {
 				return errs[i]
@@ -202,7 +208,12 @@ func (d *differ) groups(ctx context.Context, where string, pair [2]*object.Group
 			return nil
 		}
 		return d.say(where, "different links, which both lead nowhere")
-	}, func(name, side string) error { return d.say(object.MemberPath(where, name), "only in the %s", side) })
+	}, func(name, side string) error {
+		if where == "/" && name == convention.UnnamedGroup {
+			return d.unnamed(ctx, pair, slices.Index(sides[:], side))
+		}
+		return d.say(object.MemberPath(where, name), "only in the %s", side)
+	})
 }
 
 // meantAttrs is an object's attributes, in a form that does not depend on how its format holds them.
@@ -249,7 +260,7 @@ func (d *differ) attrs(ctx context.Context, where string, pair [2]object.Object)
 		for i, a := range attr {
 			if a.Err != nil {
 				return a.Err
-			} else if err := d.relativeRefs(a.Value, i); err != nil {
+			} else if err := d.relativeRefs(ctx, a.Value, pair[i].Base(), i); err != nil {
 				return err
 			}
 		}

@@ -3,7 +3,9 @@
 package filter
 
 import (
+	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"github.com/ndslab/ndslab/codec"
@@ -24,13 +26,16 @@ const (
 	Blosc       = 32001
 	LZ4         = 32004
 	Bitshuffle  = 32008
+	Zfp         = 32013
 	Zstd        = 32015
+	VBZ         = 32020
 	BitGroom    = 32022
 	GranularBR  = 32023
+	Blosc2      = 32026
 )
 
 // others names well-known filters for files that do not.
-var others = map[uint16]string{305: "lzo", 32013: "zfp", 32017: "sz", 32018: "fcidecomp", 32019: "jpeg", 32024: "sz3", 32026: "blosc2", 32028: "sperr"}
+var others = map[uint16]string{305: "lzo", Zfp: "zfp", 32017: "sz", 32018: "fcidecomp", 32019: "jpeg", 32024: "sz3", Blosc2: "blosc2", 32028: "sperr"}
 
 // Chain is the codecs of a pipeline, less the filters whose bits are set in mask.
 // A filter that is unknown, or has bad parameters, gives a codec that fails when used.
@@ -89,9 +94,33 @@ func build(f message.Filter, cellSize int) (codec.Codec, error) {
 		return codec.Zstd{Level: value(0, 3)}, nil
 	}
 	c, err := codec.ForHDF5(f.ID, f.Values, cellSize)
-	if _, missing := c.(codec.Missing); missing {
-		c = codec.Missing{Name: name(f)}
+	if _, missing := c.(codec.Missing); !missing {
+		return c, err
 	}
+	switch f.ID { // these only decode, so one that a program has added goes first
+	case Zfp:
+		return newZfp(f.Values)
+	case VBZ:
+		return codec.VBZ{Version: value(0, -1), Size: value(1, -1), Delta: value(2, 0) != 0, Zstd: value(3, 1) != 0}, nil
+	case Blosc2:
+		return codec.Blosc2{}, nil
+	}
+	return codec.Missing{Name: name(f)}, nil
+}
+
+// newZfp takes a word of versions, and then zfp's header, as the bytes that lay in the writer's memory.
+func newZfp(values []uint32) (codec.Codec, error) {
+	const bigMagic = 'z'<<16 | 'f'<<8 | 'p'
+	big := len(values) > 1 && values[1]>>8 == bigMagic
+	var header []byte
+	for _, v := range values[min(1, len(values)):] {
+		if big {
+			v = bits.ReverseBytes32(v)
+		}
+		header = binary.LittleEndian.AppendUint32(header, v)
+	}
+	c, err := codec.ZfpWithHeader(header)
+	c.BigEndian = big
 	return c, err
 }
 

@@ -93,8 +93,7 @@ func Stock(p message.Pipeline) bool {
 func Unwritable(p message.Pipeline, cellSize int) (mask uint32) {
 	for i := range p {
 		for _, c := range Chain(p[i:i+1], 0, cellSize) {
-			switch c.(type) {
-			case codec.Missing, codec.Szip, unusable:
+			if _, bad := c.(unusable); bad || !codec.Writable(c) {
 				mask |= 1 << i
 			}
 		}
