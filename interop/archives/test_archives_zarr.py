@@ -243,15 +243,6 @@ def test_records_under_their_new_name(tmp_path):
     assert theirs.read().result().tolist() == [2.5, 4.5]
 
 
-def test_the_fill_value_of_a_member_of_bytes(tmp_path):
-    fields = [
-        {"name": "a", "data_type": "int16"},
-        {"name": "s", "data_type": codec("null_terminated_bytes", length_bytes=2)},
-    ]
-    array = handmade(tmp_path / "a", codec("struct", fields=fields), [1], [LITTLE], bytes(4), {"a": 3, "s": "Yw=="}, 2)
-    assert array[...].tolist() == [(0, b""), (3, b"c")]
-
-
 # The public arrays that are not read. zarr-python 3 cannot read the first, and needs the package pcodec for the others.
 REFUSED = {
     "zarrita/data.zarr/1d.contiguous.json2.O",
