@@ -19,6 +19,8 @@ import zarr
 
 from ndslab._xarray import Backend
 
+UNNAMED = "NDSLAB_UNNAMED"
+
 
 class Unreadable:
     """What a peer cannot read in the original, it cannot judge in the copy."""
@@ -77,10 +79,12 @@ def plain(value, file=None):
 
 def referent(reference, file):
     target = file[reference]
+    if not target.name or target.name.startswith(f"/{UNNAMED}/"):  # it goes by what it holds
+        return ["unnamed", plain(target[()], file) if isinstance(target, h5py.Dataset) else None]
     names = []
     if h5py.h5o.get_info(target.id).rc > 1:  # it has several names, and h5py gives any of them
         file.visit_links(lambda n: names.append(n) if file.get(n) == target else None)
-    name = min(names, default=target.name)
+    name = min(names, default=target.name).lstrip("/")
     return [name, plain(target[reference], file)] if isinstance(reference, h5py.RegionReference) else name
 
 
@@ -112,6 +116,7 @@ def read_hdf5(path):
             found["cells"] = attempt(lambda: plain(obj[()], obj.file))
         elif isinstance(obj, h5py.Group):
             found["members"] = {key: attempt(member, obj, key, f"{name}/{key}") for key in sorted(obj, key=str)}
+            found["members"].pop(UNNAMED, None)
         return found
 
     def member(group, key, name):

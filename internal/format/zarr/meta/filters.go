@@ -271,12 +271,12 @@ func (a *Array) packBits(config Object) (codec.Chain, error) {
 	return codec.Chain{c}, nil
 }
 
-// zfp reads Zarr 3's zfp, whose chunks have no header.
-func (a *Array) zfp(config Object, shape nd.Shape) (chain codec.Chain, err error) {
+// zfp reads Zarr 3's zfp, whose chunks have no header. It gives nil for what it cannot decode, so that the array can still be listed.
+func (a *Array) zfp(config Object, shape nd.Shape) (chain codec.Chain) {
 	t := a.next.cell
 	switch {
 	case a.next.narrow != nil || a.next.reshaped || !isReal(t):
-		return nil, nil
+		return nil
 	case t.Kind != nd.Float && t.Size < 4:
 		chain, t = codec.Chain{filter.Demote(t)}, nd.Int32
 	case t.Size < 4:
@@ -311,7 +311,7 @@ func (a *Array) zfp(config Object, shape nd.Shape) (chain codec.Chain, err error
 		}
 	})
 	if err != nil || !complete || !onlyKeys(config, "mode", "minbits", "maxbits", "maxprec", "minexp", "tolerance", "precision", "rate") {
-		return nil, nil //nolint:nilerr // the array can still be listed
+		return nil
 	}
-	return append(chain, c), nil
+	return append(chain, c)
 }

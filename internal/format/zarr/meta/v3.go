@@ -98,7 +98,7 @@ func (a *Array) pack(e extension, shape nd.Grid) error {
 	c, err := codec.ForZarr(e.Name, marshal(e.Config), codedSize(a.Info.Type))
 	var steps codec.Chain
 	if isMissing(c) && e.Name == "zfp" {
-		steps, err = a.zfp(e.Config, a.asStored(nd.Shape(shape)))
+		steps = a.zfp(e.Config, a.asStored(nd.Shape(shape)))
 	} else if isMissing(c) {
 		steps, err = a.packBits(e.Config)
 	}
