@@ -2,12 +2,14 @@
 
 import itertools
 
+import dask.array
 import numpy as np
 import pandas as pd
 import pytest
 import tiledb
 
 import ndslab
+import ndslab.dask
 
 
 def picture(height, width, channels):
@@ -54,6 +56,14 @@ def test_a_frame_on_a_full_domain(tmp_path, start):
             assert array.df[start : start + 3]["v"].to_dict() == dict(enumerate([0, 2, 3, 4], start))
             assert array.nonempty_domain()[0][1] == start + 3
             assert array.dim(0).domain[0] == -(2**63)
+
+
+def test_a_full_domain_is_written_in_parts(tmp_path):
+    path = str(tmp_path / "a.tdb")
+    tiledb.from_pandas(path, pd.DataFrame({"v": np.zeros(12)}), full_domain=True, tile=7)
+    ndslab.dask.store(dask.array.arange(1.0, 9, chunks=3), path, region=np.s_[2:10])
+    with tiledb.open(path) as array:
+        assert array.df[:]["v"].to_dict() == dict(enumerate([0, 0, *range(1, 9), 0, 0]))
 
 
 def test_a_current_domain_within_a_full_one(tmp_path):
