@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from xarray.backends import AbstractDataStore, BackendArray, BackendEntrypoint, 
 from xarray.core import indexing
 
 from ._array import Array
-from ._group import Group
+from ._group import Group, NamedType
 from ._object import Object
 from ._open import open
 from ._snapshot import Snapshot, snapshot_in
@@ -135,10 +136,11 @@ class _Store(AbstractDataStore):
         members = {name: group[name] for name in group if name not in dropped}
         self._group = group
         self._arrays = {name: member for name, member in members.items() if isinstance(member, Array)}
+        self._types = {name: member.dtype for name, member in members.items() if isinstance(member, NamedType)}
         self._cells = {name: _Cells(array) for name, array in self._arrays.items() if not _is_small_axis(name, array)}
 
     def get_variables(self) -> dict[str, Variable]:
-        return {name: _variable(array, self._cells.get(name)) for name, array in self._arrays.items()}
+        return {name: _variable(array, self._cells.get(name), self._types) for name, array in self._arrays.items()}
 
     def get_attrs(self) -> dict[str, Any]:
         return _attrs(self._group)
@@ -164,7 +166,7 @@ def _is_small_axis(name: str, array: Array) -> bool:
     return array._ask("layout")["dims"] == [name] and is_numbers and array.nbytes <= 64 << 10
 
 
-def _variable(array: Array, lazy: _Cells | None) -> Variable:
+def _variable(array: Array, lazy: _Cells | None, types: dict[str, np.dtype[Any]]) -> Variable:
     layout, dtype, chunks = array._ask("layout"), array.dtype, array.chunks
     cells = array[...] if lazy is None else lazy
     dims, attrs = tuple(layout["dims"] or ()), _attrs(array)
@@ -183,8 +185,9 @@ def _variable(array: Array, lazy: _Cells | None) -> Variable:
         if _is_text(dtype):
             encoding["dtype"] = str
         elif labels := dtype.metadata and dtype.metadata.get("enum"):
-            name = posixpath.basename(array.details.get("named type") or f"{array.location}_t")
-            encoding["dtype"] = np.dtype(dtype.str, metadata={"enum": labels, "enum_name": name})
+            encoding["dtype"] = np.dtype(
+                dtype.str, metadata={"enum": dict(labels), "enum_name": _enum_name(dtype, types)}
+            )
             cells.dtype = np.dtype(dtype.str)
     elif layout["json_attrs"]:
         encoding |= {"chunks": chunks, "shards": array.shards}
@@ -193,6 +196,12 @@ def _variable(array: Array, lazy: _Cells | None) -> Variable:
         elif dtype.kind == "c" and np.shape(attrs.get("_FillValue", 0)) == (2,):  # JSON has no complex numbers
             attrs["_FillValue"] = complex(*attrs["_FillValue"])
     return Variable(dims, cells if lazy is None else indexing.LazilyIndexedArray(lazy), attrs, encoding, fastpath=True)
+
+
+def _enum_name(dtype: np.dtype[Any], types: dict[str, np.dtype[Any]]) -> str:
+    """That of an equal type of the group, as netCDF-C finds it, or else one that equal enums share."""
+    equal = (name for name, known in types.items() if known == dtype and known.metadata == dtype.metadata)
+    return next(equal, f"enum_{zlib.crc32(repr((dtype.str, dtype.metadata)).encode()):08x}")
 
 
 def _is_text(dtype: np.dtype[Any]) -> bool:

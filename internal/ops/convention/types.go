@@ -21,8 +21,7 @@ type variableType struct {
 
 // RecordOfType is the typeAttr of an array that was asked to have one type and got another, if it needs one.
 func RecordOfType(asked, got nd.Type) []format.Attr {
-	descr, err := asked.Descr()
-	var described any = descr
+	described, err := asked.Descr()
 	if asked.HasSpans() && !got.HasSpans() {
 		described = variableType{&asked}
 	} else if err != nil || !HasRunes(asked) || HasRunes(got) {
