@@ -191,6 +191,14 @@ func linkTogether(c *ndslab.Collective, _ nd.Array, _ int64, _ ndslab.Spec) erro
 	return c.Link(ctx, ndslab.Link{Name: "g/b", Kind: ndslab.HardLink, Target: "/g/a"})
 }
 
+func moveTogether(c *ndslab.Collective, _ nd.Array, _ int64, _ ndslab.Spec) error {
+	return c.Move(ctx, "g/a", "a", false)
+}
+
+func removeAttrTogether(c *ndslab.Collective, _ nd.Array, _ int64, _ ndslab.Spec) error {
+	return c.RemoveAttrs(ctx, "g/a", []string{"first"})
+}
+
 func collectively(call rankCall, reopen bool) step {
 	return func(k kind, o *ndslab.Options) error {
 		parts, results := [][]int64{{7, 8}, {}, {9, 10, 11}}, make(chan error)
@@ -255,6 +263,8 @@ func operations() []operation {
 		{name: "collective checkpoint", kinds: onlyHDF5, run: collectively(checkpoint, false), path: "g/a", want: "7 8 9 10 11 7 8 9 10 11"},
 		{name: "collective remove", kinds: onlyHDF5, setup: []step{first, second}, run: collectively(removeTogether, true), path: "g/a", want: "1 2 3 4 5", unlists: true},
 		{name: "collective link", kinds: onlyHDF5, setup: []step{first}, run: collectively(linkTogether, true), path: "g/b", want: "1 2 3 4 5"},
+		{name: "collective move", kinds: onlyHDF5, setup: []step{first}, run: collectively(moveTogether, true), path: "a", want: "1 2 3 4 5", replaces: true, unlists: true, moved: "/g/a"},
+		{name: "collective remove attribute", kinds: onlyHDF5, setup: []step{first}, run: collectively(removeAttrTogether, true), path: "g/a", want: "1 2 3 4 5"},
 		{name: "consolidate", kinds: onlyTileDB, setup: []step{first, change}, run: consolidate, path: "g/a", want: edited},
 		{name: "vacuum", kinds: onlyTileDB, setup: []step{first, change, consolidate}, run: vacuum, path: "g/a", want: edited},
 		{name: "ingest", kinds: onlyTileDB, run: cells, path: "g/a", want: "1 2 3"},
