@@ -2,16 +2,16 @@ package matlab
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/locate"
 	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/ops/join"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -26,7 +26,7 @@ type Crop struct {
 type series struct {
 	shape   nd.Shape // frames, rows, columns
 	typ     nd.Type
-	meaning string // the attributes that say what a stored number stands for
+	meaning join.Meaning
 }
 
 func seriesOf(ctx context.Context, a *object.Array) (s series, err error) {
@@ -36,17 +36,8 @@ func seriesOf(ctx context.Context, a *object.Array) (s series, err error) {
 	if _, ok := numberType(s.typ); !ok || len(s.shape) != 3 {
 		return s, a.Fail(format.Unsupportedf("frames are numbers with 2 or 3 axes, and not %v of shape %v", s.typ, a.Shape()))
 	}
-	attrs, err := a.Attrs(ctx)
-	var meanings []string
-	for _, attr := range attrs {
-		if slices.Contains([]string{"scale_factor", "add_offset", "_FillValue", "missing_value"}, attr.Name) {
-			values, _ := nd.Values[float64](attr.Value) // one that is no number changes no meaning
-			meanings = append(meanings, fmt.Sprint(attr.Name, values))
-		}
-	}
-	slices.Sort(meanings)
-	s.meaning = strings.Join(meanings, " ")
-	return s, err
+	s.meaning, _, err = join.MeaningOf(ctx, a)
+	return s, a.Fail(err)
 }
 
 // eachFile works on the array at a path of several files at a time.
@@ -85,8 +76,15 @@ func Frames(ctx context.Context, files []string, path string, crop Crop, opts *o
 	} else if crop.Size != nil && (len(crop.Size) != 2 || slices.Min(crop.Size) < 1) || crop.Centre != nil && (len(crop.Centre) != 2 || crop.Size == nil) {
 		return nil, format.Markf(fs.ErrInvalid, "a crop has a size of [rows cols], both above 0, and may have a centre of [row col]")
 	}
+	o, err := locate.Settle(opts)
+	if err != nil {
+		return nil, err
+	}
+	if files, err = join.Expand(ctx, files, o); err != nil {
+		return nil, err
+	}
 	all := make([]series, len(files))
-	err := eachFile(ctx, files, path, opts, func(_ context.Context, i int, _ *object.Array, s series) error {
+	err = eachFile(ctx, files, path, opts, func(_ context.Context, i int, _ *object.Array, s series) error {
 		all[i] = s
 		return nil
 	})
@@ -104,8 +102,8 @@ func Frames(ctx context.Context, files []string, path string, crop Crop, opts *o
 			return nil, format.Markf(fs.ErrInvalid, "%s has frames of %v, and %s of %v; give a size to crop them to", files[0], first.shape[1:], files[i], s.shape[1:])
 		case crop.Type.Kind == nd.Invalid && !nd.Lossless(s.typ, t):
 			return nil, format.Markf(nd.ErrConvert, "%s holds %v, and %s holds %v; choose a type for both", files[0], first.typ, files[i], s.typ)
-		case s.meaning != first.meaning:
-			return nil, format.Unsupportedf("the stored numbers of %s (%s) and of %s (%s) mean different things", files[0], first.meaning, files[i], s.meaning)
+		case first.meaning.Differs(&s.meaning) != "":
+			return nil, format.Unsupportedf("the stored numbers of %s and of %s mean different things: they have %s", files[0], files[i], first.meaning.Differs(&s.meaning))
 		}
 	}
 	if crop.Size == nil {
@@ -113,7 +111,7 @@ func Frames(ctx context.Context, files []string, path string, crop Crop, opts *o
 	}
 	read := func(ctx context.Context, dst nd.Array) error {
 		return eachFile(ctx, files, path, opts, func(ctx context.Context, i int, a *object.Array, s series) error {
-			if !slices.Equal(s.shape, all[i].shape) || !s.typ.Equal(all[i].typ) || s.meaning != all[i].meaning {
+			if !slices.Equal(s.shape, all[i].shape) || !s.typ.Equal(all[i].typ) || s.meaning.Differs(&all[i].meaning) != "" {
 				return format.Changedf("it has changed since its frames were counted")
 			}
 			slot := dst.Shape.All()

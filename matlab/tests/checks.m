@@ -105,6 +105,10 @@ fails(@() ndslab_frames(files, '/entry/data', 'Size', [4 4], 'Centre', [21 1]), 
 fails(@() ndslab_frames({'a.h5', 'b.h5'}, '/object'), 'ndslab:usage', 'give a size');
 fails(@() ndslab_frames({'a.h5', 'none.h5'}, '/object'), 'ndslab:noFile', 'none.h5');
 fails(@() ndslab_frames({'tree.h5', 'scaled.h5'}, '/entry/data'), 'ndslab:type', 'mean different things');
+fails(@() ndslab_frames({'tree.h5', 'metres.h5'}, '/entry/data'), 'ndslab:type', 'different units');
+ndslab_save('run10.h5/d', [10 10; 10 10]);
+ndslab_save('run9.h5/d', [9 9; 9 9]);
+assert(ndslab_frames('run*.h5', '/d'), cat(3, [9 9; 9 9], [10 10; 10 10]));
 
 % Saving; test_octave.py reads saved.h5
 r = struct('object', single(ramp(6, 4, 2)), 'probe', ramp(3, 2), 'mask', [true; false], 'row', int16([1 2 3]), 'none', [], 'energy', 8.5);

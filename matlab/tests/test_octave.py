@@ -26,9 +26,12 @@ def make_trees(folder):
         data = f.create_dataset("entry/data", data=frames, chunks=(1, 20, 30), maxshape=(None, 20, 30))
         data.attrs["_FillValue"], data.attrs["units"], f["entry"].attrs["NX_class"] = np.int32(-1), "µm", "NXentry"
         f["a b"], f["a_b"], f["soft"] = 1.0, 2.0, h5py.SoftLink("/entry/data")
-    for name, attrs in {"frame.h5": {"_FillValue": -1}, "scaled.h5": {"_FillValue": -1, "scale_factor": 2}}.items():
+    others = {"frame.h5": {}, "scaled.h5": {"scale_factor": 2}, "metres.h5": {"units": "m"}}
+    for name, attrs in others.items():
         with h5py.File(folder / name, "w") as f:
-            f.create_dataset("entry/data", data=frames[1].astype("i2")).attrs.update(attrs)
+            f.create_dataset("entry/data", data=frames[1].astype("i2")).attrs.update(
+                {"_FillValue": -1, "units": "µm"} | attrs
+            )
     with h5py.File(folder / "loop.h5", "w") as f:
         f["a/b"] = f.create_group("a")
 
