@@ -22,6 +22,8 @@ type Coding struct {
 	Counts nd.Type
 	// Missing are the cells that count as missing, as scalars of that type.
 	Missing []nd.Array
+	// Unwritten says that the [DefaultFill] is missing too. No attribute says so, and so it is no part of the coding's words.
+	Unwritten bool
 
 	stored        nd.Type
 	scale, offset float64
@@ -63,6 +65,8 @@ func ReadCoding(info *format.Info, attrs []format.Attr) (Coding, error) {
 	if info.Masks && isReal(c.stored) {
 		c.takeMissing(info.Fill)
 	}
+	_, stated := given["_FillValue"]
+	c.Unwritten = !stated && c.stored.Size > 1 && HasDefaultFill(info) // bytes have too few values to spare one
 	c.takeBounds(given["valid_min"], 0)
 	c.takeBounds(given["valid_max"], 1)
 	c.takeBounds(given["valid_range"], 0, 1)
@@ -187,7 +191,11 @@ func (c *Coding) String() string {
 		words = append(words, fmt.Sprintf("%v taken as %v", c.stored, c.Counts))
 	}
 	for _, cell := range c.Missing {
-		missing = append(missing, fmt.Sprint(cell.Value(cell.Data)))
+		value := cell.Value(cell.Data)
+		if single, ok := value.(float32); ok { // 1e20 is another number in each precision
+			value = float64(single)
+		}
+		missing = append(missing, fmt.Sprint(value))
 	}
 	slices.Sort(missing)
 	// NaN is missing anyway.
@@ -201,6 +209,19 @@ func (c *Coding) String() string {
 		words = append(words, fmt.Sprint("valid ", c.values, " once unpacked"))
 	}
 	return strings.Join(append(words, c.unclear...), ", ")
+}
+
+// Applies reports whether there is anything to decode. Integers do not become floats for their default fill value alone.
+func (c *Coding) Applies() bool { return c.String() != "" || c.Unwritten && c.stored.Kind == nd.Float }
+
+// markers is all cells that count as missing.
+func (c *Coding) markers() []nd.Array {
+	if !c.Unwritten {
+		return c.Missing
+	}
+	fill, _ := DefaultFill(c.stored)
+	fill.Type = c.Counts
+	return append(slices.Clip(c.Missing), fill)
 }
 
 // Apply fills dst with the values of stored cells, and with NaN for those that are missing.
@@ -220,8 +241,9 @@ type wide interface{ int64 | uint64 | float64 }
 // applyAs decodes cells through a type that holds them exactly, a batch at a time.
 func applyAs[W wide](c *Coding, dst, src nd.Array) error {
 	const batch = 4096
-	missing := make([]W, len(c.Missing))
-	for i, cell := range c.Missing {
+	markers := c.markers()
+	missing := make([]W, len(markers))
+	for i, cell := range markers {
 		if err := nd.Copy(shaped(missing[i:i+1], nil), cell); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/nd"
 )
 
 // Decoding shows every array of a container through [Decode]. Closing it closes c.
@@ -14,6 +15,9 @@ func Raw(c format.Container) format.Container {
 	return container{c, func(_ context.Context, d format.Dataset) (format.Dataset, error) {
 		raw := &plain{d, *d.Info()}
 		raw.info.Masks = false
+		if HasDefaultFill(&raw.info) {
+			raw.info.Fill = nd.Array{}
+		}
 		return raw, nil
 	}}
 }

@@ -19,7 +19,7 @@ func Decode(ctx context.Context, d format.Dataset) (format.Dataset, error) {
 		return nil, err
 	}
 	c, err := ReadCoding(info, attrs)
-	if err != nil || c.String() == "" {
+	if err != nil || !c.Applies() {
 		return d, err
 	}
 	if err := c.Check(); err != nil {

@@ -5,6 +5,7 @@ import resource
 
 import cftime
 import h5py
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
@@ -336,3 +337,50 @@ def test_copy_takes_a_join():
     xr.testing.assert_equal(load("all.zarr"), combined(names))
     with pytest.raises(ndslab.Error, match="give a location"):
         ndslab.copy(ndslab.open("0.nc"), "one.zarr")
+
+
+def records(name, times, rows, dtype="f4", fill=None, format="NETCDF4", time_attrs=None, **attrs):
+    """A file whose variable may have fewer records than there are times."""
+    with netCDF4.Dataset(name, "w", format=format) as f:
+        f.createDimension("time", None)
+        time = f.createVariable("time", "f8", ["time"])
+        time.setncatts(time_attrs or {})
+        time[:] = times
+        v = f.createVariable("v", dtype, ["time"], fill_value=fill)
+        v[: len(rows)] = rows
+        v.setncatts(attrs)
+    return name
+
+
+def test_one_fill_value_in_two_precisions():
+    files = [records(f"{i}.nc", [2 * i, 2 * i + 1], [i, 1e20], t, fill=1e20) for i, t in enumerate(["f4", "f8"])]
+    ndslab.copy(ndslab.concat(files, along="time"), "all.nc")
+    np.testing.assert_array_equal(load("all.nc").v, [0, np.nan, 1, np.nan])
+
+
+@pytest.mark.parametrize("format", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_cells_never_written_stay_missing_when_unpacked(format):
+    files = [
+        records("a.nc", [0, 1], [2], "i2", format=format, scale_factor=0.5),
+        records("b.nc", [2, 3], [7], "f8", format=format),
+    ]
+    np.testing.assert_array_equal(ndslab.concat(files, along="time")["v"][...], [1, np.nan, 7, np.nan])
+    np.testing.assert_array_equal(ndslab.stack(files, "v", decode=True).data, [[1, np.nan], [7, np.nan]])
+
+
+def test_a_range_of_times_does_not_outlive_its_epoch():
+    attrs = [{"units": f"days since 2000-0{month}-01", "actual_range": [0, 1]} for month in (1, 2)]
+    files = [records(f"{i}.nc", [0, 1], [1, 2], time_attrs=a) for i, a in enumerate(attrs)]
+    time = ndslab.concat(files, along="time")["time"]
+    assert time[...].tolist() == [0, 1, 31, 32] and "actual_range" not in time.attrs
+
+
+def test_append_to_a_variable_that_is_shorter_than_its_dimension():
+    records("all.nc", [0, 1], [5], fill=-1)
+    more = records("more.nc", [2], [7], fill=-1)
+    with pytest.raises(ndslab.Error, match="resize it"):
+        ndslab.append_concat([more], "all.nc", "time")
+    with ndslab.edit("all.nc/v") as w:
+        w.resize((2,))
+    ndslab.append_concat([more], "all.nc", "time")
+    np.testing.assert_array_equal(load("all.nc").v, [5, np.nan, 7])

@@ -52,3 +52,16 @@ def test_refusals(tmp_path, name, arguments, message):
         t.flush()
         with pytest.raises(ndslab.Error, match=message):
             t.attach_scale(*arguments)
+
+
+def test_a_replaced_scale_is_attached_again(tmp_path):
+    path = tmp_path / "a.h5"
+    for values in [1, 2], [3, 4]:
+        with ndslab.transaction(path) as t:
+            if values == [1, 2]:
+                t.save("a", np.ones(2))
+            t.save("x", values, overwrite=True)
+            t.attach_scale("a", 0, "x")
+    with h5py.File(path) as f:
+        assert scales(f["a"]) == [["/x"]] and f["a"].dims[0]["x"][...].tolist() == [3, 4]
+        assert h5py.h5ds.is_attached(f["a"].id, f["x"].id, 0)

@@ -126,3 +126,21 @@ def test_statistics_and_plots_go_by_the_values(tmp_path, cli):
     assert json.loads(cli("stats", sst, "--json", "--raw").stdout)["min"] == -32767
     pictures = [cli("plot", sst, "--slice", "0", "-o", "-", *flags, text=False).stdout for flags in ([], ["--raw"])]
     assert pictures[0] != pictures[1]
+
+
+@pytest.mark.parametrize("format", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_the_default_fill_value_is_missing(tmp_path, cli, format):
+    path = tmp_path / "a.nc"
+    with netCDF4.Dataset(path, "w", format=format) as f:
+        f.createDimension("x", 3)
+        for name, dtype in {"single": "f4", "double": "f8", "packed": "i2", "count": "i2"}.items():
+            f.createVariable(name, dtype, ["x"])[:2] = [2, 4]
+        f["packed"].scale_factor = 0.5
+    with netCDF4.Dataset(path) as f:
+        for name in "single", "double", "packed":
+            want = f[name][...]
+            np.testing.assert_array_equal(ndslab.open(path / name, decode=True)[...], want.filled(np.nan))
+            assert ndslab.open(path / name).reduce("mean") == want.mean()
+    assert json.loads(cli("stats", path / "double", "--json").stdout)["max"] == 4
+    assert json.loads(cli("stats", path / "double", "--json", "--raw").stdout)["max"] > 9e36
+    assert ndslab.open(path / "count", decode=True)[...].tolist() == [2, 4, -32767]

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
+	meant "github.com/ndslab/ndslab/internal/view"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -62,13 +63,6 @@ func phonyName(shape nd.Shape, axis int) string {
 	return fmt.Sprintf("phony_dim_%d", shape[axis])
 }
 
-// defaultFills are netCDF's own, for a variable that has none.
-var defaultFills = []nd.Array{
-	nd.Scalar[int8](-127), nd.Scalar[int16](-32767), nd.Scalar[int32](-2147483647), nd.Scalar[int64](-9223372036854775806),
-	nd.Scalar[uint8](255), nd.Scalar[uint16](65535), nd.Scalar[uint32](4294967295), nd.Scalar[uint64](18446744073709551614),
-	nd.Scalar[float32](9.9692099683868690e+36), nd.Scalar(9.9692099683868690e+36),
-}
-
 func padding(info *format.Info, a attrs) nd.Array {
 	if value, err := a.get(fillAttr); err == nil {
 		if value, single := value.Refit(nil); single {
@@ -77,10 +71,8 @@ func padding(info *format.Info, a attrs) nd.Array {
 			}
 		}
 	}
-	for _, fill := range defaultFills {
-		if info.Fill.Type.Kind == nd.Invalid && fill.Type.Equal(info.Type.Native()) {
-			return fill
-		}
+	if fill, ok := meant.DefaultFill(info.Type); ok && info.Fill.Type.Kind == nd.Invalid {
+		return fill
 	}
 	return info.Fill
 }

@@ -77,7 +77,7 @@ func (m *member) across() nd.Shape {
 // digest stands for an array's values, whatever their type and packing if they can be decoded.
 func digest(ctx context.Context, a *object.Array, m *join.Meaning) (string, error) {
 	hash, decoded := sha256.New(), m.Decoded(nd.Float64)
-	if conversion, err := m.To(&decoded); err == nil && decoded.Made {
+	if conversion, err := m.Stated().To(&decoded); err == nil && decoded.Made {
 		values := join.Converted(a.Data.Info(), conversion, nd.Float64, join.ReaderOf(a), a.Fail)
 		if err := hashFloats(ctx, a, values, hash); !errors.Is(err, nd.ErrConvert) {
 			return string(hash.Sum(nil)), err

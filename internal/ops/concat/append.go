@@ -125,7 +125,9 @@ func (a *array) appendTo(ctx context.Context, j *dense.Job, tx *object.Tx, held 
 		return err
 	}
 	shape := slices.Clone(w.Info().Shape)
-	if !slices.Equal(shape, held.info.Shape) {
+	if short := !slices.Equal(shape, held.info.Shape); short && held.apart {
+		return held.blame(format.Unsupportedf("it stores %v cells of the %v that its dimensions have; resize it to those, and append again", shape, held.info.Shape))
+	} else if short {
 		return held.blame(format.Changedf("its stored shape is %v, and it was read as %v", shape, held.info.Shape))
 	}
 	start, quiet := shape[a.axis], exec.WithProgress(ctx, nil)

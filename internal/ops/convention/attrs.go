@@ -8,6 +8,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/compare"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/view"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -80,23 +81,14 @@ const ZarrAxesAttr = "_ARRAY_DIMENSIONS"
 // UnsignedAttr says, in netCDF, that an array's signed integers stand for unsigned ones.
 const UnsignedAttr = "_Unsigned"
 
-// defaultMasks mark missing integers in a netCDF variable that has no maskAttr. That of floats is the same in each.
-var defaultMasks = []nd.Array{
-	nd.Scalar[int8](-127), nd.Scalar[int16](-32767), nd.Scalar[int32](-2147483647), nd.Scalar[int64](-9223372036854775806),
-	nd.Scalar[uint8](255), nd.Scalar[uint16](65535), nd.Scalar[uint32](4294967295), nd.Scalar[uint64](18446744073709551614),
-}
-
 // WithDefaultMask states the mark of missing cells that netCDF takes from the type of an array, which another type would lose.
 func WithDefaultMask(attrs []format.Attr, info *format.Info) []format.Attr {
-	if info.Fill.Type.Kind == nd.Invalid || slices.ContainsFunc(attrs, func(a format.Attr) bool { return a.Name == maskAttr }) {
+	stated := slices.ContainsFunc(attrs, func(a format.Attr) bool { return a.Name == maskAttr })
+	if stated || info.Type.Kind == nd.Float || !view.HasDefaultFill(info) { // that of floats is the same in each
 		return attrs
 	}
-	for _, mask := range defaultMasks {
-		if mask.Type.Equal(info.Type.Native()) && compare.Cells(mask, info.Fill, compare.Tolerance{}).Count == 0 {
-			return append(slices.Clip(attrs), format.Attr{Name: maskAttr, Value: mask})
-		}
-	}
-	return attrs
+	mask, _ := view.DefaultFill(info.Type)
+	return append(slices.Clip(attrs), format.Attr{Name: maskAttr, Value: mask})
 }
 
 // Restates reports whether an attribute of an array's copy says only what the array does in another way.

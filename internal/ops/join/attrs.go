@@ -76,6 +76,8 @@ func (s *Shared) For(to *Meaning, was nd.Type) ([]format.Attr, error) {
 		switch {
 		case to.Made && (view.IsCoding(a.Name) || to.IsTime() && slices.Contains(unitAttrs, a.Name)):
 			continue
+		case to.Made && to.IsTime() && a.Name == "actual_range": // it counts from each file's own epoch
+			continue
 		case !view.IsCoding(a.Name) || was.Equal(to.Type) || a.Null:
 		case a.Name == "_Unsigned" && to.coding.Counts.Kind != was.Kind:
 			return nil, format.Markf(nd.ErrConvert, "its cells are marked as unsigned, and would not be as %v; ask to decode", to.Type)

@@ -45,7 +45,7 @@ func (m *Meaning) To(to *Meaning) (*Conversion, error) {
 			return nil, fmt.Errorf("%s: %w", differs, err)
 		}
 		c.rebase = rebasing(own, other)
-	case differs == "" && nd.Lossless(m.Type, to.Type) && (!m.IsTime() || !m.Type.Equal(nd.Int64)):
+	case differs == "" && !m.coding.Unwritten && nd.Lossless(m.Type, to.Type) && (!m.IsTime() || !m.Type.Equal(nd.Int64)):
 		return nil, nil
 	}
 	return c, nil

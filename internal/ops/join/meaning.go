@@ -122,6 +122,16 @@ func textOf(attrs []format.Attr, name string) string {
 func isInteger(t nd.Type) bool { return t.Kind == nd.Int || t.Kind == nd.Uint }
 func isReal(t nd.Type) bool    { return isInteger(t) || t.Kind == nd.Float }
 
+// IsCoded reports whether decoding could change any cell's value.
+func (m *Meaning) IsCoded() bool { return m.coding.Applies() }
+
+// Stated is what the attributes alone say of the cells, which any copy keeps.
+func (m *Meaning) Stated() *Meaning {
+	stated := *m
+	stated.coding.Unwritten = false
+	return &stated
+}
+
 // IsTime reports whether the cells count from an epoch.
 func (m *Meaning) IsTime() bool { return strings.Contains(m.Units, " since ") }
 

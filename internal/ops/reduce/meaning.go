@@ -12,7 +12,7 @@ import (
 // takeMeaning has the source go by the values meant, if attributes say that its cells are packed or may be missing.
 func (s *source) takeMeaning(ctx context.Context) error {
 	m, attrs, err := join.MeaningOf(ctx, s.array)
-	if err != nil || m.Packing == "" {
+	if err != nil || !m.IsCoded() {
 		return err
 	}
 	if s.nullable || s.depth > 1 || s.number.Kind == nd.Bool || s.number.Kind == nd.Complex {

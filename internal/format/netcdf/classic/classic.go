@@ -10,6 +10,7 @@ import (
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/view"
 	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
 )
@@ -38,6 +39,9 @@ func Open(ctx context.Context, at format.Place) (format.Container, error) {
 	}
 	for _, v := range f.variables {
 		v.file, v.info.Codec, f.byName[v.name] = f, codec.Spec{}, v
+		if v.info.Type.Size > 1 { // bytes have too few values to spare one unasked
+			v.info.Fill, _ = view.DefaultFill(v.info.Type)
+		}
 		for _, a := range v.attrs {
 			if a.Name == "_FillValue" && len(a.Value.Shape) == 0 && a.Value.Type.Equal(v.info.Type) {
 				v.info.Fill = a.Value
