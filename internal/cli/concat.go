@@ -36,7 +36,7 @@ in the order given. Packing and time units that differ are reconciled.`,
 	list := f.String("files-from", "", "read more names, one on each line, from this `file`, or - for standard input")
 	appends := f.Bool("append", false, "add the files to the end of an earlier result")
 	virtual := f.Bool("virtual", false, "write HDF5 virtual datasets, which take their cells from the files")
-	specFlags(cmd, &stored.Spec)
+	copySpecFlags(cmd, &stored)
 	f.StringArrayVar(&stored.Include, "include", nil, "write only the members with this `name`, path or pattern, and their coordinates")
 	f.StringArrayVar(&stored.Exclude, "exclude", nil, "leave out the members with this `name`, path or pattern")
 	f.BoolVar(&stored.NoAttrs, "no-attrs", false, "leave out the attributes")

@@ -29,9 +29,7 @@ applies to arrays of its kind but for coordinates, and --chunks to arrays with a
 	}
 	var spec ndslab.CopySpec
 	var cells selection
-	specFlags(cmd, &spec.Spec)
-	chunks := cmd.Flags().Lookup("chunks")
-	chunks.Value, chunks.Usage = chunksFlag{chunks.Value, &spec}, chunks.Usage+", or by dimension: time=365"
+	copySpecFlags(cmd, &spec)
 	cells.flags(cmd)
 	cmd.Flags().StringArrayVar(&spec.Include, "include", nil, "copy only the members with this `name`, path or pattern, and their coordinates")
 	cmd.Flags().StringArrayVar(&spec.Exclude, "exclude", nil, "leave out the members with this `name`, path or pattern")
@@ -50,6 +48,13 @@ applies to arrays of its kind but for coordinates, and --chunks to arrays with a
 		}
 		return err
 	})
+}
+
+// copySpecFlags is specFlags with chunks that may go by dimension.
+func copySpecFlags(cmd *cobra.Command, spec *ndslab.CopySpec) {
+	specFlags(cmd, &spec.Spec)
+	chunks := cmd.Flags().Lookup("chunks")
+	chunks.Value, chunks.Usage = chunksFlag{chunks.Value, spec}, chunks.Usage+", or by dimension: time=365"
 }
 
 // chunksFlag takes lengths by dimension, and leaves a shape to the flag beneath.

@@ -384,3 +384,8 @@ def test_append_to_a_variable_that_is_shorter_than_its_dimension():
         w.resize((2,))
     ndslab.append_concat([more], "all.nc", "time")
     np.testing.assert_array_equal(load("all.nc").v, [5, np.nan, 7])
+
+
+def test_the_command_takes_chunks_by_dimension(cli):
+    cli("concat", day("a.nc", 0, 2), day("b.nc", 2, 2), "--along", "time", "-o", "all.zarr", "--chunks", "time=3,lat=1")
+    assert zarr.open("all.zarr")["sst"].chunks == (3, 1)
