@@ -11,6 +11,7 @@ from dask_peers import leftovers
 import ndslab
 from ndslab._xarray import Backend
 from ndslab.dask import store
+from ndslab.errors import ConvertError
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 same = xr.testing.assert_identical
@@ -129,3 +130,25 @@ def test_a_region_is_encoded_as_the_stored_variables_are(tmp_path, name):
         with pytest.raises(ValueError, match=message):
             store(wrong, path, region=region)
     same(load(path), new)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "fits", "beyond"),
+    [
+        ({"dtype": "i2", "scale_factor": 0.5, "add_offset": 1.0, "_FillValue": -1}, [np.nan, 16384.5], 16385),
+        ({"dtype": "i1", "_Unsigned": "true", "_FillValue": -1}, [0, 254.0], -2),
+        ({"dtype": "i2"}, [-32768, 32767], 32768),
+        ({"dtype": "i2"}, [1.0, 2.0], np.nan),
+    ],
+)
+def test_values_that_the_encoding_cannot_hold_are_refused(tmp_path, encoding, fits, beyond):
+    path = tmp_path / "a.nc"
+    good, bad = (xr.Dataset({"v": ("x", values, {}, encoding)}) for values in (fits, [1, beyond]))
+    store(good.chunk(x=1), path)
+    with pytest.raises(ConvertError, match="'v' holds"):
+        ndslab.save(path, bad, overwrite=True)
+    with pytest.raises(ConvertError, match="'v' holds"):
+        store(bad.chunk(x=1), path, overwrite=True)
+    with pytest.raises(ConvertError, match="'v' holds"):
+        store(bad.drop_encoding().chunk(x=1), path, region={"x": slice(0, 2)})
+    np.testing.assert_array_equal(xr.load_dataset(path, engine="netcdf4").v, fits)

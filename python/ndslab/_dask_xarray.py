@@ -22,6 +22,7 @@ from ._save_xarray import new_group, save_dataset
 from ._transaction import transaction
 from ._xarray import Backend
 from ._xarray_encode import as_dataset, encode_dataset, encode_text
+from ._xarray_packing import guarded
 from .errors import InvalidError
 
 
@@ -109,4 +110,5 @@ def _encode_like(old: Variable, variable: Variable, name: Hashable) -> Variable:
     # xarray may choose other units for times in memory, and never does for lazy ones.
     is_time = variable.dtype.kind in "mM" or "calendar" in old.encoding
     cells = _lazy(variable) if is_time else variable.data
-    return conventions.encode_cf_variable(Variable(variable.dims, cells, variable.attrs, old.encoding), name=name)
+    alike = Variable(variable.dims, cells, variable.attrs, old.encoding)
+    return conventions.encode_cf_variable(guarded(alike, name), name=name)

@@ -12,6 +12,7 @@ from xarray.backends.common import ensure_dtype_not_object
 from xarray.coding import strings
 
 from ._group import Group
+from ._xarray_packing import guarded
 from .errors import InvalidError
 
 # xarray's own Zarr engine shows this attribute, which describes the store that it lies in and no other.
@@ -47,7 +48,8 @@ def encode_dataset(
         if not isinstance(name, str) or name in ("", ".", "..") or "/" in name:
             raise InvalidError(f"a variable or a dimension cannot be stored under the name {name!r}")
     rules: Any = conventions
-    variables, own_attrs = rules.cf_encoder(*rules.encode_dataset_coordinates(data))
+    variables, own_attrs = rules.encode_dataset_coordinates(data)
+    variables, own_attrs = rules.cf_encoder({name: guarded(v, name) for name, v in variables.items()}, own_attrs)
     unlimited = data.encoding.get("unlimited_dims") or ()
     unlimited = [unlimited] if isinstance(unlimited, str) else unlimited
     is_netcdf, stored = group._ask("layout")["scales"], {}
