@@ -226,7 +226,7 @@ func (d *Disk) publish(from, to string, move func() error) error {
 			break
 		}
 		if _, lost := d.fs.Lstat(from); errors.Is(lost, fs.ErrNotExist) {
-			err = fmt.Errorf("%s: the unfinished write was removed before it could be committed", to)
+			err = fmt.Errorf("%s: the unfinished write was removed before it could be committed: %w", to, ErrChanged)
 			break
 		}
 	}

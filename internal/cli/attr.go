@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,7 +52,7 @@ func attrVerb() *cobra.Command {
 
 func attrValue(text string, asText bool) nd.Array {
 	parsers := []func(string) (nd.Array, bool){jsonCells[int64], jsonCells[uint64], jsonCells[bool], jsonCells[string]}
-	if strings.ContainsAny(text, ".eE") { // a long integer is not to be rounded
+	if strings.ContainsAny(text, ".eE") && !longInteger.MatchString(text) {
 		parsers = append(parsers, jsonCells[float64])
 	}
 	for i := 0; i < len(parsers) && !asText; i++ {
@@ -61,6 +62,9 @@ func attrValue(text string, asText bool) nd.Array {
 	}
 	return nd.Scalar(text)
 }
+
+// longInteger finds one that a float might round.
+var longInteger = regexp.MustCompile(`(^|[\[,\s])-?\d{16,}($|[\],\s])`)
 
 // jsonCells reads one T, or a list of them.
 func jsonCells[T nd.Element](text string) (nd.Array, bool) {

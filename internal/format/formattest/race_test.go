@@ -1,6 +1,7 @@
 package formattest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -74,8 +75,9 @@ func serial(ctx context.Context, c Subject, start Model, outcomes []outcome) err
 	}
 	if !porcupine.CheckOperations(model, history) {
 		var lines []string
-		for _, o := range history[1:] {
-			lines = append(lines, fmt.Sprint(o.Input))
+		slices.SortFunc(outcomes, func(a, b outcome) int { return cmp.Compare(a.Call, b.Call) })
+		for _, o := range outcomes {
+			lines = append(lines, fmt.Sprintf("%d to %d µs: %v: %s", (o.Call-outcomes[0].Call)/1000, (o.Return-outcomes[0].Call)/1000, o.Step, o.Err))
 		}
 		return fmt.Errorf("no order of\n%s\nleads from %v to\n%v", strings.Join(lines, "\n"), start, end)
 	}
