@@ -53,6 +53,9 @@ type Layout interface {
 	Classify(ctx context.Context, store storage.Store, dir string) (format.Kind, error)
 	// Defines reports whether an entry of a folder is among those that make it an object.
 	Defines(entry string) bool
+	// Stages reports whether an entry is where edits put cells before their commit. An edit
+	// of an object that has just been removed makes that anew, in a folder that is no object.
+	Stages(entry string) bool
 }
 
 // Folder is where an object's files lie.

@@ -28,8 +28,10 @@ func (s *Stage) claim(ctx context.Context, f *Folder) error {
 	if unlessMissing(err) != nil && !CannotList(s.store, err) { // writing to such a store says what is wrong
 		return err
 	}
-	if !slices.ContainsFunc(entries, IsMarker) && slices.ContainsFunc(entries, func(e storage.Info) bool { return !IsOwn(e.Name) }) {
-		return format.Unsupportedf("a folder is there that holds other files, which ndslab never replaces; use a new name")
+	if !slices.ContainsFunc(entries, IsMarker) {
+		if err := s.checkLeftovers(ctx, dir, entries, 0); err != nil {
+			return err
+		}
 	}
 	if err := s.mark(ctx, f); err != nil {
 		return err
@@ -44,6 +46,26 @@ func (s *Stage) claim(ctx context.Context, f *Folder) error {
 		return format.Changedf("another writer is creating it")
 	}
 	return s.removeEntries(ctx, dir, entries, f.isContent)
+}
+
+// checkLeftovers fails unless a folder's entries are only what writers that failed have left.
+func (s *Stage) checkLeftovers(ctx context.Context, dir string, entries []storage.Info, depth int) error {
+	const deepest = 8
+	for _, e := range entries {
+		if IsOwn(e.Name) || s.layout.Stages(e.Name) {
+			continue
+		} else if !e.Dir || e.Link || depth == deepest {
+			return format.Unsupportedf("a folder is there that holds other files, which ndslab never replaces; use a new name")
+		}
+		inner, err := s.store.List(ctx, dir+"/"+e.Name)
+		if unlessMissing(err) != nil {
+			return err
+		}
+		if err := s.checkLeftovers(ctx, dir+"/"+e.Name, inner, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *Folder) isContent(e storage.Info) bool { return e.Name != f.marker && e.Name != lockFile }

@@ -49,6 +49,8 @@ type layout struct{}
 
 func (layout) Defines(entry string) bool { return directory.Defines(entry) }
 
+func (layout) Stages(entry string) bool { return directory.Stages(entry) }
+
 func (layout) Classify(ctx context.Context, store storage.Store, dir string) (format.Kind, error) {
 	kind, err := directory.Detect(ctx, store, dir)
 	return kinds[kind], err

@@ -320,6 +320,9 @@ type layout struct{}
 
 func (layout) Defines(entry string) bool { return slices.Contains(nodeFiles, entry) }
 
+// Stages is false, since an edit's drafts make no folder.
+func (layout) Stages(string) bool { return false }
+
 func (layout) Classify(ctx context.Context, store storage.Store, dir string) (format.Kind, error) {
 	c := &container{store: store, root: dir}
 	n, err := c.readNode(ctx, "/")

@@ -280,3 +280,6 @@ func (c *Change) vacuumList(p Part) []byte {
 	}
 	return list
 }
+
+// Stages reports whether an entry of an array's folder is where fragments wait for their commits.
+func Stages(entry string) bool { return entry == fragmentsDir }
