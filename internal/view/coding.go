@@ -276,3 +276,37 @@ func applyAs[W wide](c *Coding, dst, src nd.Array) error {
 func shaped[W wide](values []W, shape nd.Shape) nd.Array {
 	return nd.Wrap(nd.TypeOf[W](), shape, nd.From(values).Data)
 }
+
+// Pack is the reverse of Apply. It rounds values to the step of a scale, and refuses those that no cell can stand for.
+func (c *Coding) Pack(values []float64) (nd.Array, error) {
+	counts := slices.Clone(values)
+	for i, v := range values {
+		if math.IsNaN(v) && len(c.Missing) > 0 {
+			counts[i] = 0
+		} else if counts[i] = (v - c.offset) / c.scale; c.Scaled() && c.Counts.Kind != nd.Float {
+			counts[i] = math.RoundToEven(counts[i])
+		}
+	}
+	cells, err := nd.From(counts).Convert(c.Counts)
+	if err == nil && c.Counts.Kind != nd.Float {
+		err = nd.CheckExact(nd.From(counts), c.Counts)
+	}
+	if err != nil {
+		return cells, fmt.Errorf("packed by %s: %w", c, err)
+	}
+	for i, v := range values {
+		if math.IsNaN(v) && len(c.Missing) > 0 {
+			copy(cells.Data[i*c.Counts.Size:], c.Missing[0].Data)
+		}
+	}
+	if err := c.Apply(nd.From(counts), cells); err != nil {
+		return cells, err
+	}
+	for i, v := range values {
+		if math.IsNaN(counts[i]) && !math.IsNaN(v) {
+			return cells, format.Markf(nd.ErrConvert, "%v would count as missing, by %s", v, c)
+		}
+	}
+	cells.Type = c.stored
+	return cells, nil
+}

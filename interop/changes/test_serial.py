@@ -209,3 +209,13 @@ def test_an_edit_of_a_removed_array_leaves_its_name_free(tmp_path):
         w[...] = 7
     ndslab.save(path / "g", [1, 2])
     assert ndslab.open(path / "g")[...].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["c.tdb", "c.zarr"])
+def test_a_move_into_a_group_that_another_writer_has_made_first(tmp_path, name):
+    path = tmp_path / name
+    ndslab.save(path / "a", [1])
+    with pytest.raises(FileExistsError), ndslab.transaction(path) as t:
+        t.move("a", "g/b")
+        ndslab.save(path / "g/b", [2])
+    assert [ndslab.open(path / at)[0] for at in ("a", "g/b")] == [1, 2]

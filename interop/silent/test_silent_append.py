@@ -19,9 +19,16 @@ def test_an_append_reconciles_packing_and_times(tmp_path):
     assert (found.sst.values.tolist(), str(found.time.values[1])[:10]) == ([280, 295], "2023-01-03")
 
 
-def test_cells_are_not_packed_anew(tmp_path):
-    for name, scale in (("a", 0.5), ("b", 0.25)):
-        ndslab.save(tmp_path / "f.h5" / name, np.int16([10]), attrs={"scale_factor": scale})
-    source = ndslab.open(tmp_path / "f.h5/b")
-    with ndslab.edit(tmp_path / "f.h5/a") as w, pytest.raises(ValueError, match="different packing"):
-        w[:] = source
+def test_cells_take_the_packing_of_their_new_array(tmp_path):
+    path = tmp_path / "f.h5"
+    ndslab.save(path / "a", np.int8([10]), attrs={"scale_factor": 0.5, "_FillValue": np.int8(-1)})
+    ndslab.save(path / "b", np.int16([11, 7, 900, -2]), attrs={"scale_factor": 0.25, "_FillValue": np.int16(7)})
+    ndslab.save(tmp_path / "c.h5/c", [-0.5])
+    ndslab.copy(path / "b", tmp_path / "b.h5/fits", index=slice(2))
+    ndslab.copy(path / "b", tmp_path / "b.h5/large")
+    with ndslab.edit(path / "a") as w:
+        w.append(ndslab.open(tmp_path / "b.h5/fits"))
+        for source, message in ("b.h5/large", "450"), ("c.h5/c", "count as missing"):
+            with pytest.raises(ndslab.ConvertError, match=message):
+                w.append(ndslab.open(tmp_path / source))
+    assert ndslab.open(path / "a")[...].tolist() == [10, 6, -1]

@@ -89,7 +89,8 @@ class Data(ctypes.Structure):
         """One string, for which an array would take ten times as long."""
         heap = text.encode("utf-8", "surrogateescape")
         span = (c_int64 * 2)(0, len(heap))
-        data = cls(b"str", 0, None, ctypes.addressof(span), None, ctypes.cast(heap, c_void_p), len(heap))
+        start = ctypes.cast(c_char_p(heap), c_void_p)
+        data = cls(b"str", 0, None, ctypes.addressof(span), None, start, len(heap))
         data.owners = (span, heap)
         return data
 

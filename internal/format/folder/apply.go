@@ -148,7 +148,7 @@ func (c *commit) merge(ctx context.Context, at format.Slot, o Object) error {
 	if kind, err := c.layout.Classify(ctx, c.store, to); err != nil || kind != format.GroupKind {
 		return cmp.Or(err, format.ErrExists)
 	}
-	if err := c.checkPut(ctx, f, to); err != nil {
+	if err := c.checkPut(ctx, f, to, nil); err != nil {
 		return err
 	}
 	draft := &Folder{name: f.Dir()}

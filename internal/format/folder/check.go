@@ -24,7 +24,7 @@ func (c *commit) check(ctx context.Context, changes []format.Change) error {
 	met := map[format.Slot]bool{} // what an earlier change leaves in a slot is known
 	for _, change := range changes {
 		if group := c.groupOf(change.To); change.Op != format.Remove && !met[change.To] && !group.hidden {
-			if err := c.checkVacant(ctx, change, group); err != nil {
+			if err := c.checkVacant(ctx, change, c.dirIn(group, nameFor(change)), changes); err != nil {
 				return err
 			}
 		}
@@ -60,16 +60,24 @@ func (c *commit) checkStored(ctx context.Context, o Object) error {
 	return o.Check(ctx)
 }
 
-func (c *commit) checkVacant(ctx context.Context, change format.Change, group *Folder) error {
-	f := folderOf(change.Node)
+// nameFor is that of the folder that a Put or a Move fills.
+func nameFor(change format.Change) string {
 	if change.Op == format.Move {
-		return c.checkFree(ctx, c.dirIn(group, change.Tag.(string)))
+		return change.Tag.(string)
 	}
-	return c.checkPut(ctx, f, c.dirIn(group, f.home))
+	return folderOf(change.Node).home
+}
+
+// checkVacant fails if a change, which is one of all, cannot put its object in dir.
+func (c *commit) checkVacant(ctx context.Context, change format.Change, dir string, all []format.Change) error {
+	if change.Op == format.Move {
+		return c.checkFree(ctx, dir)
+	}
+	return c.checkPut(ctx, folderOf(change.Node), dir, all)
 }
 
 // checkPut fails if a new object cannot be put in dir.
-func (c *commit) checkPut(ctx context.Context, f *Folder, dir string) error {
+func (c *commit) checkPut(ctx context.Context, f *Folder, dir string, changes []format.Change) error {
 	if f.clash == format.Replace && c.renamer != nil || f.kept && f.inPlace {
 		return nil
 	}
@@ -80,7 +88,15 @@ func (c *commit) checkPut(ctx context.Context, f *Folder, dir string) error {
 	case kind == format.GroupKind && f.clash == format.Merge:
 		for _, m := range f.members {
 			member := m.Object.Folder()
-			if err := c.checkPut(ctx, member, dir+"/"+member.home); err != nil {
+			if err := c.checkPut(ctx, member, dir+"/"+member.home, changes); err != nil {
+				return err
+			}
+		}
+		for _, late := range changes {
+			if late.Op == format.Remove || folderOf(late.To.Group) != f {
+				continue
+			}
+			if err := c.checkVacant(ctx, late, dir+"/"+nameFor(late), changes); err != nil {
 				return err
 			}
 		}

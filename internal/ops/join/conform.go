@@ -27,7 +27,7 @@ func Conform(ctx context.Context, a *object.Array, w *object.Writer) (*object.Ar
 	if to.Units == "" || from.Units == "" {
 		from.Units, from.Calendar = to.Units, to.Calendar
 	}
-	conversion, err := from.To(&to)
+	conversion, err := from.Repacking(&to)
 	if err != nil {
 		return nil, a.Fail(format.Markf(fs.ErrInvalid, "it and %s have %w; read it first to write its cells as they are", target, err))
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/view"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -16,7 +17,8 @@ import (
 type Conversion struct {
 	from   *Meaning
 	to     nd.Type
-	rebase *rebase // nil unless they are times on another clock
+	pack   *view.Coding // nil unless the values are to be packed
+	rebase *rebase      // nil unless they are times on another clock
 }
 
 // To prepares to give cells of m's meaning another one. Its error is a noun phrase
@@ -51,6 +53,29 @@ func (m *Meaning) To(to *Meaning) (*Conversion, error) {
 	return c, nil
 }
 
+// Repacking is To, but may also round values to the other meaning's packing.
+func (m *Meaning) Repacking(to *Meaning) (*Conversion, error) {
+	if to.Packing == "" || to.Differs(m) == "" || to.coding.Check() != nil {
+		return m.To(to)
+	}
+	values := to.Decoded(nd.Float64)
+	c, err := m.To(&values)
+	if err != nil {
+		return nil, err
+	}
+	c = cmp.Or(c, &Conversion{from: m})
+	c.to, c.pack = to.Type, &to.coding
+	return c, nil
+}
+
+func (c *Conversion) packed(values nd.Array) (nd.Array, error) {
+	floats, err := nd.Values[float64](values)
+	if err != nil {
+		return values, err
+	}
+	return c.pack.Pack(floats)
+}
+
 // Apply fills dst from stored cells of the same shape, which are adjacent and in C order.
 func (c *Conversion) Apply(dst, stored nd.Array) error {
 	if c == nil {
@@ -71,7 +96,9 @@ func (c *Conversion) Apply(dst, stored nd.Array) error {
 	for first, all := int64(0), stored.Shape.Cells(); first < all; first += run {
 		shape := nd.Shape{min(run, all-first)}
 		values, err := c.values(nd.Wrap(stored.Type, shape, data[first*int64(stored.Type.Size):][:shape.Bytes(stored.Type.Size)]))
-		if err == nil && isInteger(c.to) {
+		if err == nil && c.pack != nil {
+			values, err = c.packed(values)
+		} else if err == nil && isInteger(c.to) {
 			err = nd.CheckExact(values, c.to)
 		}
 		if err == nil {
@@ -91,7 +118,7 @@ func (c *Conversion) values(cells nd.Array) (nd.Array, error) {
 	if err := m.coding.Apply(nd.From(floats), cells); err != nil {
 		return nd.Array{}, err
 	}
-	whole := m.isWhole() && isInteger(c.to)
+	whole := m.isWhole() && isInteger(c.to) && c.pack == nil
 	if isInteger(m.Type) && m.Type.Size == 8 {
 		if err := m.checkWide(cells, floats, whole); err != nil {
 			return nd.Array{}, err
