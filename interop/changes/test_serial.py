@@ -204,7 +204,7 @@ def test_text_that_is_opened_through_an_old_group_is_not_stale(tmp_path):
 def test_an_edit_of_a_removed_array_leaves_its_name_free(tmp_path):
     path = tmp_path / "c.tdb"
     ndslab.save(path / "g/a", np.arange(4), chunks=2)
-    with pytest.raises(ndslab.ChangedError), ndslab.edit(path / "g/a") as w:
+    with pytest.raises(ndslab.errors.ChangedError), ndslab.edit(path / "g/a") as w:
         ndslab.remove(path / "g")
         w[...] = 7
     ndslab.save(path / "g", [1, 2])

@@ -29,6 +29,6 @@ def test_cells_take_the_packing_of_their_new_array(tmp_path):
     with ndslab.edit(path / "a") as w:
         w.append(ndslab.open(tmp_path / "b.h5/fits"))
         for source, message in ("b.h5/large", "450"), ("c.h5/c", "count as missing"):
-            with pytest.raises(ndslab.ConvertError, match=message):
+            with pytest.raises(ndslab.errors.ConvertError, match=message):
                 w.append(ndslab.open(tmp_path / source))
     assert ndslab.open(path / "a")[...].tolist() == [10, 6, -1]
