@@ -55,7 +55,7 @@ func (f *csvFile) eachBlock(work func(*records) (finish func() error)) error {
 				}
 				r, err := f.records(bytes.NewReader(block), skipped)
 				if err != nil {
-					return func() error { return err }, nil
+					return func() error { return err }, nil //nolint:nilerr // it is reported in its turn
 				}
 				return work(r), nil
 			})
