@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path"
 	"time"
 
 	"github.com/ndslab/ndslab/internal/vfs"
@@ -30,6 +31,12 @@ func Acquire(ctx context.Context, s Store, name string) (Lock, error) {
 	if locker, ok := s.(Locker); ok {
 		if lock, err := locker.Lock(ctx, name); !errors.Is(err, errors.ErrUnsupported) {
 			return lock, err
+		}
+	}
+	if _, hasFolders := s.(Renamer); hasFolders {
+		// A lease would make its folder, and so take the name that a new container is to be renamed to.
+		if _, err := s.Stat(ctx, path.Dir(name)); err != nil {
+			return nil, err
 		}
 	}
 	return acquireLease(ctx, s, name)

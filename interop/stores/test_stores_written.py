@@ -54,6 +54,15 @@ def test_peers_read_what_we_wrote(folder, name, tmp_path):
     assert not [file for file in folder.files() if "ndslab-tmp" in file]
 
 
+@pytest.mark.parametrize("name", ["a.zarr", "a.tdb"])
+def test_a_save_makes_the_groups_above_it(folder, name, tmp_path):
+    ndslab.save(f"{folder.url}/{name}/g/x", CELLS, storage_options=folder.options)
+    assert_array_equal(ndslab.open(f"{folder.url}/{name}", storage_options=folder.options)["g/x"][...], CELLS)
+    folder.download(tmp_path)
+    (tmp_path / name / "g/x").rename(tmp_path / f"x{name}")
+    assert_array_equal(peer_read(tmp_path, f"x{name}"), CELLS)
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_we_read_what_peers_wrote(folder, name, tmp_path):
     peer_write(tmp_path, name, CELLS)
