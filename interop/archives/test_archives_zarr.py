@@ -87,6 +87,8 @@ NUMCODECS = [
         (dtype, numcodecs.AsType(stored, dtype))
         for dtype, stored in [("<f8", "<f4"), ("<f4", ">f2"), ("<u2", "|i1"), ("<i2", "<f8"), ("<c16", "<c8")]
     ],
+    ("<M8[s]", numcodecs.AsType("<i4", "<M8[s]")),
+    (">m8[ms]", numcodecs.AsType("|u1", ">m8[ms]")),
     ("<f8", numcodecs.Quantize(2, "<f8", "<f4")),
     ("|b1", numcodecs.PackBits()),
     ("<U3", numcodecs.Categorize(["100", "99.", "é", "too long"], "<U3", "|u1")),

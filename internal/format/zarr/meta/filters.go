@@ -107,6 +107,11 @@ func (a *Array) retyping(name string, config Object) (chain codec.Chain, err err
 	}
 	decoded, known := a.namedType(config, keys[0], a.next.cell)
 	stored, storedKnown := a.namedType(config, keys[1], decoded)
+	if name == "astype" && (decoded.Kind == nd.Time || decoded.Kind == nd.Duration) && (stored.Kind == nd.Int || stored.Kind == nd.Uint) {
+		counts := nd.Int64 // NumPy takes an integer as a count of the unit
+		counts.BigEndian = decoded.BigEndian
+		decoded = counts
+	}
 	work := decoded
 	var middle codec.Codec
 	switch {
