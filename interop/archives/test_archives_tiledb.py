@@ -118,5 +118,9 @@ def test_dimension_labels_are_left_out_or_refused(tmp_path):
             assert not array.schema.has_dim_label("l")
     with pytest.raises(ndslab.Error, match="dimension labels are for another domain"):
         ndslab.copy(path, tmp_path / "moved.tdb", origin=(5,))
+    with pytest.raises(ndslab.Error, match="since the array has dimension labels"), ndslab.edit(path) as w:
+        w.resize((5,))
+    with ndslab.edit(tmp_path / "without.tdb") as w:
+        w.resize((5,))
     with pytest.raises(ndslab.Error, match='dimension labels, such as "l"'):
         ndslab.concat([path, labelled(str(tmp_path / "b.tdb"))], along=0)

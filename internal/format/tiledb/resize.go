@@ -67,7 +67,10 @@ func setEnd(s *schema.Schema, axis int, last uint64) error {
 	dim := &s.Dims[axis]
 	_, highest := dim.Type.Limits()
 	changes := last > dim.Index(dim.Domain.Hi) || s.Current == nil
-	if len(s.Labels) > 0 && changes || changes && (last > dim.Index(highest) || dim.Extent == nil) {
+	if changes && len(s.Labels) > 0 {
+		return format.Unsupportedf("dimension %q cannot be made %d cells long, since the array has dimension labels; a copy that excludes __labels can be resized", dim.Name, last+1)
+	}
+	if changes && (last > dim.Index(highest) || dim.Extent == nil) {
 		return format.Unsupportedf("dimension %q cannot be made %d cells long", dim.Name, last+1)
 	}
 	if changes {
