@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import zlib
 from collections.abc import Iterable, Iterator
@@ -72,8 +71,8 @@ class Backend(BackendEntrypoint):
 def _open_group(source: Any, path: str | None, keywords: dict[str, Any]) -> Group:
     """Leaves only the keywords of xarray's decoding in `keywords`."""
     options = take_options(keywords, Backend.open_dataset_parameters)
-    if not isinstance(source, Object | str | os.PathLike):
-        raise TypeError(f'the engine "ndslab" opens a path, a URL or an ndslab.Group, and not {type(source).__name__}')
+    if isinstance(source, bytes | bytearray | memoryview):  # to xarray a file's content, and to `open` its name
+        raise TypeError('the engine "ndslab" opens a path, a URL or an open file, and not bytes: use io.BytesIO')
     if isinstance(source, Object) and options:
         raise TypeError(f"an open group keeps its own options, and cannot take {', '.join(options)}")
     if not isinstance(path, str | None):
