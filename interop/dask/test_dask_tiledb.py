@@ -285,6 +285,15 @@ def test_the_environment_gives_its_key(tmp_path):
     assert_same(peer_read(tmp_path / "own", key=other), A)
 
 
+@pytest.mark.parametrize("store", ["s3", "gcs", "azure"])
+def test_the_environment_gives_each_store_its_settings(monkeypatch, store):
+    from ndslab._dask_tiledb import _options
+
+    monkeypatch.setenv(f"TILEDB_VFS_{store.upper()}_MAX_PARALLEL_OPS", "3")
+    monkeypatch.delitem(sys.modules, "tiledb")
+    assert _options(None, None, {})["storage_options"][f"vfs.{store}.max_parallel_ops"] == "3"
+
+
 def test_a_lazy_write_refuses_an_array_of_another_type(tmp_path):
     uri = tmp_path / "t"
     to_tiledb(da.from_array(A / 2, 2), uri)

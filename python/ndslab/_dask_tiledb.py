@@ -187,7 +187,7 @@ def _options(peer: Any, storage_options: Mapping[str, object] | None, given: Map
 def _ambient(use_context: bool) -> dict[str, object]:
     """What Dask's functions take unasked, and may hold a key or name a server: the environment and default context."""
     config: dict[str, object] = {}
-    for prefix in ("sm.encryption_", "vfs.s3."):
+    for prefix in ("sm.encryption_", "vfs.s3.", "vfs.gcs.", "vfs.azure."):
         start = "TILEDB_" + prefix.upper().replace(".", "_")
         config |= {prefix + name[len(start) :].lower(): v for name, v in os.environ.items() if name.startswith(start)}
     default_ctx = getattr(sys.modules.get("tiledb"), "default_ctx", None)
