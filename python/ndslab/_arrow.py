@@ -15,7 +15,7 @@ from ._frame import from_pandas, has_stale_index
 from ._infer import type_of_dtype
 from ._object import Object
 from ._open import open
-from ._options import Location, Options, WriteOptions, encode_options, location_bytes
+from ._options import Location, Options, WriteOptions, destination_bytes, encode_options
 from ._progress import Progress
 from ._sparse import Aggregates, Order, Ranges, SparseArray, Stats, grouping, names, scalar, selection
 from .errors import ForkError, InvalidError
@@ -153,7 +153,7 @@ def ingest(
         table, index = from_pandas(table, (lambda: _fields(loc, options)) if append else None)
         if dims is None and not append and not (schema or {}).get("dims"):
             dims = index
-    location, given = location_bytes(loc), AttrList(attrs)
+    location, given = destination_bytes(loc), AttrList(attrs)
     encoded = encode_options(
         options,
         dims=None if dims is None else names(dims),

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 
 from ._abi import Function, Handle, encode, to_json
 from ._attrs import Attr, AttrList
-from ._options import Location, Path, WriteOptions, encode_options, lengths, location_bytes, path_bytes
+from ._options import Location, Path, WriteOptions, destination_bytes, encode_options, lengths, path_bytes
 from ._spec import Layout, Lengths
 from ._write import SAVE, Change, name_args, save_args, shape_args
 from .errors import Error, InvalidError
@@ -96,7 +96,7 @@ class Collective(Change):
     def __init__(self, loc: Location, comm: Any, append: bool, options: WriteOptions) -> None:
         self._comm = _Comm(comm)
         try:
-            arguments = location_bytes(loc), self._comm, encode_options(options, append=bool(append))
+            arguments = destination_bytes(loc), self._comm, encode_options(options, append=bool(append))
         except Exception as error:  # the library refuses an unknown option on every rank
             with contextlib.suppress(Error):
                 _open(None, self._comm, to_json({repr(error): None}), Handle())

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from ._abi import Function, encode
 from ._files import Files, Joined, expand, listed
 from ._object import Opened, Source, wrap
-from ._options import Location, Options, absolute, encode_options, location_bytes
+from ._options import Location, Options, absolute, destination_bytes, encode_options
 
 _WRITE = POINTER(c_char_p), c_size_t, c_char_p, c_char_p, c_char_p
 _append = Function("ndslab_concat_append", *_WRITE)
@@ -35,9 +35,9 @@ def concat(files: Files, along: str | int, path: str = "", **options: Unpack[Opt
 
 def append_concat(files: Files, dst: Location, along: str | int, path: str = "", **options: Unpack[Options]) -> None:
     """Adds files to the end of an earlier copy of a `concat`. It refuses what that holds already."""
-    _append(*listed(expand(files)), encode(path), location_bytes(dst), _options(along, options))
+    _append(*listed(expand(files)), encode(path), destination_bytes(dst), _options(along, options))
 
 
 def virtual_concat(files: Files, dst: Location, along: str | int, path: str = "", **options: Unpack[Options]) -> None:
     """Writes a `concat` of HDF5 or netCDF-4 files as virtual datasets, which take their cells from the files."""
-    _virtual(*listed(expand(files)), encode(path), location_bytes(dst), _options(along, options))
+    _virtual(*listed(expand(files)), encode(path), destination_bytes(dst), _options(along, options))

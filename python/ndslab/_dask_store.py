@@ -16,7 +16,7 @@ from ._dask_tasks import Write, run
 from ._infer import type_of_dtype
 from ._object import Source
 from ._open import open
-from ._options import Location, Options, WriteOptions, absolute, encode_options, location_bytes
+from ._options import Location, Options, WriteOptions, absolute, destination_bytes, encode_options
 from ._parts import Parts
 from ._snapshot import Snapshot, snapshot_in
 from ._spec import LayoutOptions, Lengths
@@ -91,7 +91,7 @@ def _common(options: Mapping[str, object]) -> dict[str, object]:
 
 
 def destination(loc: Location, options: Mapping[str, object]) -> Source:
-    return Source(absolute(location_bytes(loc)), encode_options(_common(options)))
+    return Source(absolute(destination_bytes(loc)), encode_options(_common(options)))
 
 
 def create(

@@ -17,7 +17,7 @@ from ._dask_graph import as_graph
 from ._dask_store import create, edit, for_reading, ranges_of
 from ._dask_tasks import run
 from ._open import open
-from ._options import Location, absolute, location_bytes
+from ._options import Location, absolute, destination_bytes
 from ._save_xarray import new_group, save_dataset
 from ._transaction import transaction
 from ._xarray import Backend
@@ -38,7 +38,7 @@ def store_dataset(
     """Writes a new group. Each block of each variable is a task, and one more commits them all."""
     dataset = as_dataset(data)
     if not dataset.variables:
-        save = functools.partial(save_dataset, absolute(location_bytes(loc)), dataset, chunks, codec, attrs, options)
+        save = functools.partial(save_dataset, absolute(destination_bytes(loc)), dataset, chunks, codec, attrs, options)
         return save() if compute else delayed(save, pure=False)()
     settings = options.pop("settings", None)
     t = transaction(loc, **options)  # a rehearsal, so that what the commit would refuse is refused now

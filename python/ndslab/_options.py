@@ -13,7 +13,7 @@ import numpy as np
 from ._abi import decode, to_json
 from ._lenders import Mapper, Readable
 from ._lent import Lent
-from .errors import InvalidError
+from .errors import InvalidError, UnsupportedError
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Location: TypeAlias = Path | Readable | Mapper
@@ -43,6 +43,14 @@ def location_bytes(location: Location) -> bytes:
     if isinstance(location, Lent):
         return location
     return path_bytes(location) if isinstance(location, str | bytes | os.PathLike) else Lent(location)
+
+
+def destination_bytes(location: Location) -> bytes:
+    """The location of a write. The library would call an empty file object one of no known format."""
+    spelled = location_bytes(location)
+    if isinstance(spelled, Lent):
+        raise UnsupportedError("a file object or a mapper can only be read; to write, give a path or a URL")
+    return spelled
 
 
 def path_bytes(location: Path) -> bytes:

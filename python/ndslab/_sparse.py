@@ -15,7 +15,7 @@ import numpy as np
 
 from ._abi import Bytes, Function, ask, decode, encode, reporting, to_json
 from ._object import Object
-from ._options import Location, Options, encode_options, location_bytes
+from ._options import Location, Options, destination_bytes, encode_options
 from ._progress import Progress
 from .errors import BadIndexError, InvalidError
 
@@ -131,7 +131,7 @@ def delete(loc: Location, where: str, *, progress: Progress = None, **options: U
     """Deletes the cells of a sparse array that meet a condition, and counts them. Earlier times read as before."""
     cells = c_int64()
     with reporting(progress):
-        _delete(location_bytes(loc), encode(where), encode_options(options), cells)
+        _delete(destination_bytes(loc), encode(where), encode_options(options), cells)
     return cells.value
 
 

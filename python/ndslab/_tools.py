@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from ._abi import Bytes, Function, ask, reporting
 from ._infer import type_of_dtype
 from ._object import Object
-from ._options import Location, Options, encode_options, location_bytes
+from ._options import Location, Options, destination_bytes, encode_options, location_bytes
 from ._progress import Progress
 from ._spec import LayoutOptions, take_layout
 from .errors import BadIndexError
@@ -133,8 +133,8 @@ def copy(
     )
     with reporting(progress):
         if isinstance(src, Object):
-            return _damage(ask(_concat_copy, src._live().handle, location_bytes(dst), encoded))
-        return _damage(ask(_copy, location_bytes(src), location_bytes(dst), encoded))
+            return _damage(ask(_concat_copy, src._live().handle, destination_bytes(dst), encoded))
+        return _damage(ask(_copy, location_bytes(src), destination_bytes(dst), encoded))
 
 
 def diff(
@@ -164,7 +164,7 @@ def verify(loc: Location, *, progress: Progress = None, **options: Unpack[Option
 def consolidate(loc: Location, *, progress: Progress = None, **options: Unpack[Options]) -> None:
     """Merges a TileDB array's fragments. `vacuum` then removes the old ones."""
     with reporting(progress):
-        _consolidate(location_bytes(loc), encode_options(options))
+        _consolidate(destination_bytes(loc), encode_options(options))
 
 
 def vacuum(
@@ -175,4 +175,4 @@ def vacuum(
     It returns the names of what it removed.
     """
     seconds = older_than.total_seconds() if isinstance(older_than, datetime.timedelta) else float(older_than)
-    return list(ask(_vacuum, location_bytes(loc), encode_options(options, older_than=seconds)))
+    return list(ask(_vacuum, destination_bytes(loc), encode_options(options, older_than=seconds)))

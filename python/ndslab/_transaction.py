@@ -12,7 +12,7 @@ from ._abi import Function, Handle, encode, reporting
 from ._attrs import Attr, AttrList
 from ._infer import type_of_dtype
 from ._object import Opened, Source, wrap
-from ._options import Location, Path, WriteOptions, encode_options, location_bytes, path_bytes
+from ._options import Location, Path, WriteOptions, destination_bytes, encode_options, path_bytes
 from ._progress import Progress
 from ._spec import Layout, Lengths
 from ._write import CREATE, SAVE, Change, Writer, create_args, name_args, save_args
@@ -169,4 +169,4 @@ def transaction(loc: Location, **options: Unpack[WriteOptions]) -> Transaction:
 
     Use it in `with`, which commits on a clean exit.
     """
-    return Transaction(_begin, location_bytes(loc), encode_options(options))
+    return Transaction(_begin, destination_bytes(loc), encode_options(options))

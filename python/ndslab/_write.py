@@ -19,7 +19,7 @@ from ._data import Data, to_cells
 from ._index import Selection
 from ._infer import type_of_dtype
 from ._object import Opened
-from ._options import Location, WriteOptions, encode_options, lengths, location_bytes
+from ._options import Location, WriteOptions, destination_bytes, encode_options, lengths, location_bytes
 from ._progress import Progress
 from ._spec import Extras, LayoutOptions, Lengths, data_for, take_layout, values_for
 from ._types import Cells, Type, parse
@@ -243,7 +243,7 @@ def save(
     if isinstance(chunks, Mapping):
         raise InvalidError("only a dataset takes chunks by dimension")
     with reporting(progress):
-        _save(location_bytes(loc), *save_args(data, chunks, codec, attrs, dtype, fill, dict(options)))
+        _save(destination_bytes(loc), *save_args(data, chunks, codec, attrs, dtype, fill, dict(options)))
 
 
 def create(
@@ -263,30 +263,30 @@ def create(
     Use it in `with`: the array appears on a clean exit, and not at all otherwise.
     """
     args = create_args(shape, type_of_dtype(dtype, nullable), chunks, codec, attrs, fill, dict(options))
-    return Writer(_create, location_bytes(loc), *args)
+    return Writer(_create, destination_bytes(loc), *args)
 
 
 def edit(loc: Location, **options: Unpack[WriteOptions]) -> Writer:
     """Starts a change to an existing array. Use it in `with`, which commits on a clean exit."""
-    return Writer(_edit, location_bytes(loc), encode_options(options))
+    return Writer(_edit, destination_bytes(loc), encode_options(options))
 
 
 def set_attrs(loc: Location, attrs: Mapping[str, object], **options: Unpack[WriteOptions]) -> None:
     """Adds attributes to an existing object, replacing those of the same names."""
     listed = AttrList(attrs)
-    _set_attrs(location_bytes(loc), listed.array, listed.count, encode_options(options))
+    _set_attrs(destination_bytes(loc), listed.array, listed.count, encode_options(options))
 
 
 def remove_attrs(loc: Location, names: str | Iterable[str], **options: Unpack[WriteOptions]) -> None:
     """Removes attributes of an existing object, each of which must be there."""
-    _remove_attrs(location_bytes(loc), *name_args(names), encode_options(options))
+    _remove_attrs(destination_bytes(loc), *name_args(names), encode_options(options))
 
 
 def remove(loc: Location, **options: Unpack[WriteOptions]) -> None:
     """Removes an object with all beneath it, a link, or a whole container."""
-    _remove(location_bytes(loc), encode_options(options))
+    _remove(destination_bytes(loc), encode_options(options))
 
 
 def move(src: Location, dst: Location, **options: Unpack[WriteOptions]) -> None:
     """Gives an object, or a link, another location in the same container."""
-    _move(location_bytes(src), location_bytes(dst), encode_options(options))
+    _move(destination_bytes(src), destination_bytes(dst), encode_options(options))

@@ -149,3 +149,11 @@ def test_xarray_with_dask(tmp_path):
 
     for source in (io.BytesIO((tmp_path / "a.nc").read_bytes()), fsspec.get_mapper(tmp_path / "a.zarr")):
         assert xr.open_dataset(source, engine=Backend, chunks={}).equals(want)
+
+
+def test_a_write_to_an_empty_file_object_says_that_it_is_only_read(tmp_path):
+    ndslab.save(tmp_path / "a.npy", [1])
+    with pytest.raises(ndslab.errors.UnsupportedError, match="can only be read"):
+        ndslab.save(io.BytesIO(), [1])
+    with pytest.raises(ndslab.errors.UnsupportedError, match="can only be read"):
+        ndslab.copy(tmp_path / "a.npy", io.BytesIO(), format="hdf5")
