@@ -9,7 +9,7 @@ import xarray as xr
 import native
 
 from .data import kept
-from .race import Race, workload
+from .race import Race, size_remark, workload
 
 
 def days(folder: Path) -> None:
@@ -22,13 +22,28 @@ def days(folder: Path) -> None:
         data.to_netcdf(folder / f"day{day:03}.nc", engine="netcdf4", encoding={"sst": {"zlib": True, "shuffle": True}})
 
 
-@workload("concat", "Join 150 daily netCDF files into one Zarr, rechunked along time")
-def concat(work: Path) -> Race:
-    files = sorted(kept(work / "days", days).glob("*.nc"))
+def small_days(folder: Path) -> None:
+    folder.mkdir()
+    random = np.random.default_rng(11)
+    for day in range(150):
+        fields = {
+            name: (("time", "lat", "lon"), random.normal(0, 1, (1, 90, 180)).cumsum(2).astype("f4"), {"units": units})
+            for name, units in {"sst": "K", "wind": "m/s", "rain": "mm"}.items()
+        }
+        time = [np.datetime64("2023-01-01", "ns") + np.timedelta64(day, "D")]
+        data = xr.Dataset(fields, {"time": time, "lat": range(90), "lon": range(180)}, {"title": "one day"})
+        encoding = {name: {"zlib": True, "shuffle": True} for name in fields}
+        data.to_netcdf(folder / f"day{day:03}.nc", engine="netcdf4", encoding=encoding)
+
+
+def concat_race(work: Path, folder: Path, codec: str | None) -> Race:
+    """With no codec, each side has its own default."""
+    files = sorted(folder.glob("*.nc"))
     ours, theirs = work / "days-ours.zarr", work / "days-theirs.zarr"
 
     def command() -> Path:
-        arguments = ["concat", *files, "--along", "time", "--chunks", "150,45,90", "--codec", "zstd:3", "-o", ours]
+        arguments = ["concat", *files, "--along", "time", "--chunks", "150,45,90", "-o", ours]
+        arguments += ["--codec", codec] if codec else []
         subprocess.run([native.COMMAND, *map(str, arguments)], check=True)
         return ours
 
@@ -39,6 +54,21 @@ def concat(work: Path) -> Race:
 
     def same(a: Path, b: Path) -> str:
         xr.testing.assert_equal(*(xr.load_dataset(path, engine="zarr", consolidated=False) for path in (a, b)))
-        return ""
+        return size_remark(a, b)
 
     return Race(command, {"xarray and Dask": dask}, same, outputs=(ours, theirs))
+
+
+@workload("concat", "Join 150 daily netCDF files of 1 MB into one Zarr, rechunked along time, with default codecs")
+def concat(work: Path) -> Race:
+    return concat_race(work, kept(work / "days", days), None)
+
+
+@workload("concat-zstd", "The same, with xarray's codec, `zstd:3`")
+def concat_zstd(work: Path) -> Race:
+    return concat_race(work, kept(work / "days", days), "zstd:3")
+
+
+@workload("concat-small", "The same, for files with three variables of 64 KB")
+def concat_small(work: Path) -> Race:
+    return concat_race(work, kept(work / "small-days", small_days), "zstd:3")

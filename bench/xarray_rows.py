@@ -13,21 +13,8 @@ import ndslab.dask
 from ndslab._xarray import Backend
 
 from .data import kept
+from .joining import small_days
 from .race import Race, same_cells, size_remark, workload
-
-
-def small_days(folder: Path) -> None:
-    folder.mkdir()
-    random = np.random.default_rng(11)
-    for day in range(150):
-        fields = {
-            name: (("time", "lat", "lon"), random.normal(0, 1, (1, 90, 180)).cumsum(2).astype("f4"), {"units": units})
-            for name, units in {"sst": "K", "wind": "m/s", "rain": "mm"}.items()
-        }
-        time = [np.datetime64("2023-01-01", "ns") + np.timedelta64(day, "D")]
-        data = xr.Dataset(fields, {"time": time, "lat": range(90), "lon": range(180)}, {"title": "one day"})
-        encoding = {name: {"zlib": True, "shuffle": True} for name in fields}
-        data.to_netcdf(folder / f"day{day:03}.nc", engine="netcdf4", encoding=encoding)
 
 
 @workload("mfdataset", "`open_mfdataset` of 150 small netCDF files, and one mean")
