@@ -26,7 +26,11 @@ func (d *Disk) Create(ctx context.Context, name string) (Writer, error) {
 	if old != nil { // the draft of a private file is private too
 		perm = old.Mode.Perm() | 0o600
 	}
-	for dir, stem := parent(target), path.Base(target); ; dir = parent(dir) {
+	first := parent(target)
+	if ctx.Value(draftAboveKey{}) != nil {
+		first = parent(first)
+	}
+	for dir, stem := first, path.Base(target); ; dir = parent(dir) {
 		draft := TempName(join(dir, stem))
 		file, err := d.fs.Create(draft, perm)
 		if err == nil {

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"path"
@@ -19,6 +20,14 @@ const (
 func TempName(name string) string {
 	dir, base := path.Split(trim(name))
 	return fmt.Sprintf("%s.%s.%016x%s", dir, tempStem(base), rand.Uint64(), tempSuffix)
+}
+
+type draftAboveKey struct{}
+
+// DraftAbove has a file that is created under a context wait for its commit in the folder above
+// its own. That is for a folder in which other programs would read even a hidden file.
+func DraftAbove(ctx context.Context) context.Context {
+	return context.WithValue(ctx, draftAboveKey{}, true)
 }
 
 // tempStem is the part of a temporary name that says what it is for.

@@ -37,10 +37,16 @@ func (s Spec) suggest(shape nd.Shape, memory int64) nd.Shape {
 		size = max(8*size, int(s.Weight))
 	}
 	size *= int(max(16<<20/memory, 1))
-	if s.ByRow && shape[1:].Bytes(size) >= 64<<10 {
-		return append(nd.Shape{1}, nd.DefaultChunks(shape[1:], size)...)
+	choose := func(shape nd.Shape) nd.Shape {
+		if chunks := nd.DefaultChunks(shape, size); chunks.Bytes(size) <= max(memory/16, 1<<20) {
+			return chunks
+		}
+		return nd.DefaultChunks(shape, 4*size) // a whole frame is too much for the budget
 	}
-	chunks := nd.DefaultChunks(shape, size)
+	if s.ByRow && shape[1:].Bytes(size) >= 64<<10 {
+		return append(nd.Shape{1}, choose(shape[1:])...)
+	}
+	chunks := choose(shape)
 	// A short array may be the start of a log, which must not come to have a chunk for every few cells.
 	const smallest = 4 << 10
 	if len(chunks) > 0 && !s.Whole && (s.MaxShape == nil || s.MaxShape[0] == nd.Unlimited) {

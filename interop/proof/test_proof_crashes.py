@@ -37,6 +37,7 @@ def peer_cells(container, path):
     if tiledb.object_type(uri) != "array":
         return None
     with tiledb.open(uri) as a:
+        list(a.meta)  # which fails if an unfinished file lies among the entries
         if not a.schema.sparse:
             return a[:]
         cells = a.query(attrs=["v"]).multi_index[:]
@@ -50,7 +51,7 @@ def test_peers_read_crashed_states(tmp_path):
     for folder in sorted(tmp_path.iterdir()):
         state = json.loads((folder / "state.json").read_text())
         container = folder / state["container"]
-        if folder.name.startswith("append tiledb"):  # until then, libtiledb may see added rows of fill values
+        if folder.name.startswith(("append tiledb", "shrink tiledb")):  # until then, libtiledb may see the new shape
             ndslab.vacuum(container, older_than=0)
         try:
             cells = peer_cells(container, state["path"])

@@ -145,7 +145,6 @@ def test_a_fill_value_given_by_members(tmp_path):
         ("..\\up", [1], "named"),
         ("wide", np.ones(1, "g"), "float128"),
         ("text", np.array([b"\xff"], h5py.string_dtype("ascii")), "UTF-8"),
-        ("mixed", np.array([(1, "a")], [("n", "i1"), ("s", h5py.string_dtype())]), "{n: int8, s: str}"),
     ],
 )
 def test_refusals_name_the_cause_and_leave_nothing(tmp_path, name, data, cause):

@@ -162,6 +162,8 @@ def test_a_child_without_memory_files(folder_works, want):
 
 # Takes minutes, and needs no room: every chunk is made from one row.
 LONG_CALL = """
+    import signal
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts by ignoring it
     rows = np.broadcast_to(np.random.default_rng(0).integers(9, size=1 << 20, dtype="u1"), (1 << 16, 1 << 20))
     started = lambda done, total: print("started", flush=True)
 """

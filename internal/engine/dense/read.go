@@ -69,8 +69,7 @@ func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t ta
 type reading struct {
 	*Job
 	taskSize int64
-	scale    *scale                        // nil unless the chunks are only to be weighed
-	checks   []func(context.Context) error // of the scope in hand
+	scale    *scale // nil unless the chunks are only to be weighed
 }
 
 // target is where a plan's cells go, and how.
@@ -83,7 +82,6 @@ type target struct {
 
 // scope runs a plan, waits for its pieces, and then runs its cleanups.
 func (r reading) scope(ctx context.Context, t target, plan func(context.Context, format.Planner) error) error {
-	r.checks = nil
 	q := &queue{reading: r, ctx: ctx}
 	defer func() {
 		for _, release := range slices.Backward(q.cleanups) {

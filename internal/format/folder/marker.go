@@ -48,6 +48,8 @@ func (s *Stage) claim(ctx context.Context, f *Folder) error {
 	return s.removeEntries(ctx, dir, entries, f.isContent)
 }
 
+var errForeign = format.Unsupportedf("a folder is there that holds other files, which ndslab never replaces; use a new name")
+
 // checkLeftovers fails unless a folder's entries are only what writers that failed have left.
 func (s *Stage) checkLeftovers(ctx context.Context, dir string, entries []storage.Info, depth int) error {
 	const deepest = 8
@@ -55,11 +57,15 @@ func (s *Stage) checkLeftovers(ctx context.Context, dir string, entries []storag
 		if IsOwn(e.Name) || s.layout.Stages(e.Name) {
 			continue
 		} else if !e.Dir || e.Link || depth == deepest {
-			return format.Unsupportedf("a folder is there that holds other files, which ndslab never replaces; use a new name")
+			return errForeign
 		}
 		inner, err := s.store.List(ctx, dir+"/"+e.Name)
-		if unlessMissing(err) != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
 			return err
+		} else if len(inner) == 0 {
+			return errForeign
 		}
 		if err := s.checkLeftovers(ctx, dir+"/"+e.Name, inner, depth+1); err != nil {
 			return err

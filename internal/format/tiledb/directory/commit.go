@@ -90,7 +90,8 @@ func (c *Change) writeSchema(ctx context.Context) error {
 	if c.evolved() && !slices.ContainsFunc(c.parts, func(p Part) bool { return p.Schema == file }) {
 		file = file[:strings.LastIndex(file, "_")+1] + fragment.UUID() // it waits for no fragment
 	}
-	return c.seal(ctx, schemaDir+"/"+file, c.Schema.Encode())
+	// libtiledb takes every file in the folder for a schema.
+	return c.seal(storage.DraftAbove(ctx), schemaDir+"/"+file, c.Schema.Encode())
 }
 
 // writeCommit writes the one file that commits every fragment and delete.

@@ -15,6 +15,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/storage"
 )
 
 // Log is a folder of generic tiles that apply in the order of their times:
@@ -90,7 +91,8 @@ func (l *Log) append(ctx context.Context, content []byte, suffix uint32, key *fi
 	if err != nil {
 		return err
 	}
-	return l.env.write(ctx, l.dir+"/"+name.Text, sealed)
+	// libtiledb takes every file in the folder for an entry.
+	return l.env.write(storage.DraftAbove(ctx), l.dir+"/"+name.Text, sealed)
 }
 
 // outrank changes the start of a name's UUID, so that it sorts after a rival of the same times.
