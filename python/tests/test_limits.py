@@ -66,7 +66,8 @@ def test_text_that_outgrows_the_limit(run, tmp_path):
         print(len(ndslab.open("a.zarr")[7]))
     """
     refusal, length = run(2_000_000, script)
-    assert ("raise `ulimit -v` by" in refusal, length) == (True, "2000")
+    assert re.search("raise `ulimit -v` by|cannot hold a result", refusal)  # NumPy may be the first to run short
+    assert length == "2000"
 
 
 def test_a_host_that_has_taken_every_address(run):
