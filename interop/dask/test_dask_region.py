@@ -45,6 +45,13 @@ def test_regions_that_share_chunks_at_once(scheduler, tmp_path, name):
     assert_same(peer_read(tmp_path / name), np.concatenate([-OLD[:12], OLD[12:]]))
 
 
+def test_regions_apart_may_share_a_time(tmp_path):
+    loc = tmp_path / "a.tdb"
+    ndslab.save(loc, OLD, chunks=(4, 11), at=1)
+    dask.compute([store(da.from_array(-OLD[r], 5), loc, region=r, compute=False, at=5) for r in np.s_[0:3, 3:8]])
+    assert_same(peer_read(loc), np.concatenate([-OLD[:8], OLD[8:]]))
+
+
 @everywhere
 def test_a_failed_store_changes_no_cell(tmp_path, name):
     ndslab.save(tmp_path / name, OLD, chunks=(4, 3))

@@ -42,8 +42,9 @@ type Change struct {
 // Part is a fragment that is written but not committed.
 type Part struct {
 	Name   string
-	Files  int    // how many its folder holds
-	Schema string // the file that it names
+	Files  int            // how many its folder holds
+	Schema string         // the file that it names
+	Box    []schema.Range // what it covers, if it is dense
 
 	replaces []*fragment.Fragment
 	foreign  bool // another process wrote it, and may offer it again
@@ -229,7 +230,7 @@ func (c *Change) Finish(ctx context.Context, w *fragment.Writer, domain []schema
 	if err != nil {
 		return nil, err
 	}
-	c.parts = append(c.parts, Part{Name: f.Name.Text, Files: w.Files(), Schema: f.Schema.File, replaces: c.writers[w]})
+	c.parts = append(c.parts, Part{Name: f.Name.Text, Files: w.Files(), Schema: f.Schema.File, Box: domain, replaces: c.writers[w]})
 	if f.Dense {
 		c.boxes = append(c.boxes, domain)
 	}

@@ -79,16 +79,15 @@ func (c *Change) checkAgainst(ctx context.Context, f committed) error {
 		return errConflict("committed cells older than those being merged")
 	case strings.Contains(f.Text, croppedMark) && f.End >= c.began-1:
 		return errConflict("made the array smaller")
-	case c.tag != "" && f.Start == c.began && f.End == c.began:
-		// A shared change has many fragments, and libtiledb applies those of one time in no fixed order.
-		return errConflict("wrote these cells with the same time")
 	case !a.Schema.Sparse && !c.merges() && f.Start < f.End && f.Start >= c.began && (c.tag == "" || !a.Env.Dated):
 		// It has fill values where its sources had nothing, which would hide these cells.
 		return errConflict("consolidated the array")
 	}
 	// The later time wins, and this change took its own when it began.
 	later := f.Start >= c.began && len(c.boxes) > 0 && !c.merges() && !a.Env.Dated
-	if !c.extends && !later {
+	// A shared change has many fragments, and libtiledb applies those of one time in no fixed order.
+	tied := c.tag != "" && f.Start == f.End && c.began <= f.Start && f.Start <= c.Time
+	if !c.extends && !later && !tied {
 		return nil
 	}
 	added, err := a.loadFragment(ctx, f, nil)
@@ -98,6 +97,9 @@ func (c *Change) checkAgainst(ctx context.Context, f committed) error {
 	last := func(f *fragment.Fragment) uint64 { return a.Schema.Dims[0].Index(f.Domain[0].Hi) }
 	if c.extends && !slices.ContainsFunc(a.Fragments, func(old *fragment.Fragment) bool { return last(old) >= last(added) }) {
 		return errConflict("appended to the array")
+	}
+	if tied && slices.ContainsFunc(c.parts, func(p Part) bool { return overlap(a.Schema, p.Box, added.Domain) }) {
+		return errConflict("wrote these cells with the same time")
 	}
 	if later && slices.ContainsFunc(c.boxes, func(box []schema.Range) bool { return overlap(a.Schema, box, added.Domain) }) {
 		return errConflict("wrote some of the same cells")

@@ -60,7 +60,7 @@ func (c *Change) Handover() ([]Part, error) {
 func (c *Change) Adopt(parts []Part) error {
 	for _, p := range parts {
 		name, ok := fragment.ParseName(p.Name)
-		if !ok || !strings.Contains(p.Name, c.tag) {
+		if !ok || !strings.Contains(p.Name, c.tag) || len(p.Box) != len(c.Schema.Dims) {
 			return errors.New("a receipt is for another write")
 		}
 		p.foreign = true
