@@ -9,7 +9,7 @@ import (
 // them, and then chooses among the hits. Neither step has a branch to guess, or waits
 // for the match before, which makes it the fastest search where matches are many and short.
 type cells struct {
-	tables  [2][]uint32 // the last cell, by the hash of each key
+	tables  [2][]uint32 // the last cell, tagged, by the hash of each key
 	shift   uint
 	window  int
 	kind    cellSearch
@@ -22,16 +22,20 @@ type cellSearch struct {
 	size  int    // of a cell
 	keys  [2]int // the bytes to hash: the second, if there is one, is tried if the first fails
 	least int    // the shortest match
+	skip  int    // the bytes of a cell before its keys, since the low bytes of a float are often noise
 }
 
 // cellSearches lists those to try for each size, fastest first.
 var cellSearches = [...][]cellSearch{
-	2: {{2, [2]int{4}, 4}, {2, [2]int{4, 3}, 3}, {2, [2]int{6, 4}, 5}},
-	4: {{4, [2]int{4}, 4}, {4, [2]int{4, 3}, 3}, {4, [2]int{8, 4}, 4}},
-	8: {{8, [2]int{8, 4}, 4}},
+	2: {{2, [2]int{4}, 4, 0}, {2, [2]int{3}, 3, 1}, {2, [2]int{4, 3}, 3, 0}, {2, [2]int{6, 4}, 5, 0}},
+	4: {{4, [2]int{4}, 4, 0}, {4, [2]int{3}, 3, 1}, {4, [2]int{4, 3}, 3, 0}, {4, [2]int{8, 4}, 4, 0}},
+	8: {{8, [2]int{8, 4}, 4, 0}, {8, [2]int{3}, 3, 5}},
 }
 
-// hit is a cell, and an earlier one with its key.
+// before is the last position up to at where a key starts.
+func (k cellSearch) before(at int) int { return (at-k.skip)&^(k.size-1) + k.skip }
+
+// hit is a cell, and an earlier one that almost surely has its key.
 type hit struct{ at, from uint32 }
 
 const (
@@ -59,10 +63,10 @@ func (c *cells) reset(n int, o Options) {
 	c.shift, c.window, c.kind = uint(64-log), o.Window, cellSearch{}
 }
 
-// catchUp makes the tables right for a search from start, which is that of a cell.
+// catchUp makes the tables right for a search from start, which is that of a key.
 func (c *cells) catchUp(data []byte, start int, k cellSearch) {
 	src, shift, log := unsafe.Pointer(unsafe.SliceData(data)), c.shift&63, 64-int(c.shift)
-	from, fresh := max(start-min(c.window, k.size<<log), 0), k != c.kind || c.entered > start
+	from, fresh := max(start-min(c.window, k.size<<log), k.skip), k != c.kind || c.entered > start
 	if !fresh {
 		from = max(from, c.entered)
 	}
@@ -74,7 +78,8 @@ func (c *cells) catchUp(data []byte, start int, k cellSearch) {
 		}
 		table, prime, size := c.tables[i], primeOf(key), k.size
 		for at, end := from, min(start, len(data)-7); at < end; at += size {
-			*slot(table, load64(src, at)*prime>>shift) = uint32(at)
+			hash := load64(src, at) * prime
+			*slot(table, hash>>shift) = tagged(hash, at)
 		}
 	}
 	c.kind, c.entered = k, start
@@ -82,14 +87,14 @@ func (c *cells) catchUp(data []byte, start int, k cellSearch) {
 
 // find appends the sequences of data[start:end]. found has room for one more than they can be.
 func (c *cells) find(found []Sequence, data []byte, start, end int, k cellSearch) []Sequence {
-	c.catchUp(data, (max(start, cellBack)+k.size-1)&^(k.size-1), k)
+	c.catchUp(data, k.before(max(start, cellBack)+k.size-1), k)
 	s := search{data: data[:end], done: start, found: found}
 	for last := min(end, len(data)-7); c.entered < last; {
 		n := min((last-c.entered+k.size-1)/k.size, cellBatch)
 		b := batch{at: c.entered, end: c.entered + n*k.size, primes: [2]uint64{primeOf(k.keys[0]), primeOf(k.keys[1])}}
 		b.lowest = max(b.end-c.window, cellBack)
 		s.choosePortable(s.chooseVector(c.hits[:c.lookUp(data, &b)], k.least), k.least)
-		c.entered = max(b.end, s.done&^(k.size-1))
+		c.entered = max(b.end, k.before(s.done))
 	}
 	return s.found
 }
@@ -107,10 +112,10 @@ func (c *cells) lookUpPortable(data []byte, b *batch) (n int) {
 	for at := b.at; at < b.end; at += c.kind.size {
 		word, found := load64(src, at), 0
 		exchange := func(table []uint32, prime uint64) {
-			place := slot(table, word*prime>>shift)
-			from := int(*place)
-			if *place = uint32(at); (word^load64(src, from))*prime == 0 && from >= b.lowest {
-				c.hits[n%cellBatch], found = hit{uint32(at), uint32(from)}, 1
+			place, entry := slot(table, word*prime>>shift), tagged(word*prime, at)
+			between := entry - *place - 1
+			if *place = entry; between < uint32(at-b.lowest) {
+				c.hits[n%cellBatch], found = hit{uint32(at), uint32(at) - between - 1}, 1
 			}
 		}
 		if b.primes[1] != 0 {

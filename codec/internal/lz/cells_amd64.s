@@ -7,40 +7,39 @@
 #define AT     SI
 #define END    R9
 #define SHIFT  R10
-#define LOWEST R11
+#define REACH  R11 // from the lowest position to AT
 #define HITS   DI
 #define COUNT  R12
 #define WORD   R13
 #define SECOND R14 // the second table
-#define ZERO   R15
+#define SIZE   R15
 
-// EXCHANGE enters AT, and gives the position that it replaces, or 0 if that has another key.
-#define EXCHANGE(table, prime, from) \
+// EXCHANGE enters AT, and gives the bytes between it and the position that it replaces.
+#define EXCHANGE(table, prime, between) \
 	MOVQ  WORD, AX; IMULQ prime, AX; SHRXQ SHIFT, AX, DX; \
-	MOVL  (table)(DX*4), from; MOVL AT, (table)(DX*4); \
-	MOVQ  (SRC)(from*1), DX; IMULQ prime, DX; CMPQ AX, DX; CMOVLNE ZERO, from
+	SHRQ  $const_tagShift, AX; ADDL AT, AX; \
+	MOVL  (table)(DX*4), between; MOVL AX, (table)(DX*4); NOTL between; ADDL AX, between
 
-#define RECORD(from) \
-	MOVL AT, hit_at(HITS)(COUNT*8); MOVL from, hit_from(HITS)(COUNT*8); \
-	CMPL from, LOWEST; SBBQ $-1, COUNT; \
-	ADDQ size-24(SP), AT; CMPQ AT, END
+#define RECORD(between) \
+	LEAL -1(AT), AX; SUBL between, AX; MOVL AT, hit_at(HITS)(COUNT*8); MOVL AX, hit_from(HITS)(COUNT*8); \
+	CMPL between, REACH; ADCQ $0, COUNT; \
+	ADDQ SIZE, REACH; ADDQ SIZE, AT; CMPQ AT, END
 
 // func lookUpCells(c *cells, data *byte, b *batch) int
-TEXT ·lookUpCells(SB), NOSPLIT, $24-32
+TEXT ·lookUpCells(SB), NOSPLIT, $16-32
 	MOVQ  c+0(FP), CX
 	MOVQ  data+8(FP), SRC
 	MOVQ  b+16(FP), BX
 	MOVQ  batch_at(BX), AT
 	MOVQ  batch_end(BX), END
-	MOVQ  batch_lowest(BX), LOWEST
+	MOVQ  AT, REACH
+	SUBQ  batch_lowest(BX), REACH
 	MOVQ  cells_shift(CX), SHIFT
-	MOVQ  (cells_kind+cellSearch_size)(CX), AX
-	MOVQ  AX, size-24(SP)
+	MOVQ  (cells_kind+cellSearch_size)(CX), SIZE
 	MOVQ  cells_tables+24(CX), SECOND
 	LEAQ  cells_hits(CX), HITS
 	MOVQ  cells_tables(CX), BP
 	XORL  COUNT, COUNT
-	XORL  ZERO, ZERO
 	MOVQ  batch_primes(BX), AX
 	MOVQ  AX, first-8(SP)
 	MOVQ  batch_primes+8(BX), AX
@@ -61,8 +60,8 @@ two:
 	MOVQ    (SRC)(AT*1), WORD
 	EXCHANGE(BP, first-8(SP), BX)
 	EXCHANGE(SECOND, second-16(SP), CX)
-	CMPL    BX, LOWEST
-	CMOVLCS CX, BX
+	CMPL    BX, REACH
+	CMOVLCC CX, BX
 	RECORD(BX)
 	JB      two
 	MOVQ    COUNT, ret+24(FP)
@@ -74,6 +73,7 @@ two:
 #define LEAST R13
 #define FROM  BX
 #define STOP  CX
+#define ZERO  R15
 #define GAP   R14 // from the last match to the cell
 
 // func chooseHits(s *search, hits []hit, least int) int

@@ -153,6 +153,9 @@ func (p *Parser) holds(last bool) bool {
 		return near(nature, c.nature, 8) && near(p.segment.bits, p.expected, 8)
 	}
 	if p.segment.trivial() || near(nature, c.nature, 5) {
+		if c.cells.size > 0 { // it follows a slow drift, which only the regular trials need judge
+			c.nature = nature
+		}
 		return true
 	}
 	// Chains are safe on any data, and trials take time.
@@ -177,8 +180,12 @@ func (p *Parser) reconsider(data []byte, start, end int, changed, scouted bool) 
 	case s.trivial() || p.affords(s.bits) && (changed || len(data)-end < segmentSize):
 		c.trusted = 1
 	default:
-		if barely := p.try(data, start, end); barely && c.trusted > leastTrusted {
-			c.trusted = min(c.trusted, max(before.trusted, 2*leastTrusted))
+		barely := p.try(data, start, end)
+		if changed && c.method == before.method && c.cells.size > 0 { // the change was of no account
+			c.trusted = min(4*max(before.trusted, leastTrusted), mostTrusted)
+		}
+		if barely && c.trusted > leastTrusted {
+			c.trusted = min(c.trusted, 2*max(before.trusted, leastTrusted))
 		}
 	}
 	c.nature = p.nature()

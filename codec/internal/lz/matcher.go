@@ -68,6 +68,13 @@ func slot(table []uint32, hash uint64) *uint32 {
 	return (*uint32)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(table)), 4*hash))
 }
 
+// tagShift brings down the bits of a hash that lie below those of any index.
+const tagShift = 16
+
+// tagged is a position plus more of its hash. Two with one key differ by their distance, and
+// others by almost surely more than a window, so a table can tell them without the data.
+func tagged(hash uint64, at int) uint32 { return uint32(hash>>tagShift) + uint32(at) }
+
 // matchEnd is where the bytes from at stop matching those distance back, or else end.
 func matchEnd(src unsafe.Pointer, at, distance, end int) int {
 	for ; at+8 <= end; at += 8 {

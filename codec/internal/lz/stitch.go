@@ -26,15 +26,18 @@ func (s *stitcher) stitch(sequences []Sequence, data []byte, start, window int) 
 		if s.missed++; s.missed > patience {
 			return append(kept, rest...)
 		}
-		at += int(rest[0].Literals + rest[0].Length)
+		at += rest[0].size()
 		if kept, rest = append(kept, rest[0]), rest[1:]; len(rest) < leastStitched {
 			continue
 		}
 		place := &s.ends[load64(src, at-4)*hashPrime>>(64-stitchLog)]
 		candidates := [...]int{s.last, at - int(*place)}
 		*place = uint32(at)
+		// One run is much like another, so it is where they end that tells.
+		second := at + rest[0].size() + rest[1].size()
+		fourth := second + rest[2].size() + rest[3].size()
 		for _, distance := range candidates {
-			if distance <= 0 || distance > min(at, window) || load64(src, at) != load64(src, at-distance) {
+			if distance <= 0 || distance > min(at, window) || differs(src, second-4, distance)|differs(src, fourth-4, distance) != 0 {
 				continue
 			}
 			n, covered := uint32(matchEnd(src, at, distance, len(data))-at), 0
@@ -55,6 +58,12 @@ func (s *stitcher) stitch(sequences []Sequence, data []byte, start, window int) 
 	}
 	return kept
 }
+
+func differs(src unsafe.Pointer, at, distance int) uint64 {
+	return load64(src, at) ^ load64(src, at-distance)
+}
+
+func (s Sequence) size() int { return int(s.Literals + s.Length) }
 
 // shorten takes up to n bytes from the start of a sequence, and returns how many it could.
 func (s *Sequence) shorten(n uint32) uint32 {

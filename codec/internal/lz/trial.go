@@ -9,6 +9,7 @@ type trial struct {
 	from, to int
 	goal     int // the bits with the effort asked for, or a guess at them
 	extra    int // the sample's part of what the chunk has spare
+	caution  int // the part of the tolerance to keep back
 	tried    []result
 }
 
@@ -33,7 +34,9 @@ func (t *trial) result(m method) result {
 }
 
 // suffices says whether a method comes close enough to the goal.
-func (t *trial) suffices(m method) bool { return t.price(m) <= max(t.allowed(t.goal)+t.extra, t.goal) }
+func (t *trial) suffices(m method) bool { return t.price(m) <= t.limit() }
+
+func (t *trial) limit() int { return max(t.allowed(t.goal)+t.extra-t.goal*t.caution/whole, t.goal) }
 
 // try chooses a method for the data from a segment on. That segment has had the
 // quick search, and has another if it needs it. It reports whether the method only just suffices.
@@ -48,21 +51,21 @@ func (p *Parser) try(data []byte, start, end int) (near bool) {
 	t := trial{Parser: p, data: data, from: from, to: end, goal: quick * c.share / whole, tried: append(p.results[:0], result{bits: quick})}
 	t.extra = quick * min(max(c.spare/2, -ahead/32), ahead/2) / max(ahead, 1)
 	if start == 0 && p.Effort > Quick {
-		t.extra = -quick * 3 / whole // a harder search gains more as more lies behind
+		t.caution = 3 // a harder search gains more as more lies behind
 	}
 	c.method = t.choose()
 	c.share = min(whole*t.goal/max(t.price(c.method), 1), whole)
 	if c.method != (method{}) && (t.price(c.method) < quick || !t.suffices(method{})) {
 		p.parse(s, c.method, data, start, end)
 	}
-	return 2*(t.price(c.method)-t.goal) > t.allowed(t.goal)+t.extra-t.goal
+	return 2*(t.price(c.method)-t.goal) > t.limit()-t.goal
 }
 
 // choose returns the fastest method that suffices.
 func (t *trial) choose() method {
 	var quick method
 	n, matches, size := t.to-t.from, len(t.sample.Sequences), cellSize(t.segment.Sequences)
-	literals := len(t.sample.Literals)
+	literals, cycles := len(t.sample.Literals), t.sample.quickCycles()
 	distance, repeated := t.runs.distance(t.data, t.from, t.to)
 	// These guard against what the quick search is blind to, and what chains weigh badly.
 	known := t.price(quick)
@@ -99,11 +102,14 @@ func (t *trial) choose() method {
 			t.prime()
 		}
 		t.goal = t.measure(known, size)
-	}
-	if matches*max(10, 5*size/2) < n {
-		methods = append(methods, quick)
+		if 64*matches < n { // too few to tell the size of a cell
+			size = cellSize(t.sample.Sequences)
+		}
 	}
 	for _, k := range cellSearches[size] {
+		if cycles < k.cycles(n, min(4*matches, n/size)) {
+			methods = append(methods, quick)
+		}
 		methods = append(methods, method{cells: k})
 	}
 	for _, e := range [...]Effort{Quick, 1, 3, 5} {
@@ -122,6 +128,8 @@ func (t *trial) choose() method {
 func (t *trial) measure(known, size int) int {
 	if t.Zlib == 0 {
 		known = min(known, t.price(method{effort: t.Effort}))
+	} else if 2*known < t.to-t.from { // it is mostly long runs, which zlib codes at their nearest distance
+		known = min(known, t.price(method{zlib: t.Zlib}))
 	} else if known = t.price(method{zlib: t.Zlib}); zlibLevels[t.Zlib].shortOnly {
 		// It moves the starts of matches back, as zlib does not. That gains most where literals are few.
 		n := t.to - t.from
