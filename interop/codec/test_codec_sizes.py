@@ -83,6 +83,14 @@ def test_a_rising_byte_is_not_taken_for_noise(driver, level):
     assert ours < 1.02 * theirs
 
 
+@pytest.mark.parametrize("kind", ["noisy", "decimals"])
+def test_frames_that_repeat_are_found(driver, kind):
+    values = np.random.default_rng(1).normal(2000, 40, 350_000)
+    frame = values.astype("i2") if kind == "noisy" else (values / 10).round(2).astype("f4")
+    [(_, ours, theirs)] = sizes(driver, zstd_peer(3), {kind: np.tile(frame, 3).tobytes()})
+    assert ours < 1.1 * theirs
+
+
 def test_rows_of_short_runs_are_matched_whole(driver, corpus):
     """These shrink 200 times, so a few bytes are more than 5%. Matching only the runs takes several times the room."""
     with h5py.File(corpus / "hdf5" / REAL[0][0]) as source:

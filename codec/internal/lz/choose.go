@@ -133,17 +133,19 @@ func (p *Parser) searchSmall(data []byte) {
 	p.parse(&p.segment, method{effort: max(p.Effort-1, min(p.Effort, 3))}, data, 0, len(data))
 }
 
-// repeatsFromAfar says whether a search for runs would miss a long match in a segment, and shows it to the quick one.
+// repeatsFromAfar says whether the chosen search would miss a long match in a segment, and shows it to the quick one.
 func (p *Parser) repeatsFromAfar(data []byte, start, end int) bool {
-	distance := 0
-	if runs := p.choice.runs.distance; runs > 0 {
-		distance = p.scout.look(data, start, end, runs)
+	c, distance := &p.choice, 0
+	if runs := c.runs.distance; runs > 0 {
+		distance = p.scout.look(data, start, end, runs, 0)
+	} else if c.effort == Quick && min(start, p.Window) > tableReach {
+		distance = p.scout.look(data, start, end, 1, tableReach)
 	}
 	if distance > 0 && distance <= start { // the quick search tries it from the start on
 		p.last = distance
 	}
 	p.scout.enter(data, start, end)
-	return distance > 0
+	return distance > 0 && c.method != method{}
 }
 
 // holds says whether the choice suits the segment that it has just parsed.

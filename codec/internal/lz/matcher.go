@@ -8,7 +8,7 @@ import (
 )
 
 // matcher finds earlier copies of data through tables of where each hash was last
-// seen. Every candidate is compared, so a stale or empty slot does no harm.
+// seen, [tagged]. Every candidate is compared, so a stale or empty slot does no harm.
 type matcher struct {
 	Options
 	short []uint32 // by the hash of MinMatch bytes
@@ -21,7 +21,9 @@ type matcher struct {
 
 const (
 	// The tables are kept small enough for the second-level cache.
-	maxTableLog = 16
+	maxTableLog = 15
+	// tableReach is the distance at which most entries have been replaced.
+	tableReach = 4 << maxTableLog
 
 	shortestMatch = 3
 	hashPrime     = 0x9E3779B185EBCA87
@@ -100,7 +102,8 @@ func (m *matcher) quick(found []Sequence, data []byte, start, end int) []Sequenc
 func (m *matcher) catchUp(data []byte, end int) {
 	src, shift := unsafe.Pointer(unsafe.SliceData(data)), m.shift&63
 	for at := max(end-len(m.short)/2, 0); at+8 <= end; at++ {
-		*slot(m.short, load64(src, at)*m.prime>>shift) = uint32(at)
+		hash := load64(src, at) * m.prime
+		*slot(m.short, hash>>shift) = tagged(hash, at)
 	}
 }
 

@@ -19,21 +19,22 @@ const span = 32
 func (m *matcher) quickPortable(s *search) {
 	src, end := unsafe.Pointer(unsafe.SliceData(s.data)), len(s.data)
 	at, done, last, shift := s.at, s.done, m.last, m.shift&63
-	// exchange enters at, and returns the distance to the position that it replaces, or else last.
-	exchange := func(slot *uint32) int {
-		distance := at - int(*slot)
-		if *slot = uint32(at); uint(distance-1) >= uint(m.Window) {
+	// exchange enters at, and returns the distance to a position with its key, or else last.
+	exchange := func(table []uint32, hash uint64) int {
+		place, entry := slot(table, hash>>shift), tagged(hash, at)
+		distance := entry - *place
+		if *place = entry; distance-1 >= uint32(min(m.Window, at)) {
 			return last
 		}
-		return distance
+		return int(distance)
 	}
 	enter := func(at int) {
-		word := load64(src, at)
-		*slot(m.long, word*hashPrime>>shift), *slot(m.short, word*m.prime>>shift) = uint32(at), uint32(at)
+		long, short := load64(src, at)*hashPrime, load64(src, at)*m.prime
+		*slot(m.long, long>>shift), *slot(m.short, short>>shift) = tagged(long, at), tagged(short, at)
 	}
 	for at+9 <= end {
 		word := load64(src, at)
-		long, short := exchange(slot(m.long, word*hashPrime>>shift)), exchange(slot(m.short, word*m.prime>>shift))
+		long, short := exchange(m.long, word*hashPrime), exchange(m.short, word*m.prime)
 		distance, stop := last, 0
 		switch {
 		case m.Repeats && load32(src, at+1-last) == uint32(word>>8):

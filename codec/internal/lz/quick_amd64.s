@@ -15,20 +15,22 @@
 #define REPEAT R14 // the candidate at the last distance
 #define FOUND  R15
 
-// HASH puts the index for the word in AX into DX.
-#define HASH(prime) MOVQ AX, DX; IMULQ prime, DX; SHRXQ SHIFT, DX, DX
+// HASH puts the index for the word in AX into DX, and the tagged position into entry.
+#define HASH(prime, position, entry) \
+	MOVQ AX, entry; IMULQ prime, entry; SHRXQ SHIFT, entry, DX; SHRQ $const_tagShift, entry; ADDL position, entry
 
-// EXCHANGE enters AT, and gives the position that it replaces.
-#define EXCHANGE(prime, table, to) HASH(prime); MOVL (table)(DX*4), to; MOVL AT, (table)(DX*4)
+// EXCHANGE enters AT, and gives the bytes between it and the position that it replaces.
+#define EXCHANGE(prime, table, between) \
+	HASH(prime, AT, BP); MOVL (table)(DX*4), between; MOVL BP, (table)(DX*4); NOTL between; ADDL BP, between
 
-// WITHIN replaces a candidate that is not within the window.
-#define WITHIN(c) LEAQ -1(AT), DX; SUBQ c, DX; CMPQ DX, window-24(SP); CMOVQCC REPEAT, c
+// WITHIN turns that into a candidate, given the reach in DI.
+#define WITHIN(c) LEAQ -1(AT), DX; SUBQ c, DX; CMPQ c, DI; CMOVQCC REPEAT, DX; MOVQ DX, c
 
-// ENTER uses AX, DX and REPEAT.
+// ENTER uses AX, DX, DI and REPEAT.
 #define ENTER(position) \
 	LEAQ position, REPEAT; MOVQ (SRC)(REPEAT*1), AX; \
-	HASH(longPrime-8(SP)); MOVL REPEAT, (LONG)(DX*4); \
-	HASH(shortPrime-16(SP)); MOVL REPEAT, (SHORT)(DX*4)
+	HASH(longPrime-8(SP), REPEAT, DI); MOVL DI, (LONG)(DX*4); \
+	HASH(shortPrime-16(SP), REPEAT, DI); MOVL DI, (SHORT)(DX*4)
 
 // SCORE turns a candidate into its score against the span in Y0.
 #define SCORE(c) \
@@ -40,8 +42,9 @@
 #define MOST(a, to)  CMPQ a, to; CMOVQHI a, to
 
 // func searchVector(m *matcher, s *search)
-TEXT ·searchVector(SB), NOSPLIT, $56-16
+TEXT ·searchVector(SB), NOSPLIT, $64-16
 	MOVQ    m+0(FP), AX
+	MOVQ    $0, zero-64(SP)
 	MOVQ    $const_hashPrime, DX
 	MOVQ    DX, longPrime-8(SP)
 	MOVQ    matcher_prime(AX), DX
@@ -81,15 +84,16 @@ loop:
 	EXCHANGE(shortPrime-16(SP), SHORT, CX)
 	ORL   noRepeats-32(SP), DI
 	JZ    repeat
-	WITHIN(BX); WITHIN(CX)
 
-	// One branch for both, since neither can be predicted.
-	MOVL  (SRC)(BX*1), DX
-	XORL  AX, DX
-	XORL  (SRC)(CX*1), AX
-	IMULQ AX, DX
-	TESTQ DX, DX
-	JZ    compare
+	// One branch for all, since none can be predicted.
+	MOVL  BX, DX
+	LEAST(CX, DX)
+	CMPL  AX, (SRC)(REPEAT*1)
+	CMOVQEQ zero-64(SP), DX
+	CMPQ  DX, window-24(SP)
+	JB    confirm
+
+miss:
 	MOVQ  AT, DX
 	SUBQ  DONE, DX
 	MOVQ  hurry-56(SP), AX
@@ -98,6 +102,18 @@ loop:
 	LEAST(AX, DX)
 	LEAQ  1(AT)(DX*1), AT
 	JMP   loop
+
+confirm:
+	MOVQ  window-24(SP), DI
+	LEAST(AT, DI)
+	WITHIN(BX); WITHIN(CX)
+	MOVL  (SRC)(BX*1), DX
+	XORL  AX, DX
+	XORL  (SRC)(CX*1), AX
+	IMULQ AX, DX
+	TESTQ DX, DX
+	JZ    compare
+	JMP   miss
 
 	// From here on, BX is the candidate, DI where it stops, and BP whether to enter its edges.
 repeat:

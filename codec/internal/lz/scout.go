@@ -5,7 +5,7 @@ import (
 	"unsafe"
 )
 
-// scout notices data that repeats from afar, to which a search for runs is blind.
+// scout notices data that repeats from afar. A search for runs is blind to it, and small tables forget it.
 // It enters one position of each stretch, so looking up all of one stretch finds any long repeat there.
 type scout struct {
 	table  []uint32
@@ -32,8 +32,8 @@ func (s *scout) enter(data []byte, start, end int) {
 	}
 }
 
-// look returns the distance of a repeat in a segment that is more than runs at a distance, or 0.
-func (s *scout) look(data []byte, start, end, runs int) int {
+// look returns the distance, beyond nearest, of a repeat in a segment that is more than runs at a distance, or 0.
+func (s *scout) look(data []byte, start, end, runs, nearest int) int {
 	const telling = 16 // bytes that no run covers
 	src, middle := unsafe.Pointer(unsafe.SliceData(data)), (start+end)/2
 	if middle+2*stretch > end {
@@ -42,7 +42,7 @@ func (s *scout) look(data []byte, start, end, runs int) int {
 	s.enter(data, start, middle)
 	for at := middle; at < middle+stretch; at++ {
 		distance := at - int(*s.slot(src, at))
-		if distance > s.window || load64(src, at) != load64(src, at-distance) {
+		if distance <= nearest || distance > s.window || load64(src, at) != load64(src, at-distance) {
 			continue
 		}
 		changes := 0
