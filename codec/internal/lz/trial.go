@@ -96,6 +96,11 @@ func (t *trial) choose() method {
 			return m
 		}
 	}
+	if t.Zlib > 0 && 64*matches < n && known > 2*n {
+		if m, ok := t.screen(methods, known); ok {
+			return m
+		}
+	}
 	if t.Effort > Quick && !t.suffices(quick) {
 		t.chains.prepare(len(t.data), t.Options, 16*t.price(quick)/n, max(size, 4))
 		if t.Effort == Optimal {
@@ -122,6 +127,18 @@ func (t *trial) choose() method {
 		return methods[i]
 	}
 	return t.smallest()
+}
+
+// screen spares measuring a sample that is mostly literals. One look at each byte finds two
+// thirds of what zlib would gain there, so if that is little, the goal is known well enough.
+func (t *trial) screen(methods []method, known int) (method, bool) {
+	methods = append(methods, method{cells: cellSearches[1][0]})
+	gain := max(known-t.price(methods[len(methods)-1]), 0)
+	t.goal = known - 3*gain/2
+	if i := slices.IndexFunc(methods, t.suffices); i >= 0 && 16*gain < known {
+		return methods[i], true
+	}
+	return method{}, false
 }
 
 // measure finds the goal by a hard search. Cheaper ones have reached known.
