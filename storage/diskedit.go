@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,11 +17,16 @@ import (
 // work on them, so that it runs beside the writer and the last sync is short.
 const writeBehind = 2 << 20
 
+// syncBehind is the same for the disk's own cache, which only a sync empties.
+const syncBehind = 8 << 20
+
 // output is a file being written.
 type output struct {
 	file     vfs.File
 	gathered atomic.Int64
 	flushing sync.Mutex
+	cached   int64 // bytes that the disk has been given since the last sync
+	failed   error // of a sync that nobody waited for: the system reports it only once
 }
 
 func (o *output) ReadAt(_ context.Context, p []byte, offset int64) error {
@@ -32,15 +38,33 @@ func (o *output) WriteAt(_ context.Context, p []byte, offset int64) error {
 		return err
 	}
 	if o.gathered.Add(int64(len(p))) >= writeBehind && o.flushing.TryLock() {
-		go func() {
-			defer o.flushing.Unlock()
-			for o.gathered.Load() >= writeBehind {
-				o.gathered.Store(0)
-				o.file.StartSync()
-			}
-		}()
+		go o.flush()
 	}
 	return nil
+}
+
+// flush releases the lock that its caller took.
+func (o *output) flush() {
+	defer o.flushing.Unlock()
+	for o.gathered.Load() >= writeBehind {
+		o.cached += o.gathered.Swap(0)
+		if o.cached < syncBehind {
+			o.file.StartSync()
+			continue
+		}
+		o.cached = 0
+		o.failed = cmp.Or(o.failed, o.file.SyncEarly())
+	}
+}
+
+// sync makes all that has been written durable.
+func (o *output) sync() error {
+	o.gathered.Store(0)
+	err := o.file.Sync()
+	o.flushing.Lock()
+	defer o.flushing.Unlock()
+	o.cached = 0
+	return cmp.Or(o.failed, err)
 }
 
 // Share implements [Sharer].
@@ -135,5 +159,5 @@ func (f *diskFile) Truncate(_ context.Context, size int64) error { return f.file
 
 func (f *diskFile) Sync(context.Context) error {
 	f.file.Stamp()
-	return f.file.Sync()
+	return f.sync()
 }

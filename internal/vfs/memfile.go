@@ -94,7 +94,8 @@ func (f *memFile) Sync() error {
 	return f.change(func(n *node) error { f.fs.journal.sync(n); return nil })
 }
 
-func (*memFile) StartSync() {}
+func (*memFile) StartSync()       {}
+func (*memFile) SyncEarly() error { return nil }
 
 func (*memFile) Share() error { return nil }
 

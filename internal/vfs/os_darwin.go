@@ -10,7 +10,8 @@ func renameAs(from, to string, mode RenameMode) error {
 	return unix.RenamexNp(from, to, flag)
 }
 
-func (osFile) StartSync() {}
+func (osFile) StartSync()       {}
+func (osFile) SyncEarly() error { return nil }
 
 func (osFile) Share() error { return nil }
 

@@ -16,3 +16,7 @@ func (f osFile) StartSync() {
 		return unix.SyncFileRange(int(fd), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
 	})
 }
+
+func (f osFile) SyncEarly() error {
+	return f.control(func(fd uintptr) error { return unix.Fdatasync(int(fd)) })
+}

@@ -146,7 +146,8 @@ func (f osFile) Stat() (Stat, error) {
 	}, err
 }
 
-func (osFile) StartSync() {}
+func (osFile) StartSync()       {}
+func (osFile) SyncEarly() error { return nil }
 
 func (osFile) Share() error { return nil }
 

@@ -76,6 +76,8 @@ type File interface {
 	Sync() error
 	// StartSync begins to write changes out, and promises nothing.
 	StartSync()
+	// SyncEarly does some of the work of a later Sync, which may not report its failure again.
+	SyncEarly() error
 	// Stamp sets the time of change with the clock's full precision, if it may.
 	// Kernels use a tick of milliseconds, too coarse to tell versions apart.
 	Stamp()

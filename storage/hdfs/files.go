@@ -135,6 +135,7 @@ type file struct {
 func (file) Truncate(int64) error { return errors.ErrUnsupported }
 func (file) Lock(bool) error      { return errors.ErrUnsupported }
 func (file) StartSync()           {}
+func (file) SyncEarly() error     { return nil }
 func (file) Share() error         { return nil }
 
 // Stamp has nothing to do: no two files ever have the same number.

@@ -60,7 +60,7 @@ func cellSize(sequences []Sequence) int {
 }
 
 func (c *cells) reset(n int, o Options) {
-	log := min(bits.Len(uint(min(max(n, 256), o.Window)-1))-1, maxTableLog)
+	log := min(bits.Len(uint(min(max(n/2, 128), o.Window)-1)), maxTableLog)
 	c.shift, c.window, c.kind = uint(64-log), o.Window, cellSearch{}
 }
 

@@ -52,8 +52,8 @@ type Parser struct {
 
 	// Room for a trial.
 	sample  Block
-	methods [24]method
-	results [24]result
+	methods [28]method
+	results [28]result
 }
 
 // Parse calls emit for each block of src, in order. Empty data makes one empty block.

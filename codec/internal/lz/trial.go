@@ -13,6 +13,9 @@ type trial struct {
 	tried    []result
 }
 
+// everyByte finds the shortest matches in half the time of the chains.
+var everyByte = method{cells: cellSearches[1][0]}
+
 // leastSampled is the symbols in a sample. It has up to twice as many where there is more data to repay it.
 const leastSampled = 3 << 10
 
@@ -78,7 +81,8 @@ func (t *trial) choose() method {
 	t.goal = min(t.goal, known)
 	// The quick search hurries through data with few matches, and notices when there are more.
 	methods := t.methods[:0]
-	if 64*matches < n {
+	padded := cycles > 4*n && t.segment.padded()
+	if 64*matches < n && !padded {
 		if methods = append(methods, quick); t.suffices(quick) {
 			return quick
 		}
@@ -96,8 +100,8 @@ func (t *trial) choose() method {
 			return m
 		}
 	}
-	if t.Zlib > 0 && 64*matches < n && known > 2*n {
-		if m, ok := t.screen(methods, known); ok {
+	if t.Zlib > 0 && (64*matches < n || padded) && known > 2*n {
+		if m, ok := t.screen(append(methods, everyByte), known); ok {
 			return m
 		}
 	}
@@ -117,6 +121,9 @@ func (t *trial) choose() method {
 		}
 		methods = append(methods, method{cells: k})
 	}
+	if t.Zlib > 0 && 2*literals > n {
+		methods = append(methods, quick, everyByte)
+	}
 	for _, e := range [...]Effort{Quick, 1, 3, 5} {
 		if e < t.Effort && t.Effort < Optimal {
 			methods = append(methods, method{effort: e})
@@ -129,12 +136,11 @@ func (t *trial) choose() method {
 	return t.smallest()
 }
 
-// screen spares measuring a sample that is mostly literals. One look at each byte finds two
-// thirds of what zlib would gain there, so if that is little, the goal is known well enough.
+// screen spares measuring a sample that is mostly literals. One look at each byte finds
+// nearly all that zlib would gain there, so if that is little, the goal is known well enough.
 func (t *trial) screen(methods []method, known int) (method, bool) {
-	methods = append(methods, method{cells: cellSearches[1][0]})
-	gain := max(known-t.price(methods[len(methods)-1]), 0)
-	t.goal = known - 3*gain/2
+	gain := max(known-t.price(everyByte), 0)
+	t.goal = known - gain
 	if i := slices.IndexFunc(methods, t.suffices); i >= 0 && 16*gain < known {
 		return methods[i], true
 	}

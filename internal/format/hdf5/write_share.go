@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/datatype"
 	"github.com/ndslab/ndslab/internal/format/hdf5/heap"
@@ -178,7 +179,7 @@ type guestArray struct {
 
 type waitingChunk struct {
 	box   nd.Box
-	data  []byte
+	data  *exec.Buffer
 	mask  uint32
 	cells nd.Array
 }
@@ -221,10 +222,10 @@ func (a *guestArray) Put(chunk nd.Box, p *format.Payload) (func(context.Context)
 		return func(ctx context.Context) error { return a.guest.file.WriteAt(ctx, p.Parts[0].Data, a.guest.Base+addr) }, nil
 	}
 	e, err := a.entryFor(p)
-	data := make([]byte, e.Size)
+	data := exec.NewBuffer(e.Size)
 	a.encoded = append(a.encoded, waitingChunk{box: chunk.Clone(), data: data, mask: e.Mask})
 	return func(context.Context) error {
-		copy(data, p.Parts[0].Data)
+		copy(data.B, p.Parts[0].Data)
 		return nil
 	}, err
 }
@@ -252,7 +253,7 @@ func (a *guestArray) Need(ctx context.Context) (int64, error) {
 	err := a.storeValues(ctx, trial, a.unencoded, func(nd.Box, []byte) error { return nil })
 	need := trial.End()
 	for _, c := range a.encoded {
-		need += int64(len(c.data))
+		need += int64(len(c.data.B))
 	}
 	if need == 0 && len(a.unencoded) > 0 { // with no values they still need their turn
 		need = 1
@@ -263,7 +264,8 @@ func (a *guestArray) Need(ctx context.Context) (int64, error) {
 func (a *guestArray) Place(ctx context.Context, addr int64) error {
 	sink := a.guest.sinkAt(a.guest.file, addr)
 	for _, c := range a.encoded {
-		a.record(c.box, index.Entry{Addr: sink.Append(ctx, c.data), Size: int64(len(c.data)), Mask: c.mask})
+		a.record(c.box, index.Entry{Addr: sink.Append(ctx, c.data.B), Size: int64(len(c.data.B)), Mask: c.mask})
+		c.data.Free()
 	}
 	unencoded := a.unencoded
 	a.encoded, a.unencoded = nil, nil

@@ -142,6 +142,10 @@ func (w *sharedWrite) keyAround(box nd.Box) string {
 	return keyOf(grid.Chunk(grid.Index(box.Lo)))
 }
 
+// roundPerWorker is the cells that a worker encodes before they get a place. The disk
+// takes one round while the next is encoded, into the same memory.
+const roundPerWorker = 4 << 20
+
 // room is how many bytes may wait for a place, or travel at once. More would save
 // no time, since an exchange costs so much less than encoding them.
 func (w *sharedWrite) room() int64 { return min(w.options.Memory/4, 64<<20) }
@@ -191,7 +195,8 @@ func (s someChunks) Begin(ctx context.Context, box nd.Box) (_ format.Batch, err 
 func (w *sharedWrite) encodeMore(ctx context.Context) (int64, error) {
 	_, j := w.options.Job(ctx).Inner().Split(w.room())
 	info := w.out.Info()
-	most := max(w.room()/max(dense.Footprint(info.Type, nd.Shape(w.out.Layout().Grid)), 1), 1)
+	size := max(dense.Footprint(info.Type, nd.Shape(w.out.Layout().Grid)), 1<<10) // no buffer is much smaller
+	most := max(min(w.room()/size, int64(j.Tasks())*max(roundPerWorker/size, 4)), 1)
 	for {
 		if need, err := w.out.Need(ctx); err != nil || need > 0 || len(w.chunks) == 0 {
 			return need, err
