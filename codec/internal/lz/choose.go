@@ -70,7 +70,7 @@ func (p *Parser) nature() int {
 		return 16 * whole
 	case b.Noise:
 		return 8 * whole
-	case b.padded():
+	case b.rough():
 		return 12 * whole
 	}
 	return whole * b.bits / (len(b.Literals) + 4*len(b.Sequences))
@@ -93,12 +93,11 @@ func (p *Parser) deceives() bool {
 	return 8*small > 7*sampled
 }
 
-// padded says that a segment is noise between a few matches, as a low byte is in a chunk
-// that overhangs its array. The quick search never gets to hurry there.
-func (b *Block) padded() bool {
+// rough says that a segment is noise but for a few matches, as a low byte is in a chunk that overhangs its array.
+func (b *Block) rough() bool {
 	const sampled, step = 128, 16
 	n, small := len(b.Literals), 0
-	if n < len(b.Data)/4 || n <= max(sampled, 16*len(b.Sequences)) || n > 160*len(b.Sequences) || 2*b.bits < 15*n {
+	if n < len(b.Data)/4 || n <= max(sampled, 16*len(b.Sequences)) || 2*b.bits < 15*n {
 		return false
 	}
 	end := b.Literals[n-sampled-1:]

@@ -15,6 +15,8 @@ const (
 	stitchLog = 11
 	// leastStitched is the sequences that a match must replace.
 	leastStitched = 6
+	// After eager sequences with no stitch, only a few of many are tried.
+	eager = 16
 	// patience is the sequences in which a stitch must be found, for the search to go on.
 	patience = 512
 )
@@ -32,7 +34,9 @@ func (s *stitcher) stitch(sequences []Sequence, data []byte, start, window int) 
 		}
 		place := &s.ends[load64(src, at-4)*hashPrime>>(64-stitchLog)]
 		candidates := [...]int{s.last, at - int(*place)}
-		*place = uint32(at)
+		if *place = uint32(at); s.missed > eager && len(rest) > 8*eager && s.missed%leastStitched != 0 {
+			continue
+		}
 		// One run is much like another, so it is where they end that tells.
 		second := at + rest[0].size() + rest[1].size()
 		fourth := second + rest[2].size() + rest[3].size()
@@ -63,7 +67,7 @@ func differs(src unsafe.Pointer, at, distance int) uint64 {
 	return load64(src, at) ^ load64(src, at-distance)
 }
 
-func (s Sequence) size() int { return int(s.Literals + s.Length) }
+func (s *Sequence) size() int { return int(s.Literals + s.Length) }
 
 // shorten takes up to n bytes from the start of a sequence, and returns how many it could.
 func (s *Sequence) shorten(n uint32) uint32 {

@@ -9,7 +9,6 @@ type trial struct {
 	from, to int
 	goal     int // the bits with the effort asked for, or a guess at them
 	extra    int // the sample's part of what the chunk has spare
-	caution  int // the part of the tolerance to keep back
 	tried    []result
 }
 
@@ -37,9 +36,15 @@ func (t *trial) result(m method) result {
 }
 
 // suffices says whether a method comes close enough to the goal.
-func (t *trial) suffices(m method) bool { return t.price(m) <= t.limit() }
+func (t *trial) suffices(m method) bool { return t.price(m) <= t.limit(m) }
 
-func (t *trial) limit() int { return max(t.allowed(t.goal)+t.extra-t.goal*t.caution/whole, t.goal) }
+func (t *trial) limit(m method) int {
+	most := t.allowed(t.goal) + t.extra
+	if t.from < segmentSize && t.Effort > Quick && (m.cells.size == 0 || t.Repeats) {
+		most -= t.goal * 3 / whole // a harder search gains more as more lies behind
+	}
+	return max(most, t.goal)
+}
 
 // try chooses a method for the data from a segment on. That segment has had the
 // quick search, and has another if it needs it. It reports whether the method only just suffices.
@@ -53,15 +58,12 @@ func (p *Parser) try(data []byte, start, end int) (near bool) {
 	}
 	t := trial{Parser: p, data: data, from: from, to: end, goal: quick * c.share / whole, tried: append(p.results[:0], result{bits: quick})}
 	t.extra = quick * min(max(c.spare/2, -ahead/32), ahead/2) / max(ahead, 1)
-	if start == 0 && p.Effort > Quick {
-		t.caution = 3 // a harder search gains more as more lies behind
-	}
 	c.method = t.choose()
 	c.share = min(whole*t.goal/max(t.price(c.method), 1), whole)
 	if c.method != (method{}) && (t.price(c.method) < quick || !t.suffices(method{})) {
 		p.parse(s, c.method, data, start, end)
 	}
-	return 2*(t.price(c.method)-t.goal) > t.limit()-t.goal
+	return 2*(t.price(c.method)-t.goal) > t.limit(c.method)-t.goal
 }
 
 // choose returns the fastest method that suffices.
@@ -81,7 +83,7 @@ func (t *trial) choose() method {
 	t.goal = min(t.goal, known)
 	// The quick search hurries through data with few matches, and notices when there are more.
 	methods := t.methods[:0]
-	padded := cycles > 4*n && t.segment.padded()
+	padded := literals < 160*matches && t.segment.rough() // so the quick search never gets to hurry
 	if 64*matches < n && !padded {
 		if methods = append(methods, quick); t.suffices(quick) {
 			return quick
