@@ -40,6 +40,9 @@ func (j *Job) NewScratch(memory int64) *Scratch {
 	for size < 1<<20 && size*8 <= memory {
 		size *= 2
 	}
+	if memory >= 64*hugePage { // the kernel gives these much sooner
+		size = 4 * hugePage
+	}
 	return &Scratch{pageSize: size, room: memory/size - 1, secret: j.config.Secret, meter: newMeter(j.meter.total), pages: map[int64]*page{}}
 }
 

@@ -83,8 +83,12 @@ func (t *trial) choose() method {
 	t.goal = min(t.goal, known)
 	// The quick search hurries through data with few matches, and notices when there are more.
 	methods := t.methods[:0]
-	padded := literals < 160*matches && t.segment.rough() // so the quick search never gets to hurry
-	if 64*matches < n && !padded {
+	if m := (method{runs: runSearch{distance, shortestMatch}}); literals < 160*matches && t.segment.rough() && t.price(m) <= t.price(quick)+n/16 {
+		// It is noise between runs, which keep the quick search from hurrying.
+		t.goal = t.price(m)
+		return m
+	}
+	if 64*matches < n {
 		if methods = append(methods, quick); t.suffices(quick) {
 			return quick
 		}
@@ -102,7 +106,7 @@ func (t *trial) choose() method {
 			return m
 		}
 	}
-	if t.Zlib > 0 && (64*matches < n || padded) && known > 2*n {
+	if t.Zlib > 0 && 64*matches < n && known > 2*n {
 		if m, ok := t.screen(append(methods, everyByte), known); ok {
 			return m
 		}
