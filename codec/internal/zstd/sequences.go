@@ -1,6 +1,8 @@
 package zstd
 
 import (
+	"math"
+
 	"github.com/ndslab/ndslab/codec/internal/fault"
 	"github.com/ndslab/ndslab/codec/internal/lz"
 )
@@ -17,6 +19,7 @@ type sequences struct {
 	left     int // sequences still to decode
 	states   [3]int
 	recent   [3]int // offsets
+	nearTo   int    // an offset's value above this takes a short way, which pays only if nearly all do
 
 	// The sequence that is decoded but not yet copied. Its offset is recent[0].
 	literalLen, matchLen int
@@ -72,7 +75,10 @@ func (s *sequences) readHeader(src []byte) bool {
 			return false
 		}
 	}
-	s.stream, s.position = src, streamEnd(src)
+	s.stream, s.position, s.nearTo = src, streamEnd(src), math.MaxInt
+	if s.tables[offsetField].mostlyFar(s.logs[offsetField]) {
+		s.nearTo = lz.Spill + 2
+	}
 	for field, log := range s.logs {
 		s.position -= log
 		s.states[field] = low(bitsAt(src, s.position), uint8(log))

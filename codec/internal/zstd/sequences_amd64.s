@@ -24,6 +24,11 @@
 // VALUE turns entry into its base plus the low bits of AX, and drops them.
 #define VALUE(entry) RORXL $8, entry, CX; SHRQ $32, entry; BZHIL CX, AX, DX; SHRXQ CX, AX, AX; ADDL DX, entry
 
+// PLACES gives the end of the literals in AX, the match's place in BX, and its end in CX.
+#define PLACES \
+	LEAQ (FROM)(LITLEN*1), AX; CMPQ AX, lastFrom-8(SP); JG decoded; \
+	LEAQ (OUT)(LITLEN*1), BX; LEAQ (BX)(MATCHLEN*1), CX; CMPQ CX, lastOut-16(SP); JG decoded
+
 // func sequencesVector(s *sequences, patterns *lz.PatternTable) bool
 TEXT ·sequencesVector(SB), NOSPLIT, $16-17
 	MOVQ s+0(FP), S
@@ -74,6 +79,8 @@ loop:
 	ADVANCE(LITLEN, LIT_STATE(state_next), LIT)
 	VALUE(LITLEN); VALUE(MATCHLEN); VALUE(BX)
 	DECQ    sequences_left(S)
+	CMPQ    BX, sequences_nearTo(S)
+	JA      distant
 
 	// Choose the offset without branches, as sequences.repeat does.
 	LEAQ    -3(BX), AX
@@ -94,14 +101,7 @@ loop:
 	CMOVQCC AX, OFFSET
 	MOVQ    CX, sequences_recent+8(S)
 
-	// AX: the end of the literals. BX: the match's place. CX: its end.
-	LEAQ (FROM)(LITLEN*1), AX
-	CMPQ AX, lastFrom-8(SP)
-	JG   decoded
-	LEAQ (OUT)(LITLEN*1), BX
-	LEAQ (BX)(MATCHLEN*1), CX
-	CMPQ CX, lastOut-16(SP)
-	JG   decoded
+	PLACES
 	MOVQ BX, DX
 	SUBQ sequences_dst(S), DX
 	DECQ OFFSET
@@ -140,6 +140,30 @@ next:
 	CMPQ sequences_left(S), $1
 	JA   loop
 	JMP  stop
+
+distant:
+	MOVQ    sequences_recent+8(S), CX
+	MOVQ    CX, sequences_recent+16(S)
+	MOVQ    OFFSET, sequences_recent+8(S)
+	LEAQ    -3(BX), OFFSET
+	PLACES
+	MOVQ    BX, DX
+	SUBQ    OFFSET, DX
+	CMPQ    DX, sequences_dst(S)
+	JL      decoded
+	VMOVDQU (FROM), Y0
+	VMOVDQU Y0, (OUT)
+	CMPL    LITLEN, $32
+	JA      moreLiterals
+	CMPL    MATCHLEN, $16
+	JA      match
+	VMOVDQU (DX), X0
+	VMOVDQU X0, (BX)
+	MOVQ    AX, FROM
+	MOVQ    CX, OUT
+	CMPQ    sequences_left(S), $1
+	JA      loop
+	JMP     stop
 
 moreLiterals:
 	ADDQ    $32, FROM

@@ -3,6 +3,8 @@ package zstd
 import (
 	"math/bits"
 	"sync"
+
+	"github.com/ndslab/ndslab/codec/internal/lz"
 )
 
 // state is one of a finite-state entropy decoder. It stands for a value of base
@@ -39,6 +41,17 @@ func (t *stateTable) build(a *alphabet, d distribution) {
 		n := d.log + 1 - bits.Len32(rank|1)
 		t[i] = state{uint8(n), m.extra, uint16(rank<<(n&31) - size), m.base}
 	}
+}
+
+// mostlyFar judges a table of offsets by its first states, over which the symbols are spread.
+func (t *stateTable) mostlyFar(log int) bool {
+	sample, near := t[:min(1<<log, 64)], 0
+	for i := range sample {
+		if sample[i].base < lz.Spill {
+			near++
+		}
+	}
+	return 6*near <= len(sample)
 }
 
 // read builds the table that src describes. It returns the table's log and the
