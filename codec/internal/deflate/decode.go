@@ -197,6 +197,9 @@ func (d *Decoder) buildTables(litlen, dist []uint8) bool {
 		return false
 	}
 	d.walker.enter(&d.builder, true)
+	if pairs && worthFusing(litlen, dist) {
+		d.tables.fuse()
+	}
 	return true
 }
 
@@ -213,8 +216,8 @@ func (c *cursor) symbols(t *tables) error {
 		}
 		bits := c.bits
 		entry := t.litlen.lookup(bits, litlenBits)
-		c.skip(uint(entry))
 		if entry&entryLiteral != 0 {
+			c.skip(uint(entry))
 			n := int(entry >> 8 & 3)
 			if n > len(c.dst)-c.out {
 				return fault.ErrTooLarge
@@ -224,15 +227,13 @@ func (c *cursor) symbols(t *tables) error {
 			c.out += n
 			continue
 		} else if entry&^63 == entryEnd {
+			c.skip(uint(entry))
 			return nil
 		}
-		length := value(entry, bits)
-		bits = c.bits
-		far := t.dist.lookup(bits, distBits)
-		c.skip(uint(far))
-		distance := value(far, bits)
+		length, distance, taken := t.match(entry, bits)
+		c.skip(taken)
 		switch {
-		case (entry|far)&entrySpecial != 0:
+		case length == 0:
 			return corrupt("invalid code")
 		case distance > c.out:
 			return corrupt("a match starts before the data")

@@ -86,6 +86,8 @@ refill:
 	REFILL
 
 match:
+	TESTL $const_entryFused, ENTRY
+	JNZ   fused
 	TESTB $const_entrySpecial, ENTRY
 	JNZ   longLength
 
@@ -96,7 +98,32 @@ length:
 	ADDL  ENTRY, R15
 	SUBL  R15, COUNT
 	FETCH
+
+copy:
 	COPY_MATCH
+
+fused:
+	BZHIL   ENTRY, BITS, DISTANCE
+	MOVBLZX AH, DX
+	SHRXL   DX, DISTANCE, DISTANCE
+	SHRL    $(const_fusedShift-8), DX
+	LEAL    const_fusedBase(DX), LENGTH
+	MOVL    ENTRY, DX
+	SHRL    $16, DX
+	ADDL    DX, DISTANCE
+	MOVQ    OUT, R14
+	SUBQ    DISTANCE, R14
+	CMPQ    R14, START
+	JL      stop
+	SHRXQ   ENTRY, BITS, BITS
+	SUBL    ENTRY, COUNT
+	FETCH
+	CMPL    DISTANCE, LENGTH
+	JB      copy
+	VMOVDQU (R14), X0
+	VMOVDQU X0, (OUT)
+	ADDQ    LENGTH, OUT
+	JMP     loop
 
 longLength:
 	FOLLOW(BITS, const_litlenBits, 0)

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/ndslab/ndslab/internal/guard"
@@ -78,6 +79,50 @@ func TestLongBlocksOfLiteralsDecodeAsTheStandardLibraryDoes(t *testing.T) {
 	}
 }
 
+// cells is short matches of a few lengths, between a few values, as rounded floats are.
+func cells(r *rand.Rand, n int) (data []byte) {
+	size := 3 + r.IntN(6)
+	values := make([]byte, size<<(1+r.IntN(9)))
+	for i := range values {
+		values[i] = byte(r.Uint32())
+	}
+	for len(data) < n {
+		at := size * r.IntN(len(values)/size)
+		data = append(data, values[at:at+size]...)
+	}
+	return data
+}
+
+func TestShortMatchesDecodeAsTheStandardLibraryDoes(t *testing.T) {
+	check, r := judge(t), rand.New(rand.NewPCG(7, 8))
+	var e Encoder
+	var d Decoder
+	fused := 0
+	for range 60 {
+		data := cells(r, 1000+r.IntN(100_000))
+		ours := make([]byte, 2*len(data))
+		for _, src := range [][]byte{deflated(t, data, 6), ours[:e.Encode(ours, data, 4, nil)]} {
+			if _, _, err := d.Decode(make([]byte, len(data)), src); err != nil {
+				t.Fatal(err)
+			}
+			if slices.ContainsFunc(d.tables.litlen[:1<<litlenBits], isFused) {
+				fused++
+			}
+			check(t, src)
+			check(t, src[:r.IntN(len(src))])
+			src[r.IntN(len(src))] ^= 1 << r.IntN(8)
+			check(t, src)
+		}
+	}
+	if fused < 10 {
+		t.Errorf("only %d streams had fused entries", fused)
+	}
+}
+
+func isFused(entry uint32) bool {
+	return entry&(entryLiteral|entrySpecial) == 0 && fusedLength(entry) > 0
+}
+
 // Lanes that start within one of these codes never fall into step.
 func TestCodesOfOneLengthDecode(t *testing.T) {
 	check := judge(t)
@@ -107,8 +152,9 @@ func FuzzDecode(f *testing.F) {
 		f.Fatal(err)
 	}
 	literals := noisy(rand.New(rand.NewPCG(3, 4)), 8000)
+	short := cells(rand.New(rand.NewPCG(1, 1)), 20_000)
 	for _, level := range []int{flate.HuffmanOnly, 0, 1, 9} {
-		for _, data := range [][]byte{text, text[:60], bytes.Repeat(text[:level+3], 900), literals} {
+		for _, data := range [][]byte{text, text[:60], bytes.Repeat(text[:level+3], 900), literals, short} {
 			f.Add(deflated(f, data, level))
 		}
 	}

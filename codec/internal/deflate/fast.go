@@ -31,14 +31,12 @@ func (c *cursor) fastPortable(t *tables) {
 			}
 			continue
 		}
-		rest := bits >> (entry & 63)
-		far := t.dist.lookup(rest, distBits)
-		length, distance := value(entry, bits), value(far, rest)
-		if (entry|far)&entrySpecial != 0 || distance > out {
+		length, distance, taken := t.match(entry, bits)
+		if length == 0 || distance > out {
 			break
 		}
-		bits = rest >> (far & 63)
-		count -= uint(entry&63 + far&63)
+		bits >>= taken & 63
+		count -= taken
 		lz.SpillMatch(dst, out, distance, length)
 		out += length
 	}

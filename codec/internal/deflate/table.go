@@ -5,7 +5,7 @@ package deflate
 //	bits 0-5    how many bits to consume, extra bits included
 //	bit 6       special: a link to a subtable, the end of the block, or no code
 //	bit 7       literals
-//	bits 8-15   the number of literals (1 or 2), a link's index bits, or else the code's own bits
+//	bits 8-15   the number of literals (1 or 2), a link's index bits, or else the code's own bits; see also [entryFused]
 //	bits 16-31  the literals, a subtable's offset, or the least length or distance
 //
 // Subtables follow the main table, and are all as wide as the longest code needs.
@@ -161,5 +161,5 @@ func (t *table) lookup(bits uint64, mainBits uint) uint32 {
 
 // value is the length or distance that an entry and its extra bits stand for.
 func value(entry uint32, bits uint64) int {
-	return int(entry>>16) + int(bits&(1<<(entry&63)-1)>>(entry>>8&63))
+	return int(entry>>16) + int(bits&(1<<(entry&63)-1)>>(entry>>8&31))
 }
