@@ -137,7 +137,9 @@ func (s *store) probe(ctx context.Context, key string) (support, error) {
 	err := put(condition{ifMatch: new(`"00000000000000000000000000000000"`)})
 	if err == nil { // MinIO has passed over If-Match where there is no object
 		err = put(condition{ifNoneMatch: new("*")})
-		_ = s.DeleteObject(context.WithoutCancel(ctx), draft.Key) // at worst a leftover for vacuum
+		// It also drops the connection after a refusal. If every try fails, vacuum finds the leftover.
+		always := context.WithoutCancel(ctx)
+		_ = s.Policy.Retry(always, func() error { return s.DeleteObject(always, draft.Key) })
 	}
 	found := ignored
 	switch {
