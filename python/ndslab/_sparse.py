@@ -182,7 +182,7 @@ def _ranges(given: object) -> list[object]:
         return list(given.tolist())
     if isinstance(given, tuple | str | bytes) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
         return [_range(given)]
-    return [_range(item) for item in given]
+    return [item if type(item) is int else _range(item) for item in given]
 
 
 def _range(item: object) -> object:

@@ -46,6 +46,7 @@ type Filter struct {
 	coding  column.Coding
 	outside bool // it accepts the values that are not in the set
 	numbers numberSet
+	sieve   sieve // of numbers, if they are more than a few
 	texts   textSet
 }
 
@@ -62,6 +63,9 @@ func Compile(c format.Cond, schema *format.Schema) *Filter {
 		f.numbers = newNumberSet(c, f.coding)
 	} else {
 		f.texts = newTextSet(c)
+	}
+	if len(f.numbers) > fewSpans {
+		f.sieve = newSieve(f.numbers)
 	}
 	return f
 }
@@ -223,7 +227,7 @@ func (f *Filter) test(live column.Bitmap, col *column.Column, summary Summary, s
 	case len(set) > fewSpans:
 		live.Keep(func(i int) bool {
 			key := f.coding.Key(col.Cell(i))
-			return (set.judge(key, key) == All) != f.outside
+			return (f.sieve.passes(key) && set.judge(key, key) == All) != f.outside
 		})
 	default:
 		missed := s.Get(live)
