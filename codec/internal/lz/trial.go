@@ -143,10 +143,10 @@ func (t *trial) choose() method {
 }
 
 // screen spares measuring a sample that is mostly literals. One look at each byte finds
-// nearly all that zlib would gain there, so if that is little, the goal is known well enough.
+// most of what zlib would gain there, so if that is little, the goal is known well enough.
 func (t *trial) screen(methods []method, known int) (method, bool) {
 	gain := max(known-t.price(everyByte), 0)
-	t.goal = known - gain
+	t.goal = known - gain*5/4
 	if i := slices.IndexFunc(methods, t.suffices); i >= 0 && 16*gain < known {
 		return methods[i], true
 	}
