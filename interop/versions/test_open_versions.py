@@ -179,6 +179,30 @@ def test_reading_beside_an_swmr_writer(compression):
     assert first[2] == 2
 
 
+SHORT_RUNS = """
+import h5py, numpy as np
+for run in range(200):
+    with h5py.File(f"{run}.h5", "w", libver="latest") as f:
+        x = f.create_dataset("x", data=np.arange(3), maxshape=(None,), chunks=(16,))
+        f.swmr_mode = True
+        print(f"{run}.h5/x", flush=True)
+        for i in range(3, 60):
+            x.resize((i + 1,))
+            x[i] = i
+            x.flush()
+"""
+
+
+def test_an_swmr_writer_that_finishes_during_a_read_has_changed_nothing():
+    with subprocess.Popen([sys.executable, "-c", SHORT_RUNS], stdout=subprocess.PIPE, text=True) as writer:
+        for location in map(str.strip, writer.stdout):
+            first = x = ndslab.open(location)
+            while len(x) < 60:
+                x = ndslab.open(location)
+                assert first[2] == x[2] == 2
+    assert writer.returncode == 0
+
+
 @pytest.mark.parametrize(("at", "words"), [(500, "from 1000 .* to 2000"), (1500, "vacuumed.* 2000")])
 def test_a_time_with_no_state(at, words):
     ndslab.save("a.tdb", [1], at=1000)

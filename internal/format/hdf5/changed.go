@@ -32,11 +32,12 @@ type watch struct {
 
 	mu         sync.Mutex
 	seen       storage.State
-	atRest     bool        // no writer was at work when it was seen
-	generation int64       // of its record then
-	length     int64       // its size then, but for that record
-	present    *file       // the file as it was then, or nil
-	rewritten  atomic.Bool // values may have been replaced where they lay
+	after      storage.State // once its superblock had been read, by when a writer may have finished
+	atRest     bool          // no writer was at work when it was seen
+	generation int64         // of its record then
+	length     int64         // its size then, but for that record
+	present    *file         // the file as it was then, or nil
+	rewritten  atomic.Bool   // values may have been replaced where they lay
 }
 
 // atRest reports whether the file shows no sign of a writer at work.
@@ -68,15 +69,21 @@ func (f *file) reopen(ctx context.Context, state storage.State) (*file, error) {
 	if err := now.readSuperblock(ctx, f.reader, state.Size); err != nil {
 		return nil, err
 	}
+	after, err := w.Now(ctx)
+	if err != nil {
+		return nil, err
+	}
 	// No metadata tells of cells that were overwritten where they lay. A file that
 	// was written to and has not grown may have had any of them replaced.
 	// ndslab itself overwrites none, and leaves a record of a later generation.
 	ours := now.tail.Busy || now.tail.Generation > w.generation
-	if w.atRest && state != w.seen && now.length(state) <= w.length && !now.source.Live && !ours {
+	written := state != w.seen && state != w.after
+	if w.atRest && written && now.length(state) <= w.length && !now.source.Live && !ours {
 		w.rewritten.Store(true)
 	}
 	w.generation, w.length = now.tail.Generation, now.length(state)
-	w.seen, w.atRest, w.present = state, now.atRest(state.Size), nil
+	w.seen, w.after = state, after
+	w.atRest, w.present = now.atRest(state.Size), nil
 	if settled {
 		w.present = now
 	}

@@ -37,6 +37,7 @@ func (f *file) open(ctx context.Context, metadata format.ReaderAt) error {
 	f.watch.generation, f.watch.length = f.tail.Generation, f.length(changes.Opened)
 	// After a change meanwhile, the record may be newer than the pages that were read before it.
 	now, failure := changes.Now(ctx)
+	f.watch.after = now
 	if now == changes.Opened {
 		f.watch.complete = max(f.tail.Generation-int64(wire.Flag(f.tail.Busy, 1)), 0)
 	}
