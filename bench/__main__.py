@@ -1,6 +1,7 @@
 """Times ndslab beside its peers. Results are kept beside the data, and --publish puts them in the docs."""
 
 import argparse
+import compileall
 import dataclasses
 import fnmatch
 import importlib
@@ -34,6 +35,7 @@ def main() -> None:
     if not options.no_build:
         native.build_library()
         native.build_command()
+    compileall.compile_dir(native.PACKAGE, quiet=1)  # as pip does, and has done for the peers
     for module in MODULES:
         importlib.import_module(f"bench.{module}")
     from . import race, report, scaling

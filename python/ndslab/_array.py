@@ -18,7 +18,7 @@ from ._object import Object
 from ._progress import Progress
 from ._reduce import Op, Valid, reduce
 from ._select import select
-from ._types import Cells, from_wire
+from ._types import Cells, from_wire, has_mask
 from .errors import ConvertError, InvalidError
 
 _read_fill = Function("ndslab_read_fill", c_uint64, c_void_p, c_size_t, POINTER(Bytes))
@@ -155,7 +155,7 @@ class Array(Object, kind=1):
         if out is not None:
             if not isinstance(out, np.ndarray):
                 raise TypeError(f"out must be a NumPy array, not {out.__class__.__name__}")
-            masks = type.nullable and np.ma.isMaskedArray(out)
+            masks = type.nullable and has_mask(out)
             if dtype is not None and out.dtype != type.dtype.base:
                 raise InvalidError(f"out has dtype {out.dtype}, not the {type.dtype} that was asked for")
             if out.dtype != type.dtype.base or masks != type.nullable:

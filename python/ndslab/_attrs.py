@@ -14,7 +14,7 @@ import numpy as np
 from ._abi import Function, Handle, decode, encode, release
 from ._data import Data, to_cells
 from ._infer import as_array, type_of_array
-from ._types import Cells, Text, parse
+from ._types import Cells, Text, has_mask, parse
 from .errors import Error, NoObjectError
 
 
@@ -73,7 +73,7 @@ def _value(attr: Attr) -> Any:
         values = data.values()
     except Error as error:
         return error
-    if values.dtype.kind in "SU" and not np.ma.isMaskedArray(values):
+    if values.dtype.kind in "SU" and not has_mask(values):
         texts = [text if isinstance(text, str) else decode(text) for text in values.ravel().tolist()]
         values = np.array(texts, Text("str").dtype).reshape(values.shape)
     return values if values.ndim else values[()]

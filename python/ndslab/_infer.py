@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ._types import Cells, List, Nullable, Record, Text, Type, Vector, offsets, require_extended_precision
+from ._types import Cells, List, Nullable, Record, Text, Type, Vector, has_mask, offsets, require_extended_precision
 from .errors import ConvertError, UnsupportedError
 
 
@@ -24,7 +24,8 @@ def type_of_array(array: Cells, like: Type | None = None) -> Type:
     """The type of an array's cells. `like` is the type that it is written to, which says what objects are."""
     if type(array) is np.ndarray and array.dtype.kind in "biufc" and array.dtype.metadata is None:
         return _number(array.dtype)
-    return _type(array.dtype, np.ma.getdata(array), np.ma.isMaskedArray(array), like)
+    masked = has_mask(array)
+    return _type(array.dtype, np.ma.getdata(array) if masked else array, masked, like)
 
 
 @functools.cache
@@ -96,12 +97,12 @@ def _object_type(dtype: np.dtype[Any], data: Cells | None) -> Type:
 def _holds_masks(value: object, depth: int) -> bool:
     if isinstance(value, list | tuple):
         return depth > 1 and any(_holds_masks(item, depth - 1) for item in value)
-    return np.ma.is_masked(value)
+    return has_mask(value) and np.ma.is_masked(value)
 
 
 def as_array(value: object) -> Cells:
     """`value` as an array. Python's strings keep their lengths, and its integers every digit."""
-    if value is np.ma.masked:
+    if has_mask(value) and value is np.ma.masked:
         return np.ma.MaskedArray(0, True, np.uint8)
     if hasattr(value, "__array__"):
         return np.asanyarray(value)

@@ -13,7 +13,7 @@ from ._data import allocate, receive
 from ._index import Selection
 from ._lookup import Lookup, Pick
 from ._object import Opened
-from ._types import Cells, Type
+from ._types import Cells, Type, has_mask
 from .errors import InvalidError
 
 _RESULT = (c_void_p, c_size_t, POINTER(Bytes))
@@ -63,7 +63,7 @@ def _check(out: Cells, shape: Sequence[int], cell: Type) -> None:
 
 def _fill(out: Cells, function: Function, args: tuple[object, ...], shape: Sequence[int], cell: Type) -> Cells:
     _check(out, shape, cell)
-    if cell.plain and out.flags.c_contiguous and out.dtype == cell.raw.base and not np.ma.isMaskedArray(out):
+    if cell.plain and out.flags.c_contiguous and out.dtype == cell.raw.base and not has_mask(out):
         function(*args, out.ctypes.data, out.nbytes, None)
     else:
         out[...] = receive(function, args, shape, cell)

@@ -13,7 +13,7 @@ from ._attrs import Attr, AttrList
 from ._data import Data, to_cells
 from ._infer import as_array, type_of_array
 from ._options import WriteOptions, lengths, words
-from ._types import Cells, Nullable, Type, Vector, exactly
+from ._types import Cells, Nullable, Type, Vector, exactly, has_mask
 
 Lengths: TypeAlias = int | Sequence[int]
 
@@ -59,7 +59,7 @@ def values_for(value: object, stored: Type | None) -> tuple[Cells, Type]:
         values = as_array(value)
         return values, type_of_array(values)
     dtype = stored.dtype.base
-    if value is np.ma.masked:
+    if has_mask(value) and value is np.ma.masked:
         values = np.ma.MaskedArray(np.zeros(stored.dtype.shape, dtype), True)
     elif hasattr(value, "__array__"):
         values = as_array(value)

@@ -11,6 +11,7 @@ import functools
 import itertools
 import json
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -21,6 +22,12 @@ from ._abi import decode, to_json
 from .errors import ConvertError, UnsupportedError
 
 Cells: TypeAlias = NDArray[Any]
+
+
+def has_mask(value: object) -> bool:
+    """Whether it is a masked array. NumPy takes 8 ms to import `numpy.ma`, which most programs never need."""
+    return "numpy.ma" in sys.modules and np.ma.isMaskedArray(value)
+
 
 _SPAN = np.dtype([("offset", "<u8"), ("size", "<u8")])
 
@@ -165,7 +172,7 @@ class List(Type):
         dtype = self.item.dtype
         if isinstance(value, bytes) and dtype.itemsize == 1:
             return np.frombuffer(value, dtype)
-        if dtype.kind == "O" and not np.ma.isMaskedArray(value):
+        if dtype.kind == "O" and not has_mask(value):
             return _objects(value, (len(value),), dtype)
         items = exactly(value, dtype.base)
         if (items.shape[1:] != dtype.shape and items.size) or items.ndim == 0:

@@ -22,7 +22,7 @@ from ._object import Opened
 from ._options import Location, WriteOptions, destination_bytes, encode_options, lengths, location_bytes
 from ._progress import Progress
 from ._spec import Extras, LayoutOptions, Lengths, data_for, take_layout, values_for
-from ._types import Cells, Type, parse
+from ._types import Cells, Type, has_mask, parse
 from .errors import ForkError, InvalidError
 
 # The parameters that describe a new array, after those that say where it goes.
@@ -182,7 +182,7 @@ def save_args(
     keywords: dict[str, Any],
 ) -> tuple[object, ...]:
     """The arguments for `SAVE`."""
-    stored = None if dtype is None else type_of_dtype(dtype, np.ma.isMaskedArray(data))
+    stored = None if dtype is None else type_of_dtype(dtype, has_mask(data))
     cells = data_for(data, stored)
     layout = take_layout(keywords, cells.rank, chunks, codec)
     options = encode_options(keywords, **layout, type=stored and stored.wire)

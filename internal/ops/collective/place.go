@@ -12,12 +12,6 @@ import (
 	"github.com/ndslab/ndslab/nd"
 )
 
-// piece is some cells of a chunk, in the array's type, on their way to the rank that writes it.
-type piece struct {
-	Box        nd.Box
-	Data, Heap []byte
-}
-
 // place writes this rank's share, a wave at a time.
 func (w *sharedWrite) place(ctx context.Context, message []byte) error {
 	for wave := 0; wave == 0 || wave < w.share.Waves; wave++ {
@@ -68,36 +62,25 @@ func (w *sharedWrite) named(err error) error {
 
 // dispatch sends away the cells of a wave that other ranks will write.
 func (w *sharedWrite) dispatch(ctx context.Context, wave int, send [][]byte) (err error) {
-	pieces := map[int][]piece{}
-	add := func(to int, box nd.Box, fill func(dst nd.Array) error) error {
-		cells := nd.New(w.out.Info().Type, box.Shape())
-		err := fill(cells)
-		p := piece{Box: box, Data: cells.Data}
-		if cells.Heap != nil {
-			p.Heap = cells.Heap.Bytes
-		}
-		pieces[to] = append(pieces[to], p)
-		return w.named(err)
-	}
+	parcels := map[int][]outgoing{}
 	for _, r := range w.share.Routes {
 		if r.Wave != wave {
 			continue
 		}
 		if mine := w.share.Block; w.share.Gives && r.Owner != w.comm.Rank() && mine.Overlaps(r.Chunk) {
 			box := mine.Intersect(r.Chunk)
-			err = add(r.Owner, box, func(dst nd.Array) error { return nd.Copy(dst, w.cells.Slice(box.Within(mine.Lo))) })
+			fill := func(dst nd.Array) error { return nd.Copy(dst, w.cells.Slice(box.Within(mine.Lo))) }
+			parcels[r.Owner] = append(parcels[r.Owner], outgoing{box, fill})
 		}
-		if err == nil && w.old.Lo != nil && w.old.Overlaps(r.Chunk) {
+		if w.old.Lo != nil && w.old.Overlaps(r.Chunk) {
 			box := w.old.Intersect(r.Chunk)
-			err = add(r.Owner, box, func(dst nd.Array) error { return w.tx.Job(ctx).Inner().Read(ctx, w.stored, box.Selection(), dst) })
-		}
-		if err != nil {
-			return err
+			fill := func(dst nd.Array) error { return w.tx.Job(ctx).Inner().Read(ctx, w.stored, box.Selection(), dst) }
+			parcels[r.Owner] = append(parcels[r.Owner], outgoing{box, fill})
 		}
 	}
-	for to := range pieces {
-		if send[to], err = encode(pieces[to]); err != nil {
-			return err
+	for to, parcel := range parcels {
+		if send[to], err = pack(w.out.Info().Type, parcel); err != nil {
+			return w.named(err)
 		}
 	}
 	return nil
@@ -107,15 +90,12 @@ func (w *sharedWrite) dispatch(ctx context.Context, wave int, send [][]byte) (er
 func (w *sharedWrite) receive(wave int, messages [][]byte) error {
 	w.pieces = map[string][]piece{}
 	for _, message := range messages {
-		if len(message) == 0 {
-			continue
-		}
-		var pieces []piece
-		if err := decode(message, &pieces); err != nil {
+		pieces, err := unpack(w.out.Info().Type, message)
+		if err != nil {
 			return err
 		}
 		for _, p := range pieces {
-			key := w.keyAround(p.Box)
+			key := w.keyAround(p.box)
 			w.pieces[key] = append(w.pieces[key], p)
 		}
 	}
@@ -165,11 +145,7 @@ func (w *sharedWrite) gather(box nd.Box, dst nd.Array) error {
 			}
 		}
 		for _, p := range w.pieces[w.keyAround(box)] {
-			cells := nd.Wrap(info.Type, p.Box.Shape(), p.Data)
-			if cells.Heap != nil {
-				cells.Heap.Bytes = p.Heap
-			}
-			if err := nd.Copy(dst.Slice(p.Box.Within(box.Lo)), cells); err != nil {
+			if err := nd.Copy(dst.Slice(p.box.Within(box.Lo)), p.cells); err != nil {
 				return w.named(err)
 			}
 		}
