@@ -11,6 +11,7 @@ const (
 	classBits      = 3
 	smallestBuffer = 1 << 9
 	hugePage       = 2 << 20
+	largeBuffer    = 256 << 10 // from here on, a few fill a huge page
 )
 
 var buffers [64 << classBits]sync.Pool
@@ -29,7 +30,7 @@ func NewBuffer(n int64) *Buffer {
 	b, ok := buffers[class].Get().(*Buffer)
 	if !ok {
 		b = &Buffer{B: make([]byte, (last>>shift+1)<<shift), class: class}
-		if len(b.B) >= hugePage {
+		if len(b.B) >= largeBuffer {
 			adviseHugePages(b.B)
 		}
 	}

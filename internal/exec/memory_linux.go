@@ -43,8 +43,10 @@ func canMap(n int) bool {
 	return err == nil && unix.Munmap(b) == nil
 }
 
-// adviseHugePages makes the first touch of fresh memory about four times as fast.
+// adviseHugePages makes the first touch of fresh memory about four times as fast. It takes in
+// the whole pages that b lies in, since Go gives the rest of them to the next buffers.
 func adviseHugePages(b []byte) {
-	skip := -uintptr(unsafe.Pointer(&b[0])) % uintptr(os.Getpagesize())
-	_ = unix.Madvise(b[skip:], unix.MADV_HUGEPAGE) // only a hint
+	first := uintptr(unsafe.Pointer(&b[0]))
+	start, end := first&^(hugePage-1), (first+uintptr(len(b))+hugePage-1)&^(hugePage-1)
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_HUGEPAGE) // only a hint
 }

@@ -82,7 +82,7 @@ func (OS) SyncDir(name string) error {
 	dir, err := os.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NONBLOCK, 0)
 	if err == nil {
 		defer dir.Close()
-		err = dir.Sync()
+		err = osFile{dir}.Sync()
 	}
 	// Some file systems can't sync a folder, and nobody can sync one that may
 	// be written but not read. Nothing more can be done for either.
