@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"regexp"
-	"runtime/debug"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -75,8 +74,7 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 		if key := os.Getenv("NDSLAB_KEY"); key != "" && c.opts.Key == nil {
 			c.opts.Key = []byte(key)
 		}
-		// Garbage must not pile up beyond the budget. The rest is for the runtime itself.
-		debug.SetMemoryLimit(cmp.Or(c.opts.Memory, exec.DefaultMemory()) + 12<<20)
+		paceCollector(cmp.Or(c.opts.Memory, exec.DefaultMemory()))
 		c.args, c.opts.Decode = args, c.opts.Decode || cmd.Name() == "plot" && !c.opts.Raw
 		if output := f.Lookup("output"); output != nil {
 			if err := c.spareSources(cmd.Context(), output.Value.String()); err != nil {
