@@ -3,6 +3,7 @@ package zstd
 import (
 	"math/bits"
 	"sync"
+	"unsafe"
 
 	"github.com/ndslab/ndslab/codec/internal/lz"
 )
@@ -10,6 +11,7 @@ import (
 // state is one of a finite-state entropy decoder. It stands for a value of base
 // plus extra bits from the stream, and leads to state next plus more bits.
 type state struct {
+	_           [0]uint64 // aligns it for word
 	bits, extra uint8
 	next        uint16
 	base        uint32
@@ -25,21 +27,36 @@ var predefinedStates = sync.OnceValue(func() *[3]stateTable {
 	return tables
 })
 
+// transitions has the bits and next of a state by its rank, which counts from its symbol's
+// share to twice that. Those for a table of n states start at 2n.
+var transitions = sync.OnceValue(func() *[4 << maxTableLog]state {
+	all := new([4 << maxTableLog]state)
+	for log := range maxTableLog + 1 {
+		for rank := 1; rank < 2<<log; rank++ {
+			n := log + 1 - bits.Len(uint(rank))
+			all[2<<log+rank] = state{bits: uint8(n), next: uint16(rank<<n - 1<<log)}
+		}
+	}
+	return all
+})
+
+// word lets two halves of a state be joined in one step.
+func (s *state) word() *uint64 { return (*uint64)(unsafe.Pointer(s)) }
+
 func (t *stateTable) build(a *alphabet, d distribution) {
 	var symbols [1 << maxTableLog]uint8
 	d.spread(&symbols)
-	// Until a symbol's states are all made, next counts from its share to twice that.
-	var model [64]state
+	var values [64]state
+	var ranks [64]uint32
 	for symbol, share := range d.shares {
-		model[symbol] = state{extra: a.extra[symbol], base: a.base[symbol], next: uint16(max(share, 1))}
+		values[symbol] = state{extra: a.extra[symbol], base: a.base[symbol]}
+		ranks[symbol] = 2<<d.log + uint32(max(share, 1))
 	}
-	size := uint32(1) << d.log
-	for i, symbol := range symbols[:size] {
-		m := &model[symbol&63]
-		rank := uint32(m.next)
-		m.next++
-		n := d.log + 1 - bits.Len32(rank|1)
-		t[i] = state{uint8(n), m.extra, uint16(rank<<(n&31) - size), m.base}
+	steps := transitions()
+	for i, symbol := range symbols[:1<<d.log] {
+		rank := ranks[symbol&63]
+		ranks[symbol&63] = rank + 1
+		*t[i].word() = *values[symbol&63].word() | *steps[rank%uint32(len(steps))].word()
 	}
 }
 
