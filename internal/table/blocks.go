@@ -34,6 +34,16 @@ func (f *csvFile) records(text io.Reader, skipped int) (*records, error) {
 	return r, nil
 }
 
+// blockRecords is records for a block of whole rows.
+func (f *csvFile) blockRecords(block []byte, skipped int) (*records, error) {
+	if !f.header || skipped != f.start-1 {
+		if r := bareRecords(block, f.CSV.Separator, skipped); r != nil {
+			return r, nil
+		}
+	}
+	return f.records(bytes.NewReader(block), skipped)
+}
+
 // eachBlock cuts the rows into blocks, which work takes on all cores. What it returns is called in the file's order.
 func (f *csvFile) eachBlock(work func(*records) (finish func() error)) error {
 	in, err := f.body()
@@ -53,7 +63,7 @@ func (f *csvFile) eachBlock(work func(*records) (finish func() error)) error {
 				if len(block) == 0 {
 					return func() error { return nil }, nil
 				}
-				r, err := f.records(bytes.NewReader(block), skipped)
+				r, err := f.blockRecords(block, skipped)
 				if err != nil {
 					return func() error { return err }, nil //nolint:nilerr // it is reported in its turn
 				}

@@ -57,15 +57,15 @@ type column struct {
 // tally is what a column's cells are like.
 type tally struct {
 	cells, nulls int64
-	blank        bool          // a cell is empty
-	suited       [ways]int64   // how many cells each way can read
-	unsuited     [ways]example // the first that it cannot
-	ambiguous    example       // the first that two ways read differently
-	numberlike   int64         // cells that no way reads, but that have digits and no letters
-	forms        [2]form       // of its numbers, read as asPoint and asComma
-	rounded      [2]example    // the first whole number that float64 would change, read each way
-	clock        bool          // a date has a time of day
-	decimals     int           // of a second
+	blank        bool             // a cell is empty
+	suiting      [1 << ways]int64 // how many cells each set of ways can read, and no other
+	unsuited     [ways]example    // the first that it cannot
+	ambiguous    example          // the first that two ways read differently
+	numberlike   int64            // cells that no way reads, but that have digits and no letters
+	forms        [2]form          // of its numbers, read as asPoint and asComma
+	rounded      [2]example       // the first whole number that float64 would change, read each way
+	clock        bool             // a date has a time of day
+	decimals     int              // of a second
 }
 
 // valueType is the type that the cells' text must spell.
@@ -114,7 +114,7 @@ func (c *column) isNull(cell string) bool {
 	case c.reading == asText:
 		return cell == "" && (c.Nullable || c.blankIsNull())
 	}
-	if cell = strings.TrimSpace(cell); cell == "" || len(cell) > 4 || isDigit(cell[0]) {
+	if cell = trim(cell); cell == "" || len(cell) > 4 || isDigit(cell[0]) {
 		return cell == ""
 	}
 	return slices.ContainsFunc(nullWords, func(word string) bool { return strings.EqualFold(word, cell) })
@@ -142,7 +142,7 @@ func (c *column) see(cell string, line int) error {
 		return nil
 	}
 	c.cells++
-	suits, differ := c.try(strings.TrimSpace(cell))
+	suits, differ := c.try(trim(cell))
 	if differ {
 		c.ambiguous.note(cell, line)
 	}
@@ -151,11 +151,11 @@ func (c *column) see(cell string, line int) error {
 			c.rounded[i].note(cell, line)
 		}
 	}
-	for way := range ways {
-		if suits&(1<<way) != 0 {
-			c.suited[way]++
-		} else {
-			c.unsuited[way].note(cell, line)
+	if c.suiting[suits]++; c.suiting[suits] == 1 {
+		for way := range ways {
+			if suits&(1<<way) == 0 {
+				c.unsuited[way].note(cell, line)
+			}
 		}
 	}
 	if suits != 0 {
@@ -208,9 +208,19 @@ func when(ok bool, r reading) reading {
 	return 0
 }
 
+// suited is how many cells each way can read.
+func (t *tally) suited() (counts [ways]int64) {
+	for set, n := range t.suiting {
+		for way := range ways {
+			counts[way] += n * int64(set>>way&1)
+		}
+	}
+	return counts
+}
+
 // fitting is the ways that read every cell.
 func (c *column) fitting() (fit reading) {
-	for way, n := range c.suited {
+	for way, n := range c.suited() {
 		fit |= when(n == c.cells, 1<<way)
 	}
 	return fit & c.allowed
@@ -269,12 +279,13 @@ func (c *column) settle(hint reading) error {
 // strays refuses a column that is text only for a few of its cells, since those are likely mistakes.
 func (c *column) strays() error {
 	best := bits.TrailingZeros8(uint8(c.allowed))
-	for way, n := range c.suited {
-		if n > c.suited[best] {
+	counts := c.suited()
+	for way, n := range counts {
+		if n > counts[best] {
 			best = way
 		}
 	}
-	way, suited := reading(1)<<best, c.suited[best]
+	way, suited := reading(1)<<best, counts[best]
 	kind := map[reading]string{
 		asPoint: "a number", asComma: "a number", asDayFirst: "a date", asMonthFirst: "a date", asBool: "true or false", asDuration: "a duration such as 90s",
 	}[way]

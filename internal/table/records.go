@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding"
@@ -49,7 +48,8 @@ type records struct {
 	ctx     context.Context
 	in      io.Reader
 	csv     *csv.Reader
-	skipped int // lines before in
+	skipped int       // lines before in
+	bare    *bareRows // stands in for csv, if it is set
 
 	// encoding/csv does not say which cells were quoted, so the text is kept from the current row on.
 	raw       []byte
@@ -92,6 +92,10 @@ func (r *records) Read(p []byte) (int, error) {
 
 // next makes cells the next row's, without the spaces around those that were not quoted.
 func (r *records) next() (err error) {
+	if r.bare != nil {
+		r.cells, r.gap, err = r.bare.next(r.cells)
+		return err
+	}
 	first := 0
 	for empty := true; empty; {
 		done := r.raw[:r.csv.InputOffset()-r.offset]
@@ -108,7 +112,7 @@ func (r *records) next() (err error) {
 		}
 		r.hasQuotes = bytes.IndexByte(r.raw[:r.csv.InputOffset()-r.offset], '"') >= 0
 		for i, cell := range r.cells {
-			if bare := strings.TrimSpace(cell); len(bare) != len(cell) && !r.quoted(i) {
+			if bare := trim(cell); len(bare) != len(cell) && !r.quoted(i) {
 				r.cells[i] = bare
 			}
 			empty = empty && r.cells[i] == ""
@@ -135,6 +139,9 @@ func (r *records) quoted(cell int) bool {
 
 // line is where the current row starts, from 1.
 func (r *records) line() int {
+	if r.bare != nil {
+		return r.bare.line
+	}
 	line, _ := r.csv.FieldPos(0)
 	return r.skipped + line
 }

@@ -80,8 +80,10 @@ func (t *tally) merge(later *tally) {
 	t.clock = t.clock || later.clock
 	t.decimals = max(t.decimals, later.decimals)
 	t.ambiguous = cmp.Or(t.ambiguous, later.ambiguous)
+	for set, n := range later.suiting {
+		t.suiting[set] += n
+	}
 	for way := range ways {
-		t.suited[way] += later.suited[way]
 		t.unsuited[way] = cmp.Or(t.unsuited[way], later.unsuited[way])
 	}
 	for i := range t.forms {

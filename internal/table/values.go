@@ -35,6 +35,14 @@ func (f form) isName() bool {
 
 func isDigit(b byte) bool { return b >= '0' && b <= '9' }
 
+// trim is strings.TrimSpace, without the call for a cell that starts and ends with digits, as most do.
+func trim(cell string) string {
+	if cell != "" && cell[0]-'0' < 10 && cell[len(cell)-1]-'0' < 10 {
+		return cell
+	}
+	return strings.TrimSpace(cell)
+}
+
 func digitsEnd(s string, i int) int {
 	for i < len(s) && isDigit(s[i]) {
 		i++
@@ -288,26 +296,36 @@ func (c *column) add(to array.Builder, cell string) bool {
 		to.AppendString(cell)
 		return true
 	case *array.BooleanBuilder:
-		v, ok := parseBool(strings.TrimSpace(cell), c.stated)
+		v, ok := parseBool(trim(cell), c.stated)
 		to.Append(v)
 		return ok
 	case *array.DurationBuilder:
-		v, ok := parseDuration(strings.TrimSpace(cell))
+		v, ok := parseDuration(trim(cell))
 		to.Append(arrow.Duration(v))
 		return ok
 	}
 	if c.reading&asDate != 0 {
-		return c.addMoment(to, strings.TrimSpace(cell))
+		return c.addMoment(to, trim(cell))
 	}
 	if isSmallWhole(cell) {
-		return addNumber(to, cell)
+		return addSmallWhole(to, cell)
 	}
-	plain, f := plainNumber(strings.TrimSpace(cell), ".,"[c.reading/asComma])
+	plain, f := plainNumber(trim(cell), ".,"[c.reading/asComma])
 	if f&notANumber != 0 && c.isWhole() {
 		to.AppendNull()
 		return true
 	}
 	return f != 0 && addNumber(to, plain)
+}
+
+func addSmallWhole(to array.Builder, digits string) bool {
+	integers, ok := to.(*array.Int64Builder)
+	if !ok {
+		return addNumber(to, digits)
+	}
+	n, _ := strconv.Atoi(digits) // much the quickest, and so few digits fit
+	integers.Append(int64(n))
+	return true
 }
 
 func addNumber(to array.Builder, plain string) bool {
