@@ -130,8 +130,7 @@ class Array(Object, kind=1):
         if isinstance(index, str):
             with self.field(index) as field:
                 return field[()]
-        opened = self._live()
-        return select(opened, index, opened.type)
+        return select(self._live(), index)
 
     @property
     def oindex(self) -> OuterIndex:
@@ -161,7 +160,7 @@ class Array(Object, kind=1):
             if out.dtype != type.dtype.base or masks != type.nullable:
                 type = type_of_dtype((out.dtype, type.dtype.shape) if type.dtype.shape else out.dtype, masks)
         with reporting(progress):
-            return select(opened, index, type, out)
+            return select(opened, index, None if type is opened.type else type, out)
 
     def reduce(
         self,
@@ -223,5 +222,4 @@ class OuterIndex:
         self._array = array
 
     def __getitem__(self, index: object) -> Any:
-        opened = self._array._live()
-        return select(opened, index, opened.type, outer=True)
+        return select(self._array._live(), index, outer=True)

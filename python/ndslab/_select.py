@@ -23,10 +23,11 @@ _gather = Function("ndslab_gather", c_uint64, c_char_p, POINTER(Pick), c_size_t,
 _BASIC = frozenset({int, np.int64, slice, type(None), type(Ellipsis)})
 
 
-def select(opened: Opened, index: object, cell: Type, out: Cells | None = None, outer: bool = False) -> Any:
-    """The cells of an index, as values of the type `cell`."""
+def select(opened: Opened, index: object, cell: Type | None = None, out: Cells | None = None, outer: bool = False) -> Any:
+    """The cells of an index, as values of the type `cell`, or else of the array's."""
     parts = index if isinstance(index, tuple) else (index,)
-    text = None if cell is opened.type else cell.text
+    text = None if cell is None else cell.text
+    cell = cell or opened.type
     if _BASIC.issuperset(map(type, parts)):
         selection = Selection(parts, opened.shape)
         args: tuple[object, ...] = (opened.handle, selection.packed(), text)

@@ -44,6 +44,9 @@ func (c Coding) Zero() uint64 { return c.flip }
 
 // Bits reads a cell of at most 8 bytes.
 func Bits(cell []byte) uint64 {
+	if len(cell) == 8 {
+		return binary.LittleEndian.Uint64(cell)
+	}
 	var b [8]byte
 	copy(b[:], cell)
 	return binary.LittleEndian.Uint64(b[:])

@@ -74,9 +74,25 @@ func within(ranges []Range, dim int, t nd.Type) (format.Cond, error) {
 	return Join(format.Or, append(endless, format.Cond{Op: format.Within, Field: dim, Values: pairs})...), nil
 }
 
+// integerKey is the key of an integer that the column can hold. Long lists are of these, and need no rounding.
+func integerKey(v any, coding column.Coding) (key uint64, ok bool) {
+	n, ok := v.(int64)
+	if small, isInt := v.(int); isInt {
+		n, ok = int64(small), true
+	}
+	key = uint64(n) + coding.Zero()
+	wraps := (n < 0) != (key < coding.Zero())
+	return key, ok && !coding.Float() && !wraps && key <= coding.Max()
+}
+
 // numberRange is the keys of the first and last value in a range; lo > hi if it has none.
 func numberRange(r Range, t nd.Type) (lo, hi uint64, err error) {
 	coding := column.CodingOf(t)
+	if lo, ok := integerKey(r.Lo, coding); ok {
+		if hi, ok := integerKey(r.Hi, coding); ok && lo <= hi {
+			return lo, hi, nil
+		}
+	}
 	ends := [2]any{r.Lo, r.Hi}
 	for i, end := range ends {
 		if ends[i], err = fromText(end, t); err != nil {
