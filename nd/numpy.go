@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ndslab/ndslab/internal/lazy"
 )
 
 // Limits on a type that is read from a description. NumPy's own cells are under 2 GiB.
@@ -17,7 +18,7 @@ const (
 )
 
 var (
-	descrPattern = regexp.MustCompile(
+	descrPattern = lazy.Regexp(
 		`^([<>|=]?)([a-zA-Z])([0-9]{0,10})(?:\[((?:[1-9][0-9]{0,9})?(?:[YMWDhms]|[munpfaμ]s))\])?$`)
 	descrKinds = map[Kind]string{
 		Bool: "b", Int: "i", Uint: "u", Float: "f", Complex: "c",
@@ -48,7 +49,7 @@ func parseDescr(descr any, depth int) (Type, error) {
 }
 
 func parseTypestr(text string) (Type, error) {
-	m := descrPattern.FindStringSubmatch(text)
+	m := descrPattern().FindStringSubmatch(text)
 	if m == nil {
 		return Type{}, fmt.Errorf("%.60q is not a NumPy type", text)
 	}

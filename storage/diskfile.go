@@ -28,7 +28,13 @@ func (d *Disk) open(name string, write bool) (vfs.File, vfs.Stat, error) {
 	if err != nil {
 		return nil, vfs.Stat{}, err
 	}
-	stat, err := file.Stat()
+	known, ok := file.(justOpened)
+	stat := known.stat
+	if ok {
+		file = known.File
+	} else {
+		stat, err = file.Stat()
+	}
 	if err == nil {
 		err = regular(name, stat)
 	}
@@ -37,6 +43,12 @@ func (d *Disk) open(name string, write bool) (vfs.File, vfs.Stat, error) {
 		return nil, stat, err
 	}
 	return file, stat, nil
+}
+
+// justOpened is a file with the description that opening it took, which spares asking again.
+type justOpened struct {
+	vfs.File
+	stat vfs.Stat
 }
 
 func regular(name string, stat vfs.Stat) error {

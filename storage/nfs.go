@@ -133,7 +133,9 @@ func (n nfs) Open(name string, write bool) (vfs.File, error) {
 	file, err := n.Client.Open(name, write)
 	if err == nil {
 		stat, err := file.Stat()
-		if !stat.NFS && !stale(err) {
+		if !stat.NFS && err == nil {
+			return justOpened{file, stat}, nil
+		} else if !stat.NFS && !stale(err) {
 			return file, nil
 		}
 		_ = file.Close()

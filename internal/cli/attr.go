@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/internal/lazy"
 	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -52,7 +52,7 @@ func attrVerb() *cobra.Command {
 
 func attrValue(text string, asText bool) nd.Array {
 	parsers := []func(string) (nd.Array, bool){jsonCells[int64], jsonCells[uint64], jsonCells[bool], jsonCells[string]}
-	if strings.ContainsAny(text, ".eE") && !longInteger.MatchString(text) {
+	if strings.ContainsAny(text, ".eE") && !longInteger().MatchString(text) {
 		parsers = append(parsers, jsonCells[float64])
 	}
 	for i := 0; i < len(parsers) && !asText; i++ {
@@ -64,7 +64,7 @@ func attrValue(text string, asText bool) nd.Array {
 }
 
 // longInteger finds one that a float might round.
-var longInteger = regexp.MustCompile(`(^|[\[,\s])-?\d{16,}($|[\],\s])`)
+var longInteger = lazy.Regexp(`(^|[\[,\s])-?\d{16,}($|[\],\s])`)
 
 // jsonCells reads one T, or a list of them.
 func jsonCells[T nd.Element](text string) (nd.Array, bool) {

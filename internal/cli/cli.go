@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/render"
 )
@@ -33,6 +34,8 @@ var verbs []func() *cobra.Command
 
 // Main runs the command line, and returns the exit code.
 func Main() int {
+	go exec.DefaultMemory() // it reads several files, once, while the verbs are set up
+
 	// The first signal lets a write clean up; a second one kills.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"regexp"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/ndslab/ndslab"
 	"github.com/ndslab/ndslab/internal/exec"
+	"github.com/ndslab/ndslab/internal/lazy"
 	"github.com/ndslab/ndslab/internal/locate"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -67,7 +67,7 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 	cmd.ValidArgsFunction = completeLocation
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		for name := range c.opts.StorageOptions {
-			if secret.MatchString(name) {
+			if secret().MatchString(name) {
 				return fmt.Errorf("others can read a command line, so --storage takes no %s; use --key-file, or the store's own variables and files", name)
 			}
 		}
@@ -88,7 +88,7 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 }
 
 // secret matches the names of storage options whose values others must not see.
-var secret = regexp.MustCompile(`(?i)^key$|encryption_key|secret|token|password|^header\.`)
+var secret = lazy.Regexp(`(?i)^key$|encryption_key|secret|token|password|^header\.`)
 
 // into makes a flag's action of a parser.
 func into[T any](value *T, parse func(string) (T, error)) func(string) error {

@@ -7,12 +7,12 @@ import (
 	"io"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ndslab/ndslab/internal/lazy"
 	"github.com/ndslab/ndslab/internal/table"
 	"github.com/ndslab/ndslab/sparse"
 	"github.com/ndslab/ndslab/storage"
@@ -100,7 +100,7 @@ func (c *call) withTable(ctx context.Context, o table.Options, use func(*table.T
 	return opened(openTableFile(ctx, store, name, o))
 }
 
-var digitRun = regexp.MustCompile(`\d+`)
+var digitRun = lazy.Regexp(`\d+`)
 
 // openTableFolder joins a folder's files, but for those that Spark and Arrow also leave out.
 func openTableFolder(ctx context.Context, store storage.Store, dir string, o table.Options) (*table.Table, error) {
@@ -119,7 +119,7 @@ func openTableFolder(ctx context.Context, store storage.Store, dir string, o tab
 		}
 	}
 	padded := func(name string) string { // so that part.2 comes before part.10
-		return digitRun.ReplaceAllStringFunc(name, func(run string) string { return fmt.Sprintf("%020s", run) })
+		return digitRun().ReplaceAllStringFunc(name, func(run string) string { return fmt.Sprintf("%020s", run) })
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return strings.Compare(padded(a), padded(b)) })
 	return table.Join(names, func(name string) (*table.Table, error) { return openTableFile(ctx, store, path.Join(dir, name), o) })

@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/ndslab/ndslab/internal/lazy"
 	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/sparse"
 )
@@ -34,14 +34,14 @@ func parseRanges(flags []string, dims []sparse.Field) (map[string][]sparse.Range
 }
 
 var (
-	hasClock = regexp.MustCompile(`\d-\d\d[T ]\d`)
-	minutes  = regexp.MustCompile(`^\d\d($|[^\d])`)
+	hasClock = lazy.Regexp(`\d-\d\d[T ]\d`)
+	minutes  = lazy.Regexp(`^\d\d($|[^\d])`)
 )
 
 func parseRange(item string, timed bool) (sparse.Range, error) {
 	var ends []string
 	for _, part := range splitBare(item, ':') {
-		if last := len(ends) - 1; timed && last >= 0 && hasClock.MatchString(ends[last]) && minutes.MatchString(part) {
+		if last := len(ends) - 1; timed && last >= 0 && hasClock().MatchString(ends[last]) && minutes().MatchString(part) {
 			ends[last] += ":" + part // the colon is a clock's
 		} else {
 			ends = append(ends, part)

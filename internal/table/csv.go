@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"golang.org/x/text/encoding"
 
+	"github.com/ndslab/ndslab/internal/lazy"
 	"github.com/ndslab/ndslab/sparse"
 )
 
@@ -150,11 +150,11 @@ func (f *csvFile) parse(r *records, builder *array.RecordBuilder) error {
 	}
 }
 
-var otherRow = regexp.MustCompile(`\brow (\d+) is also`)
+var otherRow = lazy.Regexp(`\brow (\d+) is also`)
 
 func (f *csvFile) explain(bad *sparse.RowError) error {
 	message := bad.Err.Error()
-	if found := otherRow.FindStringSubmatch(message); found != nil && errors.Is(bad, sparse.ErrDuplicate) {
+	if found := otherRow().FindStringSubmatch(message); found != nil && errors.Is(bad, sparse.ErrDuplicate) {
 		other, _ := strconv.ParseInt(found[1], 10, 64)
 		message = strings.Replace(message, "row "+found[1], f.place(other), 1) + " (--duplicates)"
 	}

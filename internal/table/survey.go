@@ -3,10 +3,11 @@ package table
 import (
 	"cmp"
 	"fmt"
-	"regexp"
+
+	"github.com/ndslab/ndslab/internal/lazy"
 )
 
-var totalLabel = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`)
+var totalLabel = lazy.Regexp(`(?i)^((grand )?totals?|sum):?$`)
 
 // survey settles each column's type from all of its cells.
 func (f *csvFile) survey() error {
@@ -40,7 +41,7 @@ func (f *csvFile) survey() error {
 	if err != nil {
 		return err
 	}
-	if f.rows > 1 && !f.CSV.KeepTotal && totalLabel.MatchString(last.text) {
+	if f.rows > 1 && !f.CSV.KeepTotal && totalLabel().MatchString(last.text) {
 		return fmt.Errorf("line %d: %q looks like a row of totals; remove it, or give --keep-total if it is a cell", last.line, last.text)
 	}
 	return settle(f.columns, &f.CSV)

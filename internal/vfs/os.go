@@ -14,7 +14,10 @@ const maxLinks = 40
 // OS is the operating system's files.
 type OS struct{}
 
-type osFile struct{ *os.File }
+type osFile struct {
+	*os.File
+	writable bool
+}
 
 // ReadDir implements [FS].
 func (OS) ReadDir(name string) ([]Entry, error) {

@@ -35,7 +35,7 @@ func (OS) Open(name string, write bool) (File, error) {
 	if err != nil {
 		return nil, missing(err)
 	}
-	return osFile{f}, nil
+	return osFile{f, write}, nil
 }
 
 // Create implements [FS].
@@ -44,7 +44,7 @@ func (OS) Create(name string, perm fs.FileMode) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return osFile{f}, nil
+	return osFile{f, true}, nil
 }
 
 // Stat implements [FS].
@@ -82,7 +82,7 @@ func (OS) SyncDir(name string) error {
 	dir, err := os.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NONBLOCK, 0)
 	if err == nil {
 		defer dir.Close()
-		err = osFile{dir}.Sync()
+		err = osFile{File: dir}.Sync()
 	}
 	// Some file systems can't sync a folder, and nobody can sync one that may
 	// be written but not read. Nothing more can be done for either.

@@ -41,7 +41,7 @@ func open(name string, access, disposition, flags uint32) (osFile, error) {
 	if err != nil {
 		return osFile{}, missing(&fs.PathError{Op: "open", Path: name, Err: err})
 	}
-	return osFile{os.NewFile(uintptr(h), name)}, nil
+	return osFile{File: os.NewFile(uintptr(h), name)}, nil
 }
 
 // Open implements [FS].

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"slices"
 	"sort"
 	"strings"
+	"unsafe"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/btree"
@@ -165,7 +167,25 @@ func (s *symbolLinks) link(ctx context.Context, symbol wire.Symbol) (message.Lin
 	return l, err
 }
 
-func (s *symbolLinks) all(ctx context.Context) (links []message.Link, err error) {
+// listing is a group's links in order. Whoever lists a group mostly opens its members next.
+type listing []message.Link
+
+func (s *symbolLinks) all(ctx context.Context) ([]message.Link, error) {
+	var links []message.Link
+	kept, err := wire.Cached(s.tree.Source, s.tree.Root, func() (_ *listing, size int, err error) {
+		links, err = s.list(ctx)
+		for _, l := range links {
+			size += int(unsafe.Sizeof(l)) + len(l.Name) + len(l.Target)
+		}
+		return new(listing(links)), size, err
+	})
+	if err != nil {
+		return links, err
+	}
+	return slices.Clone(*kept), nil
+}
+
+func (s *symbolLinks) list(ctx context.Context) (links []message.Link, err error) {
 	var allowance wire.Allowance
 	err = s.tree.Walk(ctx, func(leaf *btree.Node1) error {
 		for i := range leaf.Count {
@@ -190,6 +210,18 @@ func (s *symbolLinks) all(ctx context.Context) (links []message.Link, err error)
 }
 
 func (s *symbolLinks) find(ctx context.Context, name string) (*message.Link, error) {
+	kept := wire.Peek[listing](s.tree.Source, s.tree.Root)
+	if kept == nil {
+		return s.search(ctx, name)
+	}
+	i := sort.Search(len(*kept), func(i int) bool { return (*kept)[i].Name >= name })
+	if i == len(*kept) || (*kept)[i].Name != name {
+		return nil, nil
+	}
+	return new((*kept)[i]), nil
+}
+
+func (s *symbolLinks) search(ctx context.Context, name string) (*message.Link, error) {
 	var damage error
 	notBefore := func(offset int64) bool {
 		other, err := s.names.Name(ctx, offset)

@@ -2,18 +2,18 @@ package npy
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/lazy"
 )
 
 // maxNesting is enough brackets for the deepest record that nd accepts.
 const maxNesting = 80
 
 // word is True, False, None or an integer, which Python 2 may end with L.
-var word = regexp.MustCompile(`^(?:True|False|None|(-?[0-9]+)L?)`)
+var word = lazy.Regexp(`^(?:True|False|None|(-?[0-9]+)L?)`)
 
 // literal parses the Python literals that a header can hold. Dictionaries
 // become map[string]any, lists and tuples []any, and integers int64.
@@ -51,7 +51,7 @@ func (l *literal) value(depth int) (any, error) {
 	case l.take(`"`) || l.take(`u"`):
 		return l.text('"')
 	}
-	m := word.FindStringSubmatch(l.rest)
+	m := word().FindStringSubmatch(l.rest)
 	if m == nil {
 		return nil, l.fail()
 	}

@@ -3,23 +3,23 @@ package zarr
 import (
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/folder"
 	"github.com/ndslab/ndslab/internal/format/zarr/meta"
+	"github.com/ndslab/ndslab/internal/lazy"
 	"github.com/ndslab/ndslab/storage"
 )
 
 // keyStart matches the first part of the key of a chunk, in any encoding.
-var keyStart = regexp.MustCompile(`^(c|\d+)(\.\d+)*$`)
+var keyStart = lazy.Regexp(`^(c|\d+)(\.\d+)*$`)
 
 // isOwn reports whether an entry of an object's folder is a part of it.
 func isOwn(name string, array bool) bool {
 	return slices.Contains(nodeFiles, name) || name == meta.AttrsFile || name == meta.ConsolidatedFile ||
-		folder.IsOwn(name) || array && keyStart.MatchString(name)
+		folder.IsOwn(name) || array && keyStart().MatchString(name)
 }
 
 // Attachments implements format.Container.

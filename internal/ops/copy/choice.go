@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/lazy"
 	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/internal/ops/convention"
 	"github.com/ndslab/ndslab/nd"
@@ -166,7 +166,7 @@ var namingAttrs = []string{"coordinates", "bounds", "climatology", "grid_mapping
 var placeNames = []string{"time", "latitude", "longitude", "projection_x_coordinate", "projection_y_coordinate"}
 
 // placeUnits are those by which CF knows a time, a latitude and a longitude.
-var placeUnits = regexp.MustCompile(` since |^degrees?_?(north|east|N|E)$`)
+var placeUnits = lazy.Regexp(` since |^degrees?_?(north|east|N|E)$`)
 
 func (c *choice) noteCoordinates(obj object.Object, attrs []format.Attr) {
 	at := obj.Path()
@@ -183,7 +183,7 @@ func (c *choice) noteCoordinates(obj object.Object, attrs []format.Attr) {
 		case strings.HasSuffix(a.Name, "_indices"): // NeXus marks each axis of a group so
 			names = append(names, strings.TrimSuffix(a.Name, "_indices"))
 		case a.Name == "CLASS" && text == "DIMENSION_SCALE", a.Name == "axis",
-			a.Name == "units" && placeUnits.MatchString(text),
+			a.Name == "units" && placeUnits().MatchString(text),
 			a.Name == "standard_name" && slices.Contains(placeNames, text):
 			c.coordinates[c.ids[at]] = true
 		}

@@ -2,15 +2,15 @@ package copy
 
 import (
 	"path"
-	"regexp"
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/lazy"
 	"github.com/ndslab/ndslab/internal/ops/convention"
 )
 
 // timeNames are those of NWB's times, most of which have no other mark.
-var timeNames = regexp.MustCompile(`^(timestamps|(starting|start|stop)_time|(spike|event)_times|obs_intervals)$`)
+var timeNames = lazy.Regexp(`^(timestamps|(starting|start|stop)_time|(spike|event)_times|obs_intervals)$`)
 
 // indexTypes are NWB's arrays of row numbers.
 var indexTypes = []string{"VectorIndex", "DynamicTableRegion", "ElementIdentifiers"}
@@ -22,7 +22,7 @@ var indexNames = []string{"codes", "indices", "indptr"}
 // that is asked for a tree is not meant for it. A group is noted before its members.
 func (c *choice) noteExact(at string, attrs []format.Attr) {
 	name := path.Base(at)
-	exact := timeNames.MatchString(name) || c.encoded[path.Dir(at)] && slices.Contains(indexNames, name)
+	exact := timeNames().MatchString(name) || c.encoded[path.Dir(at)] && slices.Contains(indexNames, name)
 	for _, a := range attrs {
 		switch a.Name {
 		case "encoding-type", "h5sparse_format":

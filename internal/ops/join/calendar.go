@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ndslab/ndslab/internal/lazy"
 )
 
 // timeUnit is a unit that has one length in every calendar.
@@ -48,11 +49,11 @@ type clock struct {
 	epoch *big.Int // in nanoseconds, from a day that depends on the calendar
 }
 
-var clockSyntax = regexp.MustCompile(`^(\w+) +since +((\d{1,4})(?:-(\d\d?)(?:-(\d\d?))?)?` +
+var clockSyntax = lazy.Regexp(`^(\w+) +since +((\d{1,4})(?:-(\d\d?)(?:-(\d\d?))?)?` +
 	`(?:[T ]+(\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d{0,9})0*)?)?)?)? *(?:Z|UTC|GMT|([+-])(\d\d?)(?::?(\d\d))?)?)$`)
 
 func parseClock(units, calendar string) (clock, error) {
-	parts := clockSyntax.FindStringSubmatch(units)
+	parts := clockSyntax().FindStringSubmatch(units)
 	if parts == nil {
 		return clock{}, fmt.Errorf("the units %q are no time since a date", units)
 	}

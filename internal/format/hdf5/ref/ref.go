@@ -13,13 +13,13 @@ package ref
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ndslab/ndslab/internal/format/hdf5/message"
 	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
+	"github.com/ndslab/ndslab/internal/lazy"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -98,7 +98,7 @@ func Parse(text string) (Ref, error) {
 	return r, nil
 }
 
-var groupPattern = regexp.MustCompile(`^(\([\d,]+\)|\[[\d:,]+\]|\{[-\d:,]+\})`)
+var groupPattern = lazy.Regexp(`^(\([\d,]+\)|\[[\d:,]+\]|\{[-\d:,]+\})`)
 
 // parseRegion gives nil for bad text.
 func parseRegion(text string) *message.Selection {
@@ -110,7 +110,7 @@ func parseRegion(text string) *message.Selection {
 	}
 	s, rank := new(message.Selection), 0
 	for rest := text; rest != "" || rank == 0; {
-		group := groupPattern.FindString(rest)
+		group := groupPattern().FindString(rest)
 		if group == "" || group[0] != text[0] || s.Slabs != nil {
 			return nil
 		}

@@ -65,6 +65,12 @@ func (c *Cache) add(key cacheKey, e cacheEntry) {
 // Forget has the source read anew all that it has cached so far.
 func (s *Source) Forget() { s.epoch.Add(1) }
 
+// Peek is the structure at addr if the cache has it, and otherwise nil.
+func Peek[T any](s *Source, addr int64) *T {
+	v, _ := s.cache.get(cacheKey{s, s.epoch.Load(), addr, (*T)(nil)}).(*T)
+	return v
+}
+
 // Cached is the structure at addr, from the cache or else from load, which also
 // gives its size in memory, or [Fleeting]. Nobody may change the structure.
 func Cached[T any](s *Source, addr int64, load func() (*T, int, error)) (*T, error) {

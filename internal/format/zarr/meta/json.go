@@ -7,12 +7,12 @@ import (
 	"errors"
 	"iter"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/lazy"
 )
 
 // Python writes NaN and Infinity bare, which JSON does not allow. While a
@@ -23,13 +23,13 @@ const (
 )
 
 var (
-	pythonWords = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|Infinity|\b[01]e99999\b`)
+	pythonWords = lazy.Regexp(`"(?:[^"\\]|\\.)*"|NaN|Infinity|\b[01]e99999\b`)
 	toStandIn   = map[string]string{"NaN": bareNaN, "Infinity": bareInfinity}
 	fromStandIn = map[string]string{bareNaN: "NaN", bareInfinity: "Infinity"}
 )
 
 func swapWords(text []byte, words map[string]string) []byte {
-	return pythonWords.ReplaceAllFunc(text, func(word []byte) []byte {
+	return pythonWords().ReplaceAllFunc(text, func(word []byte) []byte {
 		if other, ok := words[string(word)]; ok {
 			return []byte(other)
 		}
