@@ -72,7 +72,7 @@ func (t Type) MarshalJSON() ([]byte, error) {
 	}
 	name, ok := plainName(t)
 	if ok {
-		return json.Marshal(name)
+		return strconv.AppendQuote(nil, name), nil // as JSON has it, since names are printable ASCII
 	}
 	var o typeObject
 	switch t.Kind {

@@ -148,9 +148,10 @@ class Handle(c_uint64):
     """An ndslab_handle, closed when it is collected. In a forked child it is inert."""
 
     def __init__(self) -> None:
-        self.generation = _library.generation
+        caller = _caller()
+        self.generation = caller.generation
         alias = c_uint64.from_address(ctypes.addressof(self))
-        self._finalize = functools.partial(_caller().library.ndslab_close, alias)
+        self._finalize = functools.partial(caller.library.ndslab_close, alias)
 
     def close(self) -> None:
         value, self.value = self.value, 0

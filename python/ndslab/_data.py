@@ -18,6 +18,7 @@ _check_memory = Function("ndslab_check_memory", c_char_p, c_int, POINTER(c_int64
 # A smaller result is not worth a call to ask whether it fits.
 _LARGE = 64 << 20
 _Start = ctypes.c_char * 0
+_address = ctypes.addressof  # ctypes passes a number sooner than an array
 
 
 def allocate(shape: Sequence[int], type: Type) -> Cells:
@@ -36,7 +37,7 @@ def receive(function: Function, args: tuple[object, ...], shape: Sequence[int], 
     """Calls a function whose parameters are `args`, then cells, size and heap, then `last`."""
     raw = allocate(shape, type)
     # The buffer protocol is the quickest way to an address, but does not cover every dtype.
-    cells = _Start.from_buffer(raw) if type.raw.kind in "fiucb" else raw.ctypes.data  # type: ignore[arg-type, unused-ignore]
+    cells = _address(_Start.from_buffer(raw)) if type.raw.kind in "fiucb" else raw.ctypes.data  # type: ignore[arg-type, unused-ignore]
     if type.plain:
         function(*args, cells, raw.nbytes, None, *last)
         return raw

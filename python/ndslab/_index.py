@@ -39,7 +39,10 @@ class Selection:
                 if ellipsis:
                     raise BadIndexError("an index can only have a single ellipsis ('...')")
                 ellipsis = True
-                for length in shape[axis : max(rank - sum(p is not None for p in parts[place + 1 :]), 0)]:
+                stop = rank
+                for later in parts[place + 1 :]:
+                    stop -= later is not None
+                for length in shape[axis : max(stop, 0)]:
                     ranges += (0, length, 1)
                     result.append(length)
                     axis += 1
@@ -49,7 +52,7 @@ class Selection:
                 length = shape[axis]
                 if type(part) is slice:
                     start, stop, step = part.indices(length)
-                    count = len(range(start, stop, step))
+                    count = stop - start if step == 1 and stop >= start else len(range(start, stop, step))
                     ranges += (start, count, step) if count > 1 else (start if count else 0, count, 1)
                     result.append(count)
                 elif type(part) is int or is_integer(part):

@@ -23,7 +23,9 @@ _gather = Function("ndslab_gather", c_uint64, c_char_p, POINTER(Pick), c_size_t,
 _BASIC = frozenset({int, np.int64, slice, type(None), type(Ellipsis)})
 
 
-def select(opened: Opened, index: object, cell: Type | None = None, out: Cells | None = None, outer: bool = False) -> Any:
+def select(
+    opened: Opened, index: object, cell: Type | None = None, out: Cells | None = None, outer: bool = False
+) -> Any:
     """The cells of an index, as values of the type `cell`, or else of the array's."""
     parts = index if isinstance(index, tuple) else (index,)
     text = None if cell is None else cell.text

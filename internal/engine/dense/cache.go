@@ -175,24 +175,31 @@ func (e *cached) holds(c *format.Chunk) bool {
 
 // serve places the pieces whose chunks are here, and returns the others.
 func (u *ChunkCache) serve(pieces []piece) (missed []piece, err error) {
-	missed = slices.DeleteFunc(pieces, func(pc piece) bool {
-		if err != nil || !u.suits(&pc) {
-			return false
+	missed = slices.DeleteFunc(pieces, func(pc piece) (served bool) {
+		if err == nil {
+			served, err = u.serveOne(&pc)
 		}
-		e, known := u.enter(pc.chunk, false)
-		if !known {
-			return false
-		}
-		defer u.exit(e)
-		e.decode.Lock()
-		cells, ok := e.cells, e.holds(pc.chunk)
-		e.decode.Unlock()
-		if ok {
-			err = pc.fail(pc.route.carry(pc.dst, cells.Slice(pc.from)))
-		}
-		return ok
+		return served
 	})
 	return missed, err
+}
+
+func (u *ChunkCache) serveOne(pc *piece) (served bool, _ error) {
+	if !u.suits(pc) {
+		return false, nil
+	}
+	e, known := u.enter(pc.chunk, false)
+	if !known {
+		return false, nil
+	}
+	defer u.exit(e)
+	e.decode.Lock()
+	cells, ok := e.cells, e.holds(pc.chunk)
+	e.decode.Unlock()
+	if !ok {
+		return false, nil
+	}
+	return true, pc.fail(pc.route.carry(pc.dst, cells.Slice(pc.from)))
 }
 
 // load places a piece from its whole chunk, which one worker decodes for all.

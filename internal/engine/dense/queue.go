@@ -43,8 +43,10 @@ func (r reading) fetchSize() int64 {
 	return min(size, r.Limit()/4)
 }
 
+// pieceOverhead is what handling a piece costs, in bytes decoded.
+const pieceOverhead = 16 << 10
+
 func (q *queue) add(pc piece) error {
-	const overhead = 16 << 10 // what handling a piece costs, in bytes decoded
 	// A task starts only when another follows it, so that a read of one needs no group.
 	if q.next != nil && !q.joins(&pc) {
 		if err := q.flush(); err != nil {
@@ -55,7 +57,7 @@ func (q *queue) add(pc piece) error {
 		q.next = bundles.Get().(*bundle)
 	}
 	q.next.pieces = append(q.next.pieces, pc)
-	q.weight += overhead + max(pc.memory, pc.dst.Shape.Bytes(pc.dst.Type.Size))
+	q.weight += pieceOverhead + max(pc.memory, pc.dst.Shape.Bytes(pc.dst.Type.Size))
 	return nil
 }
 

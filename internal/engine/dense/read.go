@@ -150,6 +150,13 @@ func (p *planner) Chunk(at, from nd.Selection, c *format.Chunk) error {
 	if c.Assemble == nil && len(c.Parts[0].Codec) == 0 {
 		return pc.windows(p.queue)
 	}
+	// To copy a few cached cells costs less than to make a task of them.
+	if size := dst.Shape.Bytes(dst.Type.Size); p.cache != nil && size <= pieceOverhead {
+		if served, err := p.cache.serveOne(&pc); served {
+			p.Advance(size)
+			return err
+		}
+	}
 	return p.add(pc.encoded(p.Job))
 }
 

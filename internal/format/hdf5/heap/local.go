@@ -35,7 +35,7 @@ func ReadLocal(ctx context.Context, s *wire.Source, addr int64) (*Local, error) 
 // finding one name in a large group is cheap.
 func (h *Local) Name(ctx context.Context, offset int64) ([]byte, error) {
 	for n := int64(32); offset >= 0 && offset < h.DataSize; n *= 8 {
-		data, err := h.source.Read(ctx, "a local heap", h.DataAddr+offset, min(n, h.DataSize-offset))
+		data, err := h.source.View(ctx, "a local heap", h.DataAddr+offset, min(n, h.DataSize-offset))
 		if err != nil {
 			return nil, err
 		}

@@ -72,15 +72,15 @@ func (s *Source) Locate(ctx context.Context, what string, addr, n int64) (int64,
 
 // Read is a copy of the n bytes at addr.
 func (s *Source) Read(ctx context.Context, what string, addr, n int64) ([]byte, error) {
-	data, err := s.view(ctx, what, addr, n)
+	data, err := s.View(ctx, what, addr, n)
 	if n <= pageSize { // a small structure that is kept must not keep its page alive
 		data = slices.Clone(data)
 	}
 	return data, err
 }
 
-// view is the n bytes at addr, which may lie in a cached page.
-func (s *Source) view(ctx context.Context, what string, addr, n int64) ([]byte, error) {
+// View is the n bytes at addr, which may lie in a cached page. They must not be changed or kept.
+func (s *Source) View(ctx context.Context, what string, addr, n int64) ([]byte, error) {
 	offset, err := s.Locate(ctx, what, addr, n)
 	if err != nil {
 		return nil, err
@@ -148,7 +148,7 @@ func (s *Source) patient(ctx context.Context, tries int) bool {
 // Open is a cursor over the n bytes at addr. If they cannot be read, it has
 // failed. Its bytes are shared, and are for use at once.
 func (s *Source) Open(ctx context.Context, what string, addr, n int64) *Cursor {
-	data, err := s.view(ctx, what, addr, n)
+	data, err := s.View(ctx, what, addr, n)
 	return &Cursor{Sizes: s.Sizes, data: data, what: what, err: err}
 }
 

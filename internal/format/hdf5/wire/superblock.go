@@ -53,7 +53,7 @@ const maxSuperblock = 320
 // The source's Base must still be 0.
 func FindSuperblock(ctx context.Context, s *Source) (int64, error) {
 	for at := int64(0); at+int64(len(Signature)) <= s.Size(); at = max(2*at, 512) {
-		data, err := s.view(ctx, "the superblock", at, int64(len(Signature)))
+		data, err := s.View(ctx, "the superblock", at, int64(len(Signature)))
 		if err != nil || string(data) == Signature {
 			return at, err
 		}
