@@ -19,11 +19,14 @@ import (
 	"unsafe"
 
 	"github.com/ndslab/ndslab"
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/nd"
 	"github.com/ndslab/ndslab/storage"
 )
 
 func main() {}
+
+func init() { exec.AddBallast(8 << 20) }
 
 // work is the body of a public function.
 type work func(ctx context.Context) error

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime/debug"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -152,4 +153,12 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprint(humanize.Comma(int64(n)), " ", noun)
+}
+
+// paceCollector keeps garbage from piling up beyond a budget.
+func paceCollector(budget int64) {
+	const runtimeShare = 12 << 20
+	ballast := min(budget/16, 16<<20)
+	exec.AddBallast(ballast)
+	debug.SetMemoryLimit(budget + runtimeShare + ballast)
 }
