@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/index"
 	"github.com/ndslab/ndslab/internal/format/hdf5/message"
@@ -50,7 +51,9 @@ func (f *file) blockSums(ctx context.Context, offset, blocks int64) ([]uint32, e
 	if blocks == 0 {
 		return nil, nil
 	}
-	data, sums := make([]byte, blocks*sampleBlock), make([]uint32, blocks)
+	buffer := exec.NewBuffer(blocks * sampleBlock)
+	defer buffer.Free()
+	data, sums := buffer.B, make([]uint32, blocks)
 	err := f.reader.ReadAt(ctx, data, offset)
 	table := crc32.MakeTable(crc32.Castagnoli)
 	for i := range sums {

@@ -44,6 +44,12 @@ func (Format) Detect(ctx context.Context, at format.Place, dir bool) (bool, erro
 		return false, err
 	}
 	defer r.Close()
+	start := make([]byte, len(wire.Signature))
+	if r.Size() >= int64(len(start)) { // nearly always it is here, and no page need be read
+		if err := r.ReadAt(ctx, start, 0); err != nil || string(start) == wire.Signature {
+			return err == nil, err
+		}
+	}
 	_, err = wire.FindSuperblock(ctx, wire.NewSource(r, r.Size(), wire.NewCache(minCache)))
 	if errors.Is(err, wire.ErrNotHDF5) {
 		return false, nil
