@@ -36,6 +36,7 @@ def main() -> None:
         native.build_library()
         native.build_command()
     compileall.compile_dir(native.PACKAGE, quiet=1)  # as pip does, and has done for the peers
+    environment = dict(os.environ)  # importing netCDF4 adds its HDF5 plugins, which do not suit h5py's library
     for module in MODULES:
         importlib.import_module(f"bench.{module}")
     from . import race, report, scaling
@@ -51,7 +52,7 @@ def main() -> None:
     else:
         for name in names:  # a process each, so that one's memory and threads do not weigh on the next
             again = [name, "--no-build", f"--rounds={options.rounds}", f"--work={work}"]
-            subprocess.run([sys.executable, "-m", "bench", *again], check=True)
+            subprocess.run([sys.executable, "-m", "bench", *again], env=environment, check=True)
     if options.publish:
         results = [race.Result(**json.loads((work / f"{name}.json").read_text())) for name in race.WORKLOADS]
         report.publish(ROOT / "docs" / "performance.md", results, scaling.table(work, options.rounds))
