@@ -71,6 +71,12 @@ func Repeated[T Number](v T, n int64) Summary[T] {
 	return s
 }
 
+// lanes are four running results, so that no step waits for the one before it.
+// Value i goes to lane i%4 with vectors or without, so that all machines round alike.
+type lanes [4]float64
+
+func (l *lanes) sum() float64 { return l[0] + l[1] + (l[2] + l[3]) }
+
 // scan finds the count and the range, and returns a rough mean.
 func (s *Summary[T]) scan(values []T) float64 {
 	if s.N = int64(len(values)); s.N == 0 {
@@ -86,7 +92,17 @@ func (s *Summary[T]) scan(values []T) float64 {
 		}
 		return float64(v)
 	}
-	var a, b, c, d float64 // so that no addition waits for the one before it
+	var sums lanes
+	if part := vectorPart(values); len(part) > 0 {
+		var lows, highs lanes
+		scanVector(part, &sums, &lows, &highs)
+		for i := range lows {
+			see(T(lows[i]))
+			see(T(highs[i]))
+		}
+		values = values[len(part):]
+	}
+	a, b, c, d := sums[0], sums[1], sums[2], sums[3]
 	for ; len(values) >= 4; values = values[4:] {
 		a, b, c, d = a+see(values[0]), b+see(values[1]), c+see(values[2]), d+see(values[3])
 	}
@@ -110,18 +126,18 @@ func farApart[T Number](a, b T) bool { return math.Abs(float64(a)-float64(b)) >=
 // spreadAbout needs only one pass, given a centre near the mean.
 func spreadAbout[T Number](centre T, values []T, far bool) Spread[T] {
 	s := Spread[T]{centre: centre, count: float64(len(values))}
-	var sumA, sumB, squaresA, squaresB float64
-	for ; len(values) >= 2; values = values[2:] {
-		a, b := distance(values[0], centre, far), distance(values[1], centre, far)
-		sumA, sumB = sumA+a, sumB+b
-		squaresA, squaresB = squaresA+float64(a*a), squaresB+float64(b*b) // rounded, so that no processor fuses them
+	var sums, squares lanes
+	if part := vectorPart(values); len(part) > 0 {
+		spreadVector(part, float64(centre), &sums, &squares)
+		values = values[len(part):]
 	}
-	for _, v := range values {
-		a := distance(v, centre, far)
-		sumA, squaresA = sumA+a, squaresA+float64(a*a)
+	for i, v := range values {
+		d := distance(v, centre, far)
+		sums[i&3] += d
+		squares[i&3] += float64(d * d) // rounded, so that no processor fuses them
 	}
-	s.offset = (sumA + sumB) / s.count
-	s.squares = max(squaresA+squaresB-float64(s.offset*(sumA+sumB)), 0)
+	s.offset = sums.sum() / s.count
+	s.squares = max(squares.sum()-float64(s.offset*sums.sum()), 0)
 	return s
 }
 

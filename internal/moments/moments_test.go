@@ -3,6 +3,8 @@ package moments
 import (
 	"fmt"
 	"math"
+	"math/big"
+	"math/rand/v2"
 	"slices"
 	"testing"
 )
@@ -54,5 +56,25 @@ func TestTheRangeOfIntegersIsExact(t *testing.T) {
 	s := Of([]uint64{1<<64 - 2, 1<<64 - 1, 1<<64 - 4, 1<<64 - 3, 1<<64 - 5})
 	if s.Min != 1<<64-5 || s.Max != 1<<64-1 {
 		t.Errorf("got %d to %d", s.Min, s.Max)
+	}
+}
+
+func TestFloatsOfAnyCountAgreeWithExactArithmetic(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for n := 2; n < 70; n++ {
+		values, sum := make([]float64, n), newSum()
+		for i := range values {
+			values[i] = math.Ldexp(r.NormFloat64(), r.IntN(n))
+			sum.Add(sum, big.NewFloat(values[i]))
+		}
+		s := Of(slices.Clone(values))
+		var squares float64
+		for _, v := range values {
+			squares += (v - s.Mean()) * (v - s.Mean())
+		}
+		std := math.Sqrt(squares / float64(n))
+		if s.sum.Cmp(sum) != 0 || s.Min != slices.Min(values) || s.Max != slices.Max(values) || math.Abs(s.Std()/std-1) > 1e-12 {
+			t.Errorf("%v: got %v to %v, sum %v, std %v", values, s.Min, s.Max, s.sum, s.Std())
+		}
 	}
 }

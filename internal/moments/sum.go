@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
+	"slices"
 )
 
 // newSum is a zero with digits enough for any sum of floats.
@@ -41,14 +42,25 @@ func floatSum(values []float64, most float64) *big.Float {
 			break
 		}
 		var taken float64
-		var left uint64 // the bits of the largest, which order as its size does
-		for i, v := range values {
-			high := (pivot + v) - pivot
-			rest := v - high
-			values[i], taken, left = rest, taken+high, max(left, math.Float64bits(rest)<<1)
-		}
+		taken, most = extract(values, pivot)
 		sum.Add(sum, big.NewFloat(taken))
-		most = math.Float64frombits(left >> 1)
 	}
 	return sum
+}
+
+// extract gives the sum of what it takes, and the size of the largest value that it leaves.
+func extract(values []float64, pivot float64) (taken, most float64) {
+	var left uint64 // the bits of the largest, which order as its size does
+	if part := vectorPart(values); len(part) > 0 {
+		var sums, sizes lanes
+		extractVector(part, pivot, &sums, &sizes)
+		taken, left = sums.sum(), math.Float64bits(slices.Max(sizes[:]))<<1
+		values = values[len(part):]
+	}
+	for i, v := range values {
+		high := (pivot + v) - pivot
+		rest := v - high
+		values[i], taken, left = rest, taken+high, max(left, math.Float64bits(rest)<<1)
+	}
+	return taken, math.Float64frombits(left >> 1)
 }
