@@ -208,6 +208,7 @@ func (h bloscHeader) encodeBlocks(dst, src []byte, level int) (int, error) {
 	if h.checked {
 		at += copy(dst[at:], h.echo())
 	}
+	series := jointSeries(h.streams(h.block)) // a stream is like the one in its place in the last block
 	for i := range h.blocks() {
 		binary.LittleEndian.PutUint32(dst[bloscHeaderSize+4*i:], uint32(at))
 		block := src[i*h.block : min((i+1)*h.block, len(src))]
@@ -217,8 +218,10 @@ func (h bloscHeader) encodeBlocks(dst, src []byte, level int) (int, error) {
 			}
 			block = work.b[:len(block)]
 		}
+		like := series
 		for stream := range slices.Chunk(block, len(block)/h.streams(len(block))) {
-			n, err := compressor.Encode(packed, stream)
+			n, err := like[0].Encode(compressor, packed, stream)
+			like = like[1:]
 			if err == nil && h.checked && n == len(stream) { // it would be taken for plain bytes
 				n, err = frame(compressor, packed, stream)
 			}

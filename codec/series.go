@@ -32,3 +32,13 @@ func (s *Series) Encode(c Codec, dst, src []byte) (int, error) {
 	}
 	return c.Encode(dst, src)
 }
+
+// jointSeries is n of them for the streams of one chunk. Only its whole size matters,
+// so what noisy streams have to spare saves searching the others hard.
+func jointSeries(n int) []Series {
+	series, spare := make([]Series, n), new(0)
+	for i := range series {
+		series[i].hint.Spare = spare
+	}
+	return series
+}

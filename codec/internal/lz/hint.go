@@ -8,6 +8,9 @@ const HintedSize = 16 * segmentSize
 
 // Hint is the choices that were made for some data. Its zero value has none.
 type Hint struct {
+	// Spare, if set, is the bits that the streams of one chunk may still grow by, all together.
+	Spare *int
+
 	options  Options
 	size     int
 	segments [HintedSize / segmentSize]remembered
@@ -28,7 +31,7 @@ func (h *Hint) segmentsFor(size int, o Options) []remembered {
 		return nil
 	}
 	if h.options != o || h.size != size {
-		*h = Hint{options: o, size: size}
+		*h = Hint{Spare: h.Spare, options: o, size: size}
 	}
 	return h.segments[:]
 }

@@ -60,9 +60,14 @@ type Parser struct {
 // It follows the hint, unless that is nil, and leaves its own choices there.
 func (p *Parser) Parse(src []byte, o Options, hint *Hint, emit func(*Block)) {
 	hints := hint.segmentsFor(len(src), o)
+	spare := new(0)
+	if hint != nil && hint.Spare != nil {
+		spare = hint.Spare
+	}
 	p.block.reset()
 	for slab := range slices.Chunk(src, maxSlab) {
 		p.start(len(slab), o)
+		p.choice.spare = *spare
 		for start := 0; start < len(slab); start += segmentSize {
 			end := min(start+segmentSize, len(slab))
 			if hints != nil {
@@ -77,6 +82,7 @@ func (p *Parser) Parse(src []byte, o Options, hint *Hint, emit func(*Block)) {
 				p.block, p.segment = p.segment, p.block
 			}
 		}
+		*spare = p.choice.spare
 	}
 	p.block.Last = true
 	emit(&p.block)
