@@ -24,8 +24,7 @@ def type_of_array(array: Cells, like: Type | None = None) -> Type:
     """The type of an array's cells. `like` is the type that it is written to, which says what objects are."""
     if type(array) is np.ndarray and array.dtype.kind in "biufc" and array.dtype.metadata is None:
         return _number(array.dtype)
-    masked = has_mask(array)
-    return _type(array.dtype, np.ma.getdata(array) if masked else array, masked, like)
+    return _type(array.dtype, np.ma.getdata(array), has_mask(array), like)
 
 
 @functools.cache
@@ -97,7 +96,7 @@ def _object_type(dtype: np.dtype[Any], data: Cells | None) -> Type:
 def _holds_masks(value: object, depth: int) -> bool:
     if isinstance(value, list | tuple):
         return depth > 1 and any(_holds_masks(item, depth - 1) for item in value)
-    return has_mask(value) and np.ma.is_masked(value)
+    return np.ma.is_masked(value)
 
 
 def as_array(value: object) -> Cells:
