@@ -72,7 +72,7 @@ func Repeated[T Number](v T, n int64) Summary[T] {
 }
 
 // lanes are four running results, so that no step waits for the one before it.
-// Value i goes to lane i%4 with vectors or without, so that all machines round alike.
+// A value goes to the same lane with vectors or without, so that all machines round alike.
 type lanes [4]float64
 
 func (l *lanes) sum() float64 { return l[0] + l[1] + (l[2] + l[3]) }
@@ -110,7 +110,7 @@ func (s *Summary[T]) scan(values []T) float64 {
 		a += see(v)
 	}
 	s.Min, s.Max = least, most
-	return (a + b + (c + d)) / float64(s.N)
+	return (&lanes{a, b, c, d}).sum() / float64(s.N)
 }
 
 // distance is a - b. Integers are subtracted before they are rounded, unless that would overflow.

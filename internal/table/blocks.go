@@ -28,15 +28,17 @@ func (f *csvFile) body() (*bufio.Reader, error) {
 // records is at the first row of cells of some text, which starts after some lines of the file.
 func (f *csvFile) records(text io.Reader, skipped int) (*records, error) {
 	r := newRecords(f.ctx, text, f.CSV.Separator, skipped)
-	if f.header && skipped == f.start-1 {
+	if f.headerFollows(skipped) {
 		return r, r.next()
 	}
 	return r, nil
 }
 
+func (f *csvFile) headerFollows(skipped int) bool { return f.header && skipped == f.start-1 }
+
 // blockRecords is records for a block of whole rows.
 func (f *csvFile) blockRecords(block []byte, skipped int) (*records, error) {
-	if !f.header || skipped != f.start-1 {
+	if !f.headerFollows(skipped) {
 		if r := bareRecords(block, f.CSV.Separator, skipped); r != nil {
 			return r, nil
 		}

@@ -37,7 +37,7 @@ func isDigit(b byte) bool { return b >= '0' && b <= '9' }
 
 // trim is strings.TrimSpace, without the call for a cell that starts and ends with digits, as most do.
 func trim(cell string) string {
-	if cell != "" && cell[0]-'0' < 10 && cell[len(cell)-1]-'0' < 10 {
+	if cell != "" && isDigit(cell[0]) && isDigit(cell[len(cell)-1]) {
 		return cell
 	}
 	return strings.TrimSpace(cell)

@@ -20,13 +20,12 @@ func (f osFile) Sync() error      { return f.sync(unix.SYS_FSYNC) }
 
 func (f osFile) sync(call uintptr) error {
 	err := f.control(func(fd uintptr) error {
-		for {
-			if errno := waitForDisk(call, fd); errno == 0 {
-				return nil
-			} else if errno != unix.EINTR {
+		return uninterrupted(func() error {
+			if errno := waitForDisk(call, fd); errno != 0 {
 				return errno
 			}
-		}
+			return nil
+		})
 	})
 	if err != nil {
 		return &fs.PathError{Op: "sync", Path: f.Name(), Err: err}

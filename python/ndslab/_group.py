@@ -57,8 +57,7 @@ class Group(Object, Mapping[str, Any], kind=2):
     def __getitem__(self, path: str) -> Any:
         if not isinstance(path, str):
             raise TypeError(f"{self.location} is a group: index it by a member's name, not by {type(path).__name__}")
-        found = self._step("member", encode(path))
-        return decoded(self._source, found) if self._source.options else found
+        return decoded(self._source, self._step("member", encode(path)))
 
     def __contains__(self, path: object) -> bool:
         """Whether there is a link at `path`, even one that leads nowhere."""

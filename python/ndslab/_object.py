@@ -95,7 +95,7 @@ class Object:
     def _step(self, step: str, name: bytes) -> Any:
         opened = Opened(_STEPS[step], self._live().handle, name)
         location, options, steps, joined = self._source
-        return Object._classes[opened.kind](Source(location, options, (*steps, (step, name)), joined), opened)
+        return wrap(Source(location, options, (*steps, (step, name)), joined), opened)
 
     def _ask(self, topic: str) -> Any:
         opened = self._live()

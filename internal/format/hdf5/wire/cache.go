@@ -65,16 +65,20 @@ func (c *Cache) add(key cacheKey, e cacheEntry) {
 // Forget has the source read anew all that it has cached so far.
 func (s *Source) Forget() { s.epoch.Add(1) }
 
+func keyOf[T any](s *Source, addr int64) cacheKey {
+	return cacheKey{s, s.epoch.Load(), addr, (*T)(nil)}
+}
+
 // Peek is the structure at addr if the cache has it, and otherwise nil.
 func Peek[T any](s *Source, addr int64) *T {
-	v, _ := s.cache.get(cacheKey{s, s.epoch.Load(), addr, (*T)(nil)}).(*T)
+	v, _ := s.cache.get(keyOf[T](s, addr)).(*T)
 	return v
 }
 
 // Cached is the structure at addr, from the cache or else from load, which also
 // gives its size in memory, or [Fleeting]. Nobody may change the structure.
 func Cached[T any](s *Source, addr int64, load func() (*T, int, error)) (*T, error) {
-	key := cacheKey{s, s.epoch.Load(), addr, (*T)(nil)}
+	key := keyOf[T](s, addr)
 	if v, ok := s.cache.get(key).(*T); ok {
 		return v, nil
 	}
