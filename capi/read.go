@@ -18,14 +18,9 @@ import (
 // of a second at worst. Anything larger hides the cost of watching it.
 const smallCall = 8 << 20
 
-type chunked interface {
-	Type() nd.Type
-	Chunks() nd.Shape
-}
-
-// isSmall estimates whether a selection touches few bytes of the array.
-func isSmall(a chunked, sel nd.Selection) bool {
-	size, chunks := float64(a.Type().Size), a.Chunks()
+// isSmall estimates whether a selection touches few bytes of an array.
+func isSmall(cellSize int, chunks nd.Shape, sel nd.Selection) bool {
+	size := float64(cellSize)
 	for i, r := range sel {
 		cells := float64(r.Count)
 		if i < len(chunks) && chunks[i] > 0 {
@@ -50,13 +45,14 @@ func go_read(c *C.caller, id C.ndslab_handle, ranges *C.const_range, typ *C.cons
 	cells unsafe.Pointer, size C.size_t, heap *C.ndslab_bytes,
 ) C.int {
 	return using(c, id, func(h *held, a *ndslab.Array) C.int {
-		sel := goSelection(ranges, a.Shape())
-		return h.run(c, isSmall(a, sel), func(ctx context.Context) error {
+		whole := a.Shape()
+		sel := goSelection(ranges, whole)
+		return h.run(c, isSmall(a.StoredType().Size, a.Chunks(), sel), func(ctx context.Context) error {
 			t, err := targetType(a, typ)
 			if err != nil {
 				return err
 			}
-			if err := sel.Check(a.Shape()); err != nil {
+			if err := sel.Check(whole); err != nil {
 				return fmt.Errorf("%s: %w", a, err)
 			}
 			return result{cells, size, heap}.fill(t, sel.Shape(), func(dst nd.Array) error {
@@ -96,7 +92,7 @@ func go_gather(c *C.caller, id C.ndslab_handle, ranges *C.const_range, lists *C.
 				spread[p.Axis] = nd.Between(0, whole[p.Axis])
 			}
 		}
-		return h.run(c, isSmall(a, spread), func(ctx context.Context) error {
+		return h.run(c, isSmall(a.StoredType().Size, a.Chunks(), spread), func(ctx context.Context) error {
 			t, err := targetType(a, typ)
 			if err != nil {
 				return err

@@ -131,7 +131,7 @@ func go_edit(c *C.caller, location, options *C.const_char, out *C.ndslab_handle)
 func go_write(c *C.caller, id C.ndslab_handle, ranges *C.const_range, data *C.const_data) C.int {
 	return using(c, id, func(h *held, w *writer) C.int {
 		sel := goSelection(ranges, w.Shape())
-		return h.change(c, isSmall(w, sel), func(ctx context.Context) error {
+		return h.change(c, isSmall(w.Type().Size, w.Chunks(), sel), func(ctx context.Context) error {
 			cells, err := goArray(data)
 			if err != nil {
 				return err

@@ -19,7 +19,7 @@ type Group struct {
 
 	mu      sync.Mutex
 	queue   []func(context.Context) error
-	helpers sync.WaitGroup
+	helpers crew
 	active  int // helpers
 	// lent says that the producer has released its worker's place while it waits.
 	// The last helper to end then keeps its own place, for the producer to go on in.
@@ -59,7 +59,7 @@ func (g *Group) Wait() error {
 	if lend {
 		g.job.release()
 	}
-	g.helpers.Wait()
+	g.helpers.wait()
 	if g.ctx.Err() != nil {
 		g.job.meter.abandon()
 	}
@@ -98,7 +98,7 @@ func (g *Group) Reserve(b *Budget, n int64) error {
 func (g *Group) recruit() {
 	if g.job.take() {
 		g.active++
-		g.helpers.Go(g.help)
+		g.helpers.start(g.help)
 	} else if !g.starved {
 		g.starved = true
 		g.job.remember(g)

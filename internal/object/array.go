@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"github.com/ndslab/ndslab/internal/engine/dense"
 	"github.com/ndslab/ndslab/internal/exec"
@@ -17,6 +18,8 @@ import (
 type Array struct {
 	*Handle
 	Data format.Dataset
+
+	spare atomic.Pointer[dense.Job] // that of the last read of a part, which the next need not make again
 }
 
 // Shape is the length of each axis. A scalar has none.
@@ -134,13 +137,28 @@ func (a *Array) into(ctx context.Context, dst nd.Array, read func(*dense.Job) er
 		if err := dst.Check(); err != nil {
 			return err
 		}
-		j := a.Job(ctx)
-		j.Expect(dst.Shape.Bytes(dst.Type.Size))
-		if dst.Shape.Cells() < view.Base(a.Data).Info().Shape.Cells() { // a read of a part is seldom the last
-			j = a.Container.cached(j)
+		if dst.Shape.Cells() >= view.Base(a.Data).Info().Shape.Cells() {
+			return read(expecting(a.Job(ctx), dst))
 		}
-		return read(j)
+		// A read of a part is seldom the last.
+		if exec.ProgressOf(ctx) != nil {
+			return read(expecting(a.Container.cached(a.Job(ctx)), dst))
+		}
+		j := a.spare.Swap(nil)
+		if j == nil {
+			j = a.Container.cached(a.Job(ctx))
+		}
+		err := read(j)
+		if err == nil { // a job that failed may still have memory reserved
+			a.spare.Store(j)
+		}
+		return err
 	})
+}
+
+func expecting(j *dense.Job, dst nd.Array) *dense.Job {
+	j.Expect(dst.Shape.Bytes(dst.Type.Size))
+	return j
 }
 
 // Block is some cells of an array, and where in it they lie.

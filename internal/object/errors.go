@@ -43,7 +43,7 @@ func (e *Error) Unwrap() error { return e.Err }
 // Guard runs work, and gives its error, or panic, a place if it has none yet.
 func Guard(file, item string, work func() error) error {
 	err := exec.Guard(work)
-	if placed := (*Error)(nil); err == nil || errors.As(err, &placed) {
+	if _, placed := errors.AsType[*Error](err); err == nil || placed {
 		return err
 	}
 	return &Error{File: file, Object: item, Err: err}

@@ -103,6 +103,10 @@ class Function:
         self._bound: tuple[ctypes.CDLL | None, Callable[..., int]] = (None, int)
 
     def __call__(self, *args: object) -> None:
+        self.call(args)
+
+    def call(self, args: tuple[object, ...]) -> None:
+        """The same as calling it, but Python enters a method much sooner."""
         caller = _caller()
         library, function = self._bound
         if library is not caller.library:

@@ -17,7 +17,7 @@ from ._infer import type_of_dtype
 from ._object import Object
 from ._progress import Progress
 from ._reduce import Op, Valid, reduce
-from ._select import select
+from ._select import Rows, select
 from ._types import Cells, from_wire, has_mask
 from .errors import ConvertError, InvalidError
 
@@ -130,7 +130,12 @@ class Array(Object, kind=1):
         if isinstance(index, str):
             with self.field(index) as field:
                 return field[()]
-        return select(self._live(), index)
+        opened = self._live()
+        if index is Ellipsis:
+            return select(opened, index)
+        rows = opened.answers.get("rows") or opened.answers.setdefault("rows", Rows(opened))
+        cells = rows.read(index)
+        return select(opened, index) if cells is None else cells
 
     @property
     def oindex(self) -> OuterIndex:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
 
 import numpy as np
@@ -16,15 +16,14 @@ from .errors import InvalidError, OutOfMemoryError
 _check_memory = Function("ndslab_check_memory", c_char_p, c_int, POINTER(c_int64))
 
 # A smaller result is not worth a call to ask whether it fits.
-_LARGE = 64 << 20
-_Start = ctypes.c_char * 0
-_address = ctypes.addressof  # ctypes passes a number sooner than an array
+LARGE = 64 << 20
+start_of: Callable[[Any], ctypes.Array[ctypes.c_char]] = (ctypes.c_char * 0).from_buffer
 
 
 def allocate(shape: Sequence[int], type: Type) -> Cells:
     """Memory for the library to fill. NumPy asks for huge pages, and nothing clears it first."""
     raw = type.raw
-    if math.prod(shape) * raw.itemsize > _LARGE:
+    if math.prod(shape) * raw.itemsize > LARGE:
         _check_memory(type.text, len(shape), (c_int64 * len(shape))(*shape))
     try:
         # The library leaves a record's padding alone.
@@ -37,12 +36,12 @@ def receive(function: Function, args: tuple[object, ...], shape: Sequence[int], 
     """Calls a function whose parameters are `args`, then cells, size and heap, then `last`."""
     raw = allocate(shape, type)
     # The buffer protocol is the quickest way to an address, but does not cover every dtype.
-    cells = _address(_Start.from_buffer(raw)) if type.raw.kind in "fiucb" else raw.ctypes.data  # type: ignore[arg-type, unused-ignore]
+    cells = start_of(raw) if type.numeric else c_void_p(raw.ctypes.data)
     if type.plain:
-        function(*args, cells, raw.nbytes, None, *last)
+        function.call((*args, cells, c_size_t(raw.nbytes), None, *last))
         return raw
     heap = Bytes()
-    function(*args, cells, raw.nbytes, heap, *last)
+    function(*args, cells, c_size_t(raw.nbytes), ctypes.byref(heap), *last)
     with heap as data:
         return type.values(raw, data)
 
@@ -80,7 +79,7 @@ class Data(ctypes.Structure):
             raw = np.ascontiguousarray(raw)
         axes = c_int64 * rank
         shape, strides = axes(*raw.shape[:rank]), axes(*raw.strides[:rank])
-        start = _Start.from_buffer(heap)
+        start = start_of(heap)
         data = cls(type.text, rank, shape, raw.ctypes.data, strides, ctypes.addressof(start), len(heap))
         data.owners = (raw, start)
         return data

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 from collections.abc import Callable
 from ctypes import POINTER, c_char_p, c_uint64
@@ -49,8 +50,6 @@ class Source(NamedTuple):
 class Opened:
     """An object as this process has it open, and what has been asked of it."""
 
-    __slots__ = ("answers", "handle", "kind", "shape", "type_text")
-
     def __init__(self, function: Callable[..., None], *args: object) -> None:
         self.handle = Handle()
         function(*args, self.handle)
@@ -60,7 +59,7 @@ class Opened:
         self.type_text: bytes = found.type
         self.answers: dict[str, Any] = {}
 
-    @property
+    @functools.cached_property
     def type(self) -> Type:
         return parse(self.type_text)
 

@@ -42,6 +42,7 @@ class Type:
         self.wire = wire  # as the library's JSON has it
         self.dtype = dtype  # of the values
         self.raw = dtype if raw is None else raw  # of the library's cells
+        self.numeric = self.raw.kind in "fiucb"
         self.text = wire.encode() if isinstance(wire, str) else to_json(wire)
 
     def values(self, raw: Cells, heap: memoryview) -> Cells:

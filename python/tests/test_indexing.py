@@ -95,3 +95,21 @@ def test_the_callers_index_is_unchanged(grid):
     picks = np.array([-1, 0])
     grid[picks]
     assert picks.tolist() == [-1, 0]
+
+
+@pytest.mark.parametrize("shape", [(5,), (5, 3), (5, 0), (5, 2, 3)])
+def test_whole_rows_and_the_indexes_that_resemble_them(tmp_path, shape):
+    cells = np.arange(np.prod(shape), dtype=">i2").reshape(shape)
+    ndslab.save(tmp_path / "a.npy", cells)
+    array = ndslab.open(tmp_path / "a.npy")
+    firsts = [0, np.int64(4), -1, 5, None, ..., *np.s_[1:3, 3:1, 2:9, -2:5, 0:-1, 0:4:2, 2:2]]
+    rests = [(), (...,), (None,), *((slice(None),) * n for n in (1, 2, 3)), (slice(1),)]
+    for index in firsts + [(first, *rest) for first in firsts for rest in rests]:
+        try:
+            want = cells.astype("i2")[index]
+        except IndexError:
+            with pytest.raises(IndexError):
+                array[index]
+        else:
+            assert type(array[index]) is type(want)
+            np.testing.assert_array_equal(array[index], want, strict=True)

@@ -13,12 +13,13 @@ type Job struct {
 	*exec.Job
 	cache  *ChunkCache // nil if decoded chunks are not kept
 	weight int64       // of the cells that it moves, if they were weighed
+	routes *lastRoutes
 }
 
 // NewJob starts a job. The calling goroutine is its first worker.
-func NewJob(c exec.Config) *Job { return &Job{Job: exec.NewJob(c)} }
+func NewJob(c exec.Config) *Job { return &Job{Job: exec.NewJob(c), routes: new(lastRoutes)} }
 
-func (j *Job) on(inner *exec.Job) *Job { return &Job{inner, j.cache, j.weight} }
+func (j *Job) on(inner *exec.Job) *Job { return &Job{inner, j.cache, j.weight, j.routes} }
 
 // Split is [exec.Job.Split].
 func (j *Job) Split(n int64) (part *exec.Budget, rest *Job) { return j.Part(n), j.without(n) }

@@ -12,18 +12,25 @@ import (
 
 // Read fills dst with the selected cells of d, converted to dst's type.
 func (j *Job) Read(ctx context.Context, d format.Dataset, sel nd.Selection, dst nd.Array) error {
-	if err := sel.Check(d.Info().Shape); err != nil {
+	info := d.Info()
+	if err := sel.Check(info.Shape); err != nil {
 		return err
 	}
-	fitted, ok := dst.Refit(sel.Shape())
-	if !ok {
-		return fmt.Errorf("%w: %v has shape %v, not %v", nd.ErrIndex, sel, sel.Shape(), dst.Shape)
+	t := target{dst: dst, routes: j.routes.to(dst.Type), whole: true}
+	if !hasShape(sel, dst.Shape) {
+		var ok bool
+		if t.dst, ok = dst.Refit(sel.Shape()); !ok {
+			return fmt.Errorf("%w: %v has shape %v, not %v", nd.ErrIndex, sel, sel.Shape(), dst.Shape)
+		}
 	}
-	routes := new(routes)
-	if _, err := routes.find(dst.Type, d.Info().Type); err != nil {
+	if _, err := t.routes.find(dst.Type, info.Type); err != nil {
 		return err
 	}
-	return j.read(ctx, d, sel, target{dst: fitted, routes: routes}, nil)
+	return j.read(ctx, d, sel, t, nil)
+}
+
+func hasShape(sel nd.Selection, shape nd.Shape) bool {
+	return slices.EqualFunc(sel, shape, func(r nd.Range, n int64) bool { return r.Count == n })
 }
 
 // request is some cells to read, and a view of their shape to fill.
@@ -78,17 +85,24 @@ type target struct {
 	routes  *routes
 	planned *format.Info // of the dataset that is being planned
 	depth   int          // how many datasets include this one
+	whole   bool         // dst is all that the read is for
 }
 
 // scope runs a plan, waits for its pieces, and then runs its cleanups.
 func (r reading) scope(ctx context.Context, t target, plan func(context.Context, format.Planner) error) error {
-	q := &queue{reading: r, ctx: ctx}
+	s := &struct { // one allocation, since a small read is little else
+		queue   queue
+		planner planner
+		checks  [1]func(context.Context) error
+	}{queue: queue{reading: r, ctx: ctx}, planner: planner{target: t}}
+	q := &s.queue
+	q.checks, s.planner.queue = s.checks[:0], q
 	defer func() {
 		for _, release := range slices.Backward(q.cleanups) {
 			release()
 		}
 	}()
-	err := q.finish(exec.Guard(func() error { return plan(ctx, &planner{q, t}) }))
+	err := q.finish(exec.Guard(func() error { return plan(ctx, &s.planner) }))
 	return q.confirm(ctx, err)
 }
 
@@ -126,10 +140,15 @@ func Rising(sel nd.Selection, cells nd.Array) (nd.Selection, nd.Array) {
 	return sel, cells.Slice(mirror)
 }
 
+func falls(r nd.Range) bool { return r.Step < 0 }
+
 // view is the part of the result that a piece fills. A format's mistake here
 // would overwrite other cells, so nothing is taken on trust.
 func (p *planner) view(at, from nd.Selection, within nd.Shape) (nd.Array, error) {
 	if at.Check(p.dst.Shape) == nil && from.Check(within) == nil {
+		if hasShape(at, p.dst.Shape) && hasShape(from, p.dst.Shape) && !slices.ContainsFunc(at, falls) {
+			return p.dst, nil
+		}
 		if dst, ok := p.dst.Slice(at).Refit(from.Shape()); ok {
 			return dst, nil
 		}
@@ -148,6 +167,9 @@ func (p *planner) Chunk(at, from nd.Selection, c *format.Chunk) error {
 	}
 	pc := piece{dst: dst, from: from, chunk: c, route: route}
 	if c.Assemble == nil && len(c.Parts[0].Codec) == 0 {
+		if done, err := p.readAlone(&pc); done {
+			return err
+		}
 		return pc.windows(p.queue)
 	}
 	// To copy a few cached cells costs less than to make a task of them.
@@ -158,6 +180,26 @@ func (p *planner) Chunk(at, from nd.Selection, c *format.Chunk) error {
 		}
 	}
 	return p.add(pc.encoded(p.Job))
+}
+
+// readAlone reads a piece of a plain chunk at once, if it is all that the plan has, and is a short run of the result's bytes.
+func (p *planner) readAlone(pc *piece) (done bool, _ error) {
+	c, blob := pc.chunk, &pc.chunk.Parts[0]
+	dst, adjacent := pc.dst.Bytes()
+	if !adjacent || !pc.route.verbatim() || c.Order != nil || len(dst) > pieceOverhead || !p.whole ||
+		!slices.Equal(pc.dst.Shape, p.dst.Shape) {
+		return false, nil
+	}
+	first, last := int64(0), int64(0)
+	for i, r := range pc.from {
+		first, last = first*c.Shape[i]+r.Start, last*c.Shape[i]+r.Last()
+	}
+	size := int64(c.Type.Size)
+	if (last-first+1)*size != int64(len(dst)) || blob.Length < c.Shape.Bytes(c.Type.Size) {
+		return false, nil
+	}
+	defer p.Advance(int64(len(dst)))
+	return true, pc.fail(blob.File.ReadAt(p.ctx, dst, blob.Offset+first*size))
 }
 
 func (p *planner) Fill(at nd.Selection, value nd.Array) error {

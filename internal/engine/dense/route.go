@@ -22,6 +22,23 @@ type routes struct {
 	last    atomic.Pointer[route] // chunks nearly always share one type
 }
 
+// lastRoutes keeps the routes of a job's last read, since the next is nearly always to the same type.
+type lastRoutes struct{ atomic.Pointer[typedRoutes] }
+
+type typedRoutes struct {
+	routes
+	result nd.Type
+}
+
+func (l *lastRoutes) to(result nd.Type) *routes {
+	last := l.Load()
+	if last == nil || !last.result.Equal(result) {
+		last = &typedRoutes{result: result}
+		l.Store(last)
+	}
+	return &last.routes
+}
+
 // through is the routes of a dataset that is included in one of the given type.
 func (rs *routes) through(member string, to nd.Type) *routes {
 	return &routes{hops: slices.Concat([]hop{{member, to}}, rs.hops), discard: rs.discard, blanks: rs.blanks}
