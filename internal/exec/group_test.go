@@ -62,3 +62,24 @@ func TestAFreedWorkerJoinsAnotherGroup(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestAPausedCallLeavesItsPlaceToOthers(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	paused, met := NewJob(Config{}), make(chan struct{})
+	// Its two tasks end only if they run at once.
+	other := func() error {
+		return NewJob(Config{}).Each(ctx, 2, func(ctx context.Context, _ int) error {
+			select {
+			case met <- struct{}{}:
+			case <-met:
+			case <-ctx.Done():
+			}
+			return nil
+		})
+	}
+	if err := paused.Run(ctx, func(context.Context, *Group) error { return paused.Pause(other) }); err != nil {
+		t.Fatal(err)
+	}
+}

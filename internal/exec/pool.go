@@ -15,6 +15,12 @@ type executor struct {
 	calls atomic.Int64 // pools that have a group under way
 }
 
+// count adds calls, each with its own goroutine.
+func (e *executor) count(calls int64) {
+	e.calls.Add(calls)
+	e.busy.Add(calls)
+}
+
 // Workers that wait for a remote store need no core, so they are counted apart.
 var computing, requesting executor
 
@@ -65,16 +71,24 @@ func (p *pool) Idle() int { return int(p.idle.Load()) }
 // enter counts the caller's goroutine when it starts the call's first group.
 func (p *pool) enter() {
 	if p.groups.Add(1) == 1 {
-		p.process.calls.Add(1)
-		p.process.busy.Add(1)
+		p.process.count(1)
 	}
 }
 
 func (p *pool) leave() {
 	if p.groups.Add(-1) == 0 {
-		p.process.calls.Add(-1)
-		p.process.busy.Add(-1)
+		p.process.count(-1)
 	}
+}
+
+// Pause runs wait, in which a goroutine of the call waits for the caller's own code.
+// That may take any time, so other calls have its place meanwhile.
+func (p *pool) Pause(wait func() error) error {
+	if p.groups.Load() > 0 {
+		p.process.count(-1)
+		defer p.process.count(1)
+	}
+	return wait()
 }
 
 // exceeds reports whether the process, with some more workers, would have too many,

@@ -1,21 +1,17 @@
 package table
 
 import (
-	"bufio"
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/render"
 )
 
@@ -131,91 +127,6 @@ func (s style) list(a array.ListLike) printer {
 		}
 		return s.text(b[:start], string(b[start:]))
 	}
-}
-
-// lineWriter prints each row as its cells, with some bytes before each.
-type lineWriter struct {
-	out *bufio.Writer
-	style
-	before  [][]byte
-	after   string
-	between string
-	end     string
-	started bool
-	workers int
-	shares  [][]byte // of the batch in hand, one for each worker
-}
-
-func (w *lineWriter) Write(batch arrow.RecordBatch) error {
-	const least = 512 // rows that are worth a worker
-	j, printers, rows := exec.NewJob(exec.Config{Workers: w.workers}), w.printers(batch), int(batch.NumRows())
-	n := min(j.Workers(), rows/least+1)
-	w.shares = append(w.shares, make([][]byte, max(n-len(w.shares), 0))...)
-	err := j.Each(context.Background(), n, func(_ context.Context, i int) error {
-		b := w.shares[i][:0]
-		for row := rows * i / n; row < rows*(i+1)/n; row++ {
-			b = w.line(b, printers, row)
-		}
-		w.shares[i] = b
-		return nil
-	})
-	w.started = w.started || rows > 0
-	for i := 0; i < n && err == nil; i++ {
-		_, err = w.out.Write(w.shares[i])
-	}
-	return err
-}
-
-func (w *lineWriter) line(b []byte, printers []printer, row int) []byte {
-	if w.started || row > 0 {
-		b = append(b, w.between...)
-	}
-	for i, cell := range printers {
-		b = cell(append(b, w.before[i]...), row)
-	}
-	return append(b, w.after...)
-}
-
-func (w *lineWriter) Close() error {
-	_, err := w.out.WriteString(w.end)
-	return err
-}
-
-func newJSONWriter(out *bufio.Writer, schema *arrow.Schema, o Output) writer {
-	_ = out.WriteByte('[') // a failure shows at the flush
-	w := &lineWriter{out: out, workers: o.Workers, style: jsonStyle, after: "}", between: ",", end: "\n]\n"}
-	opening := "\n{"
-	for _, f := range schema.Fields() {
-		w.before, opening = append(w.before, append(render.Quote([]byte(opening), f.Name), ':')), ","
-	}
-	return w
-}
-
-func newCSVWriter(out *bufio.Writer, schema *arrow.Schema, o Output) (writer, error) {
-	w := &lineWriter{out: out, workers: o.Workers, after: "\n"}
-	// encoding/csv would write empty text as it does a null.
-	w.text = func(b []byte, text string) []byte {
-		if !o.RawText {
-			text = render.Guard(text)
-		}
-		if o.Terminal {
-			text = render.Safe(text)
-		}
-		if text != "" && text[0] != '#' && !strings.ContainsAny(text, ",;\t\"\r\n") && text == strings.TrimSpace(text) {
-			return append(b, text...)
-		}
-		return append(append(append(b, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
-	}
-	if schema.NumFields() == 1 {
-		w.null = `""` // readers skip an empty line
-	}
-	var header, separator []byte
-	for _, f := range schema.Fields() {
-		header = w.text(append(header, separator...), f.Name)
-		w.before, separator = append(w.before, separator), []byte(",")
-	}
-	_, err := out.Write(append(header, '\n'))
-	return w, err
 }
 
 // textWriter aligns columns for people. They widen as wider cells come.

@@ -32,6 +32,12 @@ type writer interface {
 // Write writes all of a reader's rows. After a failure, the formats that mark their end have no such mark.
 func Write(to io.Writer, rows array.RecordReader, o Output) error {
 	out := bufio.NewWriterSize(to, 256<<10)
+	switch o.Format {
+	case "csv":
+		return csvLines(rows.Schema(), o).write(out, rows, o)
+	case "json":
+		return jsonLines(rows.Schema()).write(out, rows, o)
+	}
 	w, err := newWriter(out, rows.Schema(), o)
 	if err != nil {
 		return err
@@ -62,10 +68,6 @@ func newWriter(out *bufio.Writer, schema *arrow.Schema, o Output) (writer, error
 	switch {
 	case o.Format == "text":
 		return newTextWriter(out, schema), nil
-	case o.Format == "csv":
-		return newCSVWriter(out, schema, o)
-	case o.Format == "json":
-		return newJSONWriter(out, schema, o), nil
 	case o.Format != "arrow" && o.Format != "parquet":
 		return nil, fmt.Errorf("there is no format %q; there are text, csv, json, arrow and parquet", o.Format)
 	case o.Terminal:
@@ -108,11 +110,17 @@ func (w *parquetWriter) Write(batch arrow.RecordBatch) error {
 		}
 		w.held = 0
 	}
+	w.held += sizeOf(batch)
+	return w.WriteBuffered(batch)
+}
+
+// sizeOf is the bytes of a batch, without the labels that all batches share.
+func sizeOf(batch arrow.RecordBatch) (size int64) {
 	for _, column := range batch.Columns() {
 		if labelled, ok := column.(*array.Dictionary); ok {
 			column = labelled.Indices()
 		}
-		w.held += int64(column.Data().SizeInBytes())
+		size += int64(column.Data().SizeInBytes())
 	}
-	return w.WriteBuffered(batch)
+	return size
 }

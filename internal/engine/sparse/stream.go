@@ -22,16 +22,20 @@ func (a *Array) Stream(ctx context.Context, job *exec.Job, q Query) *Stream {
 		defer close(s.batches)
 		s.err = exec.Guard(func() error {
 			return a.Query(ctx, job, q, func(b column.Batch) error {
-				select {
-				case s.batches <- b:
-					return nil
-				case <-ctx.Done():
-					return context.Cause(ctx)
-				}
+				return job.Pause(func() error { return s.give(ctx, b) })
 			})
 		})
 	}()
 	return s
+}
+
+func (s *Stream) give(ctx context.Context, b column.Batch) error {
+	select {
+	case s.batches <- b:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // Next is the next batch, or nil at the end.
