@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -47,7 +48,10 @@ func watched(c *C.caller, do work) C.int {
 	defer cancel()
 	ctx = ndslab.WithProgress(ctx, func(d, t int64) { done.Store(d); total.Store(t) })
 	result := make(chan error, 1)
-	go func() { result <- protect(ctx, do) }()
+	go func() {
+		growStack()
+		result <- protect(ctx, do)
+	}()
 	tick := time.NewTicker(pollInterval)
 	defer tick.Stop()
 	for {
@@ -67,6 +71,14 @@ func watched(c *C.caller, do work) C.int {
 			}
 		}
 	}
+}
+
+// growStack gives a new goroutine at once the stack that most calls need. To double a deep one takes far longer.
+//
+//go:noinline
+func growStack() {
+	var room [24 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
 // brief does work that should take microseconds, and can be done twice. Handing

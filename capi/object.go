@@ -25,6 +25,11 @@ func go_open(c *C.caller, location, options *C.const_char, out *C.ndslab_handle)
 		}
 		return publish(out, obj, isRemote(loc))
 	})
+	return opening(c, loc, open)
+}
+
+// opening does work that opens a location, and can be done twice.
+func opening(c *C.caller, loc string, open work) C.int {
 	// A folder may be an array of many thousands of fragments.
 	if found, err := os.Stat(loc); isRemote(loc) || err == nil && found.IsDir() {
 		return watched(c, open)

@@ -118,13 +118,14 @@ func go_create(c *C.caller, location *C.const_char, rank C.int, lengths *C.const
 
 //export go_edit
 func go_edit(c *C.caller, location, options *C.const_char, out *C.ndslab_handle) C.int {
-	return withOptions(c, options, func(ctx context.Context, o *common) error {
-		w, err := ndslab.Edit(ctx, goString(location), o.options())
+	loc := goString(location)
+	return opening(c, loc, configured(options, func(ctx context.Context, o *common) error {
+		w, err := ndslab.Edit(ctx, loc, o.options())
 		if err != nil {
 			return err
 		}
-		return publish(out, &writer{Writer: w}, isRemote(goString(location)))
-	})
+		return publish(out, &writer{Writer: w}, isRemote(loc))
+	}))
 }
 
 //export go_write

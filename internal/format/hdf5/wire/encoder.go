@@ -24,6 +24,10 @@ func (e *Encoder) Bytes(b ...byte) *Encoder {
 
 // Int adds a number of n bytes. [Undefined] and [Unlimited] set every bit.
 func (e *Encoder) Int(v int64, n int) *Encoder {
+	if n == 8 {
+		e.Data = binary.LittleEndian.AppendUint64(e.Data, uint64(v))
+		return e
+	}
 	for range n {
 		e.Data = append(e.Data, byte(v))
 		v >>= 8

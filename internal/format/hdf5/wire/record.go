@@ -63,7 +63,7 @@ const (
 
 // Encode gives the record's bytes.
 func (r Record) Encode() []byte {
-	var body Encoder
+	body := Encoder{Data: make([]byte, 0, 64+24*len(r.Holes))}
 	body.Bytes(Flag(r.Busy, busyFlag)|Flag(r.Atomic, atomicFlag)).Int(r.Generation, 8).Int(r.Released, 8).U32(len(r.Holes))
 	for _, h := range r.Holes {
 		body.Int(h.Addr, 8).Int(h.Size, 8).Int(h.Freed, 8)
