@@ -9,11 +9,8 @@ type Series struct{ hint lz.Hint }
 
 // SeriesLength is how many chunks of a size are worth encoding as one [Series], out of so many.
 func SeriesLength(size, chunks int64) int64 {
-	const longest, fewestSeries = 16, 16 // so that there are enough to share out
-	if size > lz.HintedSize {
-		return 1
-	}
-	return max(min(longest, chunks/fewestSeries), 1)
+	const longest, mostBytes, fewestSeries = 16, 4 << 20, 16 // so that there are enough to share out
+	return max(min(longest, mostBytes/max(size, 1), chunks/fewestSeries), 1)
 }
 
 // learner is a codec that can start from what suited the last chunk. The hint may be nil.

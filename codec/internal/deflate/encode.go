@@ -22,17 +22,21 @@ type Encoder struct {
 
 type codes struct {
 	literals lz.LiteralCodes
-	lengths  [maxMatch + 1]wideCode // with their extra bits
-	dist     [distCodes + 2]distCode
+	lengths  lengthCodeTable
+	dist     distCodeTable
 	end      lz.Code
 }
 
-type wideCode struct{ bits, size uint64 }
+// lengthCodeTable has each length's code, with its extra bits.
+type lengthCodeTable struct {
+	bits [maxMatch + 1]uint64
+	size [maxMatch + 1]uint8
+}
 
-// distCode makes a symbol's code and extra bits from (distance-1)<<shift + add.
-type distCode struct {
-	add         uint64
-	shift, size uint32
+// distCodeTable makes a symbol's code and extra bits from distance<<shift + add.
+type distCodeTable struct {
+	add         [distCodes + 2]uint64
+	shift, size [distCodes + 2]uint8
 }
 
 // These limits let four literals be written at once, or one and a match.
@@ -51,7 +55,7 @@ func (e *Encoder) Encode(dst, src []byte, level int, hint *lz.Hint) int {
 	if level == 0 {
 		return writeStored(w, dst, src, true).At
 	}
-	o := lz.Options{Window: windowSize, MaxBlock: 4 << 20, MinMatch: 4, Effort: efforts[level], Zlib: level, Tolerance: 8}
+	o := lz.Options{Window: windowSize, MaxBlock: 4 << 20, MinMatch: 4, Effort: efforts[level], Zlib: level, Tolerance: 9}
 	e.parser.Parse(src, o, hint, func(b *lz.Block) { w = e.block(w, dst, b) })
 	return w.Close(dst)
 }
@@ -115,12 +119,13 @@ func (c *codes) assign(litlenSizes, distSizes []uint8) {
 	c.end = litlen[endOfBlock]
 	for n := minMatch; n <= maxMatch; n++ {
 		code, extra := litlen[lengthSymbols[n].symbol], lengthSymbols[n].extra
-		c.lengths[n] = wideCode{uint64(code>>8 | extra>>8<<uint8(code)), uint64(uint8(code + extra))}
+		c.lengths.bits[n], c.lengths.size[n] = uint64(code>>8|extra>>8<<uint8(code)), uint8(code+extra)
 	}
 	for symbol, code := range dist[:distCodes] {
 		base, extra := distRange(symbol)
-		shift := uint32(uint8(code))
-		c.dist[symbol] = distCode{uint64(code>>8) - uint64(base-1)<<shift, shift, shift + uint32(extra)}
+		shift := uint8(code)
+		c.dist.add[symbol] = uint64(code>>8) - uint64(base)<<shift
+		c.dist.shift[symbol], c.dist.size[symbol] = shift, shift+uint8(extra)
 	}
 }
 
@@ -148,7 +153,7 @@ func nextPiece(length uint32) uint32 {
 
 // count counts the symbols of b, and returns the number of their extra bits.
 func (e *Encoder) count(b *lz.Block) int {
-	lengths, distances := b.Bins()
+	lengths, distances := b.BinCounts()
 	copy(e.litlenCounts[:], b.Counts())
 	copy(e.litlenCounts[endOfBlock+1:], lengths)
 	copy(e.distCounts[:], distances)
@@ -186,16 +191,15 @@ func (e *Encoder) countPieces(sequences []lz.Sequence) {
 
 func (c *codes) symbolsPortable(w lz.BitWriter, dst []byte, b *lz.Block) lz.BitWriter {
 	literals := b.Literals
-	for _, s := range b.Sequences {
+	for i, s := range b.Sequences {
 		if s.Literals > 0 {
 			w, literals = c.literals.ForwardPortable(w, dst, literals[:s.Literals]), literals[s.Literals:]
 		}
-		symbol, _ := lz.DistanceBin(s.Distance)
-		dist := &c.dist[symbol&31]
+		symbol := b.Binned[i].Distance & 31
+		dist := uint64(s.Distance)<<(c.dist.shift[symbol]&63) + c.dist.add[symbol]
 		for left := s.Length; left > 0; {
 			piece := nextPiece(left)
-			length := &c.lengths[piece]
-			w = w.Add(length.bits, uint(length.size)).Add(uint64(s.Distance-1)<<(dist.shift&63)+dist.add, uint(dist.size)).Flush(dst)
+			w = w.Add(c.lengths.bits[piece], uint(c.lengths.size[piece])).Add(dist, uint(c.dist.size[symbol])).Flush(dst)
 			left -= piece
 		}
 	}

@@ -17,14 +17,14 @@ func (c *codes) symbols(w lz.BitWriter, dst []byte, b *lz.Block) lz.BitWriter {
 	}
 	b.Literals = slices.Grow(b.Literals, 3)
 	sparse := 8*(len(b.Literals)-b.Tail) < 9*len(b.Sequences)
-	symbolsVector(c, &w, &dst[0], unsafe.SliceData(b.Literals), b.Sequences, sparse)
+	symbolsVector(c, &w, &dst[0], unsafe.SliceData(b.Literals), b.Sequences, &b.Binned[0], sparse)
 	return c.literals.Forward(w, dst, b.Literals[len(b.Literals)-b.Tail:])
 }
 
 // symbolsVector writes the sequences as symbolsPortable does. With sparse, it expects a literal in each at most.
 //
 //go:noescape
-func symbolsVector(c *codes, w *lz.BitWriter, dst, literals *byte, sequences []lz.Sequence, sparse bool)
+func symbolsVector(c *codes, w *lz.BitWriter, dst, literals *byte, sequences []lz.Sequence, binned *lz.Bins, sparse bool)
 
 func (c *cursor) fast(t *tables) {
 	if !kernel.Vector {

@@ -14,6 +14,7 @@ type Sequence struct{ Literals, Length, Distance uint32 }
 type Block struct {
 	Data      []byte
 	Sequences []Sequence
+	Binned    []Bins // for each sequence
 	Literals  []byte // those of the sequences, and then those that end the block
 	Tail      int    // how many end the block
 	Last      bool
@@ -25,6 +26,9 @@ type Block struct {
 	entropy int // of counts
 	bits    int // about what a segment takes if it is coded
 }
+
+// Bins is those of a sequence. In a format without Repeats, the first two are its symbols, counted from 0.
+type Bins struct{ Length, Distance, Literals, _ uint8 }
 
 // counts has a bin for each literal, and then the bins of sequences.
 type counts [256 + sequenceBins]uint32
@@ -62,45 +66,85 @@ func DistanceBin(distance uint32) (bin, extra uint) {
 // Counts is how often each literal occurs.
 func (b *Block) Counts() []uint32 { return b.counts[:256] }
 
-// Bins is how often each bin of lengths and distances occurs, in a format without Repeats.
-func (b *Block) Bins() (lengths, distances []uint32) {
+// BinCounts is how often each bin of lengths and distances occurs, in a format without Repeats.
+func (b *Block) BinCounts() (lengths, distances []uint32) {
 	return b.counts[256+lengthsAt:][:LongBin+1], b.counts[256+distancesAt : 256+repeatsAt]
 }
 
-func (b *Block) reset() { *b = Block{Sequences: b.Sequences[:0], Literals: b.Literals[:0]} }
+func (b *Block) reset() {
+	*b = Block{Sequences: b.Sequences[:0], Binned: b.Binned[:0], Literals: b.Literals[:0]}
+}
+
+// mostSequences is those of a segment, and what assembly may write after them.
+const mostSequences = segmentSize/shortestMatch + 1 + lanes
+
+// startAfter makes b empty, in the room after another block. To merge the two then copies nothing.
+func (b *Block) startAfter(last *Block) {
+	*b = Block{
+		Sequences: roomAfter(&last.Sequences, mostSequences),
+		Binned:    roomAfter(&last.Binned, mostSequences),
+		Literals:  roomAfter(&last.Literals, segmentSize+Spill),
+	}
+}
+
+func roomAfter[T any](s *[]T, n int) []T {
+	*s = slices.Grow(*s, n)
+	return (*s)[len(*s):]
+}
+
+// become copies another block into b's own room.
+func (b *Block) become(other *Block) {
+	sequences, binned, literals := b.Sequences[:0], b.Binned[:0], b.Literals[:0]
+	*b = *other
+	b.Sequences = append(sequences, other.Sequences...)
+	b.Binned = append(binned, other.Binned...)
+	b.Literals = append(literals, other.Literals...)
+}
 
 // gathering is the place reached in collecting a block's literals and counting its sequences.
 type gathering struct {
 	data, literals []byte
 	sequences      []Sequence // those left
+	binned         []Bins
 	at, gathered   int
 	repeats        bool
-	recent         [2]uint32
 	bins           [2][sequenceBins]uint32 // two sets, so that equal sequences do not wait for each other
 }
 
+func (b *Block) binPortable(repeats bool) {
+	var recent [2]uint32
+	for i, s := range b.Sequences {
+		bin, _ := DistanceBin(s.Distance)
+		bins := Bins{Length: uint8(lengthBin(s.Length))}
+		if repeats {
+			if s.Distance == recent[1] {
+				bin = repeatsAt - distancesAt + 1
+			}
+			if s.Distance == recent[0] {
+				bin = repeatsAt - distancesAt
+			}
+			recent, bins.Literals = [2]uint32{s.Distance, recent[0]}, lengthBins[min(s.Literals, 255)]
+		}
+		bins.Distance = uint8(bin)
+		b.Binned[i] = bins
+	}
+}
+
 func (g *gathering) portable() {
-	bins := &g.bins[0]
-	for _, s := range g.sequences {
+	counts := &g.bins[0]
+	for i, s := range g.sequences {
 		if s.Literals <= 16 && g.at+16 <= len(g.data) {
 			*(*[16]byte)(g.literals[g.gathered:]) = [16]byte(g.data[g.at:])
 		} else {
 			copy(g.literals[g.gathered:], g.data[g.at:g.at+int(s.Literals)])
 		}
 		g.at, g.gathered = g.at+int(s.Literals+s.Length), g.gathered+int(s.Literals)
-		bin, _ := DistanceBin(s.Distance)
-		if bin += distancesAt; g.repeats {
-			if s.Distance == g.recent[1] {
-				bin = repeatsAt + 1
-			}
-			if s.Distance == g.recent[0] {
-				bin = repeatsAt
-			}
-			g.recent = [2]uint32{s.Distance, g.recent[0]}
-			bins[runsAt+lengthBins[min(s.Literals, 255)]]++
+		bins := g.binned[i]
+		counts[lengthsAt+bins.Length]++
+		counts[distancesAt+bins.Distance]++
+		if g.repeats {
+			counts[runsAt+bins.Literals]++
 		}
-		bins[lengthsAt+lengthBin(s.Length)]++
-		bins[bin]++
 	}
 }
 
@@ -112,7 +156,9 @@ func (b *Block) gather(data []byte, o *Options) {
 			return
 		}
 	}
-	g := gathering{data: data, sequences: b.Sequences, repeats: o.Repeats}
+	b.Binned = slices.Grow(b.Binned[:0], len(b.Sequences)+lanes)[:len(b.Sequences)]
+	b.bin(o.Repeats)
+	g := gathering{data: data, sequences: b.Sequences, binned: b.Binned, repeats: o.Repeats}
 	g.literals = slices.Grow(b.Literals[:0], len(data)+Spill)[:len(data)+Spill]
 	g.vector()
 	g.portable()
@@ -234,12 +280,14 @@ func (b *Block) merge(s *Block, o Options) bool {
 		first.Literals += uint32(b.Tail)
 		if i := len(b.Sequences) - 1; i >= 0 && first.Literals == 0 && first.Distance == b.Sequences[i].Distance {
 			merged.join(&b.Sequences[i], *first)
+			b.Binned[i].Length = uint8(lengthBin(b.Sequences[i].Length))
 			added = added[1:]
 		}
 		b.Tail = 0
 	}
 	b.Data, b.Tail = b.Data[:n], b.Tail+s.Tail
 	b.Sequences, b.Literals = append(b.Sequences, added...), append(b.Literals, s.Literals...)
+	b.Binned = append(b.Binned, s.Binned[len(s.Sequences)-len(added):]...)
 	b.counts, b.entropy = merged, entropy
 	return true
 }

@@ -1,7 +1,6 @@
 package lz
 
 import (
-	"math"
 	"math/bits"
 	"unsafe"
 )
@@ -43,7 +42,7 @@ func (c *chains) prepare(n int, o Options, sixteenths, fewest int) {
 	}
 	c.fit = chainFit{sixteenths, fewest}
 	c.hashed, c.least, c.window, c.linked = hashed, max(min(hashed/2, 6), o.shortest()), o.Window, 0
-	if o.Effort == Optimal || zlibLevels[o.Zlib].shortOnly {
+	if o.Effort == Optimal {
 		c.least = shortestMatch
 	}
 	c.primes = [3]uint64{primeOf(c.least), primeOf(min(hashed, 8)), secondPrime << (128 - 8*max(hashed, 8))}
@@ -80,6 +79,9 @@ func ring(links []uint32, at int) *uint32 { return slot(links, uint64(at&(len(li
 const (
 	rankShift   = 40
 	lengthShift = 24
+	byteRank    = 5<<rankShift | 1<<lengthShift // of each byte of a match
+	// lazyRank is what a match must gain to be worth a literal before it.
+	lazyRank = 4 << rankShift
 	// repeatRank is that of a recent distance, to which others add their leading zeros.
 	repeatRank = 31 << rankShift
 	// enoughMatch is a length after which looking for a better match is not worth its time.
@@ -92,33 +94,21 @@ const (
 type effort struct {
 	depth int // the links to follow
 	lazy  int // the length below which a match at the next byte may be taken instead
-	// These make the search as poor as zlib's, to tell the size that it would reach.
-	longest   bool // take the longest match, however far
-	shortOnly bool // never follow the long chain
 }
 
 // walk is the place reached by a search of the chains.
 type walk struct {
 	search
 	effort
-	recent   [2]int // the last distances, or zeros if the format has no short codes for them
-	perByte  int    // the rank of each byte of a match
-	margin   int    // the rank that a match must gain to be worth a literal before it
-	most     int    // the longest match
-	longFrom int    // the length of a match that leads to the long chain
+	recent [2]int // the last distances, or zeros if the format has no short codes for them
+	most   int    // the longest match
 }
 
 // find appends the sequences of data[start:end], which is within the last segment linked.
 func (c *chains) find(found []Sequence, data []byte, start, end int, e effort, recent [2]int) []Sequence {
-	w := walk{search{data: data[:end], at: max(start, 4), done: start, found: found}, e, recent, 5<<rankShift | 1<<lengthShift, 4 << rankShift, segmentSize, c.hashed}
+	w := walk{search{data: data[:end], at: max(start, 4), done: start, found: found}, e, recent, segmentSize}
 	if recent[0] == 0 { // deflate pays for the distance again in each piece, so a nearer one is worth finding
 		w.most = enoughMatch
-	}
-	if e.longest {
-		w.perByte, w.margin = 64<<rankShift|1<<lengthShift, 32<<rankShift
-	}
-	if e.shortOnly {
-		w.longFrom = math.MaxInt
 	}
 	c.walkVector(&w)
 	c.walkPortable(&w)
@@ -135,7 +125,7 @@ func (c *chains) walkPortable(w *walk) {
 		}
 		for int(uint16(best>>lengthShift)) < w.lazy && at+1+span <= end {
 			next := c.best(w, at+1)
-			if next < best+w.margin {
+			if next < best+lazyRank {
 				break
 			}
 			at, best = at+1, next
@@ -160,7 +150,7 @@ func (c *chains) best(w *walk, at int) (best int) {
 			left = 1
 		}
 		if n >= c.least {
-			best = max(best, rank+n*w.perByte+distance)
+			best = max(best, rank+n*byteRank+distance)
 		}
 	}
 	tryFar := func(distance int) {
@@ -181,7 +171,7 @@ func (c *chains) best(w *walk, at int) (best int) {
 	tryFar(near)
 	tryFar(distance)
 	links := c.links[long]
-	if int(uint16(best>>lengthShift)) < w.longFrom {
+	if int(uint16(best>>lengthShift)) < c.hashed {
 		links, distance = c.links[short], near
 	}
 	for left--; left > 0; left-- {

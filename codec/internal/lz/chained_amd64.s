@@ -67,7 +67,7 @@ loop:
 	VPCMPEQB (SRC)(FROM*1), Y0, Y1; VPMOVMSKB Y1, DX; \
 	INCL     DX; JZ extend; TZCNTL DX, DX; \
 measured: \
-	MOVQ     walk_perByte(WALK), AX; IMULQ DX, AX; ADDQ RANK, AX; \
+	MOVQ     $const_byteRank, AX; IMULQ DX, AX; ADDQ RANK, AX; \
 	CMPQ     DX, chains_least(CHAINS); CMOVQLT BEST, AX; \
 	CMPQ     AX, BEST; CMOVQGT AX, BEST
 
@@ -160,7 +160,7 @@ near:
 	RORXQ   $const_lengthShift, BEST, DX
 	MOVWLZX DX, DX
 	LEAQ    chains_links(CHAINS), AX
-	CMPQ    DX, walk_longFrom(WALK)
+	CMPQ    DX, chains_hashed(CHAINS)
 	CMOVQLT DISTANCE, LINK
 	LEAQ    24(AX), RING
 	CMOVQLT AX, RING
@@ -180,7 +180,7 @@ chain:
 	JNZ  chain
 
 ranked:
-	MOVQ walk_margin(WALK), AX
+	MOVQ $const_lazyRank, AX
 	ADDQ HELD, AX
 	CMPQ BEST, AX
 	JLT  none

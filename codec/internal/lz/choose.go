@@ -20,19 +20,12 @@ var efforts = [...]effort{
 	{depth: 64, lazy: enoughMatch}, {depth: 256, lazy: enoughMatch},
 }
 
-// zlibLevels holds for each a search that makes about the same size as zlib's. Our own
-// efforts do far better on some data, and to match them would take needless time.
-var zlibLevels = [...]effort{
-	1: {4, 0, true, true}, {8, 4, true, true}, {24, 0, true, true}, {16, 4, true, true}, {24, 16, true, true},
-	{16, 16, true, false}, {20, 32, true, false}, {64, 128, true, false}, {256, enoughMatch, true, false},
-}
-
 // method is one search. Its zero value is the quick one.
 type method struct {
-	effort Effort
-	runs   runSearch  // if it has a distance
-	cells  cellSearch // if it has a size
-	zlib   int        // if it is a level
+	effort  Effort
+	runs    runSearch  // if it has a distance
+	cells   cellSearch // if it has a size
+	imitate bool       // do as zlib does
 }
 
 // Shares of a size are in 256ths.
@@ -53,10 +46,12 @@ const (
 // choice is what the last trial found.
 type choice struct {
 	method
-	share   int // of the method's size, that with the effort asked for
-	nature  int // of the segment tried
-	age     int // the segments since
-	trusted int // the age at which another trial is due
+	share   int  // of the method's size, that with the effort asked for
+	nature  int  // of the segment tried
+	age     int  // the segments since
+	trusted int  // the age at which another trial is due
+	needed  bool // the quick search did much worse
+	misled  bool // the scout called for the trial, in vain
 	// spare is the bits by which the chunk may still grow. The noisy bytes of numbers
 	// are alike in any search, which often leaves no need to try harder on the others.
 	spare int
@@ -66,31 +61,12 @@ type choice struct {
 func (p *Parser) nature() int {
 	b := &p.segment
 	switch {
-	case p.deceives():
-		return 16 * whole
 	case b.Noise:
 		return 8 * whole
 	case b.rough():
 		return 12 * whole
 	}
 	return whole * b.bits / (len(b.Literals) + 4*len(b.Sequences))
-}
-
-// deceives says that a segment looks like noise, but rises in small steps, as a middle byte
-// of shuffled, rising integers does. zlib finds many matches of three bytes there.
-func (p *Parser) deceives() bool {
-	const sampled, step = 64, 16
-	b, small := &p.segment, 0
-	if p.Zlib == 0 || b.bits < 6*len(b.Data) || len(b.Data) <= sampled {
-		return false
-	}
-	end := b.Data[len(b.Data)-sampled-1:]
-	for i := range sampled {
-		if end[i+1]-end[i] < step {
-			small++
-		}
-	}
-	return 8*small > 7*sampled
 }
 
 // rough says that a segment is noise but for a few matches, as a low byte is in a chunk that overhangs its array.
@@ -120,7 +96,7 @@ func (p *Parser) search(data []byte, start, end int) {
 		return
 	}
 	defer p.settle()
-	scouted := p.repeatsFromAfar(data, start, end)
+	scouted := p.repeatsFromAfar(data, start, end) && !c.misled
 	changed, quick := scouted, false
 	if c.age++; !scouted && (c.age < c.trusted || end == len(data) && c.trusted > 1) {
 		p.parse(s, c.method, data, start, end)
@@ -191,8 +167,10 @@ func (p *Parser) reconsider(data []byte, start, end int, changed, scouted bool) 
 		c.trusted = min(max(4*before.trusted, leastTrusted), mostTrusted)
 	}
 	switch {
-	case s.Noise && len(s.Sequences) == 0 && !p.deceives():
+	case s.Noise && len(s.Sequences) == 0:
 		c.share, c.trusted = whole, mostTrusted
+	case before.needed && (!changed || scouted) && !s.trivial():
+		p.retry(data, start, end, &before, changed)
 	case !s.trivial() && (scouted || 12*len(s.Sequences) < len(s.Data)) && p.affords(p.ahead(len(data)-start)):
 		// No other search is needed, or would be much faster.
 	case len(data) <= segmentSize && p.Effort == Quick && cellSize(s.Sequences) < 8:
@@ -200,15 +178,21 @@ func (p *Parser) reconsider(data []byte, start, end int, changed, scouted bool) 
 	case s.trivial() || p.affords(s.bits) && (changed || len(data)-end < segmentSize):
 		c.trusted = 1
 	default:
-		barely := p.try(data, start, end)
-		if changed && c.method == before.method && c.cells.size > 0 { // the change was of no account
-			c.trusted = min(4*max(before.trusted, leastTrusted), mostTrusted)
-		}
-		if barely && c.trusted > leastTrusted {
-			c.trusted = min(c.trusted, 2*max(before.trusted, leastTrusted))
-		}
+		p.retry(data, start, end, &before, changed)
 	}
-	c.nature = p.nature()
+	c.nature, c.misled = p.nature(), scouted && c.method == before.method
+}
+
+// retry holds a trial, and settles how long to trust it.
+func (p *Parser) retry(data []byte, start, end int, before *choice, changed bool) {
+	c := &p.choice
+	barely := p.try(data, start, end)
+	if changed && c.method == before.method && c.cells.size > 0 { // the change was of no account
+		c.trusted = min(4*max(before.trusted, leastTrusted), mostTrusted)
+	}
+	if barely && c.trusted > leastTrusted {
+		c.trusted = min(c.trusted, 2*max(before.trusted, leastTrusted))
+	}
 }
 
 func (o *Options) allowed(bits int) int { return bits * (whole + o.Tolerance) / whole }
@@ -237,15 +221,17 @@ func (p *Parser) settle() {
 
 // parse fills b for data[start:end].
 func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
-	found := slices.Grow(b.Sequences[:0], (end-start)/shortestMatch+1)
+	found := slices.Grow(b.Sequences[:0], mostSequences)
 	switch {
 	case m.runs.distance > 0:
 		b.Sequences = p.runs.find(found, data, start, end, m.runs)
 	case m.cells.size > 0:
 		b.Sequences = p.cells.find(found, data, start, end, m.cells)
-	case m.zlib > 0:
-		p.chains.link(data, start-start%segmentSize, end)
-		b.Sequences = p.chains.find(found, data, start, end, zlibLevels[m.zlib], p.recent)
+	case m.imitate:
+		if p.imitator == nil {
+			p.imitator = new(imitator)
+		}
+		b.Sequences = p.imitator.find(found, data[:end], start, zlibLevels[p.Zlib])
 	case m.effort == Quick:
 		b.Sequences = p.quick(found, data, start, end)
 		// Where matches are short, or the chunk has much to spare, stitches are not worth looking for.
@@ -253,10 +239,10 @@ func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
 			b.Sequences = p.stitcher.stitch(b.Sequences, data[:end], start, p.Window)
 		}
 	case m.effort == Optimal:
-		p.chains.link(data, start-start%segmentSize, end)
+		p.chains.link(data, start, end)
 		b.Sequences = p.optimizer.find(found, &p.chains, data, start, end, p.recent)
 	default:
-		p.chains.link(data, start-start%segmentSize, end)
+		p.chains.link(data, start, end)
 		b.Sequences = p.chains.find(found, data, start, end, efforts[m.effort], p.recent)
 	}
 	if b.gather(data[start:end], &p.Options); m.effort == Optimal {

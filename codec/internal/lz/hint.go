@@ -11,6 +11,8 @@ type Hint struct {
 	// Spare, if set, is the bits that the streams of one chunk may still grow by, all together.
 	Spare *int
 
+	classes []class
+
 	options  Options
 	size     int
 	segments [HintedSize / segmentSize]remembered
@@ -27,7 +29,7 @@ type chainFit struct{ sixteenths, fewest int }
 
 // segmentsFor gives the hints for the segments of some data, or nil if it can have none. h may be nil.
 func (h *Hint) segmentsFor(size int, o Options) []remembered {
-	if h == nil || size <= segmentSize || size > HintedSize || o.Effort == Optimal {
+	if h == nil || size <= segmentSize || size > HintedSize || o.Effort == Optimal || o.Zlib > 0 {
 		return nil
 	}
 	if h.options != o || h.size != size {
@@ -41,7 +43,7 @@ func (p *Parser) searchLike(like *remembered, data []byte, start, end int) {
 	if like.trusted > 1 && like.nature < 8*whole { // noise takes no trial, and may hide anything
 		like.age, like.spare = 0, p.choice.spare
 		p.choice, p.expected = like.choice, like.bits
-		if like.effort > Quick || like.zlib > 0 {
+		if like.effort > Quick {
 			p.chains.prepare(len(data), p.Options, like.fit.sixteenths, like.fit.fewest)
 		}
 	}

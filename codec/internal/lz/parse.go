@@ -44,7 +44,9 @@ type Parser struct {
 	cells     cells
 	chains    chains
 	optimizer optimizer
+	imitator  *imitator // nil until it is needed
 
+	plan           plan
 	choice         choice
 	expected       int    // the bits that a hint promises for this segment, or 0
 	recent         [2]int // as in a walk
@@ -60,6 +62,12 @@ type Parser struct {
 // It follows the hint, unless that is nil, and leaves its own choices there.
 func (p *Parser) Parse(src []byte, o Options, hint *Hint, emit func(*Block)) {
 	hints := hint.segmentsFor(len(src), o)
+	planned := o.Zlib > 0 && (len(src) > segmentSize || hint != nil && len(src) >= leastPlanned)
+	p.plan.classes = p.plan.classes[:0]
+	if planned && hint != nil {
+		p.plan.classes = append(p.plan.classes, hint.classes...)
+		defer func() { hint.classes = append(hint.classes[:0], p.plan.classes...) }()
+	}
 	spare := new(0)
 	if hint != nil && hint.Spare != nil {
 		spare = hint.Spare
@@ -67,22 +75,28 @@ func (p *Parser) Parse(src []byte, o Options, hint *Hint, emit func(*Block)) {
 	p.block.reset()
 	for slab := range slices.Chunk(src, maxSlab) {
 		p.start(len(slab), o)
-		p.choice.spare = *spare
+		p.choice.spare, p.plan.spare = *spare, *spare
 		for start := 0; start < len(slab); start += segmentSize {
 			end := min(start+segmentSize, len(slab))
-			if hints != nil {
+			p.segment.startAfter(&p.block)
+			switch {
+			case planned:
+				p.follow(slab, start, end)
+			case hints != nil:
 				p.searchLike(&hints[start/segmentSize], slab, start, end)
-			} else {
+			default:
 				p.search(slab, start, end)
 			}
 			if start == 0 || !p.block.merge(&p.segment, o) {
 				if len(p.block.Data) > 0 {
 					emit(&p.block)
 				}
-				p.block, p.segment = p.segment, p.block
+				p.block.become(&p.segment)
 			}
 		}
-		*spare = p.choice.spare
+		if *spare = p.choice.spare; planned {
+			*spare = p.plan.spare
+		}
 	}
 	p.block.Last = true
 	emit(&p.block)

@@ -52,13 +52,20 @@ func equalBitsPortable(words []uint64, data []byte, distance int) {
 	}
 }
 
-// erode keeps the bits of r.equal that start at least n ones.
+// erode keeps the bits of r.equal that start at least n ones, for an n up to 32.
 func (r *runs) erode(words, n int) {
-	for have := 1; have < n; have *= 2 {
-		shift, w := uint(min(have, n-have)), r.equal[:words+1]
-		for i := 1; i < len(w); i++ {
-			w[i-1] &= w[i-1]>>(shift&63) | w[i]<<(-shift&63)
+	for i, word := range r.equal[:words] {
+		if word&(word>>1|1<<63) == 0 { // as in most noise
+			r.equal[i] = 0
+			continue
 		}
+		// Each half is judged in a word with the 32 bits that follow it.
+		low, high := word, word>>32|r.equal[i+1]<<32
+		for have := 1; have < n; have *= 2 {
+			shift := uint(min(have, n-have)) & 63
+			low, high = low&(low>>shift), high&(high>>shift)
+		}
+		r.equal[i] = uint64(uint32(low)) | high<<32
 	}
 }
 

@@ -12,15 +12,14 @@ type trial struct {
 	tried    []result
 }
 
-// everyByte finds the shortest matches in half the time of the chains.
-var everyByte = method{cells: cellSearches[1][0]}
-
 // leastSampled is the symbols in a sample. It has up to twice as many where there is more data to repay it.
 const leastSampled = 3 << 10
 
 type result struct {
 	method
-	bits, matches int
+	bits, matches    int
+	literals, probes int
+	stored           int // the bits, or more if it is stored as noise
 }
 
 // price is the bits of the sample with a method.
@@ -31,8 +30,13 @@ func (t *trial) result(m method) result {
 		return t.tried[i]
 	}
 	t.parse(&t.sample, m, t.data, t.from, t.to)
-	t.tried = append(t.tried, result{m, t.sample.bits, len(t.sample.Sequences)})
-	return t.tried[len(t.tried)-1]
+	b := &t.sample
+	r := result{method: m, bits: b.bits, stored: b.bits, matches: len(b.Sequences), literals: len(b.Literals)}
+	if b.Noise {
+		r.stored, r.literals = 8*len(b.Data), 0
+	}
+	t.tried = append(t.tried, r)
+	return r
 }
 
 // suffices says whether a method comes close enough to the goal.
@@ -40,7 +44,7 @@ func (t *trial) suffices(m method) bool { return t.price(m) <= t.limit(m) }
 
 func (t *trial) limit(m method) int {
 	most := t.allowed(t.goal) + t.extra
-	if t.from < segmentSize && t.Effort > Quick && (m.cells.size == 0 || t.Repeats) {
+	if t.from < segmentSize && t.Effort > Quick {
 		most -= t.goal * 3 / whole // a harder search gains more as more lies behind
 	}
 	return max(most, t.goal)
@@ -59,6 +63,7 @@ func (p *Parser) try(data []byte, start, end int) (near bool) {
 	t := trial{Parser: p, data: data, from: from, to: end, goal: quick * c.share / whole, tried: append(p.results[:0], result{bits: quick})}
 	t.extra = quick * min(max(c.spare/2, -ahead/32), ahead/2) / max(ahead, 1)
 	c.method = t.choose()
+	c.needed = 8*t.price(c.method) < 7*quick
 	c.share = min(whole*t.goal/max(t.price(c.method), 1), whole)
 	if c.method != (method{}) && (t.price(c.method) < quick || !t.suffices(method{})) {
 		p.parse(s, c.method, data, start, end)
@@ -70,7 +75,8 @@ func (p *Parser) try(data []byte, start, end int) (near bool) {
 func (t *trial) choose() method {
 	var quick method
 	n, matches, size := t.to-t.from, len(t.sample.Sequences), cellSize(t.segment.Sequences)
-	literals, cycles := len(t.sample.Literals), t.sample.quickCycles()
+	literals := len(t.sample.Literals)
+	found := result{matches: matches, literals: literals, probes: t.sample.probes()}
 	distance, repeated := t.runs.distance(t.data, t.from, t.to)
 	// These guard against what the quick search is blind to, and what chains weigh badly.
 	known := t.price(quick)
@@ -106,11 +112,6 @@ func (t *trial) choose() method {
 			return m
 		}
 	}
-	if t.Zlib > 0 && 64*matches < n && known > 2*n {
-		if m, ok := t.screen(append(methods, everyByte), known); ok {
-			return m
-		}
-	}
 	if t.Effort > Quick && !t.suffices(quick) {
 		t.chains.prepare(len(t.data), t.Options, 16*t.price(quick)/n, max(size, 4))
 		if t.Effort == Optimal {
@@ -122,13 +123,10 @@ func (t *trial) choose() method {
 		}
 	}
 	for _, k := range cellSearches[size] {
-		if cycles < k.cycles(n, min(4*matches, n/size)) {
+		if (method{}).cycles(n, found) < (method{cells: k}).cycles(n, result{matches: min(4*matches, n/size), literals: literals}) {
 			methods = append(methods, quick)
 		}
 		methods = append(methods, method{cells: k})
-	}
-	if t.Zlib > 0 && 2*literals > n {
-		methods = append(methods, quick, everyByte)
 	}
 	for _, e := range [...]Effort{Quick, 1, 3, 5} {
 		if e < t.Effort && t.Effort < Optimal {
@@ -142,28 +140,9 @@ func (t *trial) choose() method {
 	return t.smallest()
 }
 
-// screen spares measuring a sample that is mostly literals. One look at each byte finds
-// most of what zlib would gain there, so if that is little, the goal is known well enough.
-func (t *trial) screen(methods []method, known int) (method, bool) {
-	gain := max(known-t.price(everyByte), 0)
-	t.goal = known - gain*5/4
-	if i := slices.IndexFunc(methods, t.suffices); i >= 0 && 16*gain < known {
-		return methods[i], true
-	}
-	return method{}, false
-}
-
 // measure finds the goal by a hard search. Cheaper ones have reached known.
 func (t *trial) measure(known, size int) int {
-	if t.Zlib == 0 {
-		known = min(known, t.price(method{effort: t.Effort}))
-	} else if 2*known < t.to-t.from { // it is mostly long runs, which zlib codes at their nearest distance
-		known = min(known, t.price(method{zlib: t.Zlib}))
-	} else if known = t.price(method{zlib: t.Zlib}); zlibLevels[t.Zlib].shortOnly {
-		// It moves the starts of matches back, as zlib does not. That gains most where literals are few.
-		n := t.to - t.from
-		return known + known/40*max(n-4*len(t.sample.Literals), 0)/n
-	}
+	known = min(known, t.price(method{effort: t.Effort}))
 	if size == 8 { // where chains do least well
 		known = min(known, t.price(method{cells: cellSearches[size][0]}))
 	}

@@ -2,7 +2,12 @@
 
 package lz
 
-import "github.com/ndslab/ndslab/codec/internal/kernel"
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/ndslab/ndslab/codec/internal/kernel"
+)
 
 // quickVector finds what quickPortable would, until a span is no longer left.
 // s.found must have room for all that it can find.
@@ -35,25 +40,59 @@ func equalBits(words []uint64, data []byte, distance int) {
 	equalBitsVector(words, &data[0], distance)
 }
 
-func (c *cells) lookUp(data []byte, b *batch) int {
-	if !kernel.Vector {
-		return c.lookUpPortable(data, b)
+// exchangeVector enters whole groups of cells, and returns how many cells those are.
+func (b *batch) exchangeVector(l *lookup, data []byte) int {
+	n := l.n &^ (lanes - 1)
+	if !kernel.Vector || n == 0 {
+		return 0
 	}
-	return lookUpCells(c, &data[0], b)
+	exchangeCells(b, l, &data[0], n)
+	return n
 }
 
-// chooseVector takes hits until one nears the end of the data, and returns those left.
-func (s *search) chooseVector(hits []hit, least int) []hit {
-	if !kernel.Vector || len(hits) == 0 {
-		return hits
+// packings has for each set of lanes their numbers, a byte each.
+var packings = func() (t [1 << lanes]uint64) {
+	for set := 1; set < len(t); set++ {
+		t[set] = t[set&(set-1)]<<8 | uint64(bits.TrailingZeros(uint(set)))
 	}
-	return hits[len(hits)-chooseHits(s, hits, least):]
+	return t
+}()
+
+func (c *cells) findHits(second *column, at, n int) int {
+	if !kernel.Vector {
+		return c.findHitsPortable(second, at, n)
+	}
+	clear(c.gaps[0][n:][:lanes])
+	clear(second[n:][:lanes])
+	return findCellHits(c, second, &packings, at, n)
+}
+
+// chooseVector takes hits until one nears the end of the data, and returns how many it has had.
+func (b *batch) chooseVector(s *search, hits int) int {
+	if !kernel.Vector || hits == 0 {
+		return 0
+	}
+	return chooseHits(b, s, hits)
+}
+
+func (b *Block) bin(repeats bool) {
+	if !kernel.Vector || len(b.Sequences) == 0 {
+		b.binPortable(repeats)
+		return
+	}
+	b.Sequences = slices.Grow(b.Sequences, lanes)
+	binVector(&b.Binned[0], b.Sequences, repeats)
 }
 
 // vector gathers sequences until it nears the end of the data.
 func (g *gathering) vector() {
-	if kernel.Vector && len(g.sequences) > 0 {
-		g.sequences = g.sequences[len(g.sequences)-gatherVector(g, &lengthBins):]
+	n := len(g.sequences)
+	for after := 0; n > 0 && after < Spill; n-- { // a copy of literals may read so much more
+		after += g.sequences[n-1].size()
+	}
+	if n &^= 1; kernel.Vector && n > 0 {
+		gatherVector(g, n/2)
+		g.sequences, g.binned = g.sequences[n:], g.binned[n:]
 	}
 }
 
@@ -77,13 +116,19 @@ func (c *LiteralCodes) backwardVector(w *BitWriter, dst, literals []byte) []byte
 }
 
 //go:noescape
-func lookUpCells(c *cells, data *byte, b *batch) int
+func exchangeCells(b *batch, l *lookup, data *byte, n int)
 
 //go:noescape
-func chooseHits(s *search, hits []hit, least int) int
+func findCellHits(c *cells, second *column, packings *[1 << lanes]uint64, at, n int) int
 
 //go:noescape
-func gatherVector(state *gathering, lengthBins *[256]uint8) int
+func chooseHits(b *batch, s *search, hits int) int
+
+//go:noescape
+func binVector(binned *Bins, sequences []Sequence, repeats bool)
+
+//go:noescape
+func gatherVector(state *gathering, pairs int)
 
 //go:noescape
 func writeForward(c *LiteralCodes, w *BitWriter, dst, literals *byte, groups int)

@@ -13,8 +13,8 @@ import (
 )
 
 func methods() []method {
-	all := []method{{}, {effort: 1}, {effort: 2}, {effort: 3}, {effort: 6}, {zlib: 4}, {zlib: 6}}
-	for _, k := range slices.Concat(cellSearches[:]...) {
+	all := []method{{}, {effort: 1}, {effort: 2}, {effort: 3}, {effort: 6}}
+	for _, k := range slices.Concat(slices.Concat(cellSearches[:]...), byteSearches(true, true), byteSearches(false, true)) {
 		all = append(all, method{cells: k})
 	}
 	for i, least := range runLengths {
@@ -67,7 +67,7 @@ func TestVectorSearchesAgreeWithPortable(t *testing.T) {
 		want := segments(t, data, o, m, sixteenths)
 		kernel.Vector = vector
 		if !slices.EqualFunc(segments(t, data, o, m, sixteenths), want, func(a, b Block) bool {
-			return slices.Equal(a.Sequences, b.Sequences) && bytes.Equal(a.Literals, b.Literals) && a.counts == b.counts
+			return slices.Equal(a.Sequences, b.Sequences) && slices.Equal(a.Binned, b.Binned) && bytes.Equal(a.Literals, b.Literals) && a.counts == b.counts
 		}) {
 			t.Fatalf("case %d, %+v: the results differ", i, m)
 		}

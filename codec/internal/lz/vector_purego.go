@@ -10,9 +10,13 @@ func (c *chains) linkAll(data []byte, from, to int) { c.linkPortable(data, from,
 
 func equalBits(words []uint64, data []byte, distance int) { equalBitsPortable(words, data, distance) }
 
-func (c *cells) lookUp(data []byte, b *batch) int { return c.lookUpPortable(data, b) }
+func (*batch) exchangeVector(*lookup, []byte) int { return 0 }
 
-func (*search) chooseVector(hits []hit, _ int) []hit { return hits }
+func (c *cells) findHits(second *column, at, n int) int { return c.findHitsPortable(second, at, n) }
+
+func (*batch) chooseVector(*search, int) int { return 0 }
+
+func (b *Block) bin(repeats bool) { b.binPortable(repeats) }
 
 func (*gathering) vector() {}
 

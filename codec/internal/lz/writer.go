@@ -35,10 +35,10 @@ func NewCode(bits, n int) Code { return Code(bits<<8 | n) }
 // Put appends a code.
 func (w BitWriter) Put(c Code) BitWriter { return w.Add(uint64(c>>8), uint(uint8(c))) }
 
-// LiteralCodes is a prefix code for bytes.
+// LiteralCodes is a prefix code for bytes. An empty code follows theirs, for assembly to write in the place of none.
 type LiteralCodes struct {
-	bits  [256]uint64
-	sizes [256]uint8
+	bits  [257]uint64
+	sizes [257]uint8
 }
 
 // Set gives a literal its code.
