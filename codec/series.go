@@ -9,8 +9,11 @@ type Series struct{ hint lz.Hint }
 
 // SeriesLength is how many chunks of a size are worth encoding as one [Series], out of so many.
 func SeriesLength(size, chunks int64) int64 {
-	const longest, mostBytes, fewestSeries = 16, 4 << 20, 16 // so that there are enough to share out
-	return max(min(longest, mostBytes/max(size, 1), chunks/fewestSeries), 1)
+	// There must be enough series to share out, unless each would then be too short to repay its trials.
+	const longest, leastBytes, mostBytes = 64, 512 << 10, 4 << 20
+	size = max(size, 1)
+	length := max(min(chunks/16, 16), min(chunks/4, leastBytes/size))
+	return max(min(length, longest, mostBytes/size), 1)
 }
 
 // learner is a codec that can start from what suited the last chunk. The hint may be nil.

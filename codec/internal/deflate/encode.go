@@ -48,6 +48,9 @@ const (
 // efforts is the search that does as well as each of zlib's levels.
 var efforts = [10]lz.Effort{1: 1, 2: 2, 3: 2, 4: 3, 5: 3, 6: 5, 7: 5, 8: 6, 9: 7}
 
+// tolerances leave room within 5% for what trials misjudge. The highest levels are asked for size alone.
+var tolerances = [10]int{1: 9, 9, 9, 9, 9, 9, 6, 3, 0}
+
 // Encode writes src to dst at a level from 0 to 9, and returns the length used.
 // Beyond the length of src, dst needs a byte for each KiB, and 16 more.
 func (e *Encoder) Encode(dst, src []byte, level int, hint *lz.Hint) int {
@@ -55,7 +58,7 @@ func (e *Encoder) Encode(dst, src []byte, level int, hint *lz.Hint) int {
 	if level == 0 {
 		return writeStored(w, dst, src, true).At
 	}
-	o := lz.Options{Window: windowSize, MaxBlock: 4 << 20, MinMatch: 4, Effort: efforts[level], Zlib: level, Tolerance: 9}
+	o := lz.Options{Window: windowSize, MaxBlock: 4 << 20, MinMatch: 4, Effort: efforts[level], Zlib: level, Tolerance: tolerances[level]}
 	e.parser.Parse(src, o, hint, func(b *lz.Block) { w = e.block(w, dst, b) })
 	return w.Close(dst)
 }

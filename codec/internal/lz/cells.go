@@ -11,6 +11,7 @@ import (
 type cells struct {
 	tables  [2][]uint32 // by the hash of each key, the last position plus the rest of that hash
 	log     int         // of their length
+	reach   int         // the most cells worth a place in them
 	window  int
 	kind    cellSearch
 	entered int // the first position not yet in the tables
@@ -84,14 +85,15 @@ func cellSize(sequences []Sequence) int {
 }
 
 func (c *cells) reset(n int, o Options) {
-	c.log = min(bits.Len(uint(min(max(n/2, 128), o.Window)-1)), maxTableLog)
-	c.window, c.kind = o.Window, cellSearch{}
+	c.reach, c.window, c.kind = min(max(n/2, 128), o.Window), o.Window, cellSearch{}
 }
 
 // catchUp makes the tables right for a search from start, which is that of a key.
 func (c *cells) catchUp(data []byte, start int, k cellSearch) {
 	from := k.before(max(start-min(c.window, k.size<<maxTableLog), k.skip))
 	if k != c.kind || c.entered > start {
+		// Wide cells are few, so their tables can be too large for the cache.
+		c.log = min(bits.Len(uint(c.reach-1)), maxTableLog+k.size/8*2)
 		for i, key := range k.keys {
 			if key > 0 {
 				c.tables[i] = cleared(c.tables[i], c.log)

@@ -14,7 +14,6 @@ type chains struct {
 	primes [3]uint64 // of the short hash, and of the long one's two halves
 	hashed int       // the bytes in the long hash, or 0 before the first use
 	least  int       // those in the short hash, and in a match
-	fit    chainFit
 	window int
 	linked int // the first position not yet in the tables
 }
@@ -28,6 +27,9 @@ const (
 // chainLogs bounds the size of each kind's heads and links.
 var chainLogs = [...]int{short: 17, long: 19}
 
+// chainFit is what the chains are to be prepared for.
+type chainFit struct{ sixteenths, fewest int }
+
 // mostHashed is the bytes in the longest hash.
 const mostHashed = 16
 
@@ -40,7 +42,6 @@ func (c *chains) prepare(n int, o Options, sixteenths, fewest int) {
 	if hashed == c.hashed || min(hashed, c.hashed) > 4 && 4*max(hashed, c.hashed) <= 5*min(hashed, c.hashed) {
 		return // they are near enough to keep
 	}
-	c.fit = chainFit{sixteenths, fewest}
 	c.hashed, c.least, c.window, c.linked = hashed, max(min(hashed/2, 6), o.shortest()), o.Window, 0
 	if o.Effort == Optimal {
 		c.least = shortestMatch

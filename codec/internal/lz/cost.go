@@ -13,7 +13,7 @@ const (
 	chainMatchCycles = 70
 	followCycles     = 15
 	switchCycles     = 100_000 // to change to another search, whose tables must be filled
-	imitateCycles    = 1000    // for a byte: more than it takes, so that it is the last resort
+	slowestCycles    = 1000    // for a byte: more than it takes, so that it is the last resort
 
 	// These are of coding.
 	matchCycles   = 20
@@ -30,8 +30,8 @@ func (m method) cycles(n int, r result) int {
 		return coding + n/2 + r.matches*runCycles
 	case k.size > 0:
 		return coding + (n*lookupCycles*(1+min(k.keys[1], 1))+n+(n-r.literals)*hitCycles*3/4)/k.size
-	case m.imitate:
-		return n * imitateCycles
+	case m.imitate || m.effort == Optimal:
+		return n * slowestCycles
 	case m.effort == Quick:
 		return coding + r.probes*probeCycles + r.matches*quickMatchCycles
 	}

@@ -1,7 +1,7 @@
 package lz
 
 import (
-	"math/bits"
+	"cmp"
 	"slices"
 )
 
@@ -23,9 +23,7 @@ type rung struct {
 const (
 	maxRungs    = 20
 	densityUnit = 1 << 10
-	// sampleMass is that of a trial's sample, if its segment has as much.
-	sampleMass = 4 << 10
-	// flatEffort is the most at which long runs are worth no more than the quick search.
+	// flatEffort is the most at which long runs are worth no more than the quick search in deflate.
 	flatEffort = 5
 )
 
@@ -35,88 +33,130 @@ var everyByte = method{cells: cellSearch{1, [2]int{3}, 0}}
 // negligible says that a class with so many bits cannot matter beside the others.
 func negligible(bits, others int) bool { return 48*bits < others }
 
-// climb is one trial of a class.
+// climb is a trial that makes a class's ladder.
 type climb struct {
 	trial
-	*class
-	before ladder
-	mass   int    // of the sample
-	zlibs  result // what zlib finds there, as other searches roughly will
+	class   *class
+	before  ladder
+	goal    int    // the bits that the reference would take
+	typical result // what that finds, as other searches roughly will
 }
 
-// tryClass makes a class's ladder from the end of a segment. others is the goal of the heavier classes.
-func (p *Parser) tryClass(c *class, data []byte, start, end, others int) {
-	if c.traits[flatTrait] > 0 { // a sample would tell nothing, and the quick search is quick here
-		c.ladder = ladder{rungs: [maxRungs]rung{{bits: 1, goal: 1}}, n: 1, density: densityUnit}
-		if p.Effort > flatEffort {
-			c.rungs[0].effort, c.fit = p.Effort, chainFit{1, mostHashed}
+// try makes the ladder of a segment's class. others is the goal of the heavier classes.
+func (p *Parser) try(s *plannedSegment, data []byte, start, end, others int) {
+	c := s.class
+	t := climb{trial: p.newTrial(s, data, start, end), class: c, before: c.ladder}
+	if c.drifted() {
+		t.before = ladder{}
+	}
+	c.ladder, c.since, c.usual = ladder{}, c.mass, 0
+	c.trials++
+	if c.traits[flatTrait] > 0 { // a sample would tell nothing, and any search is quick here
+		c.ladder = ladder{rungs: [maxRungs]rung{{bits: 1, goal: 1}}, n: 1, density: densityUnit, fit: chainFit{1, mostHashed}}
+		if p.Repeats || p.Effort > flatEffort {
+			c.rungs[0].effort = p.Effort
 		}
-		c.trials++
 		return
 	}
-	t := climb{trial: trial{Parser: p, data: data, from: end, to: end, tried: p.results[:0]}, class: c, before: c.ladder, mass: 1}
-	t.from -= (end - start) % 64
-	for _, word := range slices.Backward(p.liveGroups(data, start, end)) {
-		if t.mass >= sampleMass && (c.traits[afarTrait] == 0 || t.from <= (start+end)/2) {
-			break
-		}
-		t.from, t.mass = t.from-64, t.mass+group*bits.OnesCount64(word)+deadMass
-	}
 	p.rewind()
-	c.n, c.guessed, c.since = 0, false, 0
-	t.run(p.plan.segments[start%planSize/segmentSize].period, others)
-	if c.density = max(t.trial.goal*densityUnit/t.mass, 1); c.trials > 0 && !t.before.guessed {
+	t.ascend(t.candidates(s.period, others))
+	if c.density, c.fit = max(t.goal*densityUnit/t.mass, 1), t.fit; t.before.n > 0 && !t.before.guessed {
 		c.density = (c.density + t.before.density) / 2
 	}
-	c.trials++
 }
 
-func (t *climb) run(period, others int) {
+// candidates finds the goal, and lists the methods that may reach it.
+func (t *climb) candidates(period, others int) []method {
 	n := t.to - t.from
 	distance, repeated := t.runs.distance(t.data, t.from, t.to)
-	methods, known := t.methods[:0], 8*n
+	methods, runs := t.methods[:0], 8*n
 	for _, least := range runLengths {
-		if least == runLengths[0] || 64*repeated > n {
-			methods = append(methods, method{runs: runSearch{max(distance, period), least}})
-			known = min(known, t.price(methods[len(methods)-1]))
+		if least == shortestMatch && 64*repeated <= n {
+			break
+		}
+		r := t.result(method{runs: runSearch{max(distance, period), least}})
+		// To pass over a few short runs saves no time, and other segments may have more of them.
+		if last := len(methods) - 1; last >= 0 && 128*(r.matches-t.result(methods[last]).matches) < n {
+			methods = methods[:last]
+		}
+		methods, runs = append(methods, r.method), min(runs, r.coded())
+	}
+	t.fit = chainFit{16 * runs / max(n, 1), max(distance, 4)}
+	switch {
+	case t.Effort < Optimal && negligible(runs*t.class.mass/t.mass, others):
+		t.class.guessed, t.goal = true, runs*2/3+1
+		return methods
+	case runs <= 5*t.mass:
+	case t.Zlib > 0 && t.screened(runs):
+		return methods
+	case t.Zlib == 0 && (t.Effort < Optimal || t.screened(runs)) && t.hurries(runs):
+		return append(methods[:0], method{})
+	}
+	size := t.measure(runs)
+	if t.Effort == Optimal { // it goes on learning, which a sample does not show
+		if methods = append(methods[:0], method{effort: Optimal}); size == 8 {
+			methods = append(methods, method{cells: cellSearches[size][0]})
+		}
+		return methods
+	}
+	// The quick search is shown every position before a sample, but enters few itself.
+	if cells, ok := t.known(method{cells: cellSearches[max(size, 2)][0]}); !ok || 32*cells.bits > 33*t.typical.bits {
+		methods = append(methods, method{})
+	}
+	for _, k := range cellSearches[size] {
+		methods = append(methods, method{cells: k})
+	}
+	if lengths, _ := t.sample.BinCounts(); t.Zlib > 0 { // their tables reach no further than deflate does
+		for _, k := range byteSearches(runs < 3*t.mass, 8*int(lengths[0]) > t.typical.matches) {
+			methods = append(methods, method{cells: k})
 		}
 	}
-	switch {
-	case negligible(known*t.class.mass/t.mass, others):
-		t.guessed, t.trial.goal = true, known*2/3+1
-	case known > 5*t.mass && t.screened(known):
-	default:
-		t.fit = chainFit{16 * known / n, max(distance, 4)}
-		t.trial.goal = t.price(method{imitate: true}) + 1
-		methods = t.searches(methods, known)
-	}
-	t.ascend(methods)
-}
-
-// screened finds the goal of a sample that is mostly literals, if one look at each byte shows that zlib would gain little.
-func (t *climb) screened(known int) bool {
-	t.trial.goal = known - max(known-t.price(everyByte), 0)*5/4
-	return known <= (t.trial.goal+t.allowed(t.trial.goal))/2
-}
-
-// searches adds those that may suit a sample in which zlib has found the matches of t.sample.
-func (t *climb) searches(methods []method, known int) []method {
-	b := &t.sample
-	t.zlibs = result{matches: len(b.Sequences), literals: len(b.Literals), probes: b.probes()}
-	methods = append(methods, method{})
-	for _, k := range cellSearches[cellSize(b.Sequences)] {
-		methods = append(methods, method{cells: k})
-	}
-	lengths, _ := b.BinCounts()
-	for _, k := range byteSearches(known < 3*t.mass, 8*int(lengths[0]) > len(b.Sequences)) {
-		methods = append(methods, method{cells: k})
-	}
-	for _, e := range [...]Effort{1, 3, 5} {
-		if e < t.Effort {
+	for _, e := range [...]Effort{1, 3, 5, t.Effort} {
+		if e <= t.Effort && e > Quick && !slices.Contains(methods, method{effort: e}) {
 			methods = append(methods, method{effort: e})
 		}
 	}
-	return append(methods, method{effort: t.Effort}, method{imitate: true})
+	if t.Zlib > 0 {
+		methods = append(methods, method{imitate: true})
+	}
+	return methods
+}
+
+// screened finds the goal of a sample that is mostly literals, if one look at each byte shows that matches gain little.
+func (t *climb) screened(runs int) bool {
+	t.goal = runs - max(runs-t.price(everyByte), 0)*5/4
+	return runs <= (t.goal+t.allowed(t.goal))/2
+}
+
+// hurries finds the goal of a sample that is mostly literals, if the quick search goes through it about as fast
+// as runs would. That one is then the better, since it notices any match that comes from further back.
+func (t *climb) hurries(runs int) bool {
+	t.typical = t.result(method{})
+	t.goal = min(t.typical.coded(), runs)
+	return 8*t.typical.probes < t.to-t.from && t.typical.coded() <= t.allowed(t.goal)
+}
+
+// measure finds the goal by the reference's own kind of search, and returns the size of a cell, or 0.
+func (t *climb) measure(runs int) (size int) {
+	reference := method{effort: t.Effort}
+	if t.Zlib > 0 {
+		reference = method{imitate: true}
+	} else if t.Effort == Optimal {
+		t.prime()
+	}
+	t.typical = t.result(reference) // no other has been tried since
+	t.goal, size = t.typical.coded()+1, cmp.Or(cellSize(t.sample.Sequences), t.class.cellSize())
+	if t.Zlib > 0 {
+		return size
+	}
+	// libzstd is not blind where our own search may be.
+	if t.Effort < Optimal {
+		t.goal = min(t.goal, runs)
+	}
+	if size == 8 || size > 0 && t.Effort == Quick {
+		t.goal = min(t.goal, t.price(method{cells: cellSearches[size][0]}))
+	}
+	return size
 }
 
 // byteSearches are those of every byte. Long keys suit bytes that tell little, and short keys short matches.
@@ -133,11 +173,11 @@ func byteSearches(dull, short bool) []cellSearch {
 
 // cycles is about what a method takes for the sample, coding and storing included.
 func (t *climb) cycles(m method) int {
-	if m.runs.distance > 0 {
-		return m.cycles(t.to-t.from, t.result(m))
+	r, ok := t.known(m)
+	if !ok || m.runs.distance == 0 {
+		r = t.typical
 	}
-	t.zlibs.bits = t.trial.goal
-	return m.cycles(t.to-t.from, t.zlibs)
+	return m.cycles(t.to-t.from, r)
 }
 
 // rung tries a method. What earlier trials found counts too.
@@ -147,25 +187,20 @@ func (t *climb) rung(m method) (r rung) {
 			return r // it is hopeless
 		}
 	}
-	if m == (method{}) {
-		t.catchUp(t.data, t.from)
-	} else if m.effort > Quick {
-		t.chains.prepare(len(t.data), t.Options, t.fit.sixteenths, t.fit.fewest)
-	}
-	return rung{m, t.result(m).stored + r.bits*3/4, t.trial.goal + r.goal*3/4, t.cycles(m) * densityUnit / t.mass}
+	return rung{m, t.result(m).stored + r.bits*3/4, max(t.goal+r.goal*3/4, 1), t.cycles(m) * densityUnit / t.mass}
 }
 
 // ascend tries methods, fastest first, until one suffices.
 func (t *climb) ascend(methods []method) {
 	slices.SortStableFunc(methods, func(a, b method) int { return t.cycles(a) - t.cycles(b) })
-	t.best = 0
+	l := &t.class.ladder
 	for _, m := range methods {
-		r, best := t.rung(m), t.rungs[t.best]
-		t.rungs[t.n] = r
-		if r.bits <= t.allowed(r.goal) || 128*r.bits*best.goal < 127*best.bits*r.goal {
-			t.best = t.n
+		r, best := t.rung(m), l.rungs[l.best]
+		suffices := r.bits <= t.allowed(r.goal)
+		if l.rungs[l.n] = r; suffices || 128*r.bits*best.goal < 127*best.bits*r.goal {
+			l.best = l.n
 		}
-		if t.n++; r.bits <= t.allowed(r.goal) {
+		if l.n++; suffices {
 			return
 		}
 	}

@@ -22,8 +22,6 @@ type matcher struct {
 const (
 	// The tables are kept small enough for the second-level cache.
 	maxTableLog = 15
-	// tableReach is the distance at which most entries have been replaced.
-	tableReach = 4 << maxTableLog
 
 	shortestMatch = 3
 	hashPrime     = 0x9E3779B185EBCA87
@@ -101,9 +99,9 @@ func (m *matcher) quick(found []Sequence, data []byte, start, end int) []Sequenc
 // catchUp enters the data before end, which another search has had.
 func (m *matcher) catchUp(data []byte, end int) {
 	src, shift := unsafe.Pointer(unsafe.SliceData(data)), m.shift&63
-	for at := max(end-len(m.short)/2, 0); at+8 <= end; at++ {
-		hash := load64(src, at) * m.prime
-		*slot(m.short, hash>>shift) = tagged(hash, at)
+	for at := max(end-min(len(m.short), m.Window/2), 0); at+8 <= end; at++ {
+		long, short := load64(src, at)*hashPrime, load64(src, at)*m.prime
+		*slot(m.long, long>>shift), *slot(m.short, short>>shift) = tagged(long, at), tagged(short, at)
 	}
 }
 

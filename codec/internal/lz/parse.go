@@ -1,6 +1,10 @@
 package lz
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/ndslab/ndslab/codec/internal/huffman"
+)
 
 // Options says how to parse.
 type Options struct {
@@ -47,55 +51,45 @@ type Parser struct {
 	imitator  *imitator // nil until it is needed
 
 	plan           plan
-	choice         choice
-	expected       int    // the bits that a hint promises for this segment, or 0
 	recent         [2]int // as in a walk
 	block, segment Block
 
 	// Room for a trial.
 	sample  Block
-	methods [28]method
-	results [28]result
+	huffman huffman.Builder
+	methods [maxRungs]method
+	results [maxRungs + 2]result
+}
+
+// Hint is what trials have shown of some data, for the next that is like it. Its zero value has nothing.
+type Hint struct {
+	// Spare, if set, is the bits that the streams of one chunk may still grow by, all together.
+	Spare *int
+
+	options Options
+	classes []class
 }
 
 // Parse calls emit for each block of src, in order. Empty data makes one empty block.
-// It follows the hint, unless that is nil, and leaves its own choices there.
+// It follows the hint, unless that is nil, and leaves its own findings there.
 func (p *Parser) Parse(src []byte, o Options, hint *Hint, emit func(*Block)) {
-	hints := hint.segmentsFor(len(src), o)
-	planned := o.Zlib > 0 && (len(src) > segmentSize || hint != nil && len(src) >= leastPlanned)
-	p.plan.classes = p.plan.classes[:0]
+	planned := o.worthPlanning(src, hint != nil)
+	p.plan.classes, p.plan.spare = p.plan.classes[:0], 0
 	if planned && hint != nil {
-		p.plan.classes = append(p.plan.classes, hint.classes...)
-		defer func() { hint.classes = append(hint.classes[:0], p.plan.classes...) }()
-	}
-	spare := new(0)
-	if hint != nil && hint.Spare != nil {
-		spare = hint.Spare
+		hint.give(&p.plan, o)
+		defer hint.take(&p.plan, o)
 	}
 	p.block.reset()
 	for slab := range slices.Chunk(src, maxSlab) {
 		p.start(len(slab), o)
-		p.choice.spare, p.plan.spare = *spare, *spare
 		for start := 0; start < len(slab); start += segmentSize {
-			end := min(start+segmentSize, len(slab))
-			p.segment.startAfter(&p.block)
-			switch {
-			case planned:
-				p.follow(slab, start, end)
-			case hints != nil:
-				p.searchLike(&hints[start/segmentSize], slab, start, end)
-			default:
-				p.search(slab, start, end)
-			}
+			p.search(slab, start, min(start+segmentSize, len(slab)), planned)
 			if start == 0 || !p.block.merge(&p.segment, o) {
 				if len(p.block.Data) > 0 {
 					emit(&p.block)
 				}
 				p.block.become(&p.segment)
 			}
-		}
-		if *spare = p.choice.spare; planned {
-			*spare = p.plan.spare
 		}
 	}
 	p.block.Last = true
@@ -105,14 +99,43 @@ func (p *Parser) Parse(src []byte, o Options, hint *Hint, emit func(*Block)) {
 	p.sample.reset()
 }
 
+func (h *Hint) give(t *plan, o Options) {
+	if h.options == o {
+		t.classes = append(t.classes, h.classes...)
+	}
+	if h.Spare != nil {
+		t.spare = *h.Spare
+	}
+}
+
+func (h *Hint) take(t *plan, o Options) {
+	h.options, h.classes = o, append(h.classes[:0], t.classes...)
+	if h.Spare != nil {
+		*h.Spare = t.spare
+	}
+}
+
+// search fills p.segment for data[start:end].
+func (p *Parser) search(data []byte, start, end int, planned bool) {
+	s := &p.segment
+	s.startAfter(&p.block)
+	if planned {
+		p.follow(data, start, end)
+	} else {
+		p.searchBlind(data, start, end)
+	}
+	if n := len(s.Sequences); n > 0 && p.Repeats {
+		p.recent = [2]int{int(s.Sequences[n-1].Distance), int(s.Sequences[max(n-2, 0)].Distance)}
+	}
+}
+
 // start forgets all earlier data.
 func (p *Parser) start(n int, o Options) {
 	p.reset(n, o)
 	p.cells.reset(n, o)
 	p.scout.reset(n, o)
 	p.stitcher = stitcher{}
-	p.choice, p.recent = choice{}, [2]int{}
-	p.chains.hashed, p.chains.fit = 0, chainFit{}
+	p.recent, p.chains.hashed = [2]int{}, 0
 	if o.Repeats {
 		p.recent = [2]int{1, 4}
 	}

@@ -3,6 +3,7 @@ package lz
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/ndslab/ndslab/internal/guard"
@@ -44,7 +45,7 @@ func TestBlocksMakeTheDataAgainAsTheSearchChanges(t *testing.T) {
 			o.Effort = Optimal
 		}
 		var made []byte
-		p.Parse(data, o, nil, func(b *Block) {
+		p.Parse(data, o, []*Hint{nil, nil, new(Hint)}[i%3], func(b *Block) {
 			if b.Noise {
 				made = append(made, b.Data...)
 				return
@@ -62,6 +63,33 @@ func TestBlocksMakeTheDataAgainAsTheSearchChanges(t *testing.T) {
 		})
 		if !bytes.Equal(made, data) {
 			t.Fatalf("case %d: other data", i)
+		}
+	}
+}
+
+// Parsers are pooled, so a file would else depend on which worker had which chunk.
+func TestResultsDoNotDependOnEarlierData(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	var used Parser
+	for i := range 60 {
+		o := Options{Window: 1 << 15, MaxBlock: 1 << 17, MinMatch: 4, Effort: Effort(r.IntN(5)), Tolerance: 8, Zlib: 1 + r.IntN(6)}
+		if i%2 == 0 {
+			o.Window, o.Repeats, o.Zlib = 1<<22, true, 0
+		}
+		if i%20 == 0 {
+			o.Effort = Optimal
+		}
+		var hints [2]Hint
+		for range 3 {
+			data := make([]byte, r.IntN(1<<18>>(i%5)))
+			changing(r, data)
+			var found [2][]Sequence
+			for k, p := range []*Parser{&used, new(Parser)} {
+				p.Parse(data, o, &hints[k], func(b *Block) { found[k] = append(found[k], b.Sequences...) })
+			}
+			if !slices.Equal(found[0], found[1]) {
+				t.Fatalf("case %d: other matches", i)
+			}
 		}
 	}
 }

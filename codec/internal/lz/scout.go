@@ -32,8 +32,8 @@ func (s *scout) enter(data []byte, start, end int) {
 	}
 }
 
-// look returns the distance, beyond nearest, of a repeat in a segment that is more than runs at a distance, or 0.
-func (s *scout) look(data []byte, start, end, runs, nearest int) int {
+// look returns the distance of a long repeat in a segment that is more than runs at a distance, or 0.
+func (s *scout) look(data []byte, start, end, runs int) int {
 	const telling = 16 // bytes that no run covers
 	src, middle := unsafe.Pointer(unsafe.SliceData(data)), (start+end)/2
 	if middle+2*stretch > end {
@@ -42,16 +42,17 @@ func (s *scout) look(data []byte, start, end, runs, nearest int) int {
 	s.enter(data, start, middle)
 	for at := middle; at < middle+stretch; at++ {
 		distance := at - int(*s.slot(src, at))
-		if distance <= nearest || distance > s.window || load64(src, at) != load64(src, at-distance) {
+		if distance <= 0 || distance > s.window || load64(src, at) != load64(src, at-distance) {
 			continue
 		}
-		changes := 0
-		for stop := matchEnd(src, at, distance, at+stretch); at < stop; at++ {
+		changes, stop := 0, matchEnd(src, at, distance, at+stretch)
+		long := stop-at == stretch
+		for ; at < stop; at++ {
 			if data[at] != data[at-runs] {
 				changes++
 			}
 		}
-		if changes >= telling {
+		if long && changes >= telling {
 			return distance
 		}
 	}

@@ -10,23 +10,28 @@ import (
 // glance is what a quick look at a segment tells of how it will compress.
 type glance struct {
 	traits
-	mass   int // the bytes outside long runs, and a little for the others
-	period int // at which its long runs repeat, but for those that matter little
+	mass   int  // the bytes outside long runs, and a little for the others
+	live   bool // some of it lies outside long runs
+	afar   int  // the distance of a long repeat, or 0
+	period int  // at which its long runs repeat, but for those that matter little
 }
 
 // traits describe the bytes outside long runs, so more or less of a fill value does not change them.
 // A difference of 8 in any is about the least that calls for another search.
-type traits [8]int16
+type traits [9]int16
 
 const (
 	repeatTraits = iota // one for each of the distances 1, 2, 4 and 8
 	stepTrait    = iota + 3
 	entropyTrait
+	echoTrait // how often four bytes come again, which single bytes do not tell
 	flatTrait
 	afarTrait
 
 	// yes is the value of a trait that holds, or that all bytes have.
 	yes = 64
+	// The entropy is in eighths of a bit.
+	dullEntropy = 32
 )
 
 // distance is how unlike two segments are.
@@ -37,70 +42,87 @@ func (t *traits) distance(u *traits) (most int) {
 	return most
 }
 
+// cellSize is the distance at which bytes repeat clearly more than at the one before, or 0.
+func (t *traits) cellSize() int {
+	for i := 3; i > 0; i-- {
+		if t[repeatTraits+i] > 2*t[repeatTraits+i-1]+4 {
+			return 1 << i
+		}
+	}
+	return 0
+}
+
 // A group is the bytes that are judged together to be in a long run, or live.
 const (
 	group         = 16
 	groupsOfWord  = 0x0001000100010001
-	sampledGroups = 32
+	sampledGroups = 64
 )
 
-// liveGroups gives a word for each 64 bytes of data[start:end], with a bit at the start of each live group.
-func (p *Parser) liveGroups(data []byte, start, end int) []uint64 {
-	words := p.runs.compare(data, start, end, 8)[:(end-start)/64]
+// liveGroups gives a word for each 64 bytes of data[start:end], with a bit at the start of each live group, and their number.
+func (p *Parser) liveGroups(data []byte, start, end int) (words []uint64, live int) {
+	words = p.runs.compare(data, start, end, 8)[:(end-start)/64]
+	var sums uint64 // one for each group of a word
 	for i, w := range words {
 		w &= w >> 8
 		w &= w >> 4
 		w &= w >> 2
 		words[i] = ^(w & (w >> 1)) & groupsOfWord
+		sums += words[i]
 	}
-	return words
+	return words, int(sums * groupsOfWord >> 48)
 }
 
 // deadMass is that of 64 bytes in a long run.
 const deadMass = 2
 
-// periodAt is that of 8 bytes which repeat those before them.
-func periodAt(src unsafe.Pointer, at int) int {
-	period := 1
-	for differs(src, at, period) != 0 {
-		period *= 2
-	}
-	return period
-}
-
 // survey looks at a segment. It must be given each in turn.
 func (p *Parser) survey(data []byte, start, end int) glance {
-	src, words := unsafe.Pointer(unsafe.SliceData(data)), p.liveGroups(data, start, end)
-	g, live := glance{mass: 1, period: 1}, 0
-	var periods [9]int
-	for i, w := range words {
-		if live += bits.OnesCount64(w); w != groupsOfWord {
-			periods[periodAt(src, start+64*i+bits.TrailingZeros64(w^groupsOfWord)+8)]++
-		}
-	}
-	g.mass += group*live + deadMass*len(words)
-	for period, words := range periods {
-		if 64*words > group*live/8 {
-			g.period = period
-		}
-	}
 	defer p.scout.enter(data, start, end)
+	words, live := p.liveGroups(data, start, end)
+	g := glance{mass: 1 + group*live + deadMass*len(words), live: live > 0, period: periodOf(data[start:end], words, live)}
 	if 8*group*live < end-start { // too little to judge, or to take long
 		g.traits[flatTrait] = yes
 		return g
 	}
 	var t tally
-	for i, due, step := 1, 0, max(live/sampledGroups, 1); i < len(words); i++ {
-		if due += bits.OnesCount64(words[i]); due >= step && words[i] != 0 {
-			t.add(data[start+64*i+bits.TrailingZeros64(words[i])-8:])
-			due -= step
+	for i, n := 1, 0; i < len(words); i += max(live/4/sampledGroups, 1) {
+		if words[i] == 0 {
+			continue
 		}
+		at := start + 64*i + bits.TrailingZeros64(words[i])
+		if t.addWords((*[group]byte)(data[at:])); n%2 == 0 {
+			t.addBytes((*[8 + group]byte)(data[at-8:]))
+		}
+		n++
 	}
 	g.traits = t.traits()
-	if p.scout.look(data, start, end, g.period, 0) > 0 {
-		g.traits[afarTrait] = yes
+	if distance := p.scout.look(data, start, end, g.period); distance > 0 && distance <= start {
+		g.afar, g.traits[afarTrait] = distance, yes
 	}
 	return g
+}
+
+// periodOf is the longest at which enough of a segment's long runs repeat to matter beside its live groups.
+func periodOf(segment []byte, words []uint64, live int) (longest int) {
+	const step = 4
+	src := unsafe.Pointer(unsafe.SliceData(segment))
+	var sampled [9]int
+	for i := 0; i < len(words); i += step {
+		if dead := words[i] ^ groupsOfWord; dead != 0 {
+			at, period := 64*i+bits.TrailingZeros64(dead)+8, 1
+			for differs(src, at, period) != 0 {
+				period *= 2
+			}
+			sampled[period]++
+		}
+	}
+	for period, n := range sampled {
+		if 64*step*n > group*live/8 {
+			longest = period
+		}
+	}
+	return max(longest, 1)
 }
 
 // tally counts what some groups hold.
@@ -108,12 +130,23 @@ type tally struct {
 	n, small, pairs int // of bytes; of steps from one to the next; of equal bytes anywhere
 	repeats         [4]int
 	seen            [256]uint16
+
+	echoes int
+	words  [1 << 9]uint16 // by a word's hash, more of that hash
 }
 
-// add takes a group, which follows 8 bytes.
-func (t *tally) add(b []byte) {
+func (t *tally) addWords(b *[group]byte) {
+	for at := 0; at < group; at += 4 {
+		hash := uint64(load32(unsafe.Pointer(b), at)) * hashPrime
+		place, tag := &t.words[hash>>55], uint16(hash>>39)|1
+		t.echoes += int(uint32(*place^tag)-1) >> 31
+		*place = tag
+	}
+}
+
+// addBytes takes a group, which follows 8 bytes.
+func (t *tally) addBytes(around *[8 + group]byte) {
 	const low, smallStep = 0x7f7f7f7f7f7f7f7f, 16
-	around := (*[8 + group]byte)(b)
 	for i := range t.repeats {
 		for at := 8; at < len(around); at += 8 {
 			x := differs(unsafe.Pointer(around), at, 1<<i)
@@ -139,6 +172,7 @@ func (t *tally) traits() (u traits) {
 		u[repeatTraits+i] = int16(yes * n / t.n)
 	}
 	u[stepTrait] = int16(yes / 2 * t.small / t.n)
+	u[echoTrait] = int16(4 * huffman.Log2(uint32(4+t.echoes)) >> huffman.LogShift)
 	u[entropyTrait] = int16(8 * (huffman.Log2(uint32(t.n*t.n/2)) - huffman.Log2(uint32(t.pairs+1))) >> huffman.LogShift)
 	return u
 }

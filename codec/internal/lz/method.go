@@ -1,0 +1,85 @@
+package lz
+
+import "slices"
+
+// Effort is how hard a search looks for matches.
+type Effort int
+
+// The efforts between these follow hash chains ever further. Optimal needs Repeats.
+const (
+	Quick   Effort = 0
+	Optimal Effort = Effort(len(efforts))
+)
+
+var efforts = [...]effort{
+	1: {depth: 1}, {depth: 3}, {depth: 3, lazy: 32}, {depth: 8, lazy: 32}, {depth: 20, lazy: 128},
+	{depth: 64, lazy: enoughMatch}, {depth: 256, lazy: enoughMatch},
+}
+
+// method is one search. Its zero value is the quick one.
+type method struct {
+	effort  Effort
+	runs    runSearch  // if it has a distance
+	cells   cellSearch // if it has a size
+	imitate bool       // do as zlib does
+}
+
+// parse fills b for data[start:end].
+func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
+	found := slices.Grow(b.Sequences[:0], mostSequences)
+	switch {
+	case m.runs.distance > 0:
+		b.Sequences = p.runs.find(found, data, start, end, m.runs)
+	case m.cells.size > 0:
+		b.Sequences = p.cells.find(found, data, start, end, m.cells)
+	case m.imitate:
+		if p.imitator == nil {
+			p.imitator = new(imitator)
+		}
+		b.Sequences = p.imitator.find(found, data[:end], start, zlibLevels[p.Zlib])
+	case m.effort == Quick:
+		b.Sequences = p.quick(found, data, start, end)
+		if 8*len(b.Sequences) < end-start { // where matches are short, stitches are not worth looking for
+			b.Sequences = p.stitcher.stitch(b.Sequences, data[:end], start, p.Window)
+		}
+	case m.effort == Optimal:
+		p.chains.link(data, start, end)
+		b.Sequences = p.optimizer.find(found, &p.chains, data, start, end, p.recent)
+	default:
+		p.chains.link(data, start, end)
+		b.Sequences = p.chains.find(found, data, start, end, efforts[m.effort], p.recent)
+	}
+	if b.gather(data[start:end], &p.Options); m.effort == Optimal {
+		p.optimizer.learn(b, true)
+	}
+}
+
+// rival parses the segment in another way too, and keeps the smaller result.
+func (p *Parser) rival(m method, data []byte, start, end int) {
+	if p.parse(&p.sample, m, data, start, end); p.sample.bits < p.segment.bits {
+		p.segment.become(&p.sample)
+	}
+}
+
+// searchBlind fills p.segment where a trial would take longer than it could save.
+func (p *Parser) searchBlind(data []byte, start, end int) {
+	if p.Effort > Quick {
+		p.searchSmall(data)
+		return
+	}
+	// The quick search misses much where cells are wide.
+	s := &p.segment
+	if p.parse(s, method{}, data, start, end); 4*len(s.Literals) > end-start && 64*len(s.Sequences) > end-start && cellSize(s.Sequences) == 8 {
+		p.rival(method{cells: cellSearches[8][0]}, data, start, end)
+	}
+}
+
+// searchSmall gives a moderate search to data of one segment.
+func (p *Parser) searchSmall(data []byte) {
+	fewest := 6
+	if _, repeated := p.runs.distance(data, 0, len(data)); 4*repeated > 3*len(data) {
+		fewest = mostHashed // the bytes of a run tell less than their counts suggest
+	}
+	p.chains.prepare(len(data), p.Options, 16*sampledBits(data)/len(data), fewest)
+	p.parse(&p.segment, method{effort: max(p.Effort-1, min(p.Effort, 3))}, data, 0, len(data))
+}
