@@ -121,16 +121,16 @@ func (c *class) due(others int, o *Options) bool {
 	if c.trials == 0 {
 		return o.Effort > Quick || c.traits[flatTrait] > 0 || c.since > quickUntil
 	}
-	return c.drifted() || c.doubtful(o) || c.since-c.mass >= firstTrusted<<min(c.trials-1, mostDoublings) || c.guessed && !negligible(c.bits(c.best), others)
+	return c.drifted() || c.doubtful(others, o) || c.since-c.mass >= firstTrusted<<min(c.trials-1, mostDoublings) || c.guessed && !negligible(c.bits(c.best), others)
 }
 
 // doubtful says that one sample has shown the best search to be barely good enough, and that another is worth its time.
-func (c *class) doubtful(o *Options) bool {
+func (c *class) doubtful(others int, o *Options) bool {
 	r := c.rungs[c.best]
 	barely := 3*r.bits > 2*r.goal+o.allowed(r.goal)
 	// With a wide window, what chains gain over cells differs much from place to place.
 	risky := o.Repeats && o.Effort > Quick && r.cells.size > 0
-	return c.trials == 1 && !c.guessed && c.since > 5*segmentSize && (barely || risky)
+	return c.trials == 1 && !c.guessed && c.since > 5*segmentSize && 4*c.goal() > others && (barely || risky)
 }
 
 // goal is the bits that the reference would take for the class.

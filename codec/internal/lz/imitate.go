@@ -7,7 +7,7 @@ import "unsafe"
 type imitator struct {
 	// Positions count from where the window starts, and from 1.
 	heads [1 << 15]uint16
-	links [zlibWindow + segmentSize + 1]uint16
+	links [1 << 16]uint16
 }
 
 const (
@@ -58,12 +58,11 @@ func (z *imitator) find(found []Sequence, data []byte, start int, level zlibLeve
 // link hashes as zlib does, since the collisions use up some of its depth.
 func (z *imitator) link(data []byte) {
 	clear(z.heads[:])
-	hash, links := uint32(0), z.links[:len(data)]
-	for i, b := range data {
-		if hash = hash<<5 ^ uint32(b); i >= 2 {
-			head := &z.heads[hash%uint32(len(z.heads))]
-			links[i-1], *head = *head, uint16(i-1)
-		}
+	src := unsafe.Pointer(unsafe.SliceData(data))
+	for at := 0; at+shortestMatch < len(data); at++ {
+		word := load32(src, at)
+		head, place := &z.heads[(word<<10^word>>3&0x1fe0^word>>16&0xff)%uint32(len(z.heads))], uint16(at+1)
+		z.links[place], *head = *head, place
 	}
 }
 
@@ -74,12 +73,17 @@ func (z *imitator) longest(data []byte, at, before int, level zlibLevel) (length
 		depth /= 4
 	}
 	length = max(before, shortestMatch-1)
-	for link := int(z.links[at+1]); link > max(at+1-zlibWindow, 0) && depth > 0 && at+length < end; link, depth = int(z.links[link]), depth-1 {
-		if data[link-1+length] != data[at+length] {
+	if at+length >= end {
+		return 0, 0
+	}
+	lowest := uint16(max(at+1-zlibWindow, 0))
+	for link := z.links[uint16(at+1)]; link > lowest && depth > 0; link, depth = z.links[link], depth-1 {
+		// Most fail at the two bytes that would make them longer.
+		if load16(src, int(link)+length-2) != load16(src, at+length-1) {
 			continue
 		}
-		if n := matchEnd(src, at, at+1-link, end) - at; n > length {
-			if length, distance = n, at+1-link; n >= level.nice {
+		if n := matchEnd(src, at, at+1-int(link), end) - at; n > length {
+			if length, distance = n, at+1-int(link); n >= level.nice || at+n == end {
 				break
 			}
 		}

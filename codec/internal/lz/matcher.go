@@ -56,6 +56,10 @@ func (m *matcher) reset(n int, o Options) {
 // The searches stop 8 bytes before the end of the data, and look only backwards.
 // Checking each load and slot again would slow them by a third.
 
+func load16(src unsafe.Pointer, at int) uint16 {
+	return binary.LittleEndian.Uint16((*[2]byte)(unsafe.Add(src, at))[:])
+}
+
 func load32(src unsafe.Pointer, at int) uint32 {
 	return binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(src, at))[:])
 }

@@ -57,7 +57,7 @@ func (p *Parser) planAhead(data []byte, start, end int) {
 	present, goal := t.classify(), 0
 	for _, c := range present {
 		c.since += c.mass
-		for again := c.due(goal, &p.Options); again; again = c.doubtful(&p.Options) {
+		for again := c.due(goal, &p.Options); again; again = c.doubtful(goal, &p.Options) {
 			i := t.typical(c)
 			p.try(&t.segments[i], data, start+i*segmentSize, min(start+(i+1)*segmentSize, end), goal)
 		}
