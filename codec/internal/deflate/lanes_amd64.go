@@ -4,7 +4,6 @@ package deflate
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/ndslab/ndslab/codec/internal/kernel"
 	"github.com/ndslab/ndslab/codec/internal/lz"
@@ -27,7 +26,8 @@ const (
 	laneCount = 6
 	// A lane loads 8 bytes, and then takes a group of steps, which consume at most 8.
 	groupSteps = 3
-	laneSteps  = 416 * groupSteps
+	laneGroups = 416
+	laneSteps  = laneGroups * groupSteps
 	// A round sends the lanes through this many bytes, at least and at most.
 	minRound = 1 << 10
 	maxRound = 6 << 10
@@ -37,20 +37,25 @@ const (
 	longSymbol = endOfBlock + 13
 	// placeMargin is how far one turn of placeVector may write.
 	placeMargin = 32 + dstMargin
+	// shortMatch is what one load copies. That way is given up if more than one in detourSteps leaves it.
+	shortMatch, detourSteps = 16, 24
 )
 
 // lane records its steps. The first group only holds the place where it starts.
 type lane struct {
 	steps [laneSteps + 32]uint32 // as in a stepTable, but the low byte is the bit after, from the group's base
-	bases [laneSteps]uint32      // at each group's first step, the byte of the round that it loaded
+	bases [laneGroups]uint32     // the byte of the round that each group loaded
 	// These are made from steps, and can be read 64 bytes past their ends.
 	literals [laneSteps + 96]byte   //nolint:unused // only by assembly
-	open     [laneSteps/8 + 64]byte // a bit for each step that does not end a symbol
+	starts   [laneSteps/8 + 64]byte // a bit for each step that starts a symbol, but does not end it
+
+	// short is the longest match to copy in the short way, which pays only if few make a detour.
+	short, detours uint32
 }
 
 // after is the bit of the round that follows a step.
 func (l *lane) after(step int) int {
-	return 8*int(l.bases[step-step%groupSteps]) + int(uint8(l.steps[step]))
+	return 8*int(l.bases[step/groupSteps]) + int(uint8(l.steps[step]))
 }
 
 func (l *lane) endsSymbol(step int) bool { return l.steps[step]&toRoot == toRoot }
@@ -65,8 +70,9 @@ func (w *walker) plan(litlen []uint8, n int) bool {
 		return n
 	}
 	// Matches in turn are slow only if the processor cannot guess what comes next.
-	w.ready = kernel.Vector && min(n, w.guess()) >= 2*minRound && (share(litlen[:endOfBlock]) >= all*9/16 ||
-		!slices.Contains(litlen[endOfBlock:], 1) && share(litlen[min(longSymbol, len(litlen)):]) < all/8)
+	literals := share(litlen[:endOfBlock])
+	w.ready = kernel.Vector && min(n, w.guess()) >= 2*minRound && (literals >= all*9/16 ||
+		literals >= all*3/8 && !slices.Contains(litlen[endOfBlock:], 1) && share(litlen[min(longSymbol, len(litlen)):]) < all/8)
 	return w.ready
 }
 
@@ -80,6 +86,7 @@ func (w *walker) guess() int {
 // decode takes the cursor as far through a block as walking pays.
 func (w *walker) decode(c *cursor, t *tables) {
 	first, most := c.position(), maxRound
+	w.lanes[laneCount-1].short = shortMatch
 	for strays := 0; w.ready && strays <= laneCount/2; {
 		// Whatever is walked beyond the block's end is wasted. So equal rounds lead
 		// up to the guess, and after it they start small and grow.
@@ -96,6 +103,7 @@ func (w *walker) decode(c *cursor, t *tables) {
 		strays = 0
 		steps := w.walk(c.src[at:], c.bit()%8, size/laneCount)
 		for i := range w.lanes {
+			w.lanes[i].short = w.lanes[(i+laneCount-1)%laneCount].short
 			switch joined, more := w.lanes[i].join(c, t, at, steps); {
 			case !more:
 				return
@@ -123,7 +131,7 @@ func (w *walker) walk(src []byte, bit, span int) int {
 		if behind == 0 || groups <= 0 {
 			return steps
 		}
-		walkVector(w, &src[0], steps, steps+groups*groupSteps)
+		walkVector(w, &src[0], steps/groupSteps, steps/groupSteps+groups)
 		steps += groups * groupSteps
 	}
 }
@@ -135,13 +143,23 @@ func (l *lane) join(c *cursor, t *tables, round, steps int) (joined, more bool) 
 	for !l.endsSymbol(steps - 1) {
 		steps--
 	}
-	for c.bit()-8*round < l.after(steps-1) {
+	for step := groupSteps - 1; c.bit()-8*round < l.after(steps-1); {
 		bit := c.bit() - 8*round
-		step := groupSteps - 1 + sort.Search(steps-groupSteps, func(i int) bool { return l.after(groupSteps-1+i) >= bit })
+		for step+groupSteps < steps && l.after(step+groupSteps) < bit {
+			step += groupSteps
+		}
+		for l.after(step) < bit {
+			step++
+		}
 		if l.after(step) == bit && l.endsSymbol(step) {
 			packVector(l, steps)
-			l.open[steps/8] |= 1 << (steps % 8) // where placing must stop
+			// What follows the last step looks like a symbol that must be read again, so placing stops there.
+			l.starts[steps/8] |= 1 << (steps % 8)
+			l.steps[steps+1], l.detours = 0, 0
 			step = placeVector(c, t, &lz.Patterns, l, &c.src[round], step+1, steps)
+			if int(l.detours) > steps/detourSteps {
+				l.short = 0
+			}
 			c.seek(8*round + l.after(step-1))
 			return true, step == steps
 		}
@@ -155,12 +173,12 @@ func (l *lane) join(c *cursor, t *tables, round, steps int) (joined, more bool) 
 	return false, true
 }
 
-// walkVector takes every lane through whole groups of steps.
+// walkVector takes every lane through some groups of steps.
 //
 //go:noescape
 func walkVector(w *walker, src *byte, from, to int)
 
-// packVector fills l.literals and l.open for at least so many steps.
+// packVector fills l.literals and l.starts for at least so many steps.
 //
 //go:noescape
 func packVector(l *lane, steps int)

@@ -8,6 +8,7 @@
 #define SRC    SI
 #define AT     CX
 #define WORD   BX
+#define GROUP  R14
 
 #define STEPS(i) (walker_lanes+i*lane__size+lane_steps)
 #define BASES(i) (walker_lanes+i*lane__size+lane_bases)
@@ -21,24 +22,26 @@
 	MOVBLZX state, state; ADDL walker_steps(WALKER)(AX*4), state; \
 	MOVL    state, (STEPS(i)+4*k)(WALKER)(AT*4)
 
-#define GROUP(i, state) \
+#define WALK(i, state) \
 	MOVBLZX state, AX; SHRL $3, AX; ANDL $~0xf8, state; \
-	ADDL    (BASES(i)-4*const_groupSteps)(WALKER)(AT*4), AX; \
-	MOVQ    (SRC)(AX*1), WORD; MOVL AX, BASES(i)(WALKER)(AT*4); \
+	ADDL    (BASES(i)-4)(WALKER)(GROUP*4), AX; \
+	MOVQ    (SRC)(AX*1), WORD; MOVL AX, BASES(i)(WALKER)(GROUP*4); \
 	STEP(i, 0, state); STEP(i, 1, state); STEP(i, 2, state)
 
 // func walkVector(w *walker, src *byte, from, to int)
 TEXT ·walkVector(SB), NOSPLIT, $0-32
 	MOVQ w+0(FP), WALKER
 	MOVQ src+8(FP), SRC
-	MOVQ from+16(FP), AT
+	MOVQ from+16(FP), GROUP
+	IMUL3Q $const_groupSteps, GROUP, AT
 	RESUME(0, R8); RESUME(1, R9); RESUME(2, R10); RESUME(3, R11); RESUME(4, R12); RESUME(5, R13)
 	PCALIGN $32
 
 loop:
-	GROUP(0, R8); GROUP(1, R9); GROUP(2, R10); GROUP(3, R11); GROUP(4, R12); GROUP(5, R13)
+	WALK(0, R8); WALK(1, R9); WALK(2, R10); WALK(3, R11); WALK(4, R12); WALK(5, R13)
 	ADDQ $const_groupSteps, AT
-	CMPQ AT, to+24(FP)
+	INCQ GROUP
+	CMPQ GROUP, to+24(FP)
 	JB   loop
 	RET
 
@@ -51,8 +54,9 @@ GLOBL fours<>(SB), RODATA|NOPTR, $8
 // func packVector(l *lane, steps int)
 TEXT ·packVector(SB), NOSPLIT, $0-16
 	MOVQ      l+0(FP), DI
-	LEAQ      lane_open(DI), SI
+	LEAQ      lane_starts(DI), SI
 	XORL      CX, CX
+	MOVL      $1, BX                 // the step before has ended a symbol
 	VPMOVZXBD fours<>(SB), Y4
 	VPCMPEQW  Y5, Y5, Y5
 	VPSRLW    $8, Y5, Y5
@@ -64,8 +68,11 @@ loop:
 	VPACKSSWB Y2, Y0, Y1
 	VPERMD    Y1, Y4, Y1
 	VPMOVMSKB Y1, AX
-	NOTL      AX
-	MOVL      AX, (SI)
+	LEAL      (BX)(AX*2), DX
+	ANDNL     DX, AX, DX
+	MOVL      DX, (SI)
+	MOVL      AX, BX
+	SHRL      $31, BX
 	VPAND     Y5, Y0, Y0
 	VPAND     Y5, Y2, Y2
 	VPACKUSWB Y2, Y0, Y0
@@ -78,21 +85,21 @@ loop:
 	VZEROUPPER
 	RET
 
-#define LANE SI
-#define NEXT BP // the step after the symbol at AT
+#define LANE   SI
+#define NEXT   BP // the first step not yet placed
+#define STARTS R8 // those left of the word in hand
 
-// longRun is how many literals one turn takes. The rest of 57 bits cover a symbol's steps.
-#define longRun 32
+// While no symbol is being read again, three of the registers for that hold other things.
+#define RESTORE MOVQ starts-24(SP), STARTS; MOVQ bytes-16(SP), BITS; LEAQ ·placeTables(SB), AFTER
 
-// While no symbol is being read again, two of the registers for that hold the round and the placeTables.
-#define RESTORE MOVQ bytes-16(SP), BITS; LEAQ ·placeTables(SB), AFTER
+// LITERALS places the ENTRY of them that Y1 holds.
+#define LITERALS VMOVDQU Y1, (OUT); ADDQ ENTRY, OUT
 
 // func placeVector(c *cursor, t *tables, patterns *lz.PatternTable, l *lane, round *byte, from, to int) int
-TEXT ·placeVector(SB), NOSPLIT, $16-64
+TEXT ·placeVector(SB), NOSPLIT, $40-64
 	MOVQ round+32(FP), AX
 	MOVQ AX, bytes-16(SP)
 	MOVQ c+0(FP), AX
-	MOVQ t+8(FP), TABLES
 	MOVQ patterns+16(FP), PATTERNS
 	MOVQ l+24(FP), LANE
 	MOVQ from+40(FP), NEXT
@@ -103,31 +110,30 @@ TEXT ·placeVector(SB), NOSPLIT, $16-64
 	MOVQ cursor_out(AX), OUT
 	ADDQ START, OUT
 	RESTORE
+
+	// The starts before NEXT are dropped.
+	MOVL  NEXT, DX
+	ANDL  $~63, DX
+	MOVL  DX, word-32(SP)
+	SHRL  $3, DX
+	SHRXQ NEXT, lane_starts(LANE)(DX*1), STARTS
+	SHLXQ NEXT, STARTS, STARTS
 	PCALIGN $32
 
 loop:
-	MOVL    NEXT, AT
-	CMPQ    OUT, lastOut-8(SP)
-	JG      stop
-	VMOVDQU lane_literals(LANE)(AT*1), Y0
-	VMOVDQU Y0, (OUT)
-	MOVL    AT, DX
-	SHRL    $3, DX
-	ANDL    $7, NEXT
-	SHRXQ   NEXT, lane_open(LANE)(DX*1), NEXT
-	TZCNTQ  NEXT, DX
-	CMPL    DX, $longRun
-	JB      symbol
-	LEAL    longRun(AT), NEXT
-	ADDQ    $longRun, OUT
-	JMP     loop
+	TZCNTQ STARTS, AT
+	JCS    nextWord
+	BLSRQ  STARTS, STARTS
+	ADDL   word-32(SP), AT
 
-symbol:
-	MOVL   DX, ENTRY // the literals before it
-	ADDL   DX, AT
-	ADDQ   DX, OUT
-	CMPQ   AT, to+48(FP)
-	JAE    stop
+literals:
+	CMPQ    OUT, lastOut-8(SP)
+	JG      full
+	MOVL    AT, ENTRY
+	SUBL    NEXT, ENTRY
+	VMOVDQU lane_literals(LANE)(NEXT*1), Y1
+	CMPL    ENTRY, $32
+	JA      manyLiterals
 
 	// Most matches are two steps, of which the first has the length. The second ends within its group's word.
 	MOVL    (lane_steps+4)(LANE)(AT*4), R15
@@ -149,12 +155,42 @@ known:
 	ADDL    (placeTable_distances+4)(AFTER)(DX*8), R15
 	BEXTRQ  R15, (BITS)(R14*1), DISTANCE
 	ADDL    placeTable_distances(AFTER)(DX*8), DISTANCE
-	MOVQ    OUT, R14
+	LEAQ    (OUT)(ENTRY*1), R14
 	SUBQ    DISTANCE, R14
 	CMPQ    R14, START
-	JL      stop
+	JL      wrong
+	CMPL    LENGTH, lane_short(LANE)
+	JA      general
+	LEAL    (ENTRY)(LENGTH*1), DX
+	CMPL    DISTANCE, DX
+	JB      general
 
-	// A load of bytes just stored would wait for long, so a match within its literals is read from the lane.
+	// A load of bytes just stored waits for long, unless the last store holds them all. So
+	// this one comes before the literals' store, and the match's is twice as wide as it need be.
+	VMOVDQU (R14), X0
+	VMOVDQU Y1, (OUT)
+	VMOVDQU Y0, (OUT)(ENTRY*1)
+	ADDQ    DX, OUT
+	JMP     loop
+
+nextWord:
+	MOVL word-32(SP), DX
+	ADDL $64, DX
+	MOVL DX, word-32(SP)
+	SHRL $3, DX
+	MOVQ lane_starts(LANE)(DX*1), STARTS
+	JMP  loop
+
+manyLiterals:
+	VMOVDQU Y1, (OUT)
+	ADDQ    $32, OUT
+	ADDL    $32, NEXT
+	JMP     literals
+
+general:
+	// For the same reason, a match within its literals is read from the lane.
+	INCL    lane_detours(LANE)
+	LITERALS
 	LEAQ    lane_literals(LANE)(AT*1), DX
 	SUBQ    DISTANCE, DX
 	CMPL    DISTANCE, ENTRY
@@ -168,18 +204,22 @@ longest:
 	JEQ  known
 
 other:
-	SHRXQ  DX, NEXT, NEXT
-	INCL   NEXT
-	TZCNTL NEXT, NEXT
-	LEAL   1(AT)(NEXT*1), NEXT
+	LITERALS
+	CMPQ AT, to+48(FP)
+	JAE  stop
+	LEAL 1(AT), NEXT
+
+findEnd:
+	INCL  NEXT
+	TESTB $0x80, (lane_steps-1)(LANE)(NEXT*4)
+	JZ    findEnd
 
 	// Any other symbol is read again from the stream, where lane.after(AT-1) says.
-	LEAL    -1(AT), DX
-	IMULL   $((1<<17)/const_groupSteps+1), DX
-	SHRL    $17, DX
-	LEAL    (DX)(DX*2), DX
+	MOVWLZX (placeTable_groups-2)(AFTER)(AT*2), DX
 	MOVL    lane_bases(LANE)(DX*4), DX
-	ADDQ    round+32(FP), DX
+	ADDQ    BITS, DX
+	MOVQ    STARTS, starts-24(SP)
+	MOVQ    t+8(FP), TABLES
 	MOVBLZX (lane_steps-4)(LANE)(AT*4), R15
 	MOVL    R15, R14
 	SHRL    $3, R14
@@ -205,6 +245,14 @@ longLength:
 	INCQ  OUT
 	RESTORE
 	JMP   loop
+
+wrong:
+	LITERALS
+	JMP stop
+
+full:
+	MOVL NEXT, AT
+	JMP  stop
 
 longDistance:
 	LONG_DISTANCE

@@ -52,14 +52,20 @@ func (w *walker) enter(b *builder, distances bool) {
 		return entry&63 | then | unknownLength<<16
 	}
 	t[0] = toStop
+	var room [litlenCodes - endOfBlock + 1]uint16
+	lengths := room[:0] // the codes so far that are of lengths
 	for n := 1; n <= mainBits; n++ {
 		copy(t[1<<(n-1):1<<n], t)
 		for i := b.start[n]; i < b.start[n+1]; i++ {
-			t[b.codes[i]] = step(b.entries[i])
+			if t[b.codes[i]] = step(b.entries[i]); !distances && b.entries[i]&(entryLiteral|entrySpecial) == 0 {
+				lengths = append(lengths, uint16(i))
+			}
 		}
-	}
-	if !distances {
-		spellLengths(t, b)
+		for _, i := range lengths {
+			if entry := b.entries[i]; int(entry&63) == n {
+				spellLength(t, entry, b.codes[i])
+			}
+		}
 	}
 	// Longest first, so that each nested table is as wide as its own codes need.
 	var nested []uint32
@@ -81,16 +87,11 @@ func (w *walker) enter(b *builder, distances bool) {
 	}
 }
 
-// spellLengths gives each length whose extra bits index the main table its own steps.
-func spellLengths(t []uint32, b *builder) {
-	for i, entry := range b.entries[:b.start[litlenBits+1]] {
-		n, all := entry>>8&63, entry&63
-		if entry&(entryLiteral|entrySpecial) != 0 || all > litlenBits {
-			continue
-		}
-		for at := uint32(b.codes[i]); at < 1<<litlenBits; at += 1 << n {
-			t[at] = all | toDist | (entry>>16-minMatch+at&(1<<all-1)>>n)<<16
-		}
+// spellLength gives a step to each length of an entry, whose extra bits index the main table.
+func spellLength(t []uint32, entry uint32, code uint16) {
+	n, all := entry>>8&63, entry&63
+	for extra := range uint32(1) << (all - n) {
+		t[uint32(code)|extra<<n] = all | toDist | (entry>>16-minMatch+extra)<<16
 	}
 }
 
@@ -103,7 +104,7 @@ var placeTables = func() (t placeTable) {
 		t.distances[symbol].base, t.distances[symbol].extra = uint32(base), uint32(extra<<8-extra)
 	}
 	for step := range t.groups {
-		t.groups[step] = uint16(step - step%groupSteps)
+		t.groups[step] = uint16(step / groupSteps)
 	}
 	return t
 }()
@@ -111,5 +112,5 @@ var placeTables = func() (t placeTable) {
 type placeTable struct { //nolint:unused // only by assembly
 	// Added to the bit after a distance, extra gives its extra bits' first bit, and above that their number.
 	distances [distCodes]struct{ base, extra uint32 }
-	groups    [laneSteps + 1]uint16 // the first step of each one's group
+	groups    [laneSteps + 1]uint16 // each step's group
 }
