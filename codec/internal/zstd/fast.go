@@ -18,7 +18,7 @@ func (s *sequences) fastPortable() (decoded bool) {
 	position, offset, out, used := s.position, s.recent[0], s.out, s.used
 	for s.left > 1 && position >= 64 {
 		lit, off, match := &s.tables[literalsField][litState&mask], &s.tables[offsetField][offState&mask], &s.tables[matchField][matchState&mask]
-		n := int(lit.bits + off.bits + match.bits + lit.extra + off.extra + match.extra)
+		n := int(lit.total + off.total + match.total)
 		if n > mostBits {
 			break
 		}
@@ -28,10 +28,10 @@ func (s *sequences) fastPortable() (decoded bool) {
 		offState, word = int(off.next)+low(word, off.bits), word>>(off.bits&63)
 		matchState, word = int(match.next)+low(word, match.bits), word>>(match.bits&63)
 		litState, word = int(lit.next)+low(word, lit.bits), word>>(lit.bits&63)
-		literalLen, word := int(lit.base)+low(word, lit.extra), word>>(lit.extra&63)
-		matchLen, word := int(match.base)+low(word, match.extra), word>>(match.extra&63)
+		literalLen, word := lit.length(word), word>>(lit.extra()&63)
+		matchLen, word := match.length(word), word>>(match.extra()&63)
 		s.left--
-		if value := int(off.base) + low(word, off.extra); value > 3 {
+		if value := off.offset(word); value > 3 {
 			offset, s.recent[1], s.recent[2] = value-3, offset, s.recent[1]
 		} else {
 			offset = s.repeat(offset, value, literalLen)

@@ -11,7 +11,19 @@ func (s *sequences) fast() bool {
 	if !kernel.Vector {
 		return s.fastPortable()
 	}
-	return s.left > 1 && sequencesVector(s, &lz.Patterns)
+	for s.used <= s.spillTo && s.out+lz.Spill <= len(s.dst) {
+		// The assembly takes so many that it cannot reach the stream's start, and adds those left back.
+		count := min(s.left-1, s.position/64)
+		if count <= 0 {
+			break
+		}
+		left := s.left - count
+		s.left = left
+		if decoded := sequencesVector(s, &lz.Patterns, count); decoded || s.left > left {
+			return decoded
+		}
+	}
+	return false
 }
 
 func (t *codeTable) rounds(dst, src []byte, stride, rounds int, positions *[4]int) {
@@ -72,7 +84,7 @@ func codeVector(e *sequenceEncoder, sequences []lz.Sequence, literals, matches *
 func stepsVector(e *sequenceEncoder, w *lz.BitWriter, dst *byte, states *[3]uint32)
 
 //go:noescape
-func sequencesVector(s *sequences, patterns *lz.PatternTable) bool
+func sequencesVector(s *sequences, patterns *lz.PatternTable, count int) bool
 
 //go:noescape
 func roundsVector(t *codeTable, dst, src *byte, stride, rounds int, positions *[4]int)

@@ -6,7 +6,12 @@
 // frame, is why this package exists.
 package zstd
 
-import "github.com/ndslab/ndslab/codec/internal/fault"
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/ndslab/ndslab/codec/internal/fault"
+)
 
 const (
 	frameMagic     = 0xFD2FB528
@@ -98,29 +103,40 @@ var alphabets = [3]*alphabet{
 // weightAlphabet is that of the weights which describe a Huffman code.
 var weightAlphabet = newAlphabet(6, 0, maxCodeBits+1, nil, distribution{})
 
-// spread gives each state its symbol, in the order that the format fixes.
+// spread gives each state its symbol. The format deals the symbols out in order, a fixed step apart, and
+// passes over the last states, which the rarest have. To look each state's turn up is much quicker than to deal.
 func (d distribution) spread(symbols *[1 << maxTableLog]uint8) {
 	size := 1 << d.log
-	var inOrder [1<<maxTableLog + 16]uint8
+	step, mask := size/2+size/8+3, (size-1)&(1<<maxTableLog-1)
+	inverse := step * (2 - step*step) // Newton's method, modulo size
+	inverse *= 2 - step*inverse
+
+	var inOrder [1<<maxTableLog + 32]uint8
+	var passed [1 << maxTableLog / 64]uint64 // a bit for each turn
 	n, common := 0, size
 	for symbol, share := range d.shares {
 		if share < 0 {
 			common--
 			symbols[common] = uint8(symbol)
+			turn := common * inverse & mask
+			passed[turn/64] |= 1 << (turn % 64)
 			continue
 		}
-		for i := 0; i < int(share); i += 8 {
-			putWord(inOrder[n+i:], uint64(symbol)*0x0101010101010101)
+		// Few shares take more than one store, which is made even for none.
+		for i, word := 0, uint64(symbol)*0x0101010101010101; i == 0 || i < int(share); i += 32 {
+			*(*[4]uint64)(unsafe.Pointer(&inOrder[n+i])) = [4]uint64{word, word, word, word}
 		}
 		n += int(share)
 	}
-	at, step, mask := 0, size/2+size/8+3, (size-1)&(1<<maxTableLog-1)
-	for _, symbol := range inOrder[:n] {
-		for at&mask >= common {
-			at += step
+	for i, turns := range passed {
+		for ; turns != 0; turns &= turns - 1 {
+			turn := 64*i + bits.TrailingZeros64(turns)
+			copy(inOrder[turn+1:size], inOrder[turn:])
 		}
-		symbols[at&mask] = symbol
-		at += step
+	}
+	turn := 0
+	for state := range symbols[:common] {
+		symbols[state], turn = inOrder[turn&mask], turn+inverse
 	}
 }
 

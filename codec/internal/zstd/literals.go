@@ -17,8 +17,9 @@ type literalDecoder struct {
 	buffer   []byte
 }
 
-// codeTable maps a stream's next bits to a literal (high byte) and its length (low byte).
-type codeTable [1 << maxCodeBits]uint16
+// codeTable maps a stream's next bits to a literal and its length. Some processors
+// load sooner from a table of bytes. Each has room for a word to be written at its end.
+type codeTable struct{ lengths, literals [1<<maxCodeBits + 8]uint8 }
 
 var errLiterals = corrupt("invalid literals")
 
@@ -92,7 +93,8 @@ func (d *literalDecoder) readCode(src []byte) (rest []byte, ok bool) {
 	if n <= 0 {
 		n = d.readWeights(weights[:255], body)
 	}
-	return rest, d.code.build(weights[:n+1])
+	clear(weights[n:])
+	return rest, d.code.build(&weights, uint8(n))
 }
 
 // readWeights decodes with two states in turn until the stream runs out. It
@@ -106,56 +108,91 @@ func (d *literalDecoder) readWeights(weights, src []byte) int {
 	}
 	word := bitsAt(stream, position)
 	this, other := &d.weights[low(word>>log, uint8(log))], &d.weights[low(word, uint8(log))]
+	var padded [128 + 8]byte
+	copy(padded[:], stream)
 	for n := range len(weights) - 1 {
-		weights[n] = uint8(this.base)
+		weights[n] = uint8(this.value >> 8)
 		if position -= int(this.bits); position < 0 {
-			weights[n+1] = uint8(other.base)
+			weights[n+1] = uint8(other.value >> 8)
 			return n + 2
 		}
-		this, other = other, &d.weights[int(this.next)+low(bitsAt(stream, position), this.bits)]
+		word := binary.LittleEndian.Uint16(padded[position>>3&127:]) >> (position & 7)
+		this, other = other, &d.weights[(int(this.next)+low(uint64(word), this.bits))&(len(d.weights)-1)]
 	}
 	return 0
 }
 
 // build fills the table, after choosing the last weight so that the code is
 // complete. A literal of weight w has 1<<w>>1 parts of the table, lightest first.
-func (t *codeTable) build(weights []uint8) bool {
-	var count [16]int
+func (t *codeTable) build(weights *[256]uint8, last uint8) bool {
+	// Each quarter of the literals has its own counts, so that equal weights do not wait for each other.
+	const quarter = 64
+	var counts [4][16]uint16
+	for i := range quarter {
+		counts[0][weights[i]&15]++
+		counts[1][weights[i+quarter]&15]++
+		counts[2][weights[i+2*quarter]&15]++
+		counts[3][weights[i+3*quarter]&15]++
+	}
+	count := func(w int) int { return int(counts[0][w] + counts[1][w] + counts[2][w] + counts[3][w]) }
 	total := 0
-	for _, w := range weights[:len(weights)-1] {
-		count[w&15]++
-		total += 1 << (w & 15) >> 1
+	for w := 1; w < 16; w++ {
+		total += count(w) << (w - 1)
 	}
 	log := bits.Len(uint(total))
 	missing := uint(1<<log - total)
 	if total == 0 || log > maxCodeBits || missing&(missing-1) != 0 {
 		return false
 	}
-	weights[len(weights)-1] = uint8(bits.Len(missing))
-	count[bits.Len(missing)]++
-	var next [16]int
-	for w := 1; w < log; w++ {
-		next[w+1] = next[w] + count[w]<<(w-1+maxCodeBits-log)
-	}
-	for literal, w := range weights {
-		if w == 0 {
-			continue
-		}
-		length := log + 1 - int(w)
-		entry, run := uint16(literal<<8|length), t[next[w&15]:][:len(t)>>(length&15)]
-		next[w&15] += len(run)
-		for ; len(run) >= 4; run = run[4:] {
-			run[0], run[1], run[2], run[3] = entry, entry, entry, entry
-		}
-		for i := range run {
-			run[i] = entry
+	weights[last] = uint8(bits.Len(missing))
+	counts[last/quarter][0]--
+	counts[last/quarter][weights[last]&15]++
+
+	var next [4][16]uint16
+	for w, at := 0, uint16(0); w <= log; w++ {
+		for q := range next {
+			next[q][w], at = at, at+counts[q][w]
 		}
 	}
-	return count[1] >= 2
+	var sorted [256]uint8
+	for i := range quarter {
+		put := func(q int) {
+			place := &next[q][weights[i+q*quarter]&15]
+			sorted[uint8(*place)] = uint8(i + q*quarter)
+			*place++
+		}
+		put(0)
+		put(1)
+		put(2)
+		put(3)
+	}
+	for w, at := 1, 0; w <= log; w++ {
+		at = t.fill(at, sorted[next[3][w-1]:next[3][w]], log+1-w)
+	}
+	return count(1) >= 2
+}
+
+// fill enters literals whose codes have one length, and returns the place after them.
+func (t *codeTable) fill(at int, literals []uint8, length int) int {
+	run := 1 << maxCodeBits >> length
+	const bytes = 0x0101010101010101
+	for i := at; i < at+run*len(literals); i += 8 {
+		putWord(t.lengths[i&(1<<maxCodeBits-1):], uint64(length)*bytes)
+	}
+	for _, literal := range literals {
+		for i := at; i < at+run; i += 8 {
+			putWord(t.literals[i&(1<<maxCodeBits-1):], uint64(literal)*bytes)
+		}
+		at += run
+	}
+	return at
 }
 
 // perRound is the literals that a stream gives for one load of its bits.
 const perRound = 56 / maxCodeBits
+
+// A round may load so many bits beyond its own, and store so many bytes.
+const readAhead, writeAhead = 128, 8 - perRound
 
 // decode fills dst from one stream, or from four that follow the lengths of the
 // first three (u16 each) and make a quarter of dst each, rounded up.
@@ -194,8 +231,8 @@ func (d *literalDecoder) decode(dst, src []byte, four bool) bool {
 	done := 0
 	for {
 		nearest := min(positions[0], positions[1], positions[2], positions[3])
-		rounds := min((len(dst)-3*quarter-done)/perRound, nearest/56)
-		if rounds == 0 {
+		rounds := min((len(dst)-3*quarter-done-writeAhead)/perRound, (nearest-readAhead)/56)
+		if rounds <= 0 {
 			break
 		}
 		t.rounds(dst[done:], src, quarter, rounds, &positions)
@@ -212,9 +249,9 @@ func (d *literalDecoder) decode(dst, src []byte, four bool) bool {
 // finish fills dst from one stream, and returns its position.
 func (t *codeTable) finish(dst, src []byte, position int) int {
 	for i := range dst {
-		entry := t[bitsAt(src, position-maxCodeBits)&(1<<maxCodeBits-1)]
-		dst[i] = byte(entry >> 8)
-		position -= int(entry & 0xff)
+		code := bitsAt(src, position-maxCodeBits) & (1<<maxCodeBits - 1)
+		dst[i] = t.literals[code]
+		position -= int(t.lengths[code])
 	}
 	return position
 }
@@ -242,7 +279,7 @@ func topBits(src []byte, position int) uint64 {
 }
 
 func (t *codeTable) take(word uint64, literal *byte) uint64 {
-	entry := t[word>>(64-maxCodeBits)]
-	*literal = byte(entry >> 8)
-	return word << (entry & 63)
+	code := word >> (64 - maxCodeBits)
+	*literal = t.literals[code]
+	return word << (t.lengths[code] & 63)
 }

@@ -3,56 +3,61 @@
 #include "textflag.h"
 #include "go_asm.h"
 
-// LOAD puts a stream's next bits at the top of word, and a 1 at the bottom.
-#define LOAD(position, word) \
-	MOVQ position, word; SHRQ $3, word; MOVL position, AX; NOTL AX; ANDL $7, AX; INCL AX; \
-	SHLXQ AX, -7(BP)(word*1), word; ORQ $1, word
+// A stream is a word with its next bits at the top, the count of those that are known to
+// be valid, and the byte before which the rest lie. That is known a round ahead, so no lookup waits for a load.
+#define START(i, word, count) \
+	MOVQ (8*i)(CX), count; LEAQ -56(count), AX; ANDL $7, count; SHRQ $3, AX; ADDQ BP, AX; \
+	MOVQ AX, (8*i)(SP); MOVL count, word; NOTL word; ANDL $7, word; INCL word; \
+	SHLXQ word, (AX), word; ORL $56, count
 
-#define LITERAL(word, to) \
-	MOVQ word, AX; SHRQ $(64-const_maxCodeBits), AX; MOVWLZX (SI)(AX*2), AX; SHLXQ AX, word, word; MOVB AH, to
+#define REFILL(i, word, count) \
+	MOVQ (8*i)(SP), BP; SHRXQ count, -8(BP), AX; ORQ AX, word; \
+	RORXL $3, count, AX; MOVBLZX AX, AX; LEAQ -7(BP)(AX*1), BP; MOVQ BP, (8*i)(SP); \
+	ORL  $56, count
 
-#define LITERALS(i) \
-	LITERAL(R12, i(DI)); LITERAL(R13, i(DI)(BX*1)); LITERAL(R14, i(DI)(BX*2)); LITERAL(R15, i(DI)(DX*1))
+// A round's literals gather in a vector register for each stream, since stores of bytes to four places in turn are slow.
+#define LITERAL(i, word, count, to) \
+	SHRXQ   CX, word, AX; MOVBLZX codeTable_lengths(SI)(AX*1), BP; SHLXQ BP, word, word; SUBL BP, count; \
+	VPINSRB $i, codeTable_literals(SI)(AX*1), to, to
 
-#define USED(position, word) TZCNTQ word, word; SUBQ word, position
+#define LITERALS(i) LITERAL(i, R12, R8, X0); LITERAL(i, R13, R9, X1); LITERAL(i, R14, R10, X2); LITERAL(i, R15, R11, X3)
+
+#define FINISH(i, count) \
+	MOVQ (8*i)(SP), AX; SUBQ src+16(FP), AX; ANDL $63, count; LEAQ (count)(AX*8), AX; MOVQ AX, (8*i)(CX)
 
 // func roundsVector(t *codeTable, dst, src *byte, stride, rounds int, positions *[4]int)
-TEXT ·roundsVector(SB), NOSPLIT, $8-48
+TEXT ·roundsVector(SB), NOSPLIT, $32-48
 	MOVQ t+0(FP), SI
 	MOVQ dst+8(FP), DI
 	MOVQ src+16(FP), BP
 	MOVQ stride+24(FP), BX
 	LEAQ (BX)(BX*2), DX
-	MOVQ rounds+32(FP), CX
-	MOVQ positions+40(FP), AX
-	MOVQ 0(AX), R8
-	MOVQ 8(AX), R9
-	MOVQ 16(AX), R10
-	MOVQ 24(AX), R11
+	MOVQ positions+40(FP), CX
+	START(0, R12, R8); START(1, R13, R9); START(2, R14, R10); START(3, R15, R11)
+	MOVL $(64-const_maxCodeBits), CX
 	PCALIGN $32
 
 loop:
-	LOAD(R8, R12); LOAD(R9, R13); LOAD(R10, R14); LOAD(R11, R15)
 	LITERALS(0); LITERALS(1); LITERALS(2); LITERALS(3); LITERALS(4)
-	USED(R8, R12); USED(R9, R13); USED(R10, R14); USED(R11, R15)
+	REFILL(0, R12, R8); REFILL(1, R13, R9); REFILL(2, R14, R10); REFILL(3, R15, R11)
+	VMOVQ X0, (DI); VMOVQ X1, (DI)(BX*1); VMOVQ X2, (DI)(BX*2); VMOVQ X3, (DI)(DX*1)
 	ADDQ $const_perRound, DI
-	DECQ CX
+	DECQ rounds+32(FP)
 	JNZ  loop
-	MOVQ positions+40(FP), AX
-	MOVQ R8, 0(AX)
-	MOVQ R9, 8(AX)
-	MOVQ R10, 16(AX)
-	MOVQ R11, 24(AX)
+	MOVQ positions+40(FP), CX
+	FINISH(0, R8); FINISH(1, R9); FINISH(2, R10); FINISH(3, R11)
 	RET
 
 // Here the registers hold the places to write, so the positions stay in memory.
+// A word has a 1 below its bits, which tells how many have been used.
 #define PAIR_LOAD(i, word) \
-	MOVQ (places_positions+8*i)(BX), word; MOVL word, AX; SHRQ $3, word; NOTL AX; ANDL $7, AX; INCL AX; \
-	SHLXQ AX, -7(BP)(word*1), word; ORQ $1, word
+	TZCNTQ word, word; MOVQ (places_positions+8*i)(BX), AX; SUBQ word, AX; MOVQ AX, (places_positions+8*i)(BX); \
+	MOVL   AX, DX; NOTL DX; ANDL $7, DX; INCL DX; SHRQ $3, AX; \
+	SHLXQ  DX, -7(BP)(AX*1), word; ORQ $1, word
 
 #define PAIR(word, to) \
-	SHRXQ DI, word, AX; MOVL (SI)(AX*4), AX; SHLXQ AX, word, word; \
-	MOVBLZX AH, DX; SHRL $16, AX; MOVW AX, (to); ADDQ DX, to
+	SHRXQ   DI, word, AX; MOVBLZX (SI)(AX*4), DX; SHLXQ DX, word, word; \
+	MOVWLZX 2(SI)(AX*4), DX; MOVW DX, (to); MOVBLZX 1(SI)(AX*4), DX; ADDQ DX, to
 
 #define PAIRS PAIR(R12, R8); PAIR(R13, R9); PAIR(R14, R10); PAIR(R15, R11)
 
@@ -70,14 +75,15 @@ TEXT ·pairRoundsVector(SB), NOSPLIT, $8-40
 	MOVQ at+32(FP), BX
 	MOVL $(64-const_pairBits), DI
 	OUT(0, R8); OUT(1, R9); OUT(2, R10); OUT(3, R11)
+	MOVL $1, R12; MOVL $1, R13; MOVL $1, R14; MOVL $1, R15
 	PCALIGN $32
 
 loop:
 	PAIR_LOAD(0, R12); PAIR_LOAD(1, R13); PAIR_LOAD(2, R14); PAIR_LOAD(3, R15)
 	PAIRS; PAIRS; PAIRS; PAIRS
-	PAIR_USED(0, R12); PAIR_USED(1, R13); PAIR_USED(2, R14); PAIR_USED(3, R15)
 	DECQ CX
 	JNZ  loop
+	PAIR_USED(0, R12); PAIR_USED(1, R13); PAIR_USED(2, R14); PAIR_USED(3, R15)
 	MOVQ dst+8(FP), AX
 	SAVE(0, R8); SAVE(1, R9); SAVE(2, R10); SAVE(3, R11)
 	RET

@@ -19,28 +19,34 @@ const (
 )
 
 // pairsPay says whether n literals in so many bytes have codes that often fit in pairs.
-func pairsPay(n, stored int) bool { return n >= pairsFrom && 8*stored < n*(pairBits+1)/2 }
+func pairsPay(n, stored int) bool { return n >= pairsFrom && 8*stored < n*(pairBits-2)/2 }
 
 func (p *pairTable) build(t *codeTable) {
 	var row []uint32 // of the last literal, whose second literals suit any other of its length
 	for at := 0; at < len(p); at += len(row) {
-		first := t[at>>(pairBits-maxCodeBits)]
-		n, last := uint32(first&0xff), row
+		first, n := t.at(at)
+		last := row
 		if row = p[at:][:len(p)>>n]; len(row) == len(last) {
-			change := uint32(first>>8)<<16 - last[0]&0xff0000
+			change := first<<16 - last[0]&0xff0000
 			for i, entry := range last {
 				row[i] = entry + change
 			}
 			continue
 		}
 		for i := range row {
-			entry, second := uint32(first>>8)<<16|1<<8|n, uint32(t[i<<n>>(pairBits-maxCodeBits)])
-			if n+second&0xff <= pairBits {
-				entry += second>>8<<24 + 1<<8 + second&0xff
+			entry := first<<16 | 1<<8 | n
+			if second, more := t.at(i << n); n+more <= pairBits {
+				entry += second<<24 + 1<<8 + more
 			}
 			row[i] = entry
 		}
 	}
+}
+
+// at is the literal that starts an index of a pairTable, and its length.
+func (t *codeTable) at(index int) (literal, length uint32) {
+	code := index >> (pairBits - maxCodeBits)
+	return uint32(t.literals[code]), uint32(t.lengths[code])
 }
 
 // stream is what is left of one: its bits from position back to start, and its literals from out to end.

@@ -96,7 +96,7 @@ func (s *sequences) readTable(field int, mode byte, src []byte) (rest []byte, ok
 		if len(src) == 0 || int(src[0]) >= len(a.extra) {
 			return nil, false
 		}
-		s.logs[field], table[0], n = 0, state{extra: a.extra[src[0]], base: a.base[src[0]]}, 1
+		s.logs[field], table[0], n = 0, a.valueOf(int(src[0])), 1
 	case modeCompressed:
 		if s.logs[field], n = table.read(a, src); n == 0 {
 			return nil, false
@@ -117,12 +117,12 @@ func (s *sequences) next() {
 	off := &s.tables[offsetField][s.states[offsetField]&mask]
 	match := &s.tables[matchField][s.states[matchField]&mask]
 
-	position := s.position - int(off.extra+match.extra)
+	position := s.position - int(off.extra()+match.extra())
 	word := bitsAt(s.stream, position)
-	s.matchLen = int(match.base) + low(word, match.extra)
-	offset := int(off.base) + low(word>>(match.extra&63), off.extra)
+	s.matchLen = match.length(word)
+	offset := off.offset(word >> (match.extra() & 63))
 
-	position -= int(lit.extra)
+	position -= int(lit.extra())
 	if s.left--; s.left == 0 {
 		word = bitsAt(s.stream, position)
 	} else {
@@ -135,7 +135,7 @@ func (s *sequences) next() {
 		s.states[literalsField] = int(lit.next) + low(word, lit.bits)
 		word >>= lit.bits & 63
 	}
-	s.position, s.literalLen = position, int(lit.base)+low(word, lit.extra)
+	s.position, s.literalLen = position, lit.length(word)
 
 	if r := &s.recent; offset > 3 {
 		r[0], r[1], r[2] = offset-3, r[0], r[1]

@@ -7,7 +7,7 @@
 #define LIT      R9  // the three states
 #define OFF      R10
 #define MATCH    R11
-#define POSITION R12
+#define POSITION R12 // less mostBits
 #define OFFSET   R13 // recent[0]
 #define LITLEN   R14
 #define MATCHLEN R15
@@ -18,25 +18,23 @@
 #define OFF_STATE(field)   (sequences_tables+const_offsetField*(8<<const_maxTableLog)+field)(S)(OFF*8)
 #define MATCH_STATE(field) (sequences_tables+const_matchField*(8<<const_maxTableLog)+field)(S)(MATCH*8)
 
-// ADVANCE moves a state on by the low bits of AX, and drops them. entry holds the state's fields.
-#define ADVANCE(entry, next, state) MOVWLZX next, state; BZHIL entry, AX, DX; SHRXQ entry, AX, AX; ADDL DX, state
+// ADVANCE keeps a state's value, moves the state on by the low bits of AX, and drops them.
+#define ADVANCE(FIELD, state, value) \
+	MOVBLZX FIELD(state_bits), CX; MOVL FIELD(state_value), value; MOVWLZX FIELD(state_next), state; \
+	BZHIL   CX, AX, DX; SHRXQ CX, AX, AX; ADDL DX, state
 
-// VALUE turns entry into its base plus the low bits of AX, and drops them.
-#define VALUE(entry) RORXL $8, entry, CX; SHRQ $32, entry; BZHIL CX, AX, DX; SHRXQ CX, AX, AX; ADDL DX, entry
+// LENGTH turns a state's value into its base plus the low bits of AX, and drops them.
+#define LENGTH(value) BZHIL value, AX, DX; SHRXQ value, AX, AX; SHRL $8, value; ADDL DX, value
 
-// PLACES gives the end of the literals in AX, the match's place in BX, and its end in CX.
-#define PLACES \
-	LEAQ (FROM)(LITLEN*1), AX; CMPQ AX, lastFrom-8(SP); JG decoded; \
-	LEAQ (OUT)(LITLEN*1), BX; LEAQ (BX)(MATCHLEN*1), CX; CMPQ CX, lastOut-16(SP); JG decoded
-
-// func sequencesVector(s *sequences, patterns *lz.PatternTable) bool
-TEXT ·sequencesVector(SB), NOSPLIT, $16-17
+// func sequencesVector(s *sequences, patterns *lz.PatternTable, count int) bool
+TEXT ·sequencesVector(SB), NOSPLIT, $16-25
 	MOVQ s+0(FP), S
 	MOVQ sequences_states+8*const_literalsField(S), LIT
 	MOVQ sequences_states+8*const_offsetField(S), OFF
 	MOVQ sequences_states+8*const_matchField(S), MATCH
 	MOVQ sequences_stream(S), BP
 	MOVQ sequences_position(S), POSITION
+	SUBQ $const_mostBits, POSITION
 	MOVQ sequences_recent(S), OFFSET
 	MOVQ sequences_literals(S), FROM
 	MOVQ sequences_spillTo(S), AX
@@ -48,41 +46,69 @@ TEXT ·sequencesVector(SB), NOSPLIT, $16-17
 	LEAQ -32(OUT)(AX*1), AX
 	MOVQ AX, lastOut-16(SP)
 	ADDQ sequences_out(S), OUT
-	MOVB $0, ret+16(FP)
+	MOVB $0, ret+24(FP)
 	PCALIGN $32
 
 loop:
-	// The low 16 bits of a state are its two counts, so one sum adds both. The rare
-	// sequence that one load cannot hold is left to Go.
-	MOVQ    LIT_STATE(0), LITLEN
-	MOVQ    MATCH_STATE(0), MATCHLEN
-	MOVQ    OFF_STATE(0), BX
-	LEAL    (LITLEN)(MATCHLEN*1), AX
-	ADDL    BX, AX
-	MOVBLZX AH, DX
-	MOVBLZX AL, AX
-	ADDL    DX, AX
-	CMPL    AX, $const_mostBits
-	JA      stop
-
-	// The load is of the most that a sequence may take, so that it need not wait for the states.
-	LEAQ    -const_mostBits(POSITION), CX
-	ANDQ    $-8, CX
-	JS      stop
-	RORXQ   $3, CX, DX
-	SUBQ    AX, POSITION
+	// The load is of the most that a sequence may take, so that it need not wait for the
+	// states. The rare sequence that it cannot hold is left to Go.
 	MOVL    POSITION, AX
-	SUBL    CX, AX
-	SHRXQ   AX, (BP)(DX*1), AX
-	ADVANCE(BX, OFF_STATE(state_next), OFF)
-	ADVANCE(MATCHLEN, MATCH_STATE(state_next), MATCH)
-	ADVANCE(LITLEN, LIT_STATE(state_next), LIT)
-	VALUE(LITLEN); VALUE(MATCHLEN); VALUE(BX)
-	DECQ    sequences_left(S)
-	CMPQ    BX, sequences_nearTo(S)
-	JA      distant
+	ANDL    $7, AX
+	ADDL    $const_mostBits, AX
+	SUBB    OFF_STATE(state_total), AX
+	SUBB    MATCH_STATE(state_total), AX
+	SUBB    LIT_STATE(state_total), AX
+	JS      stop
+	SHRQ    $3, POSITION
+	MOVQ    (BP)(POSITION*1), CX
+	LEAQ    -const_mostBits(AX)(POSITION*8), POSITION
+	SHRXQ   AX, CX, AX
+	ADVANCE(OFF_STATE, OFF, BX)
+	ADVANCE(MATCH_STATE, MATCH, MATCHLEN)
+	ADVANCE(LIT_STATE, LIT, LITLEN)
+	LENGTH(LITLEN); LENGTH(MATCHLEN)
+	BZHIL   BX, AX, AX
+	BTSL    BX, AX
+	CMPQ    AX, sequences_nearTo(S)
+	JLS     near
 
+	// Writing the literals first is safe, since the last sequence has left room.
+	MOVQ    sequences_recent+8(S), CX
+	MOVQ    CX, sequences_recent+16(S)
+	MOVQ    OFFSET, sequences_recent+8(S)
+	LEAQ    -3(AX), OFFSET
+	VMOVDQU (FROM), Y0
+	VMOVDQU Y0, (OUT)
+	LEAQ    (OUT)(LITLEN*1), BX
+	LEAQ    (BX)(MATCHLEN*1), OUT
+	ADDQ    LITLEN, FROM
+	CMPQ    FROM, lastFrom-8(SP)
+	JG      undo
+	CMPQ    OUT, lastOut-16(SP)
+	JG      undo
+	MOVQ    BX, DX
+	SUBQ    OFFSET, DX
+	CMPQ    DX, sequences_dst(S)
+	JL      undo
+	CMPL    LITLEN, $32
+	JA      undo
+	CMPL    MATCHLEN, $16
+	JA      undo
+	VMOVDQU (DX), X0
+	VMOVDQU X0, (BX)
+	DECQ    count+16(FP)
+	JNZ     loop
+	JMP     stop
+
+undo:
+	SUBQ LITLEN, FROM
+	MOVQ BX, OUT
+	SUBQ LITLEN, OUT
+	JMP  general
+
+near:
 	// Choose the offset without branches, as sequences.repeat does.
+	MOVL    AX, BX
 	LEAQ    -3(BX), AX
 	LEAQ    -1(OFFSET), CX
 	CMPL    BX, $3
@@ -101,7 +127,15 @@ loop:
 	CMOVQCC AX, OFFSET
 	MOVQ    CX, sequences_recent+8(S)
 
-	PLACES
+general:
+	// AX is the end of the literals, BX the match's place, and CX its end.
+	LEAQ (FROM)(LITLEN*1), AX
+	CMPQ AX, lastFrom-8(SP)
+	JG   decoded
+	LEAQ (OUT)(LITLEN*1), BX
+	LEAQ (BX)(MATCHLEN*1), CX
+	CMPQ CX, lastOut-16(SP)
+	JG   decoded
 	MOVQ BX, DX
 	SUBQ sequences_dst(S), DX
 	DECQ OFFSET
@@ -137,33 +171,9 @@ match:
 	JA          moreMatch
 
 next:
-	CMPQ sequences_left(S), $1
-	JA   loop
+	DECQ count+16(FP)
+	JNZ  loop
 	JMP  stop
-
-distant:
-	MOVQ    sequences_recent+8(S), CX
-	MOVQ    CX, sequences_recent+16(S)
-	MOVQ    OFFSET, sequences_recent+8(S)
-	LEAQ    -3(BX), OFFSET
-	PLACES
-	MOVQ    BX, DX
-	SUBQ    OFFSET, DX
-	CMPQ    DX, sequences_dst(S)
-	JL      decoded
-	VMOVDQU (FROM), Y0
-	VMOVDQU Y0, (OUT)
-	CMPL    LITLEN, $32
-	JA      moreLiterals
-	CMPL    MATCHLEN, $16
-	JA      match
-	VMOVDQU (DX), X0
-	VMOVDQU X0, (BX)
-	MOVQ    AX, FROM
-	MOVQ    CX, OUT
-	CMPQ    sequences_left(S), $1
-	JA      loop
-	JMP     stop
 
 moreLiterals:
 	ADDQ    $32, FROM
@@ -203,12 +213,16 @@ far:
 decoded:
 	MOVQ LITLEN, sequences_literalLen(S)
 	MOVQ MATCHLEN, sequences_matchLen(S)
-	MOVB $1, ret+16(FP)
+	MOVB $1, ret+24(FP)
+	DECQ count+16(FP)
 
 stop:
+	MOVQ count+16(FP), AX
+	ADDQ AX, sequences_left(S)
 	MOVQ LIT, sequences_states+8*const_literalsField(S)
 	MOVQ OFF, sequences_states+8*const_offsetField(S)
 	MOVQ MATCH, sequences_states+8*const_matchField(S)
+	ADDQ $const_mostBits, POSITION
 	MOVQ POSITION, sequences_position(S)
 	MOVQ OFFSET, sequences_recent(S)
 	SUBQ sequences_literals(S), FROM

@@ -8,14 +8,28 @@ import (
 	"github.com/ndslab/ndslab/codec/internal/lz"
 )
 
-// state is one of a finite-state entropy decoder. It stands for a value of base
-// plus extra bits from the stream, and leads to state next plus more bits.
+// state is one of a finite-state entropy decoder. It stands for a value with
+// extra bits from the stream, and leads to state next plus more bits.
 type state struct {
-	_           [0]uint64 // aligns it for word
-	bits, extra uint8
-	next        uint16
-	base        uint32
+	_     [0]uint64 // aligns it for word
+	total uint8     // of both kinds of bits, for which the next state waits
+	bits  uint8
+	next  uint16
+	value uint32 // the number of extra bits, under the base of a length
 }
+
+// valueOf is a state that has only a symbol's value.
+func (a *alphabet) valueOf(symbol int) state {
+	return state{total: a.extra[symbol], value: a.base[symbol]<<8 | uint32(a.extra[symbol])}
+}
+
+func (s *state) extra() uint8 { return uint8(s.value) }
+
+// length is the value of a length or a weight, whose extra bits start a word.
+func (s *state) length(word uint64) int { return int(s.value>>8) + low(word, s.extra()) }
+
+// offset is the same for an offset, whose base may not fit.
+func (s *state) offset(word uint64) int { return 1<<(s.extra()&63) + low(word, s.extra()) }
 
 type stateTable [1 << maxTableLog]state
 
@@ -34,7 +48,7 @@ var transitions = sync.OnceValue(func() *[4 << maxTableLog]state {
 	for log := range maxTableLog + 1 {
 		for rank := 1; rank < 2<<log; rank++ {
 			n := log + 1 - bits.Len(uint(rank))
-			all[2<<log+rank] = state{bits: uint8(n), next: uint16(rank<<n - 1<<log)}
+			all[2<<log+rank] = state{total: uint8(n), bits: uint8(n), next: uint16(rank<<n - 1<<log)}
 		}
 	}
 	return all
@@ -47,16 +61,21 @@ func (t *stateTable) build(a *alphabet, d distribution) {
 	var symbols [1 << maxTableLog]uint8
 	d.spread(&symbols)
 	var values [64]state
-	var ranks [64]uint32
+	var lowest, highest [64]uint32
 	for symbol, share := range d.shares {
-		values[symbol] = state{extra: a.extra[symbol], base: a.base[symbol]}
-		ranks[symbol] = 2<<d.log + uint32(max(share, 1))
+		values[symbol] = a.valueOf(symbol)
+		lowest[symbol] = 2<<d.log + uint32(max(share, 1))
+		highest[symbol] = lowest[symbol] + uint32(max(share, 1)) - 1
 	}
 	steps := transitions()
-	for i, symbol := range symbols[:1<<d.log] {
-		rank := ranks[symbol&63]
-		ranks[symbol&63] = rank + 1
-		*t[i].word() = *values[symbol&63].word() | *steps[rank%uint32(len(steps))].word()
+	// It goes from both ends at once, so that the states of a common symbol wait less for each other.
+	const mask = 1<<maxTableLog - 1
+	for i, k := 0, 1<<d.log-1; i < k; i, k = i+1, k-1 {
+		first, last := symbols[i&mask]&63, symbols[k&mask]&63
+		low, high := lowest[first], highest[last]
+		lowest[first], highest[last] = low+1, high-1
+		*t[i&mask].word() = *values[first].word() + *steps[low%uint32(len(steps))].word()
+		*t[k&mask].word() = *values[last].word() + *steps[high%uint32(len(steps))].word()
 	}
 }
 
@@ -64,7 +83,7 @@ func (t *stateTable) build(a *alphabet, d distribution) {
 func (t *stateTable) mostlyFar(log int) bool {
 	sample, near := t[:min(1<<log, 64)], 0
 	for i := range sample {
-		if sample[i].base < lz.Spill {
+		if sample[i].offset(0) < lz.Spill {
 			near++
 		}
 	}
