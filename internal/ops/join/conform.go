@@ -33,8 +33,8 @@ func Conform(ctx context.Context, a *object.Array, w *object.Writer) (*object.Ar
 	}
 	view, err := a.Select("", "")
 	if err == nil && conversion != nil {
-		stored := *view
-		view.Data = Converted(a.Data.Info(), conversion, to.Type, ReaderOf(&stored), a.Fail)
+		stored := &object.Array{Handle: view.Handle, Data: view.Data}
+		view.Data = Converted(a.Data.Info(), conversion, to.Type, ReaderOf(stored), a.Fail)
 	}
 	return view, err
 }
