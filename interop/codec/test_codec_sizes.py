@@ -91,6 +91,22 @@ def test_frames_that_repeat_are_found(driver, kind):
     assert ours < 1.1 * theirs
 
 
+@pytest.mark.parametrize("level", [1, 4, 6])
+def test_a_repeated_block_of_noise_is_matched_throughout(driver, level):
+    block = np.random.default_rng(1).bytes(25_000)
+    [(_, ours, theirs)] = sizes(driver, zlib_peer(level), {"blocks": block * 20})
+    assert ours < 1.05 * theirs
+
+
+@pytest.mark.parametrize(("peer", "shuffled"), [(zstd_peer(3), False), (zstd_peer(3), True), (zlib_peer(6), True)])
+def test_mirrored_rows_are_found(driver, peer, shuffled):
+    """Each row of a map of radii repeats at another distance."""
+    y, x = np.ogrid[-256:256, -256:256]
+    cells = np.hypot(x, y).astype("f4").view("u1").reshape(-1, 4)
+    [(_, ours, theirs)] = sizes(driver, peer, {"radii": (cells.T if shuffled else cells).tobytes()})
+    assert ours < 1.1 * theirs
+
+
 def test_rows_of_short_runs_are_matched_whole(driver, corpus):
     """These shrink 200 times, so a few bytes are more than 5%. Matching only the runs takes several times the room."""
     with h5py.File(corpus / "hdf5" / REAL[0][0]) as source:

@@ -90,7 +90,7 @@ func (c *cells) reset(n int, o Options) {
 
 // catchUp makes the tables right for a search from start, which is that of a key.
 func (c *cells) catchUp(data []byte, start int, k cellSearch) {
-	from := k.before(max(start-min(c.window, k.size<<maxTableLog), k.skip))
+	from := k.before(max(start-min(c.window, k.size<<(maxTableLog+k.size/8)), k.skip))
 	if k != c.kind || c.entered > start {
 		// Wide cells are few, so their tables can be too large for the cache.
 		c.log = min(bits.Len(uint(c.reach-1)), maxTableLog+k.size/8*2)

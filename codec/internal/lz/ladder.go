@@ -59,7 +59,12 @@ func (p *Parser) try(s *plannedSegment, data []byte, start, end, others int) {
 		return
 	}
 	p.rewind()
-	t.ascend(t.candidates(s.period, others))
+	methods := t.candidates(s.period, others)
+	// An easy sample must not hide what an earlier one needed.
+	if needed := t.before.rungs[t.before.best].method; t.before.n > 0 && !slices.Contains(methods, needed) {
+		methods = append(methods, needed)
+	}
+	t.ascend(methods)
 	if c.density, c.fit = max(t.goal*densityUnit/t.mass, 1), t.fit; t.before.n > 0 && !t.before.guessed {
 		c.density = (c.density + t.before.density) / 2
 	}

@@ -17,6 +17,8 @@ type matcher struct {
 	shift uint     // turns a product into an index
 	hurry uint     // after each 1<<hurry bytes without a match, the search steps a byte further
 	last  int      // the last distance, which arrays often repeat
+
+	recalled int // where recall stopped
 }
 
 const (
@@ -43,6 +45,9 @@ func primeOf(n int) uint64 { return uint64(hashPrime) << (64 - 8*n) }
 
 func (m *matcher) reset(n int, o Options) {
 	log := min(bits.Len(uint(min(max(n, 256), o.Window)-1))-1, maxTableLog)
+	if o.Roomy && n > 8<<maxTableLog {
+		log++
+	}
 	hurry := uint(6)
 	if n <= segmentSize { // there is no trial to find what hurrying would miss
 		log, hurry = log+1, 8
@@ -107,6 +112,16 @@ func (m *matcher) catchUp(data []byte, end int) {
 		long, short := load64(src, at)*hashPrime, load64(src, at)*m.prime
 		*slot(m.long, long>>shift), *slot(m.short, short>>shift) = tagged(long, at), tagged(short, at)
 	}
+}
+
+// recall enters a few positions of all that lies within reach before end, so that long repeats of it are found.
+func (m *matcher) recall(data []byte, end int) {
+	src, shift := unsafe.Pointer(unsafe.SliceData(data)), m.shift&63
+	for at := max(m.recalled, end-m.Window); at+8 <= end; at += maxStep {
+		long := load64(src, at) * hashPrime
+		*slot(m.long, long>>shift) = tagged(long, at)
+	}
+	m.recalled = end
 }
 
 // matchStart moves the start of a match back, as far as done.

@@ -43,8 +43,13 @@ func (o *Options) worthPlanning(data []byte, more bool) bool {
 		return true
 	}
 	// It would all have to be of one class, which a shuffled chunk is not.
-	first, last := sampledBits(data[:leastPlanned]), sampledBits(data[len(data)-leastPlanned:])
-	return max(first-last, last-first) < leastPlanned
+	last := sampledBits(data[len(data)-leastPlanned:])
+	for at := 0; at < quickUntil; at += segmentSize {
+		if bits := sampledBits(data[at:][:leastPlanned]); max(bits-last, last-bits) >= leastPlanned {
+			return false
+		}
+	}
+	return true
 }
 
 // planAhead chooses the search for each segment of data[start:end].
@@ -125,6 +130,7 @@ func (p *Parser) follow(data []byte, start, end int) {
 	}
 	if s.afar > 0 {
 		p.last = s.afar // the quick search tries it from the start on
+		p.recall(data, start)
 	}
 	switch {
 	case c.trials == 0:
@@ -145,11 +151,23 @@ func (p *Parser) follow(data []byte, start, end int) {
 	c.spent += p.segment.bits
 	found := p.segment.Sequences
 	switch {
-	case s.afar > 0 && m != method{} && p.Window > zlibWindow:
-		// No trial has seen so far back.
+	case s.afar > 0 && m != method{} && (p.Window > zlibWindow || m.effort == Quick && !m.imitate):
+		// The other searches may not reach so far back, or may have passed over it within a match.
 		p.rival(method{}, data, start, end)
 	case s.traits[flatTrait] > 0 && (len(found) != 1 || p.segment.Tail > 0 || found[0].Distance > 8):
 		// Long runs may be much cheaper at their nearest distance than as repeats of earlier ones.
 		p.rival(method{runs: runSearch{s.period, shortestMatch}}, data, start, end)
 	}
+	if sure := (method{effort: min(p.Effort, flatEffort)}); m != sure && m.effort <= sure.effort && !m.imitate && s.surprises(p.segment.bits) {
+		if sure.effort > Quick {
+			p.chains.prepare(len(data), p.Options, c.fit.sixteenths, c.fit.fewest)
+		}
+		p.rival(sure, data, start, end)
+	}
+}
+
+// surprises says that a segment has taken so many more bits than its class led to expect that the search may not suit it.
+func (s *plannedSegment) surprises(bits int) bool {
+	c := s.class
+	return c.traits[flatTrait] == 0 && !c.guessed && bits > 3*c.bits(c.chosen)*s.mass/c.mass+segmentSize/4
 }

@@ -11,6 +11,7 @@ type scout struct {
 	table  []uint32
 	shift  uint
 	window int
+	last   int // the distance last found, since the table forgets some
 }
 
 // stretch is a prime, so that it meets every byte of a cell.
@@ -42,6 +43,9 @@ func (s *scout) look(data []byte, start, end, runs int) int {
 	s.enter(data, start, middle)
 	for at := middle; at < middle+stretch; at++ {
 		distance := at - int(*s.slot(src, at))
+		if at == middle && s.last > 0 {
+			distance = s.last
+		}
 		if distance <= 0 || distance > s.window || load64(src, at) != load64(src, at-distance) {
 			continue
 		}
@@ -53,6 +57,7 @@ func (s *scout) look(data []byte, start, end, runs int) int {
 			}
 		}
 		if long && changes >= telling {
+			s.last = distance
 			return distance
 		}
 	}
