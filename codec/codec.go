@@ -8,7 +8,7 @@ import "github.com/ndslab/ndslab/codec/internal/fault"
 var (
 	// ErrCorrupt marks bytes that the codec cannot have written, or a checksum that fails.
 	ErrCorrupt = fault.ErrCorrupt
-	// ErrTooLarge marks data that decodes to more than the buffer given for it.
+	// ErrTooLarge marks data that decodes to more than the buffer given for it. It is a kind of ErrCorrupt.
 	ErrTooLarge = fault.ErrTooLarge
 )
 

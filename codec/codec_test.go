@@ -86,7 +86,7 @@ func (b bench) decode(t testing.TB, c codec.Codec, src []byte, size int) (data [
 		n, e := c.Decode(dst, held)
 		if e != nil {
 			n = 0
-			if !errors.Is(e, codec.ErrCorrupt) && !errors.Is(e, codec.ErrTooLarge) && !errors.Is(e, errors.ErrUnsupported) {
+			if !errors.Is(e, codec.ErrCorrupt) && !errors.Is(e, errors.ErrUnsupported) {
 				t.Fatalf("%#v: an error of no known kind: %v", c, e)
 			}
 		}

@@ -5,14 +5,11 @@ import (
 	"io"
 	"io/fs"
 	"slices"
-
-	"github.com/ndslab/ndslab/codec"
 )
 
 // damage lists the failures that lie in what is stored, so that trying again would not help.
 var damage = []error{
 	ErrCorrupt,
-	codec.ErrTooLarge,     // a chunk decodes to more than its cells
 	io.ErrUnexpectedEOF,   // a file is cut short
 	fs.ErrNotExist,        // a file is gone
 	ErrNoObject,           // a link leads nowhere

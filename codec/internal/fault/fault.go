@@ -10,7 +10,7 @@ import (
 // Package codec exports these two.
 var (
 	ErrCorrupt  = errors.New("damaged data")
-	ErrTooLarge = errors.New("data decodes to more than its stated size")
+	ErrTooLarge = fmt.Errorf("%w: it decodes to more than its stated size", ErrCorrupt)
 )
 
 // Corruptf describes damage, and marks it with [ErrCorrupt].

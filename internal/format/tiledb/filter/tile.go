@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -172,7 +171,7 @@ func eachOf(r *wire.Reader, count, limit int, do func(in chunk, offset, size int
 			break
 		}
 		if size > limit-offset {
-			return 0, fmt.Errorf("%w: %w", codec.ErrCorrupt, codec.ErrTooLarge)
+			return 0, codec.ErrTooLarge
 		}
 		if size > 0 {
 			if err := do(in, offset, size); err != nil {
@@ -235,9 +234,7 @@ func (c *Codec) decodeChunk(dst []byte, in chunk, room *room) error {
 func (c *Codec) unwind(in chunk, size, first int, room *room) (_ chunk, err error) {
 	for i := len(c.stages) - 1; i >= first; i-- {
 		room.limit, room.last = c.boundAfter(i, size), i == 0
-		if in, err = c.stages[i].decode(in, room); errors.Is(err, codec.ErrTooLarge) {
-			return in, fmt.Errorf("%w: %w", codec.ErrCorrupt, err)
-		} else if err != nil {
+		if in, err = c.stages[i].decode(in, room); err != nil {
 			return in, err
 		}
 	}
