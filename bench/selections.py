@@ -86,6 +86,11 @@ def rows(work: Path) -> Race:
     return reads(table(work), *np.random.default_rng(23).integers(250_000, size=20_000).tolist())
 
 
+@workload("small-in-order", "Read its first 20,000 rows, one at a time")
+def rows_in_order(work: Path) -> Race:
+    return reads(table(work), *range(20_000))
+
+
 @workload("small-frames", "Read each frame of *field*, contiguous, one at a time")
 def frames(work: Path) -> Race:
     return reads(field(work), *np.random.default_rng(24).permutation(256).tolist())
