@@ -185,9 +185,11 @@ func (p *planner) Chunk(at, from nd.Selection, c *format.Chunk) error {
 // readAlone reads a piece of a plain chunk at once, if it is all that the plan has, and is a short run of the result's bytes.
 func (p *planner) readAlone(pc *piece) (done bool, _ error) {
 	c, blob := pc.chunk, &pc.chunk.Parts[0]
+	if !p.whole || !pc.route.verbatim() || c.Order != nil || !slices.Equal(pc.dst.Shape, p.dst.Shape) {
+		return false, nil
+	}
 	dst, adjacent := pc.dst.Bytes()
-	if !adjacent || !pc.route.verbatim() || c.Order != nil || len(dst) > pieceOverhead || !p.whole ||
-		!slices.Equal(pc.dst.Shape, p.dst.Shape) {
+	if !adjacent || len(dst) > pieceOverhead {
 		return false, nil
 	}
 	first, last := int64(0), int64(0)
