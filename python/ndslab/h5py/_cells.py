@@ -174,8 +174,9 @@ def _write_box(
             if not batch["total"]:
                 raise Declined("partial chunks")
             chunks = list(batch["chunks"])
-            if (due and not done) or _size.is_tiny(stored, [chunk["size"] for chunk in chunks]):
-                trial = max(chunks, key=lambda chunk: chunk["size"])
+            sizes = [chunk["size"] for chunk in chunks]
+            if (due and not done) or _size.is_tiny(stored, sizes):
+                trial = chunks[_size.typical(sizes)]
                 chunks.remove(trial)
                 _write_plainly(dataset, corner, cells, trial)
                 _size.judge(dataset, stored, trial["size"], len(dataset.read_direct_chunk(tuple(trial["origin"]))[1]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 
+import numpy as np
 from h5py import h5d
 
 from ._dataset import Declined, Stored
@@ -51,6 +52,13 @@ def is_due(dataset: h5d.DatasetID, size: int, *, new: bool) -> bool:
 def is_tiny(stored: Stored, sizes: list[int]) -> bool:
     """Whether chunks have shrunk so much that they need a trial of their own."""
     return sum(sizes) * _TINY < len(sizes) * _chunk_bytes(stored)
+
+
+def typical(sizes: list[int]) -> int:
+    """The chunk to try: half of all bytes are in smaller ones. The largest may be just where the encoder saved time."""
+    order = np.argsort(sizes, kind="stable")
+    below = np.cumsum(np.take(sizes, order))
+    return int(order[np.searchsorted(below, below[-1] / 2)])
 
 
 def judge(dataset: h5d.DatasetID, stored: Stored, ours: int, theirs: int) -> None:
