@@ -17,7 +17,8 @@ from ._infer import type_of_dtype
 from ._object import Object
 from ._progress import Progress
 from ._reduce import Op, Valid, reduce
-from ._select import Rows, select
+from ._rows import Rows
+from ._select import select
 from ._types import Cells, from_wire, has_mask
 from .errors import ConvertError, InvalidError
 
@@ -133,7 +134,7 @@ class Array(Object, kind=1):
         opened = self._live()
         if index is Ellipsis:
             return select(opened, index)
-        rows = opened.answers.get("rows") or opened.answers.setdefault("rows", Rows(opened))
+        rows = opened.answers.get("rows") or opened.answers.setdefault("rows", Rows(opened, self._source.committed))
         cells = rows.read(index)
         return select(opened, index) if cells is None else cells
 

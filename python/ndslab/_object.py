@@ -39,6 +39,11 @@ class Source(NamedTuple):
     def __repr__(self) -> str:
         return "<source>"  # the options, and even a URL, may hold secrets
 
+    @property
+    def committed(self) -> bool:
+        """Whether the object is one version, which later writes leave as it is."""
+        return True
+
     def open(self) -> Opened:
         revive()
         opened = Opened(self.joined.reopen if self.joined else _open, self.location, self.options)
@@ -94,7 +99,7 @@ class Object:
     def _step(self, step: str, name: bytes) -> Any:
         opened = Opened(_STEPS[step], self._live().handle, name)
         location, options, steps, joined = self._source
-        return wrap(Source(location, options, (*steps, (step, name)), joined), opened)
+        return wrap(type(self._source)(location, options, (*steps, (step, name)), joined), opened)
 
     def _ask(self, topic: str) -> Any:
         opened = self._live()

@@ -37,6 +37,10 @@ class _Step(Layout, total=False):
 
 
 class _Uncommitted(Source):
+    @property
+    def committed(self) -> bool:
+        return False
+
     def open(self) -> NoReturn:
         raise InvalidError("an object of a transaction cannot go to another process: commit, and then open it")
 

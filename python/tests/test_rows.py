@@ -1,0 +1,56 @@
+"""Rows that are read in order come from a buffer, which must never show."""
+
+import h5py
+import numpy as np
+import pytest
+
+import ndslab
+
+
+@pytest.mark.parametrize("shape", [(3000,), (3000, 40), (300, 5, 7)])
+@pytest.mark.parametrize("chunked", [False, True])
+def test_runs_and_jumps(tmp_path, shape, chunked):
+    rng = np.random.default_rng(len(shape))
+    cells = rng.random(shape)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("x", data=cells, chunks=(37, *shape[1:]) if chunked else None)
+    array = ndslab.open(tmp_path / "a.h5/x")
+    for _ in range(20):
+        start, step = int(rng.integers(shape[0])), int(rng.integers(1, 5))
+        for i in range(start, min(start + int(rng.integers(2000)), shape[0]), step):
+            index = slice(i, i + step) if step > 1 else [i, np.int64(i), (i, ...)][rng.integers(3)]
+            got = array[index]
+            assert type(got) is type(cells[index])
+            assert np.array_equal(got, cells[index])
+
+
+def test_a_row_is_the_callers_own(tmp_path):
+    ndslab.save(tmp_path / "a.h5/x", np.ones((200, 3)))
+    array = ndslab.open(tmp_path / "a.h5/x")
+    for i in range(100):
+        array[i][:] = 0
+    assert array[99].tolist() == [1, 1, 1]
+
+
+def test_damage_fails_only_the_rows_that_it_touches(tmp_path):
+    path, cells = tmp_path / "a.h5", np.arange(600).reshape(200, 3)
+    with h5py.File(path, "w") as file:
+        file.create_dataset("x", data=cells, chunks=(10, 3), compression="gzip").id.write_direct_chunk((100, 0), b"bad")
+    array = ndslab.open(path / "x")
+    assert np.array_equal([array[i] for i in range(100)], cells[:100])
+    with pytest.raises(ndslab.errors.CorruptError):
+        array[100]
+
+
+@pytest.mark.parametrize("name", ["a.h5", "a.zarr", "a.tdb"])
+def test_later_writes_show(tmp_path, name):
+    ndslab.save(tmp_path / name / "g/x", np.zeros((200, 3)))
+    outside = ndslab.open(tmp_path / name / "g/x")
+    with ndslab.transaction(tmp_path / name) as t:
+        writer = t.edit("g/x")
+        inside = [t["g/x"], t["g"]["x"]]
+        for i in range(100):
+            assert not outside[i].any()
+            writer[i] = i
+            assert [array[i][0] for array in inside] == [i, i]
+    assert outside.refresh()[99][0] == 99
