@@ -13,6 +13,8 @@ const (
 	roughlyAlike = 24
 	// A class is tried again after this mass, and then after twice as much each time.
 	firstTrusted, mostDoublings = 512 << 10, 3
+	// safePlans is about the fewest that one trial serves, where another could only gain speed.
+	safePlans = 4
 )
 
 // class is segments with about the same traits.
@@ -121,7 +123,17 @@ func (c *class) due(others int, o *Options) bool {
 	if c.trials == 0 {
 		return o.Effort > Quick || c.traits[flatTrait] > 0 || c.since > quickUntil
 	}
-	return c.drifted() || c.doubtful(others, o) || c.since-c.mass >= firstTrusted<<min(c.trials-1, mostDoublings) || c.guessed && !negligible(c.bits(c.best), others)
+	trusted := firstTrusted << min(c.trials-1, mostDoublings)
+	if c.safe(o) {
+		trusted = max(trusted, safePlans*c.mass)
+	}
+	return c.drifted() || c.doubtful(others, o) || c.since-c.mass >= trusted || c.guessed && !negligible(c.bits(c.best), others)
+}
+
+// safe says that the search in use is the reference's own kind, or does clearly better.
+func (c *class) safe(o *Options) bool {
+	r := c.rungs[c.chosen]
+	return !c.guessed && (o.Zlib == 0 && r.method == method{effort: o.Effort} || 16*r.bits < 15*r.goal)
 }
 
 // doubtful says that one sample has shown the best search to be barely good enough, and that another is worth its time.

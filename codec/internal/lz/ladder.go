@@ -97,6 +97,10 @@ func (t *climb) candidates(period, others int) []method {
 	case t.Zlib == 0 && (t.Effort < Optimal || t.screened(runs)) && t.hurries(runs):
 		return append(methods[:0], method{})
 	}
+	// The tables of cells reach less far than roomy ones, which a sample must not hide.
+	if t.thorough = t.Roomy && t.class.cellSize() > 0; t.thorough {
+		t.tried = slices.DeleteFunc(t.tried, func(r result) bool { return r.method == method{} })
+	}
 	size := t.measure(runs)
 	if t.Effort == Optimal { // it goes on learning, which a sample does not show
 		if methods = append(methods[:0], method{effort: Optimal}); size == 8 {

@@ -17,6 +17,7 @@ type matcher struct {
 	shift uint     // turns a product into an index
 	hurry uint     // after each 1<<hurry bytes without a match, the search steps a byte further
 	last  int      // the last distance, which arrays often repeat
+	prior int      // the one before, to which they often return
 
 	recalled int // where recall stopped
 }
@@ -54,7 +55,7 @@ func (m *matcher) reset(n int, o Options) {
 	}
 	*m = matcher{
 		Options: o, short: cleared(m.short, log), long: cleared(m.long, log),
-		prime: primeOf(o.MinMatch), shift: uint(64 - log), hurry: hurry, last: 1,
+		prime: primeOf(o.MinMatch), shift: uint(64 - log), hurry: hurry, last: 1, prior: 1,
 	}
 }
 
@@ -105,10 +106,14 @@ func (m *matcher) quick(found []Sequence, data []byte, start, end int) []Sequenc
 	return s.found
 }
 
-// catchUp enters the data before end, which another search has had.
-func (m *matcher) catchUp(data []byte, end int) {
+// catchUp enters the data before end, which another search has had. As in a search, less is kept of what lies further back.
+func (m *matcher) catchUp(data []byte, end int, thorough bool) {
+	thinningLog := 13
+	if thorough {
+		thinningLog = 15
+	}
 	src, shift := unsafe.Pointer(unsafe.SliceData(data)), m.shift&63
-	for at := max(end-min(len(m.short), m.Window/2), 0); at+8 <= end; at++ {
+	for at := max(end-m.Window, 0); at+8 <= end; at += min((end-at)>>(thinningLog&63)|1, maxStep) {
 		long, short := load64(src, at)*hashPrime, load64(src, at)*m.prime
 		*slot(m.long, long>>shift), *slot(m.short, short>>shift) = tagged(long, at), tagged(short, at)
 	}

@@ -110,7 +110,7 @@ func (t *plan) lasts(i int) bool {
 }
 
 // rewind readies the searches for a place that may lie before their last.
-func (p *Parser) rewind() { p.last, p.chains.hashed, p.stitcher.missed = 1, 0, 0 }
+func (p *Parser) rewind() { p.last, p.prior, p.chains.hashed, p.stitcher.missed = 1, 1, 0, 0 }
 
 // follow fills p.segment for data[start:end] as planned.
 func (p *Parser) follow(data []byte, start, end int) {

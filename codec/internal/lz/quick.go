@@ -10,50 +10,56 @@ type search struct {
 	found []Sequence
 }
 
-// span is how much of each candidate is compared. Only the best is followed further.
-const span = 32
+const (
+	// span is how much of each candidate is compared. Only the best is followed further.
+	span = 32
+	// laterGain is the bytes by which a match must outreach another to be worth a literal before it.
+	laterGain = 2
+	// resumeShift keeps the five bytes with which the distance before the last must go on, to be taken up again.
+	resumeShift = 24
+)
 
-// quickPortable takes the last distance if it matches and has a short code.
-// Otherwise it takes the best of that and the last places with the position's two hashes.
-// All are compared from the next byte on, so a match that starts there can win too.
+// quickPortable takes the last distance if it matches from the next byte on, and has a short code.
+// Otherwise it takes the last place with the position's long hash, or else with its short one,
+// unless the next byte's long hash leads to a much longer match.
 func (m *matcher) quickPortable(s *search) {
 	src, end := unsafe.Pointer(unsafe.SliceData(s.data)), len(s.data)
-	at, done, last, shift := s.at, s.done, m.last, m.shift&63
-	// exchange enters at, and returns the distance to a position with its key, or else last.
-	exchange := func(table []uint32, hash uint64) int {
-		place, entry := slot(table, hash>>shift), tagged(hash, at)
+	at, done, last, prior, shift := s.at, s.done, m.last, m.prior, m.shift&63
+	// exchange enters a position, and returns the distance to one with its key, or else the fallback.
+	exchange := func(table []uint32, prime uint64, position, fallback int) int {
+		hash := load64(src, position) * prime
+		place, entry := slot(table, hash>>shift), tagged(hash, position)
 		distance := entry - *place
 		if *place = entry; distance-1 >= uint32(min(m.Window, at)) {
-			return last
+			return fallback
 		}
 		return int(distance)
 	}
-	enter := func(at int) {
-		long, short := load64(src, at)*hashPrime, load64(src, at)*m.prime
-		*slot(m.long, long>>shift), *slot(m.short, short>>shift) = tagged(long, at), tagged(short, at)
+	enter := func(table []uint32, prime uint64, position int) {
+		hash := load64(src, position) * prime
+		*slot(table, hash>>shift) = tagged(hash, position)
 	}
 	for at+9 <= end {
-		word := load64(src, at)
-		long, short := exchange(m.long, word*hashPrime), exchange(m.short, word*m.prime)
-		distance, stop := last, 0
+		distance, stop := exchange(m.long, hashPrime, at, exchange(m.short, m.prime, at, last)), 0
 		switch {
-		case m.Repeats && load32(src, at+1-last) == uint32(word>>8):
-			stop = matchEnd(src, at+5, last, end)
-		case load32(src, at-long) == uint32(word) || load32(src, at-short) == uint32(word):
+		case m.Repeats && load32(src, at+1-last) == load32(src, at+1):
+			distance, stop = last, matchEnd(src, at+5, last, end)
+		case load32(src, at-distance) == load32(src, at):
 			limit := min(at+span, end)
-			best := max(score(src, at, long, limit), score(src, at, last, limit))
-			if short != long {
-				best = max(best, score(src, at, short, limit))
+			later := exchange(m.long, hashPrime, at+1, distance)
+			stop = matchEnd(src, at, distance, limit)
+			if further := matchEnd(src, at+1, later, limit); further > stop+laterGain {
+				distance, stop = later, further
 			}
-			if distance, stop = at-int(uint32(best>>8)), at+int(uint8(best)); stop == at+span {
+			if stop == at+span {
 				stop = matchEnd(src, stop, distance, end)
 			}
 			// The next matches mostly start as this one's edges do.
-			if enter(at + 1); stop+8 <= end {
-				enter(stop - 4)
-				enter(stop - 3)
-				enter(stop - 2)
-				enter(stop - 1)
+			if last, prior = distance, last; stop+8 <= end {
+				enter(m.long, hashPrime, at+2)
+				enter(m.short, m.prime, at+2)
+				enter(m.long, hashPrime, stop-2)
+				enter(m.short, m.prime, stop-1)
 			}
 		default:
 			at += min(1+(at-done)>>(m.hurry&63), maxStep)
@@ -61,18 +67,10 @@ func (m *matcher) quickPortable(s *search) {
 		}
 		start := matchStart(s.data, at+1, distance, done)
 		s.found = append(s.found, Sequence{uint32(start - done), uint32(stop - start), uint32(distance)})
-		at, done, last = stop, stop, distance
+		at, done = stop, stop
+		if m.Repeats && at+8 <= end && differs(src, at, prior)<<resumeShift == 0 {
+			last, prior = prior, last
+		}
 	}
-	m.last = last
-}
-
-// score packs what a distance matches so that the best is greatest: the number of
-// bytes, then its position, and in the low byte how far on it stops.
-func score(src unsafe.Pointer, at, distance, limit int) uint64 {
-	n := uint64(matchEnd(src, at+1, distance, limit) - at)
-	matched := n - 1
-	if uint8(load32(src, at)) == uint8(load32(src, at-distance)) {
-		matched++
-	}
-	return matched<<40 | uint64(at-distance)<<8 | n
+	m.last, m.prior = last, prior
 }

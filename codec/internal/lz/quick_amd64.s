@@ -19,30 +19,24 @@
 #define HASH(prime, position, entry) \
 	MOVQ AX, entry; IMULQ prime, entry; SHRXQ SHIFT, entry, DX; SHRQ $const_tagShift, entry; ADDL position, entry
 
-// EXCHANGE enters AT, and gives the bytes between it and the position that it replaces.
-#define EXCHANGE(prime, table, between) \
-	HASH(prime, AT, BP); MOVL (table)(DX*4), between; MOVL BP, (table)(DX*4); NOTL between; ADDL BP, between
+// EXCHANGE enters a position, and gives the bytes between it and the one that it replaces.
+#define EXCHANGE(prime, table, position, between) \
+	HASH(prime, position, BP); MOVL (table)(DX*4), between; MOVL BP, (table)(DX*4); NOTL between; ADDL BP, between
 
-// WITHIN turns that into a candidate, given the reach in DI.
-#define WITHIN(c) LEAQ -1(AT), DX; SUBQ c, DX; CMPQ c, DI; CMOVQCC REPEAT, DX; MOVQ DX, c
+// WITHIN turns that into a candidate for AT, given the reach in DI.
+#define WITHIN(c, fallback) LEAQ -1(AT), DX; SUBQ c, DX; CMPQ c, DI; CMOVQCC fallback, DX; MOVQ DX, c
 
 // ENTER uses AX, DX, DI and REPEAT.
-#define ENTER(position) \
-	LEAQ position, REPEAT; MOVQ (SRC)(REPEAT*1), AX; \
-	HASH(longPrime-8(SP), REPEAT, DI); MOVL DI, (LONG)(DX*4); \
-	HASH(shortPrime-16(SP), REPEAT, DI); MOVL DI, (SHORT)(DX*4)
+#define ENTER(prime, table, position) \
+	LEAQ position, REPEAT; MOVQ (SRC)(REPEAT*1), AX; HASH(prime, REPEAT, DI); MOVL DI, (table)(DX*4)
 
-// SCORE turns a candidate into its score against the span in Y0.
-#define SCORE(c) \
-	VPCMPEQB (SRC)(c*1), Y0, Y1; VPMOVMSKB Y1, DX; \
-	MOVL     DX, AX; ANDL $1, AX; ORL $1, DX; INCL DX; TZCNTL DX, DX; \
-	ADDL     DX, AX; SHLQ $40, AX; SHLQ $8, c; ORQ DX, c; ORQ AX, c
+// REACH gives where in the span in Y0 a candidate stops matching, its first byte aside.
+#define REACH(c, to) VPCMPEQB (SRC)(c*1), Y0, Y1; VPMOVMSKB Y1, to; ORL $1, to; INCL to; TZCNTL to, to
 
 #define LEAST(a, to) CMPQ a, to; CMOVQCS a, to
-#define MOST(a, to)  CMPQ a, to; CMOVQHI a, to
 
 // func searchVector(m *matcher, s *search)
-TEXT ·searchVector(SB), NOSPLIT, $64-16
+TEXT ·searchVector(SB), NOSPLIT, $72-16
 	MOVQ    m+0(FP), AX
 	MOVQ    $0, zero-64(SP)
 	MOVQ    $const_hashPrime, DX
@@ -53,13 +47,15 @@ TEXT ·searchVector(SB), NOSPLIT, $64-16
 	MOVQ    DX, window-24(SP)
 	MOVBLZX (matcher_Options+Options_Repeats)(AX), DX
 	DECL    DX
-	MOVL    DX, noRepeats-32(SP)
+	MOVQ    DX, noRepeats-32(SP)
 	MOVQ    matcher_hurry(AX), DX
 	MOVQ    DX, hurry-56(SP)
 	MOVQ    matcher_long(AX), LONG
 	MOVQ    matcher_short(AX), SHORT
 	MOVQ    matcher_shift(AX), SHIFT
 	MOVQ    matcher_last(AX), LAST
+	MOVQ    matcher_prior(AX), DX
+	MOVQ    DX, prior-72(SP)
 	MOVQ    s+8(FP), AX
 	MOVQ    search_data(AX), SRC
 	MOVQ    search_data+8(AX), DX
@@ -80,8 +76,8 @@ loop:
 	SUBQ  LAST, REPEAT
 	MOVL  1(SRC)(AT*1), DI
 	XORL  1(SRC)(REPEAT*1), DI
-	EXCHANGE(longPrime-8(SP), LONG, BX)
-	EXCHANGE(shortPrime-16(SP), SHORT, CX)
+	EXCHANGE(longPrime-8(SP), LONG, AT, BX)
+	EXCHANGE(shortPrime-16(SP), SHORT, AT, CX)
 	ORL   noRepeats-32(SP), DI
 	JZ    repeat
 
@@ -103,41 +99,34 @@ miss:
 	LEAQ  1(AT)(DX*1), AT
 	JMP   loop
 
-confirm:
-	MOVQ  window-24(SP), DI
-	LEAST(AT, DI)
-	WITHIN(BX); WITHIN(CX)
-	MOVL  (SRC)(BX*1), DX
-	XORL  AX, DX
-	XORL  (SRC)(CX*1), AX
-	IMULQ AX, DX
-	TESTQ DX, DX
-	JZ    compare
-	JMP   miss
-
-	// From here on, BX is the candidate, DI where it stops, and BP whether to enter its edges.
+	// From here on, BX is the candidate, DI where it stops, and BP its near edge, if that is to be entered.
 repeat:
-	MOVQ      REPEAT, BX
-	VMOVDQU   (SRC)(AT*1), Y0
-	VPCMPEQB  (SRC)(BX*1), Y0, Y1
-	VPMOVMSKB Y1, DX
-	ORL       $1, DX
-	INCL      DX
-	TZCNTL    DX, DX
-	XORL      BP, BP
-	JMP       chosen
-
-compare:
+	MOVQ    REPEAT, BX
 	VMOVDQU (SRC)(AT*1), Y0
-	SCORE(BX); SCORE(CX); SCORE(REPEAT)
-	MOST(REPEAT, BX); MOST(CX, BX)
-	ENTER(1(AT))
-	MOVBLZX BL, DX
-	SHRQ    $8, BX
-	MOVL    BX, BX
+	REACH(BX, DX)
+	XORL    BP, BP
+	JMP     chosen
+
+confirm:
+	MOVQ    window-24(SP), DI
+	LEAST(AT, DI)
+	WITHIN(CX, REPEAT); WITHIN(BX, CX)
+	CMPL    AX, (SRC)(BX*1)
+	JNE     miss
+	LEAQ    1(AT), REPEAT
+	MOVQ    (SRC)(REPEAT*1), AX
+	EXCHANGE(longPrime-8(SP), LONG, REPEAT, CX)
+	WITHIN(CX, BX)
+	VMOVDQU (SRC)(AT*1), Y0
+	REACH(BX, DX); REACH(CX, AX)
+	LEAL    const_laterGain(DX), DI
+	CMPL    AX, DI
+	CMOVLHI AX, DX
+	CMOVQHI CX, BX
+	MOVQ    LAST, prior-72(SP)
 	MOVQ    AT, LAST
 	SUBQ    BX, LAST
-	MOVL    $1, BP
+	LEAQ    2(AT), BP
 
 chosen:
 	LEAQ (AT)(DX*1), DI
@@ -169,13 +158,26 @@ record:
 	MOVL  LAST, Sequence_Distance(FOUND)
 	ADDQ  $Sequence__size, FOUND
 	MOVQ  AT, DONE
-	TESTL BP, BP
-	JZ    loop
 	LEAQ  8(AT), DX
 	CMPQ  DX, end-40(SP)
 	JG    stop
-	ENTER(-4(AT)); ENTER(-3(AT)); ENTER(-2(AT)); ENTER(-1(AT))
-	JMP   loop
+	TESTL BP, BP
+	JZ    resume
+	ENTER(longPrime-8(SP), LONG, (BP)); ENTER(shortPrime-16(SP), SHORT, (BP))
+	ENTER(longPrime-8(SP), LONG, -2(AT)); ENTER(shortPrime-16(SP), SHORT, -1(AT))
+
+resume:
+	MOVQ prior-72(SP), BX
+	LEAQ (SRC)(AT*1), DX
+	MOVQ (DX), DI
+	SUBQ BX, DX
+	XORQ (DX), DI
+	SHLQ $const_resumeShift, DI
+	ORQ  noRepeats-32(SP), DI
+	JNZ  loop
+	MOVQ LAST, prior-72(SP)
+	MOVQ BX, LAST
+	JMP  loop
 
 backByte:
 	CMPQ CX, DONE
@@ -218,6 +220,8 @@ extendByte:
 stop:
 	MOVQ m+0(FP), AX
 	MOVQ LAST, matcher_last(AX)
+	MOVQ prior-72(SP), DX
+	MOVQ DX, matcher_prior(AX)
 	MOVQ s+8(FP), BX
 	MOVQ AT, search_at(BX)
 	MOVQ DONE, search_done(BX)

@@ -18,6 +18,7 @@ type trial struct {
 	mass     int
 	fit      chainFit
 	tried    []result
+	thorough bool // the quick search is shown more of what lies far back
 }
 
 type result struct {
@@ -67,7 +68,7 @@ func (t *trial) result(m method) result {
 		return r
 	}
 	if m == (method{}) {
-		t.catchUp(t.data, t.from)
+		t.catchUp(t.data, t.from, t.thorough)
 	} else if m.effort > Quick {
 		t.chains.prepare(len(t.data), t.Options, t.fit.sixteenths, t.fit.fewest)
 	}
