@@ -49,7 +49,7 @@ const (
 var efforts = [10]lz.Effort{1: 1, 2: 2, 3: 2, 4: 3, 5: 3, 6: 5, 7: 5, 8: 6, 9: 7}
 
 // tolerances leave room within 5% for what trials misjudge. The highest levels are asked for size alone.
-var tolerances = [10]int{1: 9, 9, 9, 9, 9, 9, 6, 3, 0}
+var tolerances = [10]int{1: 9, 9, 9, 9, 7, 6, 5, 3, 0}
 
 // Encode writes src to dst at a level from 0 to 9, and returns the length used.
 // Beyond the length of src, dst needs a byte for each KiB, and 16 more.

@@ -16,6 +16,7 @@ type matcher struct {
 	prime uint64   // multiplies 8 bytes into the hash of the first MinMatch
 	shift uint     // turns a product into an index
 	hurry uint     // after each 1<<hurry bytes without a match, the search steps a byte further
+	dear  int      // a recent distance has a short code if it has none of these bits
 	last  int      // the last distance, which arrays often repeat
 	prior int      // the one before, to which they often return
 
@@ -56,6 +57,9 @@ func (m *matcher) reset(n int, o Options) {
 	*m = matcher{
 		Options: o, short: cleared(m.short, log), long: cleared(m.long, log),
 		prime: primeOf(o.MinMatch), shift: uint(64 - log), hurry: hurry, last: 1, prior: 1,
+	}
+	if !o.Repeats {
+		m.dear = ^15
 	}
 }
 

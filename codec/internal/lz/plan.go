@@ -68,7 +68,9 @@ func (p *Parser) planAhead(data []byte, start, end int) {
 		}
 		if c.chosen, c.fasterMass = c.best, 0; c.trials > 0 {
 			goal += c.goal()
-			t.spare += p.allowed(c.goal()) - c.bits(c.chosen)
+			// What a sample promises beyond the goal is only half believed.
+			bits := c.bits(c.chosen)
+			t.spare += p.allowed(c.goal()) - max(bits, (bits+c.goal())/2)
 		}
 	}
 	for t.hasten(present) {

@@ -42,7 +42,7 @@ func (m *matcher) quickPortable(s *search) {
 	for at+9 <= end {
 		distance, stop := exchange(m.long, hashPrime, at, exchange(m.short, m.prime, at, last)), 0
 		switch {
-		case m.Repeats && load32(src, at+1-last) == load32(src, at+1):
+		case last&m.dear == 0 && load32(src, at+1-last) == load32(src, at+1):
 			distance, stop = last, matchEnd(src, at+5, last, end)
 		case load32(src, at-distance) == load32(src, at):
 			limit := min(at+span, end)
@@ -68,7 +68,7 @@ func (m *matcher) quickPortable(s *search) {
 		start := matchStart(s.data, at+1, distance, done)
 		s.found = append(s.found, Sequence{uint32(start - done), uint32(stop - start), uint32(distance)})
 		at, done = stop, stop
-		if m.Repeats && at+8 <= end && differs(src, at, prior)<<resumeShift == 0 {
+		if prior&m.dear == 0 && at+8 <= end && differs(src, at, prior)<<resumeShift == 0 {
 			last, prior = prior, last
 		}
 	}

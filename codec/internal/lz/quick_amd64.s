@@ -45,9 +45,8 @@ TEXT ·searchVector(SB), NOSPLIT, $72-16
 	MOVQ    DX, shortPrime-16(SP)
 	MOVQ    (matcher_Options+Options_Window)(AX), DX
 	MOVQ    DX, window-24(SP)
-	MOVBLZX (matcher_Options+Options_Repeats)(AX), DX
-	DECL    DX
-	MOVQ    DX, noRepeats-32(SP)
+	MOVQ    matcher_dear(AX), DX
+	MOVQ    DX, dear-32(SP)
 	MOVQ    matcher_hurry(AX), DX
 	MOVQ    DX, hurry-56(SP)
 	MOVQ    matcher_long(AX), LONG
@@ -78,7 +77,9 @@ loop:
 	XORL  1(SRC)(REPEAT*1), DI
 	EXCHANGE(longPrime-8(SP), LONG, AT, BX)
 	EXCHANGE(shortPrime-16(SP), SHORT, AT, CX)
-	ORL   noRepeats-32(SP), DI
+	MOVL  LAST, DX
+	ANDL  dear-32(SP), DX
+	ORL   DX, DI
 	JZ    repeat
 
 	// One branch for all, since none can be predicted.
@@ -173,7 +174,9 @@ resume:
 	SUBQ BX, DX
 	XORQ (DX), DI
 	SHLQ $const_resumeShift, DI
-	ORQ  noRepeats-32(SP), DI
+	MOVQ BX, DX
+	ANDQ dear-32(SP), DX
+	ORQ  DX, DI
 	JNZ  loop
 	MOVQ LAST, prior-72(SP)
 	MOVQ BX, LAST
