@@ -36,9 +36,9 @@ const mostHashed = 16
 // prepare fits the hashes to data of which each byte tells so many 16ths of a bit.
 // A hash of too few bytes makes long chains of poor matches, and one of too many misses good ones.
 // The long one takes no fewer bytes than fewest.
-func (c *chains) prepare(n int, o Options, sixteenths, fewest int) {
+func (c *chains) prepare(n int, o Options, fit chainFit) {
 	reach := bits.Len(uint(min(max(n, 256), o.Window) - 1))
-	hashed := min(max(16*(reach+6)/max(sixteenths, 1), fewest), mostHashed)
+	hashed := min(max(16*(reach+6)/max(fit.sixteenths, 1), fit.fewest), mostHashed)
 	if hashed == c.hashed || min(hashed, c.hashed) > 4 && 4*max(hashed, c.hashed) <= 5*min(hashed, c.hashed) {
 		return // they are near enough to keep
 	}
@@ -118,6 +118,7 @@ func (c *chains) find(found []Sequence, data []byte, start, end int, e effort, r
 
 func (c *chains) walkPortable(w *walk) {
 	at, done, end := w.at, w.done, len(w.data)
+search:
 	for at < min(c.linked, end) {
 		best := c.best(w, at)
 		if best == 0 {
@@ -126,10 +127,15 @@ func (c *chains) walkPortable(w *walk) {
 		}
 		for int(uint16(best>>lengthShift)) < w.lazy && at+1+span <= end {
 			next := c.best(w, at+1)
-			if next < best+lazyRank {
-				break
+			if next >= best+lazyRank {
+				at, best = at+1, next
+				continue
 			}
-			at, best = at+1, next
+			if c.resumes(w, at+2, best) {
+				at += 2
+				continue search
+			}
+			break
 		}
 		distance := best & (1<<lengthShift - 1)
 		start := matchStart(w.data, at, distance, done)
@@ -140,6 +146,15 @@ func (c *chains) walkPortable(w *walk) {
 		}
 		done = at
 	}
+}
+
+// resumes says that the last distance matches at a position, and outranks an earlier match.
+func (c *chains) resumes(w *walk, at, earlier int) bool {
+	if w.recent[0] == 0 || at+span > len(w.data) {
+		return false
+	}
+	n := matchEnd(unsafe.Pointer(unsafe.SliceData(w.data)), at, w.recent[0], at+span) - at
+	return n >= c.least && repeatRank+n*byteRank >= earlier
 }
 
 // best returns the rank of the best match at a position, or 0.

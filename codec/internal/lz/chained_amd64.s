@@ -207,6 +207,29 @@ none:
 	JMP     loop
 
 held:
+	CMPQ     walk_recent(WALK), $0
+	JEQ      kept
+	CMPQ     AT, lastSpan-8(SP)
+	JGE      kept
+	MOVQ     AT, FROM
+	SUBQ     walk_recent(WALK), FROM
+	VMOVDQU  1(SRC)(AT*1), Y1
+	VPCMPEQB 1(SRC)(FROM*1), Y1, Y1
+	VPMOVMSKB Y1, DX
+	INCL     DX
+	TZCNTL   DX, DX
+	MOVQ     $const_byteRank, AX
+	IMULQ    DX, AX
+	MOVQ     $const_repeatRank, RANK
+	ADDQ     RANK, AX
+	CMPQ     DX, chains_least(CHAINS)
+	CMOVQLT  DX, AX
+	CMPQ     AX, HELD
+	JLT      kept
+	INCQ     AT
+	JMP      loop
+
+kept:
 	DECQ    AT
 	MOVQ    HELD, BEST
 	RORXQ   $const_lengthShift, BEST, DX

@@ -53,8 +53,8 @@ func (p *Parser) try(s *plannedSegment, data []byte, start, end, others int) {
 	c.trials++
 	if c.traits[flatTrait] > 0 { // a sample would tell nothing, and any search is quick here
 		c.ladder = ladder{rungs: [maxRungs]rung{{bits: 1, goal: 1}}, n: 1, density: densityUnit, fit: chainFit{1, mostHashed}}
-		if p.Repeats || p.Effort > flatEffort {
-			c.rungs[0].effort = p.Effort
+		if p.Effort == Optimal {
+			c.rungs[0].effort = Optimal
 		}
 		return
 	}
@@ -98,7 +98,7 @@ func (t *climb) candidates(period, others int) []method {
 		return append(methods[:0], method{})
 	}
 	// The tables of cells reach less far than roomy ones, which a sample must not hide.
-	if t.thorough = t.Roomy && t.class.cellSize() > 0; t.thorough {
+	if t.thorough = t.Roomy > 0 && t.class.cellSize() > 0; t.thorough {
 		t.tried = slices.DeleteFunc(t.tried, func(r result) bool { return r.method == method{} })
 	}
 	size := t.measure(runs)
@@ -109,7 +109,7 @@ func (t *climb) candidates(period, others int) []method {
 		return methods
 	}
 	// The quick search is shown every position before a sample, but enters few itself.
-	if cells, ok := t.known(method{cells: cellSearches[max(size, 2)][0]}); !ok || 32*cells.bits > 33*t.typical.bits {
+	if cells, ok := t.known(method{cells: cellSearches[max(size, 2)][0]}); !ok || 32*cells.bits > 33*min(t.typical.bits, t.goal) {
 		methods = append(methods, method{})
 	}
 	for _, k := range cellSearches[size] {
@@ -160,7 +160,7 @@ func (t *climb) measure(runs int) (size int) {
 	}
 	// libzstd is not blind where our own search may be.
 	if t.Effort < Optimal {
-		t.goal = min(t.goal, runs)
+		t.goal = min(t.goal, runs, t.price(method{}))
 	}
 	if size == 8 || size > 0 && t.Effort == Quick {
 		t.goal = min(t.goal, t.price(method{cells: cellSearches[size][0]}))

@@ -47,8 +47,8 @@ func primeOf(n int) uint64 { return uint64(hashPrime) << (64 - 8*n) }
 
 func (m *matcher) reset(n int, o Options) {
 	log := min(bits.Len(uint(min(max(n, 256), o.Window)-1))-1, maxTableLog)
-	if o.Roomy && n > 8<<maxTableLog {
-		log++
+	if n > 8<<maxTableLog {
+		log += o.Roomy
 	}
 	hurry := uint(6)
 	if n <= segmentSize { // there is no trial to find what hurrying would miss
@@ -102,9 +102,12 @@ func matchEnd(src unsafe.Pointer, at, distance, end int) int {
 	return at
 }
 
-// quick appends the sequences of data[start:end], which follows what it was last given.
+// quick appends the sequences of data[start:end].
 func (m *matcher) quick(found []Sequence, data []byte, start, end int) []Sequence {
 	s := search{data: data[:end], at: max(start, 4), done: start, found: found}
+	if max(m.last, m.prior) > s.at { // they were found further on
+		m.last, m.prior = 1, 1
+	}
 	m.quickVector(&s)
 	m.quickPortable(&s)
 	return s.found

@@ -80,6 +80,6 @@ func (p *Parser) searchSmall(data []byte) {
 	if _, repeated := p.runs.distance(data, 0, len(data)); 4*repeated > 3*len(data) {
 		fewest = mostHashed // the bytes of a run tell less than their counts suggest
 	}
-	p.chains.prepare(len(data), p.Options, 16*sampledBits(data)/len(data), fewest)
+	p.chains.prepare(len(data), p.Options, chainFit{16 * sampledBits(data) / len(data), fewest})
 	p.parse(&p.segment, method{effort: max(p.Effort-1, min(p.Effort, 3))}, data, 0, len(data))
 }

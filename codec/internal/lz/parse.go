@@ -12,7 +12,7 @@ type Options struct {
 	MaxBlock  int    // the most data in a block, at least 16 KiB
 	MinMatch  int    // the shortest match that the quick search looks up, from 4 to 7
 	Repeats   bool   // the format has short codes for recent distances
-	Roomy     bool   // the quick search remembers twice as much of large data, a little more slowly
+	Roomy     int    // how often the quick search's memory of large data is doubled, which slows it a little
 	Tolerance int    // the 256ths by which the result may be larger than that of Effort
 	Zlib      int    // if not 0, the level of zlib whose result is to be matched instead
 	Effort    Effort // the search whose result is to be matched, by a faster one if it can

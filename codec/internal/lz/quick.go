@@ -21,7 +21,7 @@ const (
 
 // quickPortable takes the last distance if it matches from the next byte on, and has a short code.
 // Otherwise it takes the last place with the position's long hash, or else with its short one,
-// unless the next byte's long hash leads to a much longer match.
+// unless that match is short and the next byte's long hash leads to a much longer one.
 func (m *matcher) quickPortable(s *search) {
 	src, end := unsafe.Pointer(unsafe.SliceData(s.data)), len(s.data)
 	at, done, last, prior, shift := s.at, s.done, m.last, m.prior, m.shift&63
@@ -48,7 +48,7 @@ func (m *matcher) quickPortable(s *search) {
 			limit := min(at+span, end)
 			later := exchange(m.long, hashPrime, at+1, distance)
 			stop = matchEnd(src, at, distance, limit)
-			if further := matchEnd(src, at+1, later, limit); further > stop+laterGain {
+			if further := matchEnd(src, at+1, later, limit); stop < at+8 && further > stop+laterGain {
 				distance, stop = later, further
 			}
 			if stop == at+span {

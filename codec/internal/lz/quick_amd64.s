@@ -121,6 +121,8 @@ confirm:
 	VMOVDQU (SRC)(AT*1), Y0
 	REACH(BX, DX); REACH(CX, AX)
 	LEAL    const_laterGain(DX), DI
+	CMPL    DX, $8
+	CMOVLCC AX, DI
 	CMPL    AX, DI
 	CMOVLHI AX, DX
 	CMOVQHI CX, BX

@@ -70,7 +70,7 @@ func (t *trial) result(m method) result {
 	if m == (method{}) {
 		t.catchUp(t.data, t.from, t.thorough)
 	} else if m.effort > Quick {
-		t.chains.prepare(len(t.data), t.Options, t.fit.sixteenths, t.fit.fewest)
+		t.chains.prepare(len(t.data), t.Options, t.fit)
 	}
 	b := &t.sample
 	t.parse(b, m, t.data, t.from, t.to)

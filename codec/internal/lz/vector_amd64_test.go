@@ -27,7 +27,7 @@ func methods() []method {
 func segments(t *testing.T, data []byte, o Options, m method, sixteenths int) (blocks []Block) {
 	var p Parser
 	p.start(len(data), o)
-	p.chains.prepare(len(data), o, sixteenths, 4)
+	p.chains.prepare(len(data), o, chainFit{sixteenths, 4})
 	for start := 0; start < len(data); start += segmentSize {
 		var b Block
 		p.parse(&b, m, data, start, min(start+segmentSize, len(data)))

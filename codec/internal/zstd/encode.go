@@ -21,14 +21,19 @@ type Encoder struct {
 const window = 4 << 20
 
 // efforts is the search that does as well as each of libzstd's levels. Higher ones are optimal.
-var efforts = [...]lz.Effort{4: 1, 5: 2, 6: 3, 7: 4, 8: 4, 9: 4, 10: 5, 11: 5, 12: 5, 13: 6, 14: 6, 15: 6}
+var efforts = [...]lz.Effort{5: 2, 6: 3, 7: 4, 8: 4, 9: 4, 10: 5, 11: 5, 12: 5, 13: 6, 14: 6, 15: 6}
 
 // options follows libzstd, which looks for shorter matches at higher levels, and tries harder on less data.
 func options(level, n int) lz.Options {
 	if level == 0 {
 		level = 3
 	}
-	o := lz.Options{Window: window, MaxBlock: maxBlock, MinMatch: min(max(8-level, 5), 7), Repeats: true, Roomy: level == 3, Tolerance: 6}
+	o := lz.Options{Window: window, MaxBlock: maxBlock, MinMatch: min(max(8-level, 5), 7), Repeats: true, Tolerance: 6}
+	if level == 4 {
+		o.Roomy = 2
+	} else if level >= 3 {
+		o.Roomy = 1
+	}
 	optimalFrom := len(efforts)
 	switch {
 	case n <= 16<<10:

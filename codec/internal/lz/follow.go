@@ -1,0 +1,92 @@
+package lz
+
+// follow fills p.segment for data[start:end] as planned.
+func (p *Parser) follow(data []byte, start, end int) {
+	i := start % planSize / segmentSize
+	if i == 0 {
+		p.planAhead(data, start, min(start+planSize, len(data)))
+	}
+	s := &p.plan.segments[i]
+	c := s.class
+	entering := i == 0 || p.plan.segments[i-1].class != c
+	if entering {
+		p.stitcher.missed = 0
+	}
+	if s.afar > 0 {
+		p.last = s.afar // the quick search tries it from the start on
+		p.recall(data, start)
+	}
+	m := s.take()
+	if c.trials == 0 {
+		p.searchBlind(data, start, end)
+		return
+	}
+	if m.effort > Quick && (p.chains.hashed == 0 || p.plan.lasts(i)) {
+		p.chains.prepare(len(data), p.Options, c.fit)
+	}
+	if m.effort == Optimal && entering {
+		t := p.newTrial(s, data, start, end)
+		t.prime()
+	}
+	p.parse(&p.segment, m, data, start, end)
+	c.spent += p.segment.bits
+	p.reconsider(s, m, data, start, end)
+}
+
+// take gives a segment its search, out of its class's share of the faster one.
+func (s *plannedSegment) take() method {
+	c := s.class
+	m := c.rungs[c.chosen].method
+	if c.fasterMass -= s.mass; c.fasterMass >= 0 {
+		m = c.rungs[c.faster].method
+	}
+	if m.runs.distance > 0 {
+		m.runs.distance = max(m.runs.distance, s.period)
+	} else if !s.live {
+		m = method{}
+	}
+	return m
+}
+
+// lasts says whether a segment starts enough of its class to repay making the chains anew for it.
+func (t *plan) lasts(i int) bool {
+	const enough = 3
+	s := &t.segments[i]
+	return s.traits[flatTrait] == 0 && t.segments[min(i+enough, len(t.segments))-1].class == s.class
+}
+
+// fewRuns is the most sequences of a flat segment that are not worth linking the chains for.
+const fewRuns = 4
+
+// reconsider tries other searches on p.segment, where the planned one may have done badly.
+func (p *Parser) reconsider(s *plannedSegment, planned method, data []byte, start, end int) {
+	found, flat := p.segment.Sequences, s.traits[flatTrait] > 0
+	switch {
+	case s.afar > 0 && planned != method{} && (p.Window > zlibWindow || planned.effort == Quick && !planned.imitate):
+		// The other searches may not reach so far back, or may have passed over it within a match.
+		p.rival(method{}, data, start, end)
+	case flat && (len(found) != 1 || p.segment.Tail > 0 || found[0].Distance > 8):
+		// Long runs may be much cheaper at their nearest distance than as repeats of earlier ones.
+		p.rival(method{runs: runSearch{s.period, shortestMatch}}, data, start, end)
+	}
+	sure, wanted := method{effort: min(p.Effort, flatEffort)}, false
+	if flat {
+		sure.effort = min(p.Effort, Optimal-1)
+		wanted = planned.effort == Quick && (p.Repeats || p.Effort > flatEffort) && len(p.segment.Sequences) > fewRuns
+	} else {
+		wanted = planned.effort <= sure.effort && !planned.imitate && s.surprises(p.segment.bits)
+	}
+	if !wanted || planned == sure {
+		return
+	}
+	if sure.effort > Quick && (!flat || p.chains.hashed == 0) {
+		p.chains.prepare(len(data), p.Options, s.class.fit)
+	}
+	p.rival(sure, data, start, end)
+}
+
+// surprises says that a segment has taken so many more bits than its class led to expect that the search may not suit it.
+func (s *plannedSegment) surprises(bits int) bool {
+	c := s.class
+	return !c.guessed && bits > 3*c.bits(c.chosen)*s.mass/c.mass+segmentSize/4
+}
