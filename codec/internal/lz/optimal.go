@@ -20,6 +20,9 @@ type optimizer struct {
 type prices struct {
 	seen [fields][256]uint32
 	cost [fields][256]int32 // in 256ths of a bit, extra bits included
+	// leastRun is the cost of the cheapest run that is as long as each, or longer. A run that
+	// is judged by its length so far would be given up just before the length that most have.
+	leastRun [2 * exactSymbols]int32
 }
 
 // What is priced. Here the symbols are nearer to zstd's than a block's bins are.
@@ -57,13 +60,23 @@ func offsetSymbol(distance uint32, r [3]uint32, literals bool) (uint8, [3]uint32
 	return uint8(bits.Len32(distance+3) - 1), [3]uint32{distance, r[0], r[1]}
 }
 
-// step is the cheapest way found to a position.
+// step is the cheapest way found to a position that ends with a match.
 type step struct {
 	price    int32
-	literals uint16 // since the last match
-	length   uint16 // of the match that ends here, if there are no literals
+	literals uint16 // before the match
+	length   uint16
 	recent   [3]uint32
 }
+
+// way is a step and the literals after it. Its price is without that of their number.
+type way struct {
+	price    int32
+	literals uint16
+	recent   [3]uint32
+}
+
+// unreached is a price to which others can still be added.
+const unreached = math.MaxInt32 / 2
 
 const (
 	priceShift = 8
@@ -118,10 +131,19 @@ func (o *optimizer) learn(b *Block, remember bool) {
 			o.cost[field][symbol] = int32(price)
 		}
 	}
+	least := int32(unreached)
+	for symbol := range slices.Backward(o.leastRun[:]) {
+		least = min(least, o.cost[runField][symbol])
+		o.leastRun[symbol] = least
+	}
 }
 
 func (o *optimizer) runPrice(literals uint16) int32 {
 	return o.cost[runField][numberSymbol(int(literals))]
+}
+
+func (o *optimizer) leastRunPrice(literals uint16) int32 {
+	return o.leastRun[numberSymbol(int(literals))]
 }
 
 // find appends the sequences of data[start:end], which is within the last segment linked.
@@ -129,37 +151,41 @@ func (o *optimizer) find(found []Sequence, c *chains, data []byte, start, end in
 	o.steps = slices.Grow(o.steps[:0], end-start+1)[:end-start+1]
 	steps := o.steps
 	for i := range steps {
-		steps[i].price = math.MaxInt32
+		steps[i].price = unreached
 	}
-	// A step's price includes that of the number of its literals, as if a match followed.
 	steps[0] = step{recent: [3]uint32{uint32(recent[0]), uint32(recent[1]), uint32(recent[1])}}
+	running := way{price: unreached}
 	for at := start; at < end; at++ {
-		here, next := &steps[at-start], &steps[at-start+1]
-		price := here.price + o.cost[literalField][data[at]] + o.runPrice(here.literals+1) - o.runPrice(here.literals)
-		if price <= next.price {
-			*next = step{price: price, literals: here.literals + 1, recent: here.recent}
-		}
+		ended := way{steps[at-start].price, 0, steps[at-start].recent}
 		if at >= 4 && at < c.linked {
-			if n := o.weighMatches(steps[at-start:], c, data[:end], at); n >= plainlyLong {
-				at += n - 1
+			if n := o.weighMatches(steps[at-start:], &running, &ended, c, data[:end], at); n >= plainlyLong {
+				at, running = at+n-1, way{price: unreached}
+				continue
 			}
 		}
+		if ended.price+o.leastRunPrice(1) < running.price+o.leastRunPrice(running.literals+1) {
+			running = ended
+		}
+		running.price += o.cost[literalField][data[at]]
+		running.literals++
 	}
-	first := len(found)
-	for i := len(steps) - 1 - int(steps[len(steps)-1].literals); i > 0; {
+	first, i := len(found), end-start
+	if running.price < steps[i].price {
+		i -= int(running.literals)
+	}
+	for i > 0 {
 		match := steps[i]
-		i -= int(match.length)
-		found = append(found, Sequence{uint32(steps[i].literals), uint32(match.length), match.recent[0]})
-		i -= int(steps[i].literals)
+		found = append(found, Sequence{uint32(match.literals), uint32(match.length), match.recent[0]})
+		i -= int(match.literals + match.length)
 	}
 	slices.Reverse(found[first:])
 	return found
 }
 
 // weighMatches offers each match at a position to the steps after it, and returns the longest's length.
-func (o *optimizer) weighMatches(steps []step, c *chains, data []byte, at int) (longest int) {
-	src, here := unsafe.Pointer(unsafe.SliceData(data)), steps[0]
-	longest = shortestMatch - 1
+func (o *optimizer) weighMatches(steps []step, running, ended *way, c *chains, data []byte, at int) int {
+	src := unsafe.Pointer(unsafe.SliceData(data))
+	here, longest := running, shortestMatch-1
 	// Cheaper distances come first, so only the lengths that they did not reach are offered.
 	offer := func(distance int) {
 		n := matchEnd(src, at, distance, len(data)) - at
@@ -167,22 +193,25 @@ func (o *optimizer) weighMatches(steps []step, c *chains, data []byte, at int) (
 			return
 		}
 		offset, recent := offsetSymbol(uint32(distance), here.recent, here.literals > 0)
-		base, from := here.price+o.cost[offsetField][offset]+o.runPrice(0), longest+1
+		base, from := here.price+o.runPrice(here.literals)+o.cost[offsetField][offset], longest+1
 		if n >= plainlyLong {
 			from = max(from, n)
 		}
 		for length := from; length <= n; length++ {
 			if price := base + o.cost[lengthField][numberSymbol(length-shortestMatch)]; price < steps[length].price {
-				steps[length] = step{price: price, length: uint16(length), recent: recent}
+				steps[length] = step{price, here.literals, uint16(length), recent}
 			}
 		}
 		longest = n
 	}
-	for i, distance := range here.recent {
-		if i > 0 || here.literals > 0 {
-			offer(int(distance))
-		}
+	if running.literals > 0 { // only after a literal does the last distance have its short code
+		offer(int(running.recent[0]))
 	}
+	if ended.price+o.runPrice(0) < running.price+o.runPrice(running.literals) {
+		here, longest = ended, shortestMatch-1
+	}
+	offer(int(here.recent[1]))
+	offer(int(here.recent[2]))
 	follow := func(links []uint32, depth, enough int) {
 		for distance := 0; depth > 0 && longest < min(enough, len(data)-at); depth-- {
 			further := at - int(*ring(links, at-distance))

@@ -1,6 +1,7 @@
 package lz
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -99,26 +100,28 @@ func (t *trial) waste(b *Block) (bits int) {
 	return bits
 }
 
-// prime gives the optimal search its first prices. It mostly keeps to the kind of matches
-// that those favour, so it starts both from the best other method and from no matches at all.
+// prime gives the optimal search its first prices. It mostly keeps to the kind of matches that
+// those favour, so it starts from runs, from chains and from no matches at all, and keeps the best.
 func (t *trial) prime() {
-	t.price(method{effort: 4})
-	seed := slices.MinFunc(t.tried, func(a, b result) int { return a.bits - b.bits }).method
-	if seed == (method{}) { // which cannot be run again
-		seed.effort = 4
-	}
-	settle := func() (prices, int) {
+	var best prices
+	least := math.MaxInt
+	settle := func() {
 		t.optimizer.learn(&t.sample, false)
-		for range 3 {
+		for range 2 {
 			t.parse(&t.sample, method{effort: Optimal}, t.data, t.from, t.to)
 		}
-		return t.optimizer.prices, t.sample.bits
+		if t.sample.bits < least {
+			best, least = t.optimizer.prices, t.sample.bits
+		}
 	}
-	t.parse(&t.sample, seed, t.data, t.from, t.to)
-	seeded, seededBits := settle()
+	t.chains.prepare(len(t.data), t.Options, t.fit)
+	distance, _ := t.runs.distance(t.data, t.from, t.to)
+	for _, seed := range [...]method{{effort: 4}, {runs: runSearch{distance, shortestMatch}}} {
+		t.parse(&t.sample, seed, t.data, t.from, t.to)
+		settle()
+	}
 	t.sample.Sequences = t.sample.Sequences[:0]
 	t.sample.gather(t.sample.Data, &t.Options)
-	if _, bits := settle(); seededBits < bits {
-		t.optimizer.prices = seeded
-	}
+	settle()
+	t.optimizer.prices = best
 }
