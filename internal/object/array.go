@@ -137,28 +137,25 @@ func (a *Array) into(ctx context.Context, dst nd.Array, read func(*dense.Job) er
 		if err := dst.Check(); err != nil {
 			return err
 		}
-		if dst.Shape.Cells() >= view.Base(a.Data).Info().Shape.Cells() {
-			return read(expecting(a.Job(ctx), dst))
+		// A read of a part is seldom the last, so it keeps what it decodes, and its job if that reports to nobody.
+		part := dst.Shape.Cells() < view.Base(a.Data).Info().Shape.Cells()
+		reusable := part && exec.ProgressOf(ctx) == nil
+		var j *dense.Job
+		if reusable {
+			j = a.spare.Swap(nil)
 		}
-		// A read of a part is seldom the last.
-		if exec.ProgressOf(ctx) != nil {
-			return read(expecting(a.Container.cached(a.Job(ctx)), dst))
-		}
-		j := a.spare.Swap(nil)
 		if j == nil {
-			j = a.Container.cached(a.Job(ctx))
+			if j = a.Job(ctx); part {
+				j = a.Container.cached(j)
+			}
+			j.Expect(dst.Shape.Bytes(dst.Type.Size))
 		}
 		err := read(j)
-		if err == nil { // a job that failed may still have memory reserved
+		if err == nil && reusable { // a job that failed may still have memory reserved
 			a.spare.Store(j)
 		}
 		return err
 	})
-}
-
-func expecting(j *dense.Job, dst nd.Array) *dense.Job {
-	j.Expect(dst.Shape.Bytes(dst.Type.Size))
-	return j
 }
 
 // Block is some cells of an array, and where in it they lie.

@@ -113,3 +113,33 @@ def test_rows_of_short_runs_are_matched_whole(driver, corpus):
         angles = source["satellite_zenith_angle"][...].tobytes()[:SIZE]
     [(_, ours, theirs)] = sizes(driver, zstd_peer(3), {"angles": angles})
     assert ours < 1.25 * theirs
+
+
+def lines(form, values):
+    return "".join(form % row for row in zip(*values, strict=False)).encode()[: 1 << 20]
+
+
+def regular(kind):
+    """Data whose matches keep returning to one distance."""
+    rng, counter = np.random.default_rng(2), np.arange(120_000)
+    if kind == "table":
+        return lines("%d,s%d,%.3f\n", (500_000 + counter, 7 * counter % 300, rng.random(len(counter))))
+    if kind == "paths":
+        return lines("/data/run%04d/scan_%05d.h5\n", (counter // 400, counter))
+    if kind == "genes":
+        return lines("ENSG%011d", [rng.integers(1, 9, len(counter)).cumsum()])
+    if kind == "frames":
+        frames = np.tile(rng.normal(size=1 << 14).astype("f4"), 16)
+        return np.where(rng.random(len(frames)) < 0.05, 1, frames).tobytes()
+    if kind == "counts":
+        return rng.poisson(200, 1 << 16).astype("f4").tobytes()
+    return rng.integers(0, 40, 1 << 15).cumsum().tobytes()
+
+
+@pytest.mark.parametrize(
+    ("kind", "level"),
+    [("table", 1), ("table", 3), ("paths", 3), ("frames", 3), ("genes", 9), ("counts", 19), ("rising", 19)],
+)
+def test_a_regular_distance_is_kept(driver, kind, level):
+    [(_, ours, theirs)] = sizes(driver, zstd_peer(level), {kind: regular(kind)})
+    assert ours < 1.05 * theirs

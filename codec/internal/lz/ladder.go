@@ -108,7 +108,7 @@ func (t *climb) candidates(period, others int) []method {
 		}
 		return methods
 	}
-	// The quick search is shown every position before a sample, but enters few itself.
+	// The quick search is shown every position just before a sample, but enters few itself.
 	if cells, ok := t.known(method{cells: cellSearches[max(size, 2)][0]}); !ok || 32*cells.bits > 33*min(t.typical.bits, t.goal) {
 		methods = append(methods, method{})
 	}

@@ -54,23 +54,25 @@ func (m *matcher) quickPortable(s *search) {
 			if stop == at+span {
 				stop = matchEnd(src, stop, distance, end)
 			}
-			// The next matches mostly start as this one's edges do.
-			if last, prior = distance, last; stop+8 <= end {
-				enter(m.long, hashPrime, at+2)
-				enter(m.short, m.prime, at+2)
-				enter(m.long, hashPrime, stop-2)
-				enter(m.short, m.prime, stop-1)
-			}
+			last, prior = distance, last
 		default:
 			at += min(1+(at-done)>>(m.hurry&63), maxStep)
 			continue
 		}
 		start := matchStart(s.data, at+1, distance, done)
 		s.found = append(s.found, Sequence{uint32(start - done), uint32(stop - start), uint32(distance)})
-		at, done = stop, stop
-		if prior&m.dear == 0 && at+8 <= end && differs(src, at, prior)<<resumeShift == 0 {
-			last, prior = prior, last
+		if stop+8 <= end {
+			// The next matches mostly start as this one's edges do.
+			enter(m.long, hashPrime, at+2)
+			enter(m.short, m.prime, at+2)
+			enter(m.long, hashPrime, stop-4)
+			enter(m.long, hashPrime, stop-2)
+			enter(m.short, m.prime, stop-1)
+			if prior&m.dear == 0 && differs(src, stop, prior)<<resumeShift == 0 {
+				last, prior = prior, last
+			}
 		}
+		at, done = stop, stop
 	}
 	m.last, m.prior = last, prior
 }

@@ -100,12 +100,11 @@ miss:
 	LEAQ  1(AT)(DX*1), AT
 	JMP   loop
 
-	// From here on, BX is the candidate, DI where it stops, and BP its near edge, if that is to be entered.
+	// From here on, BX is the candidate, DI where it stops, and BP where it was found.
 repeat:
 	MOVQ    REPEAT, BX
 	VMOVDQU (SRC)(AT*1), Y0
 	REACH(BX, DX)
-	XORL    BP, BP
 	JMP     chosen
 
 confirm:
@@ -129,9 +128,9 @@ confirm:
 	MOVQ    LAST, prior-72(SP)
 	MOVQ    AT, LAST
 	SUBQ    BX, LAST
-	LEAQ    2(AT), BP
 
 chosen:
+	MOVQ AT, BP
 	LEAQ (AT)(DX*1), DI
 	CMPL DX, $const_span
 	JE   extend
@@ -164,12 +163,9 @@ record:
 	LEAQ  8(AT), DX
 	CMPQ  DX, end-40(SP)
 	JG    stop
-	TESTL BP, BP
-	JZ    resume
-	ENTER(longPrime-8(SP), LONG, (BP)); ENTER(shortPrime-16(SP), SHORT, (BP))
-	ENTER(longPrime-8(SP), LONG, -2(AT)); ENTER(shortPrime-16(SP), SHORT, -1(AT))
+	ENTER(longPrime-8(SP), LONG, 2(BP)); ENTER(shortPrime-16(SP), SHORT, 2(BP))
+	ENTER(longPrime-8(SP), LONG, -4(AT)); ENTER(longPrime-8(SP), LONG, -2(AT)); ENTER(shortPrime-16(SP), SHORT, -1(AT))
 
-resume:
 	MOVQ prior-72(SP), BX
 	LEAQ (SRC)(AT*1), DX
 	MOVQ (DX), DI
