@@ -142,7 +142,7 @@ func (t *climb) screened(runs int) bool {
 func (t *climb) hurries(runs int) bool {
 	t.typical = t.result(method{})
 	t.goal = min(t.typical.coded(), runs)
-	return 8*t.typical.probes < t.to-t.from && t.typical.coded() <= t.allowed(t.goal)
+	return 8*(t.typical.probes+t.typical.matches*quickMatchCycles/probeCycles) < t.to-t.from && t.typical.coded() <= t.allowed(t.goal)
 }
 
 // measure finds the goal by the reference's own kind of search, and returns the size of a cell, or 0.
@@ -159,10 +159,10 @@ func (t *climb) measure(runs int) (size int) {
 		return size
 	}
 	// libzstd is not blind where our own search may be.
-	if t.Effort < Optimal {
+	if t.Effort < Optimal && (t.Effort > Quick || size == 8) {
 		t.goal = min(t.goal, runs, t.price(method{}))
 	}
-	if size == 8 || size > 0 && t.Effort == Quick {
+	if size == 8 {
 		t.goal = min(t.goal, t.price(method{cells: cellSearches[size][0]}))
 	}
 	return size

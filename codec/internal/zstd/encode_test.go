@@ -18,11 +18,12 @@ func TestVectorSequencesAgreeWithPortable(t *testing.T) {
 		for k := range sequences {
 			sequences[k] = lz.Sequence{Literals: below(17), Length: 4 + below(17), Distance: 1 + below(23)}
 		}
-		either, portable := sequenceEncoder{recent: initialOffsets}, sequenceEncoder{recent: initialOffsets}
+		either := sequenceEncoder{sequenceCoder: sequenceCoder{recent: initialOffsets}}
 		either.code(sequences)
-		portable.coded = make([]codedSequence, len(sequences))
-		portable.codePortable(sequences)
-		if !slices.Equal(either.coded, portable.coded) || either.counts != portable.counts || either.recent != portable.recent {
+		portable := sequenceCoder{recent: initialOffsets, coded: make([]codedSequence, len(sequences)), extras: make([]uint64, len(sequences))}
+		portable.codePortable(sequences, 0)
+		same := slices.Equal(either.coded, portable.coded) && slices.Equal(either.extras, portable.extras)
+		if !same || either.counts[0] != portable.counts[0] || either.recent != portable.recent {
 			t.Fatalf("case %d: the symbols differ", i)
 		}
 		got, want := make([]byte, 1024+sequenceBytes*len(sequences)), make([]byte, 1024+sequenceBytes*len(sequences))

@@ -54,12 +54,36 @@ func (h *hasher) stripes(dst, src []byte, n, step int) {
 	}
 }
 
-func (e *sequenceEncoder) codeAll(sequences []lz.Sequence) {
-	if !kernel.Vector {
-		e.codePortable(sequences)
-		return
+// lanes is how many sequences the assembly codes at a time.
+const lanes = 8
+
+// holders says, for each set of lanes that keep a recent offset, from which lane each has it:
+// the last before it that is not in the set. The last lane stands for those of the group before.
+var holders = func() (t [1 << (lanes - 1)][lanes]uint8) {
+	for set := range t {
+		holder := uint8(lanes - 1)
+		for lane := range uint8(lanes) {
+			if t[set][lane] = holder; set>>lane&1 == 0 {
+				holder = lane
+			}
+		}
 	}
-	codeVector(e, sequences, &literalSymbols, &matchSymbols)
+	return t
+}()
+
+// codeGroups codes whole groups of sequences, and returns how many sequences those are.
+func (c *sequenceCoder) codeGroups(sequences []lz.Sequence) int {
+	n := len(sequences) &^ (lanes - 1)
+	if !kernel.Vector || n == 0 {
+		return 0
+	}
+	codeVector(c, sequences[:n], &literalSymbols, &matchSymbols, &holders[0])
+	for field := range c.counts[1] {
+		for symbol, count := range &c.counts[1][field] {
+			c.counts[0][field][symbol] += count
+		}
+	}
+	return n
 }
 
 func (e *sequenceEncoder) steps(w lz.BitWriter, dst []byte, states *[3]uint32) lz.BitWriter {
@@ -78,7 +102,7 @@ func pairRoundsVector(p *pairTable, dst, src *byte, rounds int, at *places)
 func stripesVector(lanes *[4]uint64, dst, src *byte, n, dstStep, srcStep int)
 
 //go:noescape
-func codeVector(e *sequenceEncoder, sequences []lz.Sequence, literals, matches *symbolTable)
+func codeVector(c *sequenceCoder, sequences []lz.Sequence, literals, matches *symbolTable, holders *[lanes]uint8)
 
 //go:noescape
 func stepsVector(e *sequenceEncoder, w *lz.BitWriter, dst *byte, states *[3]uint32)

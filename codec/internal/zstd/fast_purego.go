@@ -16,7 +16,7 @@ func (p *pairTable) rounds(dst, src []byte, rounds int, at *places) {
 
 func (h *hasher) stripes(dst, src []byte, n, step int) { h.stripesPortable(dst, src, n, step) }
 
-func (e *sequenceEncoder) codeAll(sequences []lz.Sequence) { e.codePortable(sequences) }
+func (*sequenceCoder) codeGroups([]lz.Sequence) int { return 0 }
 
 func (e *sequenceEncoder) steps(w lz.BitWriter, dst []byte, states *[3]uint32) lz.BitWriter {
 	return e.stepsPortable(w, dst, states)
