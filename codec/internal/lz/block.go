@@ -63,7 +63,7 @@ func DistanceBin(distance uint32) (bin, extra uint) {
 	return 2*extra + uint(distance-1)>>(extra&31), extra
 }
 
-// Counts is how often each literal occurs.
+// Counts is how often each literal occurs, or with Estimates about how often.
 func (b *Block) Counts() []uint32 { return b.counts[:256] }
 
 // BinCounts is how often each bin of lengths and distances occurs, in a format without Repeats.
@@ -150,8 +150,10 @@ func (g *gathering) portable() {
 
 // gather collects the literals of data, whose sequences are in place, and counts and prices it.
 func (b *Block) gather(data []byte, o *Options) {
+	var sample byteSample
 	if b.Data = data; len(b.Sequences) == 0 && len(data) == segmentSize {
-		if b.bits = sampledBits(data); o.isNoise(b.bits, len(data)) {
+		sample.take(data)
+		if b.bits = sample.bits(len(data)); o.isNoise(b.bits, len(data)) {
 			b.Noise, b.Tail = true, len(data)
 			return
 		}
@@ -164,7 +166,12 @@ func (b *Block) gather(data []byte, o *Options) {
 	g.portable()
 	b.Tail = copy(g.literals[g.gathered:], data[g.at:])
 	b.Literals = g.literals[:g.gathered+b.Tail]
-	countBytes((*[256]uint32)(b.Counts()), b.Literals)
+	if o.Estimates && sample.n == 0 && len(b.Literals) > segmentSize*3/4 {
+		sample.take(b.Literals)
+	}
+	if counts := (*[256]uint32)(b.Counts()); !o.Estimates || sample.n == 0 || !sample.estimate(counts, len(b.Literals)) {
+		countBytes(counts, b.Literals)
+	}
 	extra := 0
 	for i := range sequenceBins {
 		b.counts[256+i] = g.bins[0][i] + g.bins[1][i]
@@ -212,47 +219,6 @@ func extraBits(bin int) int {
 // isNoise says whether n bytes that take these bits would shrink by less than a 32nd, or than the tolerance.
 func (o *Options) isNoise(bits, n int) bool {
 	return bits > 8*(n-n*min(max(o.Tolerance, 1), whole/32)/whole)
-}
-
-// sampledBits judges data by a quarter of its bytes. A sample has
-// less entropy than the whole, so it errs towards counting everything.
-func sampledBits(data []byte) int {
-	const run, step = 64, 4*64 + 16 // not a power of two, as the lengths of rows are
-	var counts [256]uint32
-	n, size := 0, len(data)
-	for ; len(data) >= step; data, n = data[step:], n+run {
-		for b := data[:run]; len(b) >= 4; b = b[4:] {
-			counts[b[0]]++
-			counts[b[1]]++
-			counts[b[2]]++
-			counts[b[3]]++
-		}
-	}
-	return huffman.Entropy(counts[:]) * size / max(n, 1)
-}
-
-// countBytes keeps four sets of counts, so that equal bytes do not wait for each other.
-func countBytes(counts *[256]uint32, b []byte) {
-	clear(counts[:])
-	if len(b) >= 1024 {
-		var more [3][256]uint32
-		for ; len(b) >= 8; b = b[8:] {
-			counts[b[0]]++
-			more[0][b[1]]++
-			more[1][b[2]]++
-			more[2][b[3]]++
-			counts[b[4]]++
-			more[0][b[5]]++
-			more[1][b[6]]++
-			more[2][b[7]]++
-		}
-		for i := range counts {
-			counts[i] += more[0][i] + more[1][i] + more[2][i]
-		}
-	}
-	for _, v := range b {
-		counts[v]++
-	}
 }
 
 // merge adds a segment to b, unless they are better apart.

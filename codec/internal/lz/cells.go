@@ -27,7 +27,7 @@ type cellSearch struct {
 
 // cellSearches lists those to try for each size, fastest first.
 var cellSearches = [...][]cellSearch{
-	2: {{2, [2]int{4}, 0}, {2, [2]int{3}, 1}, {2, [2]int{4, 3}, 0}, {2, [2]int{6, 4}, 0}},
+	2: {{2, [2]int{8}, 0}, {2, [2]int{4}, 0}, {2, [2]int{3}, 1}, {2, [2]int{4, 3}, 0}, {2, [2]int{8, 6}, 0}, {2, [2]int{6, 4}, 0}},
 	4: {{4, [2]int{4}, 0}, {4, [2]int{3}, 1}, {4, [2]int{4, 3}, 0}, {4, [2]int{8, 4}, 0}, {4, [2]int{8, 4}, 1}},
 	8: {{8, [2]int{8, 4}, 0}, {8, [2]int{3}, 5}},
 }

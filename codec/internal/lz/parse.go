@@ -12,6 +12,7 @@ type Options struct {
 	MaxBlock  int    // the most data in a block, at least 16 KiB
 	MinMatch  int    // the shortest match that the quick search looks up, from 4 to 7
 	Repeats   bool   // the format has short codes for recent distances
+	Estimates bool   // the writer has room for a block whose literals were counted only by a sample
 	Roomy     int    // how often the quick search's memory of large data is doubled, which slows it a little
 	Tolerance int    // the 256ths by which the result may be larger than that of Effort
 	Zlib      int    // if not 0, the level of zlib whose result is to be matched instead

@@ -28,7 +28,7 @@ func options(level, n int) lz.Options {
 	if level == 0 {
 		level = 3
 	}
-	o := lz.Options{Window: window, MaxBlock: maxBlock, MinMatch: min(max(8-level, 5), 7), Repeats: true, Tolerance: 6}
+	o := lz.Options{Window: window, MaxBlock: maxBlock, MinMatch: min(max(8-level, 5), 7), Repeats: true, Estimates: true, Tolerance: 6}
 	if level == 4 {
 		o.Roomy = 2
 	} else if level >= 3 {

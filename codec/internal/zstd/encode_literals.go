@@ -1,6 +1,7 @@
 package zstd
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -21,7 +22,7 @@ const tableGuess = 24
 
 func (e *literalEncoder) writeLiterals(dst, literals []byte, counts []uint32) int {
 	n := len(literals)
-	if n > 1 && int(counts[literals[0]]) == n {
+	if n > 1 && bytes.Equal(literals[1:], literals[:n-1]) {
 		return len(append(appendPlainHeader(dst[:0], typeRun, n), literals[0]))
 	}
 	if n > tableGuess && worthCoding(huffman.Entropy(counts)/8+tableGuess, n) {
@@ -72,6 +73,9 @@ func (e *literalEncoder) writeCoded(dst, literals []byte, counts []uint32) int {
 				binary.LittleEndian.PutUint16(lengths[2*i:], uint16(length))
 			}
 		}
+	}
+	if !worthCoding(at, n) { // the counts were only estimates
+		return 0
 	}
 	appendNumber(dst[:0], uint64(at)<<(4+width)|uint64(n<<4|format<<2|typeCompressed), header)
 	return header + at

@@ -39,3 +39,18 @@ func TestVectorSequencesAgreeWithPortable(t *testing.T) {
 		}
 	}
 }
+
+// The literals that are sampled promise a gain, and the others make the code longer than its header can say.
+func TestAMisleadingSampleOfLiterals(t *testing.T) {
+	r, src := rand.New(rand.NewPCG(3, 4)), make([]byte, 32<<10)
+	for at := range 16_000 {
+		if src[at] = byte(r.Uint32()); at%272 < 64 && r.IntN(2) == 0 {
+			src[at] %= 16
+		}
+	}
+	frame, back := make([]byte, 2*len(src)), make([]byte, len(src))
+	n, err := new(Decoder).Decode(back, frame[:new(Encoder).Encode(frame, src, 3, true, nil)])
+	if err != nil || !bytes.Equal(back[:n], src) {
+		t.Error(err)
+	}
+}
