@@ -108,6 +108,11 @@ func (m *matcher) quick(found []Sequence, data []byte, start, end int) []Sequenc
 	if max(m.last, m.prior) > s.at { // they were found further on
 		m.last, m.prior = 1, 1
 	}
+	// A long match goes on at its own distance: the tables would give one that is further.
+	if stop := matchEnd(unsafe.Pointer(unsafe.SliceData(data)), s.at, m.last, end); s.at == start && stop-start >= enoughMatch {
+		s.found = append(s.found, Sequence{0, uint32(stop - start), uint32(m.last)})
+		s.at, s.done = stop, stop
+	}
 	m.quickVector(&s)
 	m.quickPortable(&s)
 	return s.found

@@ -57,9 +57,19 @@ func (s *scout) look(data []byte, start, end, runs int) int {
 			}
 		}
 		if long && changes >= telling {
-			s.last = distance
-			return distance
+			s.last = shortestPeriod(src, stop, distance)
+			return s.last
 		}
 	}
 	return 0
+}
+
+// shortestPeriod divides the distance of a repeat that reaches end while that still matches, since the table has only some multiples.
+func shortestPeriod(src unsafe.Pointer, end, distance int) int {
+	for _, factor := range [...]int{2, 3, 5, 7} {
+		for distance%factor == 0 && matchEnd(src, end-stretch, distance/factor, end) == end {
+			distance /= factor
+		}
+	}
+	return distance
 }
