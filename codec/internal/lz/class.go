@@ -13,16 +13,17 @@ const (
 	roughlyAlike = 24
 	// A class is tried again after this mass, and then after twice as much each time.
 	firstTrusted, mostDoublings = 512 << 10, 3
-	// safePlans is about the fewest that one trial serves, where another could only gain speed.
-	safePlans = 4
+	// longTrusted is the plans that a trial serves, where another is not worth making soon.
+	longTrusted = 4
 )
 
 // class is segments with about the same traits.
 type class struct {
 	traits
 	ladder
-	trials int
-	since  int // the mass that it has had since the last
+	trials  int
+	since   int // the mass that it has had since the last
+	trusted int // the mass after which the next is due
 
 	// These are bits for a densityUnit: in the plan of the last trial, and in the last plan.
 	usual, recent int
@@ -123,17 +124,17 @@ func (c *class) due(others int, o *Options) bool {
 	if c.trials == 0 {
 		return o.Effort > Quick || c.traits[flatTrait] > 0 || c.since > quickUntil
 	}
-	trusted := firstTrusted << min(c.trials-1, mostDoublings)
-	if c.safe(o) {
-		trusted = max(trusted, safePlans*c.mass)
-	}
-	return c.drifted() || c.doubtful(others, o) || c.since-c.mass >= trusted || c.guessed && !negligible(c.bits(c.best), others)
+	return c.drifted() || c.doubtful(others, o) || c.since-c.mass >= c.trusted || c.guessed && !negligible(c.bits(c.best), others)
 }
 
-// safe says that the search in use is the reference's own kind, or does clearly better.
-func (c *class) safe(o *Options) bool {
-	r := c.rungs[c.chosen]
-	return !c.guessed && (o.Zlib == 0 && r.method == method{effort: o.Effort} || 16*r.bits < 15*r.goal)
+// trust sets how long the trial just made serves. That is longer if another would take
+// long, as with roomy tables, or could only gain speed, since the size is clearly reached.
+func (c *class) trust(o *Options) {
+	r := c.rungs[c.best]
+	reached := o.Zlib == 0 && r.method == method{effort: o.Effort} || 16*r.bits < 15*r.goal
+	if c.trusted = firstTrusted << min(c.trials-1, mostDoublings); !c.guessed && (reached || o.Roomy > 0 && o.Effort == Quick) {
+		c.trusted = max(c.trusted, longTrusted*c.mass)
+	}
 }
 
 // doubtful says that one sample has shown the best search to be barely good enough, and that another is worth its time.

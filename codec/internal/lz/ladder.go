@@ -108,6 +108,9 @@ func (t *climb) candidates(period, others int) []method {
 		}
 		return methods
 	}
+	if t.Effort == Quick && 2*t.typical.repeats > t.typical.matches { // cells do not keep to a distance
+		return append(methods, method{})
+	}
 	// The quick search is shown every position just before a sample, but enters few itself.
 	if cells, ok := t.known(method{cells: cellSearches[max(size, 2)][0]}); !ok || 32*cells.bits > 33*min(t.typical.bits, t.goal) {
 		methods = append(methods, method{})

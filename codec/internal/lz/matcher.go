@@ -124,10 +124,19 @@ func (m *matcher) catchUp(data []byte, end int, thorough bool) {
 	if thorough {
 		thinningLog = 15
 	}
-	src, shift := unsafe.Pointer(unsafe.SliceData(data)), m.shift&63
-	for at := max(end-m.Window, 0); at+8 <= end; at += min((end-at)>>(thinningLog&63)|1, maxStep) {
-		long, short := load64(src, at)*hashPrime, load64(src, at)*m.prime
-		*slot(m.long, long>>shift), *slot(m.short, short>>shift) = tagged(long, at), tagged(short, at)
+	const stint = 4 << 10
+	for at := max(end-m.Window, 0); at+8 <= end; at += stint {
+		m.enterEvery(min((end-at)>>thinningLog|1, maxStep), data[:min(at+stint+7, end)], at)
+	}
+}
+
+// enterEvery enters positions a step apart, from one on.
+func (m *matcher) enterEvery(step int, data []byte, at int) {
+	src, shift, prime := unsafe.Pointer(unsafe.SliceData(data)), m.shift&63, m.prime
+	longs, shorts := m.long, m.short
+	for ; at+8 <= len(data); at += step {
+		long, short := load64(src, at)*hashPrime, load64(src, at)*prime
+		*slot(longs, long>>shift), *slot(shorts, short>>shift) = tagged(long, at), tagged(short, at)
 	}
 }
 

@@ -65,6 +65,7 @@ func (p *Parser) planAhead(data []byte, start, end int) {
 		for again := c.due(goal, &p.Options); again; again = c.doubtful(goal, &p.Options) {
 			i := t.typical(c)
 			p.try(&t.segments[i], data, start+i*segmentSize, min(start+(i+1)*segmentSize, end), goal)
+			c.trust(&p.Options)
 		}
 		if c.chosen, c.fasterMass = c.best, 0; c.trials > 0 {
 			goal += c.goal()

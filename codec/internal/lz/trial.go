@@ -26,6 +26,7 @@ type result struct {
 	method
 	bits, matches    int
 	literals, probes int
+	repeats          int // the matches at a recent distance
 	waste            int // the bits that prefix codes add
 	stored           int // all the bits, as coded or as noise
 }
@@ -76,6 +77,7 @@ func (t *trial) result(m method) result {
 	b := &t.sample
 	t.parse(b, m, t.data, t.from, t.to)
 	r := result{method: m, bits: b.bits, stored: b.bits, matches: len(b.Sequences), literals: len(b.Literals), probes: b.probes()}
+	r.repeats = int(b.counts[256+repeatsAt] + b.counts[256+repeatsAt+1])
 	if b.Noise {
 		r.stored, r.literals = 8*len(b.Data), 0
 	} else {
