@@ -81,6 +81,17 @@ def test_a_rewritten_array(layout, change, cached):
         x[...]
 
 
+def test_a_chunk_that_has_moved_tells_of_those_that_have_not():
+    make(chunks=(100,), compression="gzip")
+    x = ndslab.open("a.h5/x")
+    assert x[[1]] == 1
+    with h5py.File("a.h5", "r+") as f:
+        f["x"][:100] = np.random.default_rng(1).random(100)
+    for index in ([1], [900]):
+        with pytest.raises(ChangedError):
+            x[index]
+
+
 @LAYOUTS
 def test_growth_is_no_change_and_hides_no_later_one(layout):
     make(**layout)

@@ -17,7 +17,7 @@ from ._types import Type, parse
 from .errors import ChangedError, InvalidError
 
 _open = Function("ndslab_open", c_char_p, c_char_p, POINTER(Handle))
-_describe = Function("ndslab_describe", c_uint64, c_char_p, POINTER(Bytes))
+describe = Function("ndslab_describe", c_uint64, c_char_p, POINTER(Bytes))
 _refresh = Function("ndslab_refresh", c_uint64, POINTER(Handle))
 _open_netcdf = Function("ndslab_open_netcdf", c_uint64, POINTER(Handle))
 _STEPS: dict[str, Callable[..., None]] = {
@@ -104,7 +104,7 @@ class Object:
     def _ask(self, topic: str) -> Any:
         opened = self._live()
         if topic not in opened.answers:
-            opened.answers[topic] = ask(_describe, opened.handle, topic.encode())
+            opened.answers[topic] = ask(describe, opened.handle, topic.encode())
         return opened.answers[topic]
 
     @property

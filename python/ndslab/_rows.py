@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import struct
 from ctypes import c_size_t
@@ -9,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from ._abi import ask
 from ._data import LARGE, start_of
 from ._index import Selection
-from ._object import Opened
+from ._object import Opened, describe
 from ._select import BASIC, read_box
 from ._types import Cells
 from .errors import Error
 
 _RANGE = struct.Struct("3q").pack
 
-# Reads that follow each other are served from a buffer of up to this size, if it holds several of them.
+# Reads near each other are served from a buffer of up to this size, if it would hold several of them.
 _AHEAD_BYTES = 256 << 10
 _AHEAD_READS = 8
 
@@ -33,50 +35,57 @@ class Rows:
         self._count = opened.shape[0] if opened.shape and cell.plain and cell.numeric else 0
         self._ranges = Selection((), self._shape).packed()
         self._wholes = [(...,), *((slice(None),) * n for n in range(len(self._shape) + 1))]
+        self._most = LARGE // max(self._size, 1)  # the rows of one read
         # A buffer would hide a transaction's later writes.
         self._most_ahead = _AHEAD_BYTES // max(self._size, 1) if committed else 0
-        # The buffer, with its first row and its end. Threads replace it whole.
-        self._ahead: tuple[Any, int, int] = (None, 0, 0)
-        self._run_start = self._run_end = 0
+        self._near = self._most_ahead // _AHEAD_READS
+        self._ahead: tuple[Any, int, int] = (None, 0, 0)  # with its first row and its end; threads replace it whole
+        self._last = -_AHEAD_BYTES  # where the last read started
+        self._reach = 0  # the rows last buffered, or 0 after a jump
 
     def read(self, index: Any) -> Any:
         """The cells of an index such as `i`, `i, :` or `i:j`, or None for any other."""
-        # With an ellipsis, NumPy gives one cell as an array, and not as a scalar.
-        if type(index) is tuple and index and self._shape:
-            if not BASIC.issuperset(map(type, index)) or index[1:] not in self._wholes:
-                return None
-            index = index[0]
-        if single := (type(index) is int or type(index) is np.int64):
-            start = int(index)
-            stop = start + 1
-        elif type(index) is slice and index.step is None and type(index.start) is type(index.stop) is int:
-            start, stop = index.start, index.stop
+        kind = type(index)
+        if kind is int or kind is np.int64:
+            start, count, shape = int(index), 1, self._shape
+        elif kind is slice and index.step is None and type(index.start) is type(index.stop) is int:
+            start, count = index.start, index.stop - index.start
+            shape = (count, *self._shape)
+        elif kind is tuple and index and self._shape and BASIC.issuperset(map(type, index)):
+            return self.read(index[0]) if index[1:] in self._wholes else None
         else:
             return None
-        if not 0 <= start < stop <= self._count or (stop - start) * self._size > LARGE:
+        if not (0 < count <= self._most and 0 <= start <= self._count - count):
             return None
-        if start != self._run_end:
-            self._run_start = start
-        elif stop > self._ahead[2] or start < self._ahead[1]:
-            self._read_ahead(start, stop)
-        self._run_end = stop
-        ahead, first, end = self._ahead
-        if first <= start and stop <= end:
-            return (ahead[start - first] if single else ahead[start - first : stop - first]).copy()
-        if single and self._shape:
-            return self._fetch(start, 1, self._shape)
-        cells = self._fetch(start, stop - start, (stop - start, *self._shape))
-        return cells[0] if single else cells
+        step, self._last = start - self._last, start
+        if not -self._near <= step <= self._near or count > self._near:
+            self._reach = 0
+        else:
+            ahead, first, end = self._ahead
+            if start < first or start + count > end:
+                ahead, first, end = self._read_ahead(start, count, step)
+            if first <= start <= end - count:
+                return (ahead[start - first : start - first + count] if kind is slice else ahead[start - first]).copy()
+        cells = self._fetch(start, count, shape)
+        return cells if shape else cells[()]
 
-    def _read_ahead(self, start: int, stop: int) -> None:
-        """Fills the buffer with no more rows than the run has had, so that at most half of all is read in vain."""
-        count = min(start - self._run_start, self._most_ahead, self._count - start)
-        if count < _AHEAD_READS * (stop - start):
-            return
+    @functools.cached_property
+    def _chunk(self) -> int:
+        """The rows of a chunk."""
+        return int((ask(describe, self._handle, b"layout")["chunks"] or [self._count])[0])
+
+    def _read_ahead(self, start: int, count: int, step: int) -> tuple[Any, int, int]:
+        """Fills the buffer from a read on. It grows only while reads stay near, so little is read in vain."""
+        if abs(step) >= self._chunk + count:  # whole chunks lie between
+            return self._ahead
+        reach = self._reach = min(max(_AHEAD_READS * max(abs(step), count), 2 * self._reach), self._most_ahead)
+        first = start if step >= 0 else max(start + count - reach, 0)
+        end = min(first + reach, self._count)
         try:
-            self._ahead = (self._fetch(start, count, (count, *self._shape)), start, start + count)
+            self._ahead = (self._fetch(first, end - first, (end - first, *self._shape)), first, end)
         except Error:  # it may concern rows that nobody will ask for
-            self._run_start = start
+            self._reach = 0
+        return self._ahead
 
     def _fetch(self, start: int, count: int, shape: tuple[int, ...]) -> Cells:
         cells = np.empty(shape, self._dtype)

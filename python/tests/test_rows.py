@@ -1,4 +1,4 @@
-"""Rows that are read in order come from a buffer, which must never show."""
+"""Rows that are read near each other come from a buffer, which must never show."""
 
 import h5py
 import numpy as np
@@ -16,9 +16,10 @@ def test_runs_and_jumps(tmp_path, shape, chunked):
         file.create_dataset("x", data=cells, chunks=(37, *shape[1:]) if chunked else None)
     array = ndslab.open(tmp_path / "a.h5/x")
     for _ in range(20):
-        start, step = int(rng.integers(shape[0])), int(rng.integers(1, 5))
-        for i in range(start, min(start + int(rng.integers(2000)), shape[0]), step):
-            index = slice(i, i + step) if step > 1 else [i, np.int64(i), (i, ...)][rng.integers(3)]
+        start, stop = rng.integers(shape[0], size=2).tolist()
+        step, count = rng.integers(1, 5, size=2).tolist()
+        for i in range(start, stop, step if start < stop else -step):
+            index = slice(i, i + count) if count > 2 else [i, np.int64(i), (i, ...)][rng.integers(3)]
             got = array[index]
             assert type(got) is type(cells[index])
             assert np.array_equal(got, cells[index])

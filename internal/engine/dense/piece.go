@@ -74,6 +74,9 @@ func chunkCells(c *format.Chunk, data []byte) nd.Array {
 	return cells
 }
 
+// leastShared is the bytes that the kernel copies in the time that a worker takes to wake.
+const leastShared = 512 << 10
+
 // windows cuts a piece of a chunk that is stored as it is into short ranges of
 // bytes, so that the chunk may be of any size and wide gaps are never read.
 func (pc piece) windows(q *queue) error {
@@ -85,7 +88,7 @@ func (pc piece) windows(q *queue) error {
 	src := nd.Wrap(c.Type, shape, nil).Slice(from)
 	limit := q.fetchSize()
 	if _, adjacent := pc.direct(dst, src); adjacent && q.Traits().Requests == 0 {
-		limit = max(q.taskSize, 512<<10) // a worker takes as long to wake as the kernel to copy this
+		limit = max(q.taskSize, leastShared)
 	}
 	window := func(dst, src nd.Array) error {
 		blobs := []format.Blob{{File: blob.File, Offset: blob.Offset + src.Offset, Length: extent(src)}}

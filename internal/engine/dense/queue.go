@@ -31,7 +31,7 @@ var bundles = sync.Pool{New: func() any { return new(bundle) }}
 
 // gap is how many unwanted bytes are cheaper to read than to skip. On a local
 // disk, a system call costs about as much as copying this many.
-func (r reading) gap() int64 { return max(r.Traits().Gap, 4<<10) }
+func (r reading) gap() int64 { return max(r.Traits().Gap, 16<<10) }
 
 // fetchSize is the most that is worth fetching at once: locally what stays in
 // the cache of a core, and remotely what outweighs a round trip.

@@ -189,7 +189,7 @@ func (p *planner) readAlone(pc *piece) (done bool, _ error) {
 		return false, nil
 	}
 	dst, adjacent := pc.dst.Bytes()
-	if !adjacent || len(dst) > pieceOverhead {
+	if !adjacent || len(dst) > leastShared {
 		return false, nil
 	}
 	first, last := int64(0), int64(0)

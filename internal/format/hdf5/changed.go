@@ -37,6 +37,7 @@ type watch struct {
 	generation int64         // of its record then
 	length     int64         // its size then, but for that record
 	present    *file         // the file as it was then, or nil
+	foreign    atomic.Bool   // another program has written to it
 	rewritten  atomic.Bool   // values may have been replaced where they lay
 }
 
@@ -78,8 +79,11 @@ func (f *file) reopen(ctx context.Context, state storage.State) (*file, error) {
 	// ndslab itself overwrites none, and leaves a record of a later generation.
 	ours := now.tail.Busy || now.tail.Generation > w.generation
 	written := state != w.seen && state != w.after
-	if w.atRest && written && now.length(state) <= w.length && !now.source.Live && !ours {
-		w.rewritten.Store(true)
+	if written && !now.source.Live && !ours {
+		w.foreign.Store(true)
+		if w.atRest && now.length(state) <= w.length {
+			w.rewritten.Store(true)
+		}
 	}
 	w.generation, w.length = now.tail.Generation, now.length(state)
 	w.seen, w.after = state, after

@@ -34,7 +34,12 @@ func (d *dataset) confirmCells(ctx context.Context, sel nd.Selection) error {
 		case d.bytes != nil || d.virtual != nil || d.layout.Addr == wire.Undefined: // the header said all
 			return true, nil
 		case d.layout.Class == message.Chunked:
-			return d.sameChunks(ctx, now, sel)
+			same, err := d.sameChunks(ctx, now, sel)
+			// A program that has moved some chunks has written those that still fit where they lay.
+			if w := d.file.watch; !same && err == nil && w.foreign.Load() {
+				w.rewritten.Store(true)
+			}
+			return same, err
 		}
 		return d.sameRun(ctx, now, sel)
 	})
