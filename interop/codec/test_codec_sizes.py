@@ -143,3 +143,17 @@ def regular(kind):
 def test_a_regular_distance_is_kept(driver, kind, level):
     [(_, ours, theirs)] = sizes(driver, zstd_peer(level), {kind: regular(kind)})
     assert ours < 1.05 * theirs
+
+
+@pytest.mark.parametrize(
+    ("cells", "peer"),
+    [
+        (np.sin(np.arange(1 << 17, 1 << 18) / 1000), zlib_peer(4)),
+        (17 * 10**11 + np.random.default_rng(0).integers(990, 1010, 1 << 13).cumsum(), zstd_peer(3)),
+        (np.arange(1 << 18, dtype="i4"), zlib_peer(4)),
+    ],
+    ids=["a smooth plane among noisy ones", "a regular plane after a noisy one", "a plane that repeats"],
+)
+def test_each_plane_of_a_shuffle_is_searched(driver, cells, peer):
+    [(_, ours, theirs)] = sizes(driver, peer, {"planes": cells.view("u1").reshape(len(cells), -1).T.tobytes()})
+    assert ours < 1.05 * theirs

@@ -9,7 +9,7 @@ const (
 	maxClasses = 12
 	// A segment joins a class within this distance, and stays in that of the last segment a little further.
 	alike, stillAlike = 9, 12
-	// A class of little mass joins a larger one within this distance, since a trial would take too long.
+	// A class of little mass joins a larger one within this distance, since a trial would take too long. The further, the less mass.
 	roughlyAlike = 24
 	// A class is tried again after this mass, and then after twice as much each time.
 	firstTrusted, mostDoublings = 512 << 10, 3
@@ -62,7 +62,7 @@ func (t *plan) classify() (present []*class) {
 	slices.SortStableFunc(present, func(a, b *class) int { return b.mass - a.mass })
 	for i, c := range slices.Backward(present[1:]) {
 		other := slices.MinFunc(present[:i+1], func(a, b *class) int { return a.distance(&c.traits) - b.distance(&c.traits) })
-		if c.trials > 0 || c.mass > total/6 || other.distance(&c.traits) > roughlyAlike {
+		if far := other.distance(&c.traits); c.trials > 0 || far > roughlyAlike || c.mass*max(far, stillAlike) > total*stillAlike/6 {
 			continue
 		}
 		for k := range t.segments {

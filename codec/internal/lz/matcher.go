@@ -51,8 +51,11 @@ func (m *matcher) reset(n int, o Options) {
 		log += o.Roomy
 	}
 	hurry := uint(6)
-	if n <= segmentSize { // there is no trial to find what hurrying would miss
-		log, hurry = log+1, 8
+	if n <= 4*segmentSize { // there may be no trial to find what hurrying would miss
+		hurry = 8
+	}
+	if n <= segmentSize {
+		log++
 	}
 	*m = matcher{
 		Options: o, short: cleared(m.short, log), long: cleared(m.long, log),
