@@ -91,6 +91,13 @@ def rows_in_order(work: Path) -> Race:
     return reads(table(work), *range(20_000))
 
 
+@workload("small-chunked", "Read 5,000 random rows of that table in chunks of 8 rows, one at a time")
+def chunked_rows(work: Path) -> Race:
+    cells = np.random.default_rng(21).random((250_000, 64))
+    path = data.kept(work / "table-chunked.h5", lambda path: data.write_hdf5(path, cells, chunks=(8, 64)))
+    return reads(path, *np.random.default_rng(26).integers(250_000, size=5000).tolist())
+
+
 @workload("small-frames", "Read each frame of *field*, contiguous, one at a time")
 def frames(work: Path) -> Race:
     return reads(field(work), *np.random.default_rng(24).permutation(256).tolist())

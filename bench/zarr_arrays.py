@@ -63,12 +63,22 @@ def small() -> Cells:
     return decimals()[:8]
 
 
+def floats() -> Cells:
+    return np.random.default_rng(42).normal(size=(64, 512, 512)).astype("f4")
+
+
+def dark() -> Cells:
+    return np.random.default_rng(43).normal(300, 3, (64, 512, 1024)).astype("i2")
+
+
 # For each: the words, the cells, the chunks and the shards.
 LAYOUTS: dict[str, tuple[str, Any, Shape, Shape | None]] = {
     "noisy": ("*noisy*", noisy, (1, 512, 1024), None),
     "small": ("a quarter of *decimals* in chunks of 7 KiB", small, (2, 30, 30), None),
     "large": ("*decimals* in chunks of 32 MiB", decimals, (16, 720, 720), None),
     "shards": ("*decimals* in shards", decimals, (1, 90, 90), (8, 360, 360)),
+    "floats": ("64 MiB of normally distributed float32", floats, (1, 512, 512), None),
+    "dark": ("64 MiB of int16 with about 20 values", dark, (1, 512, 1024), None),
 }
 
 
@@ -105,7 +115,7 @@ def write_zstd(layout: str, level: int, work: Path) -> Race:
 
 for layout, (words, *_) in LAYOUTS.items():
     workload(f"zarr-{layout}", f"Read {words}, `zstd:3`")(functools.partial(read_zstd, layout))
-for layout, level in ("noisy", 3), ("large", 3), ("small", 3), ("noisy", 9):
+for layout, level in ("noisy", 3), ("large", 3), ("small", 3), ("floats", 3), ("dark", 3), ("noisy", 9):
     enrol = workload(f"zarr{level}-write-{layout}", f"Write {LAYOUTS[layout][0]}, `zstd:{level}`")
     enrol(functools.partial(write_zstd, layout, level))
 

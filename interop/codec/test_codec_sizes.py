@@ -157,3 +157,10 @@ def test_a_regular_distance_is_kept(driver, kind, level):
 def test_each_plane_of_a_shuffle_is_searched(driver, cells, peer):
     [(_, ours, theirs)] = sizes(driver, peer, {"planes": cells.view("u1").reshape(len(cells), -1).T.tobytes()})
     assert ours < 1.05 * theirs
+
+
+def test_a_distance_that_pays_only_when_it_is_used_again(driver, corpus):
+    with h5py.File(corpus / "hdf5" / REAL[0][0]) as source:
+        longitudes = source["lon"][...].tobytes()[-1 << 20 :]
+    [(_, ours, theirs)] = sizes(driver, zstd_peer(19), {"longitudes": longitudes})
+    assert ours < 1.05 * theirs

@@ -82,6 +82,8 @@ const (
 	priceShift = 8
 	// plainlyLong is a length from which a match is taken without weighing what it covers.
 	plainlyLong = 256
+	// reuseBits is the most that a new distance is worth beyond its own match.
+	reuseBits = 2
 	// optimalDepth is the links to follow at each position.
 	optimalDepth = 48
 )
@@ -123,6 +125,9 @@ func (o *optimizer) learn(b *Block, remember bool) {
 				if price = 2 << priceShift; field == offsetField {
 					price += symbol << priceShift
 				}
+			case field == offsetField && symbol > 1:
+				// Where distances are mostly used again, a new one also pays for later matches.
+				price += symbol<<priceShift - int(seen[0]+seen[1])*reuseBits<<priceShift/int(total)
 			case field == offsetField:
 				price += symbol << priceShift
 			case symbol >= exactSymbols:
