@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import struct
 from ctypes import c_size_t
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,13 @@ _RANGE = struct.Struct("3q").pack
 # Reads near each other are served from a buffer of up to this size, if it would hold several of them.
 _AHEAD_BYTES = 256 << 10
 _AHEAD_READS = 8
+# It serves only for a moment, so that a loop soon learns of a change to the file.
+_AHEAD_SECONDS = 0.0003
+
+
+# The rows, the first one's index, their end, and the time until which they serve.
+_Buffer = tuple[Any, int, int, float]
+_EMPTY: _Buffer = (None, 0, 0, 0.0)
 
 
 class Rows:
@@ -39,9 +48,9 @@ class Rows:
         # A buffer would hide a transaction's later writes.
         self._most_ahead = _AHEAD_BYTES // max(self._size, 1) if committed else 0
         self._near = self._most_ahead // _AHEAD_READS
-        self._ahead: tuple[Any, int, int] = (None, 0, 0)  # with its first row and its end; threads replace it whole
+        self._ahead = _EMPTY  # threads replace it whole
         self._last = -_AHEAD_BYTES  # where the last read started
-        self._reach = 0  # the rows last buffered, or 0 after a jump
+        self._origin = 0  # where the last read from the file did
 
     def read(self, index: Any) -> Any:
         """The cells of an index such as `i`, `i, :` or `i:j`, or None for any other."""
@@ -58,14 +67,13 @@ class Rows:
         if not (0 < count <= self._most and 0 <= start <= self._count - count):
             return None
         step, self._last = start - self._last, start
-        if not -self._near <= step <= self._near or count > self._near:
-            self._reach = 0
-        else:
-            ahead, first, end = self._ahead
-            if start < first or start + count > end:
-                ahead, first, end = self._read_ahead(start, count, step)
+        if step and -self._near <= step <= self._near and count <= self._near:
+            ahead, first, end, until = self._ahead
+            if start < first or start + count > end or perf_counter() > until:
+                ahead, first, end, _ = self._read_ahead(start, count, step)
             if first <= start <= end - count:
                 return (ahead[start - first : start - first + count] if kind is slice else ahead[start - first]).copy()
+        self._origin = start
         cells = self._fetch(start, count, shape)
         return cells if shape else cells[()]
 
@@ -74,17 +82,17 @@ class Rows:
         """The rows of a chunk."""
         return int((ask(describe, self._handle, b"layout")["chunks"] or [self._count])[0])
 
-    def _read_ahead(self, start: int, count: int, step: int) -> tuple[Any, int, int]:
-        """Fills the buffer from a read on. It grows only while reads stay near, so little is read in vain."""
-        if abs(step) >= self._chunk + count:  # whole chunks lie between
-            return self._ahead
-        reach = self._reach = min(max(_AHEAD_READS * max(abs(step), count), 2 * self._reach), self._most_ahead)
-        first = start if step >= 0 else max(start + count - reach, 0)
+    def _read_ahead(self, start: int, count: int, step: int) -> _Buffer:
+        """Fills the buffer from a read on, with twice the rows that the last one served, so little is read in vain."""
+        served, self._origin = abs(start - self._origin), start
+        reach = min(max(_AHEAD_READS * max(abs(step), count), 2 * served), self._most_ahead)
+        first = start if step > 0 else max(start + count - reach, 0)
         end = min(first + reach, self._count)
-        try:
-            self._ahead = (self._fetch(first, end - first, (end - first, *self._shape)), first, end)
-        except Error:  # it may concern rows that nobody will ask for
-            self._reach = 0
+        self._ahead = _EMPTY
+        if abs(step) < self._chunk + count:  # or whole chunks lie between the reads
+            with contextlib.suppress(Error):  # it may concern rows that nobody will ask for
+                rows = self._fetch(first, end - first, (end - first, *self._shape))
+                self._ahead = (rows, first, end, perf_counter() + _AHEAD_SECONDS)
         return self._ahead
 
     def _fetch(self, start: int, count: int, shape: tuple[int, ...]) -> Cells:

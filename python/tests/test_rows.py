@@ -1,5 +1,7 @@
 """Rows that are read near each other come from a buffer, which must never show."""
 
+import time
+
 import h5py
 import numpy as np
 import pytest
@@ -40,6 +42,16 @@ def test_damage_fails_only_the_rows_that_it_touches(tmp_path):
     array = ndslab.open(path / "x")
     assert np.array_equal([array[i] for i in range(100)], cells[:100])
     with pytest.raises(ndslab.errors.CorruptError):
+        array[100]
+
+
+def test_a_loop_learns_of_a_rewrite(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones(9000))
+    array = ndslab.open(tmp_path / "a.npy")
+    assert sum(array[i] for i in range(100)) == 100
+    np.save(tmp_path / "a.npy", np.zeros(9001))
+    time.sleep(0.001)
+    with pytest.raises(ndslab.errors.ChangedError):
         array[100]
 
 
