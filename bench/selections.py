@@ -22,8 +22,12 @@ def field(work: Path) -> Path:
     return plain(work, "field-plain", lambda: data.field(work))
 
 
+def table_cells() -> Cells:
+    return np.random.default_rng(21).random((250_000, 64))
+
+
 def table(work: Path) -> Path:
-    return plain(work, "table", lambda: np.random.default_rng(21).random((250_000, 64)))
+    return plain(work, "table", table_cells)
 
 
 def records(work: Path) -> Path:
@@ -93,8 +97,7 @@ def rows_in_order(work: Path) -> Race:
 
 @workload("small-chunked", "Read 5,000 random rows of that table in chunks of 8 rows, one at a time")
 def chunked_rows(work: Path) -> Race:
-    cells = np.random.default_rng(21).random((250_000, 64))
-    path = data.kept(work / "table-chunked.h5", lambda path: data.write_hdf5(path, cells, chunks=(8, 64)))
+    path = data.kept(work / "table-chunked.h5", lambda path: data.write_hdf5(path, table_cells(), chunks=(8, 64)))
     return reads(path, *np.random.default_rng(26).integers(250_000, size=5000).tolist())
 
 

@@ -69,13 +69,7 @@ func (p *Parser) reconsider(s *plannedSegment, planned method, data []byte, star
 		// Long runs may be much cheaper at their nearest distance than as repeats of earlier ones.
 		p.rival(method{runs: runSearch{s.period, shortestMatch}}, data, start, end)
 	}
-	sure, wanted := method{effort: min(p.Effort, flatEffort)}, false
-	if flat {
-		sure.effort = min(p.Effort, Optimal-1)
-		wanted = planned.effort == Quick && (p.Repeats || p.Effort > flatEffort) && len(p.segment.Sequences) > fewRuns
-	} else {
-		wanted = planned.effort <= sure.effort && !planned.imitate && s.surprises(p.segment.bits)
-	}
+	sure, wanted := p.surer(s, planned)
 	if !wanted || planned == sure {
 		return
 	}
@@ -83,6 +77,16 @@ func (p *Parser) reconsider(s *plannedSegment, planned method, data []byte, star
 		p.chains.prepare(len(data), p.Options, s.class.fit)
 	}
 	p.rival(sure, data, start, end)
+}
+
+// surer is the search to fall back on, and whether p.segment calls for it.
+func (p *Parser) surer(s *plannedSegment, planned method) (method, bool) {
+	if s.traits[flatTrait] > 0 {
+		repays := p.Repeats || p.Effort > flatEffort
+		return method{effort: min(p.Effort, Optimal-1)}, repays && planned.effort == Quick && len(p.segment.Sequences) > fewRuns
+	}
+	sure := method{effort: min(p.Effort, flatEffort)}
+	return sure, planned.effort <= sure.effort && !planned.imitate && s.surprises(p.segment.bits)
 }
 
 // surprises says that a segment has taken so many more bits than its class led to expect that the search may not suit it.

@@ -114,9 +114,12 @@ func appendFrameHeader(out []byte, size int, checksum bool) []byte {
 // worthCoding says whether coding n bytes as coded saves enough to pay for decoding.
 func worthCoding(coded, n int) bool { return coded+n/64+2 < n }
 
+// isRun says whether b is one byte, repeated.
+func isRun(b []byte) bool { return len(b) > 1 && bytes.Equal(b[1:], b[:len(b)-1]) }
+
 func (e *Encoder) appendBlock(out []byte, b *lz.Block) []byte {
 	kind, body := typeRaw, b.Data
-	if !b.Noise && len(b.Sequences) < 4 && len(body) > 1 && bytes.Equal(body[1:], body[:len(body)-1]) {
+	if !b.Noise && len(b.Sequences) < 4 && isRun(body) {
 		return appendBlock(out, typeRun, len(body), body[:1], b.Last)
 	} else if !b.Noise {
 		room := 2*len(b.Literals) + sequenceBytes*len(b.Sequences) + 1024 // a literal takes at most 11 bits

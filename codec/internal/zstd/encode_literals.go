@@ -1,7 +1,6 @@
 package zstd
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -22,7 +21,7 @@ const tableGuess = 24
 
 func (e *literalEncoder) writeLiterals(dst, literals []byte, counts []uint32) int {
 	n := len(literals)
-	if n > 1 && bytes.Equal(literals[1:], literals[:n-1]) {
+	if isRun(literals) {
 		return len(append(appendPlainHeader(dst[:0], typeRun, n), literals[0]))
 	}
 	if n > tableGuess && worthCoding(huffman.Entropy(counts)/8+tableGuess, n) {
