@@ -72,6 +72,41 @@ func TestPartsSurviveRepeats(t *testing.T) {
 	}
 }
 
+// dieWriting writes parts as a worker does that is killed after some calls, and reports whether it got that far.
+func dieWriting(disk *storagetest.Disk, life int64, write func()) (killed bool) {
+	var calls atomic.Int64
+	disk.Before = func(storagetest.Call) error {
+		if calls.Add(1) > life {
+			return errors.New("killed")
+		}
+		return nil
+	}
+	write()
+	disk.Before = nil
+	return calls.Load() > life
+}
+
+func TestCommitClearsWhatAKilledWorkerLeft(t *testing.T) {
+	cells, block := counting(1, 4, 3), nd.Grid{2, 3}
+	for _, location := range partLocations {
+		for life, killed := int64(0), true; killed; life++ {
+			disk := storagetest.NewDisk()
+			ctx, opts := t.Context(), &ndslab.Options{Store: disk, Workers: 1}
+			retry := func(p *ndslab.Parts) bool {
+				killed := dieWriting(disk, life, func() { _, _ = writeParts(t, p, location, opts, cells, block) })
+				noError(t, p.Commit(ctx, must(writeParts(t, p, location, opts, cells, block))))
+				wantCells(t, load(t, location, opts), cells.Shape, must(nd.Values[int32](cells)))
+				if left := must(storagetest.Leftovers(ctx, disk, ".")); left != nil {
+					t.Fatalf("%s: a worker that died after %d calls left %q", location, life, left)
+				}
+				return killed
+			}
+			killed = retry(must(ndslab.CreateParts(ctx, location, cells.Shape, nd.Shape(block), ndslab.Spec{Type: cells.Type}, opts)))
+			killed = retry(must(ndslab.EditParts(ctx, location, opts))) || killed
+		}
+	}
+}
+
 func TestPartsEditAndAbort(t *testing.T) {
 	old, cells := counting(500, 10, 11), counting(1, 10, 11)
 	for _, location := range partLocations {

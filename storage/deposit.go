@@ -46,12 +46,7 @@ const largestUnsynced = 1 << 20
 // Deposit implements [Depositor].
 func (d *Disk) Deposit(ctx context.Context, name string, data []byte) (Deposit, error) {
 	deposit := Deposit{Size: int64(len(data))}
-	file, err := d.fs.Create(name, 0o666)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = d.MakeDir(ctx, parent(name)); err == nil {
-			file, err = d.fs.Create(name, 0o666)
-		}
-	}
+	file, err := d.createFile(ctx, name, 0o666)
 	if err != nil {
 		return deposit, err
 	}

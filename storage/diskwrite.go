@@ -13,7 +13,8 @@ import (
 )
 
 // Create implements [Store]. The draft lies in the nearest folder that exists,
-// and the rest are made by Commit, so that an abort leaves nothing.
+// and the rest are made by Commit, so that an abort leaves nothing. But a temporary
+// folder is made at once, so that whoever removes it removes its drafts too.
 func (d *Disk) Create(ctx context.Context, name string) (Writer, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -30,19 +31,28 @@ func (d *Disk) Create(ctx context.Context, name string) (Writer, error) {
 	if ctx.Value(draftAboveKey{}) != nil {
 		first = parent(first)
 	}
-	for dir, stem := first, path.Base(target); ; dir = parent(dir) {
-		draft := TempName(join(dir, stem))
-		file, err := d.fs.Create(draft, perm)
+	for dir := first; ; dir = parent(dir) {
+		draft := TempName(join(dir, path.Base(target)))
+		file, err := d.createFile(ctx, draft, perm)
 		if err == nil {
 			return &diskWriter{output: output{file: file}, disk: d, name: name, target: target, draft: draft}, nil
 		}
-		if !errors.Is(err, fs.ErrNotExist) || parent(dir) == dir {
+		if !errors.Is(err, fs.ErrNotExist) || parent(dir) == dir || draftAbove(dir) != "" {
 			return nil, renamed("create", name, err)
 		}
-		if IsTemp(path.Base(dir)) { // outside an unfinished folder, only its name leads a vacuum to the draft
-			stem = path.Base(dir)
-		}
 	}
+}
+
+// createFile makes a new file, and the folders above it if it lies in a temporary one.
+func (d *Disk) createFile(ctx context.Context, name string, perm fs.FileMode) (vfs.File, error) {
+	file, err := d.fs.Create(name, perm)
+	if !errors.Is(err, fs.ErrNotExist) || draftAbove(parent(name)) == "" {
+		return file, err
+	}
+	if err := d.MakeDir(ctx, parent(name)); err != nil {
+		return nil, err
+	}
+	return d.fs.Create(name, perm)
 }
 
 // follow gives the name that writing to name replaces, which differs if it is a

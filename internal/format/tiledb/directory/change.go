@@ -11,6 +11,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format/tiledb/filter"
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
+	"github.com/ndslab/ndslab/storage"
 )
 
 // Change is what one writer adds to an array, new or existing. Readers see none
@@ -208,7 +209,14 @@ func (c *Change) RemoveDropped(ctx context.Context) error {
 
 func (c *Change) start(ctx context.Context, name fragment.Name, layout fragment.Layout, replaces []*fragment.Fragment) (*fragment.Writer, error) {
 	layout.Schema = c.Schema
-	w, err := fragment.Create(ctx, &c.Base.source, c.fragmentDir(name.Text), name, layout)
+	dir := c.fragmentDir(name.Text)
+	// A guest's drafts must lie in the fragment's folder, or Sweep would miss those of one that is killed.
+	if folders, ok := c.Base.Env.Store.(storage.Renamer); ok && c.tag != "" {
+		if err := folders.MakeDir(ctx, dir); err != nil {
+			return nil, err
+		}
+	}
+	w, err := fragment.Create(ctx, &c.Base.source, dir, name, layout)
 	if err == nil {
 		c.writers[w] = replaces
 	}
