@@ -76,6 +76,7 @@ func verb(cmd *cobra.Command, has traits, run func(context.Context, *call) error
 			c.opts.Key = []byte(key)
 		}
 		paceCollector(cmp.Or(c.opts.Memory, exec.DefaultMemory()))
+		exec.ShedIdleCode()
 		c.args, c.opts.Decode = args, c.opts.Decode || cmd.Name() == "plot" && !c.opts.Raw
 		if output := f.Lookup("output"); output != nil {
 			if err := c.spareSources(cmd.Context(), output.Value.String()); err != nil {

@@ -1,7 +1,9 @@
 package exec
 
 import (
+	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -49,4 +51,16 @@ func adviseHugePages(b []byte) {
 	first := uintptr(unsafe.Pointer(&b[0]))
 	start, end := first&^(hugePage-1), (first+uintptr(len(b))+hugePage-1)&^(hugePage-1)
 	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_HUGEPAGE) // only a hint
+}
+
+// unmapCode drops the mapping that holds this code. What runs again comes back from the page cache.
+func unmapCode() {
+	here, _, _, _ := runtime.Caller(0)
+	maps, _ := os.ReadFile("/proc/self/maps")
+	for line := range strings.Lines(string(maps)) {
+		var start, end uintptr
+		if _, err := fmt.Sscanf(line, "%x-%x r-xp", &start, &end); err == nil && start <= here && here < end {
+			_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED) // only a hint
+		}
+	}
 }
