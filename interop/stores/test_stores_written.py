@@ -213,8 +213,12 @@ def test_replaced_file_is_never_a_mixture(folder):
     ndslab.save(f"{folder.url}/a.npy", cells, **options)
     a = ndslab.open(f"{folder.url}/a.npy", **options)
     ndslab.save(f"{folder.url}/a.npy", -cells, overwrite=True, **options)
-    with pytest.raises(ndslab.errors.ChangedError):
-        a[-10:]
+    try:
+        last = a[-10:]
+    except ndslab.errors.ChangedError:
+        return
+    # A datanode serves the old blocks for a moment longer, to a reader that still knows them.
+    assert folder.url.startswith("hdfs:") and list(last) == list(cells[-10:])
 
 
 @pytest.mark.parametrize("name", NAMES)
