@@ -71,6 +71,9 @@ func (b *Block) BinCounts() (lengths, distances []uint32) {
 	return b.counts[256+lengthsAt:][:LongBin+1], b.counts[256+distancesAt : 256+repeatsAt]
 }
 
+// repeats is how many matches are at a recent distance.
+func (b *Block) repeats() int { return int(b.counts[256+repeatsAt] + b.counts[256+repeatsAt+1]) }
+
 func (b *Block) reset() {
 	*b = Block{Sequences: b.Sequences[:0], Binned: b.Binned[:0], Literals: b.Literals[:0]}
 }

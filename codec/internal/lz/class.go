@@ -29,9 +29,10 @@ type class struct {
 	usual, recent int
 
 	// In the plan in hand:
-	spent  int // bits
-	mass   int
-	chosen int // a rung
+	spent   int // bits
+	mass    int
+	chosen  int // a rung
+	audited bool
 	// Its first segments, up to a mass, take a faster rung.
 	faster, fasterMass int
 }
@@ -81,7 +82,7 @@ func (c *class) settle() {
 		c.recent = c.spent * densityUnit / c.mass
 		c.usual = cmp.Or(c.usual, c.recent)
 	}
-	c.mass, c.spent = 0, 0
+	c.mass, c.spent, c.audited = 0, 0, false
 }
 
 // drifted says that the class no longer compresses as it did at its trial, though it looks the same.

@@ -10,7 +10,7 @@ func (p *Parser) follow(data []byte, start, end int) {
 	c := s.class
 	entering := i == 0 || p.plan.segments[i-1].class != c
 	if entering {
-		p.stitcher.missed = 0
+		p.stitcher.missed, p.absorption = 0, absorption{left: 2} // one segment gives it some history
 	}
 	if s.afar > 0 {
 		p.last = s.afar // the quick search tries it from the start on
@@ -30,6 +30,7 @@ func (p *Parser) follow(data []byte, start, end int) {
 	}
 	p.parse(&p.segment, m, data, start, end)
 	c.spent += p.segment.bits
+	p.judgeAbsorption(m, data, start, end)
 	p.reconsider(s, m, data, start, end)
 }
 
@@ -68,6 +69,10 @@ func (p *Parser) reconsider(s *plannedSegment, planned method, data []byte, star
 	case flat && (len(found) != 1 || p.segment.Tail > 0 || found[0].Distance > 8):
 		// Long runs may be much cheaper at their nearest distance than as repeats of earlier ones.
 		p.rival(method{runs: runSearch{s.period, shortestMatch}}, data, start, end)
+	case planned.cells.size > 0 && !s.class.audited && 2*p.segment.repeats() > len(found) && found[len(found)-1].Distance > 8:
+		p.audit(s.class, data, start, end)
+	case planned == method{} && s.class.cellSize() == 8 && 4*len(p.segment.Literals) > 3*(end-start) && p.segment.missesCells():
+		p.rival(wideCells, data, start, end)
 	}
 	sure, wanted := p.surer(s, planned)
 	if !wanted || planned == sure {
@@ -76,7 +81,19 @@ func (p *Parser) reconsider(s *plannedSegment, planned method, data []byte, star
 	if sure.effort > Quick && (!flat || p.chains.hashed == 0) {
 		p.chains.prepare(len(data), p.Options, s.class.fit)
 	}
-	p.rival(sure, data, start, end)
+	if p.rival(sure, data, start, end) && !flat {
+		s.class.fasterMass = 0 // the sample that allowed for haste was too easy
+	}
+}
+
+// audit tries the quick search where cells keep finding one far distance. They lose it
+// now and then, which that search does not. The class takes it if it is clearly better.
+func (p *Parser) audit(c *class, data []byte, start, end int) {
+	found := p.segment.Sequences
+	p.last, c.audited = int(found[len(found)-1].Distance), true
+	if p.rival(method{}, data, start, end) {
+		c.rungs[c.chosen].method, c.fasterMass = method{}, 0
+	}
 }
 
 // surer is the search to fall back on, and whether p.segment calls for it.

@@ -99,12 +99,12 @@ func (t *climb) candidates(period, others int) []method {
 	}
 	// The tables of cells reach less far than roomy ones, which a sample must not hide.
 	if t.thorough = t.Roomy > 0 && t.class.cellSize() > 0; t.thorough {
-		t.tried = slices.DeleteFunc(t.tried, func(r result) bool { return r.method == method{} })
+		t.forget(method{})
 	}
 	size := t.measure(runs)
 	if t.Effort == Optimal { // it goes on learning, which a sample does not show
 		if methods = append(methods[:0], method{effort: Optimal}); size == 8 {
-			methods = append(methods, method{cells: cellSearches[size][0]})
+			methods = append(methods, wideCells)
 		}
 		return methods
 	}
@@ -161,14 +161,33 @@ func (t *climb) measure(runs int) (size int) {
 	if t.Zlib > 0 {
 		return size
 	}
+	if t.Effort > Quick && t.Effort < Optimal {
+		t.lengthenHash()
+	}
 	// libzstd is not blind where our own search may be.
 	if t.Effort < Optimal && (t.Effort > Quick || size == 8) {
 		t.goal = min(t.goal, runs, t.price(method{}))
 	}
 	if size == 8 {
-		t.goal = min(t.goal, t.price(method{cells: cellSearches[size][0]}))
+		t.goal = min(t.goal, t.price(wideCells))
 	}
 	return size
+}
+
+// lengthenHash tries a longer hash where matches are long, as in text whose bytes tell less than their counts suggest.
+func (t *climb) lengthenHash() {
+	usual, hashed := t.typical, t.chains.hashed
+	if 5*hashed > 4*mostHashed || 2*(t.to-t.from-usual.literals) < 3*hashed*usual.matches {
+		return
+	}
+	fit := t.fit
+	t.fit.fewest = min(2*hashed, mostHashed)
+	t.forget(usual.method)
+	if longer := t.result(usual.method); 64*longer.coded() < 63*usual.coded() {
+		t.typical, t.goal = longer, longer.coded()+1
+		return
+	}
+	t.fit, t.tried[len(t.tried)-1] = fit, usual
 }
 
 // byteSearches are those of every byte. Long keys suit bytes that tell little, and short keys short matches.

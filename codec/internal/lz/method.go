@@ -49,16 +49,21 @@ func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
 		p.chains.link(data, start, end)
 		b.Sequences = p.chains.find(found, data, start, end, efforts[m.effort], p.recent)
 	}
+	if p.absorption.pays && m.absorbable() {
+		b.Sequences = absorb(b.Sequences, data, start)
+	}
 	if b.gather(data[start:end], &p.Options); m.effort == Optimal {
 		p.optimizer.learn(b, true)
 	}
 }
 
-// rival parses the segment in another way too, and keeps the smaller result.
-func (p *Parser) rival(m method, data []byte, start, end int) {
-	if p.parse(&p.sample, m, data, start, end); p.sample.bits < p.segment.bits {
+// rival parses the segment in another way too, and keeps the smaller result. It reports whether that way was clearly better.
+func (p *Parser) rival(m method, data []byte, start, end int) bool {
+	before := p.segment.bits
+	if p.parse(&p.sample, m, data, start, end); p.sample.bits < before {
 		p.segment.become(&p.sample)
 	}
+	return 8*p.segment.bits < 7*before
 }
 
 // searchBlind fills p.segment where a trial would take longer than it could save.
@@ -67,11 +72,23 @@ func (p *Parser) searchBlind(data []byte, start, end int) {
 		p.searchSmall(data)
 		return
 	}
-	// The quick search misses much where cells are wide.
 	s := &p.segment
-	if p.parse(s, method{}, data, start, end); 4*len(s.Literals) > end-start && 64*len(s.Sequences) > end-start && cellSize(s.Sequences) == 8 {
-		p.rival(method{cells: cellSearches[8][0]}, data, start, end)
+	if p.parse(s, method{}, data, start, end); s.missesCells() {
+		p.rival(wideCells, data, start, end)
 	}
+	// Where cells repeat in runs, a far match costs more than it saves, and loses the runs' short code.
+	if p.Repeats && 16*len(s.Sequences) < end-start && cellSize(s.Sequences) > 0 {
+		if distance, repeated := p.runs.distance(data, start, end); 2*repeated > end-start {
+			p.rival(method{runs: runSearch{distance, shortestMatch}}, data, start, end)
+		}
+	}
+}
+
+var wideCells = method{cells: cellSearches[8][0]}
+
+// missesCells says that the quick search has left much of wide cells as literals, though many match.
+func (b *Block) missesCells() bool {
+	return 4*len(b.Literals) > len(b.Data) && 64*len(b.Sequences) > len(b.Data) && cellSize(b.Sequences) == 8
 }
 
 // searchSmall gives a moderate search to data of one segment.

@@ -53,6 +53,7 @@ type Parser struct {
 	imitator  *imitator // nil until it is needed
 
 	plan           plan
+	absorption     absorption
 	recent         [2]int // as in a walk
 	block, segment Block
 
@@ -136,7 +137,7 @@ func (p *Parser) start(n int, o Options) {
 	p.reset(n, o)
 	p.cells.reset(n, o)
 	p.scout.reset(n, o)
-	p.stitcher = stitcher{}
+	p.stitcher, p.absorption = stitcher{}, absorption{}
 	p.recent, p.chains.hashed = [2]int{}, 0
 	if o.Repeats {
 		p.recent = [2]int{1, 4}

@@ -60,6 +60,7 @@ func (p *Parser) planAhead(data []byte, start, end int) {
 		t.segments[i].glance = p.survey(data, start+i*segmentSize, min(start+(i+1)*segmentSize, end))
 	}
 	present, goal := t.classify(), 0
+	p.absorption.pays = false // trials do without it
 	for _, c := range present {
 		c.since += c.mass
 		for again := c.due(goal, &p.Options); again; again = c.doubtful(goal, &p.Options) {

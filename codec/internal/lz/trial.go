@@ -43,6 +43,9 @@ func (p *Parser) newTrial(s *plannedSegment, data []byte, start, end int) trial 
 	if len(data) <= segmentSize { // each part may be of another kind
 		enough = 2 * segmentSize
 	}
+	if p.Zlib > 0 && 4*s.mass > 3*(end-start) && uneven(data[start:end], enough) {
+		enough = 2 * segmentSize
+	}
 	words, _ := p.liveGroups(data, start, end)
 	for _, word := range slices.Backward(words) {
 		if t.mass >= enough && (s.afar == 0 || t.from <= (start+end)/2) {
@@ -51,6 +54,13 @@ func (p *Parser) newTrial(s *plannedSegment, data []byte, start, end int) trial 
 		t.from, t.mass = t.from-64, t.mass+group*bits.OnesCount64(word)+deadMass
 	}
 	return t
+}
+
+// uneven says that the last n bytes of a segment differ by more than a bit each from the whole, which must share one code.
+func uneven(segment []byte, n int) bool {
+	n = min(n, len(segment))
+	gap := sampledBits(segment)*n/len(segment) - sampledBits(segment[len(segment)-n:])
+	return 4*max(gap, -gap) > 5*n
 }
 
 // price is the bits of the sample with a method.
@@ -62,6 +72,10 @@ func (t *trial) known(m method) (result, bool) {
 		return t.tried[i], true
 	}
 	return result{}, false
+}
+
+func (t *trial) forget(m method) {
+	t.tried = slices.DeleteFunc(t.tried, func(r result) bool { return r.method == m })
 }
 
 // result tries a method, unless it has been. It leaves what it finds in t.sample.
@@ -77,7 +91,7 @@ func (t *trial) result(m method) result {
 	b := &t.sample
 	t.parse(b, m, t.data, t.from, t.to)
 	r := result{method: m, bits: b.bits, stored: b.bits, matches: len(b.Sequences), literals: len(b.Literals), probes: b.probes()}
-	r.repeats = int(b.counts[256+repeatsAt] + b.counts[256+repeatsAt+1])
+	r.repeats = b.repeats()
 	if b.Noise {
 		r.stored, r.literals = 8*len(b.Data), 0
 	} else {
@@ -90,7 +104,10 @@ func (t *trial) result(m method) result {
 
 // waste is the bits that a block's prefix codes take beyond its estimate. With few symbols that can be a twentieth.
 func (t *trial) waste(b *Block) (bits int) {
-	codes := [][]uint32{b.counts[:256+distancesAt], b.counts[256+distancesAt : 256+repeatsAt]}
+	// Deflate's end of block is rare, but beside two literals it makes one of them twice as long.
+	symbols := [256 + distancesAt]uint32(b.counts[:])
+	symbols[256+LongBin+1] = 1
+	codes := [][]uint32{symbols[:], b.counts[256+distancesAt : 256+repeatsAt]}
 	if t.Repeats {
 		codes = [][]uint32{b.Counts()}
 	}
