@@ -164,3 +164,37 @@ def test_a_distance_that_pays_only_when_it_is_used_again(driver, corpus):
         longitudes = source["lon"][...].tobytes()[-1 << 20 :]
     [(_, ours, theirs)] = sizes(driver, zstd_peer(19), {"longitudes": longitudes})
     assert ours < 1.05 * theirs
+
+
+def misleading(kind):
+    """Data of which a sample, or the counts of its bytes, tell too little."""
+    rng, n = np.random.default_rng(3), 1 << 20
+    if kind == "records":
+        users, times = rng.integers(0, 5000, n // 60), rng.gamma(2, 30, n // 60)
+        return lines('{"user":%d,"event":"click","ms":%.1f,"ok":true,"path":"/api/v2/items"}\n', (users, times))
+    if kind == "reads":
+        genome, starts = rng.choice(np.frombuffer(b"ACGT", "u1"), 200_000), rng.integers(0, 199_800, (n // 150, 1))
+        return genome[starts + np.arange(150)].tobytes()
+    if kind == "shifting":
+        return (rng.integers(0, 12, n) + np.arange(n) // 3000 * 37).astype("u1").tobytes()
+    if kind == "mask":
+        return (rng.random(n // 4) < 0.2).tobytes()
+    if kind == "labels":
+        return np.repeat(rng.integers(0, 4000, 2300), rng.integers(1, 14, 2300)).astype("u4").tobytes()
+    return np.sin(np.arange(n // 8) / 1000).view("u1").reshape(-1, 8).T.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("kind", "peer"),
+    [
+        ("records", zstd_peer(6)),
+        ("reads", zstd_peer(3)),
+        ("shifting", zlib_peer(4)),
+        ("mask", zlib_peer(8)),
+        ("labels", zstd_peer(1)),
+        ("sine", zstd_peer(1)),
+    ],
+)
+def test_a_first_look_does_not_mislead(driver, kind, peer):
+    [(_, ours, theirs)] = sizes(driver, peer, {kind: misleading(kind)})
+    assert ours < 1.05 * theirs

@@ -9,18 +9,21 @@ import (
 // absorption is whether to [absorb]. That spoils very regular sequences, so it is judged by its result.
 type absorption struct {
 	pays bool
-	left int // the segments until it is judged again
+	wait int // the segments until it is judged again
 }
 
 // judgeAbsorption tries it on p.segment now and then, and keeps the smaller result.
 func (p *Parser) judgeAbsorption(m method, data []byte, start, end int) {
 	const judgedEvery = 16
 	a, found := &p.absorption, p.segment.Sequences
-	if a.left--; a.left > 0 || !p.Repeats || !m.absorbable() || a.pays {
-		a.pays = a.pays && a.left > 1
+	if a.wait--; a.wait > 0 {
+		a.pays = a.pays && a.wait > 1 // the segment that is judged must be found without it
 		return
 	}
-	*a = absorption{left: judgedEvery}
+	if !p.Repeats || !m.absorbable() {
+		return
+	}
+	*a = absorption{wait: judgedEvery}
 	p.sample.Sequences = absorb(append(slices.Grow(p.sample.Sequences[:0], mostSequences), found...), data, start)
 	if 64*(len(found)-len(p.sample.Sequences)) <= len(found) {
 		return
@@ -31,7 +34,7 @@ func (p *Parser) judgeAbsorption(m method, data []byte, start, end int) {
 	}
 }
 
-// absorbable says that a method takes each match with little thought for the next.
+// absorbable says that a method's matches can be long, and can end where a better one has already begun.
 func (m method) absorbable() bool { return m.runs.distance == 0 && m.cells.size == 0 }
 
 // absorb lets each match of data[start:] take the place of those before it, if it reaches back over
@@ -39,28 +42,29 @@ func (m method) absorbable() bool { return m.runs.distance == 0 && m.cells.size 
 func absorb(sequences []Sequence, data []byte, start int) []Sequence {
 	src, kept, at := unsafe.Pointer(unsafe.SliceData(data)), sequences[:0], start
 	for _, s := range sequences {
-		from := at
+		from, distance := at, int(s.Distance)
 		at += s.size()
-		for n := len(kept); n > 0 && s.Literals == 0 && from >= int(s.Distance)+2 && load16(src, from-2) == load16(src, from-2-int(s.Distance)); n-- {
-			last := kept[n-1]
-			reach := uint32(from - matchStart(data, from, int(s.Distance), from-last.size()))
-			if reach+spareLiterals(kept) < last.Length {
+		for len(kept) > 0 && s.Literals == 0 && from >= distance+2 && load16(src, from-2) == load16(src, from-2-distance) {
+			last := kept[len(kept)-1]
+			reach := uint32(from - matchStart(data, from, distance, from-last.size()))
+			if reach+literalsWorth(kept) < last.Length {
 				break
 			}
 			s.Literals, s.Length = uint32(last.size())-reach, s.Length+reach
-			kept, from = kept[:n-1], from-last.size()
+			kept, from = kept[:len(kept)-1], from-last.size()
 		}
 		kept = append(kept, s)
 	}
 	return kept
 }
 
-// spareLiterals is how many literals cost less than the last of some matches.
-func spareLiterals(sequences []Sequence) uint32 {
+// literalsWorth is how many literals cost no more than the last of some matches.
+func literalsWorth(sequences []Sequence) uint32 {
+	const near, literalBits, lengthBits = 64, 6, 3
 	n := len(sequences)
 	distance := sequences[n-1].Distance
-	if distance < 64 || distance == sequences[max(n-2, 0)].Distance || distance == sequences[max(n-3, 0)].Distance {
+	if distance < near || distance == sequences[max(n-2, 0)].Distance || distance == sequences[max(n-3, 0)].Distance {
 		return 0
 	}
-	return uint32(bits.Len32(distance)+3) / 6
+	return uint32(bits.Len32(distance)+lengthBits) / literalBits
 }

@@ -28,13 +28,21 @@ type class struct {
 	// These are bits for a densityUnit: in the plan of the last trial, and in the last plan.
 	usual, recent int
 
-	// In the plan in hand:
-	spent   int // bits
-	mass    int
-	chosen  int // a rung
-	audited bool
-	// Its first segments, up to a mass, take a faster rung.
+	progress
+}
+
+// progress is a class's part in the plan in hand.
+type progress struct {
+	mass   int
+	chosen int // a rung
+	// Some of its segments, up to a mass, take a faster rung.
 	faster, fasterMass int
+
+	done    int // mass
+	spent   int // bits
+	pace    int // the bits for a densityUnit that the chosen rung last took
+	overrun int // the bits by which the faster rung has taken more than its sample promised
+	audited bool
 }
 
 // classify gives each segment a class, and lists those that have any, heaviest first.
@@ -82,7 +90,7 @@ func (c *class) settle() {
 		c.recent = c.spent * densityUnit / c.mass
 		c.usual = cmp.Or(c.usual, c.recent)
 	}
-	c.mass, c.spent, c.audited = 0, 0, false
+	c.progress = progress{}
 }
 
 // drifted says that the class no longer compresses as it did at its trial, though it looks the same.

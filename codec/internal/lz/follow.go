@@ -10,13 +10,13 @@ func (p *Parser) follow(data []byte, start, end int) {
 	c := s.class
 	entering := i == 0 || p.plan.segments[i-1].class != c
 	if entering {
-		p.stitcher.missed, p.absorption = 0, absorption{left: 2} // one segment gives it some history
+		p.stitcher.missed, p.absorption = 0, absorption{wait: 2} // one segment gives it some history
 	}
 	if s.afar > 0 {
 		p.last = s.afar // the quick search tries it from the start on
 		p.recall(data, start)
 	}
-	m := s.take()
+	m, hasty := s.take()
 	if c.trials == 0 {
 		p.searchBlind(data, start, end)
 		return
@@ -29,16 +29,18 @@ func (p *Parser) follow(data []byte, start, end int) {
 		t.prime()
 	}
 	p.parse(&p.segment, m, data, start, end)
-	c.spent += p.segment.bits
+	c.account(s, p.segment.bits, hasty)
 	p.judgeAbsorption(m, data, start, end)
 	p.reconsider(s, m, data, start, end)
 }
 
 // take gives a segment its search, out of its class's share of the faster one.
-func (s *plannedSegment) take() method {
+func (s *plannedSegment) take() (m method, hasty bool) {
 	c := s.class
-	m := c.rungs[c.chosen].method
-	if c.fasterMass -= s.mass; c.fasterMass >= 0 {
+	m = c.rungs[c.chosen].method
+	// The chosen rung sets the pace first. It also has the end, where the planes of a shuffle repay most.
+	lead := min(3*segmentSize, c.mass-c.fasterMass)
+	if hasty = c.done >= lead && c.done+s.mass <= lead+c.fasterMass; hasty {
 		m = c.rungs[c.faster].method
 	}
 	if m.runs.distance > 0 {
@@ -46,7 +48,20 @@ func (s *plannedSegment) take() method {
 	} else if !s.live {
 		m = method{}
 	}
-	return m
+	return m, hasty
+}
+
+// account notes what a segment took. It ends the class's haste if that costs much more than its sample did.
+func (c *class) account(s *plannedSegment, bits int, hasty bool) {
+	c.spent, c.done = c.spent+bits, c.done+s.mass
+	if !hasty {
+		c.pace = bits * densityUnit / s.mass
+		return
+	}
+	expected := c.pace * s.mass / densityUnit * c.bits(c.faster) / max(c.bits(c.chosen), 1)
+	if c.overrun += bits - expected; c.pace > 0 && 200*c.overrun > c.goal() {
+		c.fasterMass = 0
+	}
 }
 
 // lasts says whether a segment starts enough of its class to repay making the chains anew for it.

@@ -68,7 +68,7 @@ func (p *Parser) planAhead(data []byte, start, end int) {
 			p.try(&t.segments[i], data, start+i*segmentSize, min(start+(i+1)*segmentSize, end), goal)
 			c.trust(&p.Options)
 		}
-		if c.chosen, c.fasterMass = c.best, 0; c.trials > 0 {
+		if c.chosen = c.best; c.trials > 0 {
 			goal += c.goal()
 			// What a sample promises beyond the goal is only half believed.
 			bits := c.bits(c.chosen)
@@ -90,6 +90,9 @@ func (t *plan) hasten(present []*class) bool {
 		for i, r := range c.rungs[:c.n] {
 			bits := c.bits(i) - c.bits(c.chosen)
 			pays := bits <= t.spare || 8*bits < c.goal() && (now-r.cycles)*(c.mass*t.spare/max(bits, 1)/densityUnit) > 2*switchCycles
+			if saved := now - r.cycles; 6*saved < now && saved*c.goal() < 2*now*bits {
+				continue // so little time is not worth the risk that the sample was lucky
+			}
 			if worth := (now - r.cycles) * c.mass / densityUnit / max(bits, 1); pays && worth > bestWorth {
 				best, bestRung, bestBits, bestWorth = c, i, bits, worth
 			}

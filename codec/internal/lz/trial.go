@@ -43,7 +43,8 @@ func (p *Parser) newTrial(s *plannedSegment, data []byte, start, end int) trial 
 	if len(data) <= segmentSize { // each part may be of another kind
 		enough = 2 * segmentSize
 	}
-	if p.Zlib > 0 && 4*s.mass > 3*(end-start) && uneven(data[start:end], enough) {
+	// One segment that is uneven may only hold the edge of a plane. Two show that a short sample misjudges literals.
+	if p.Zlib > 0 && 4*s.mass > 3*(end-start) && uneven(data[:end], enough) && (start == 0 || uneven(data[:start], enough)) {
 		enough = 2 * segmentSize
 	}
 	words, _ := p.liveGroups(data, start, end)
@@ -56,11 +57,12 @@ func (p *Parser) newTrial(s *plannedSegment, data []byte, start, end int) trial 
 	return t
 }
 
-// uneven says that the last n bytes of a segment differ by more than a bit each from the whole, which must share one code.
-func uneven(segment []byte, n int) bool {
+// uneven says that the last n bytes of data differ from its last segment by more than a bit each.
+func uneven(data []byte, n int) bool {
+	segment := data[max(len(data)-segmentSize, 0):]
 	n = min(n, len(segment))
 	gap := sampledBits(segment)*n/len(segment) - sampledBits(segment[len(segment)-n:])
-	return 4*max(gap, -gap) > 5*n
+	return max(gap, -gap) > n
 }
 
 // price is the bits of the sample with a method.
