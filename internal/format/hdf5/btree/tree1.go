@@ -52,30 +52,44 @@ const node1 = "a B-tree node"
 
 // Node reads the node at addr, a child of parent unless that is nil.
 func (t *Tree1) Node(ctx context.Context, addr int64, parent *Node1) (*Node1, error) {
-	n, err := wire.Cached(t.Source, addr, func() (*Node1, int, error) { return t.load(ctx, addr) })
+	n, err := wire.Cached(t.Source, addr, func() (*Node1, int, error) { return t.load(ctx, addr, parent != nil && t.Kind == ChunkNodes) })
 	if err == nil && (n.keySize != t.KeySize || parent != nil && (n.Level != parent.Level-1 || n.Count == 0)) {
 		err = format.Corruptf("%s does not belong where it is", node1)
 	}
 	return n, wire.At(addr, err)
 }
 
-func (t *Tree1) load(ctx context.Context, addr int64) (*Node1, int, error) {
+// usualChildren is the most that a node of a chunk index has by default.
+const usualChildren = 64
+
+// load reads a node. One that is lone lies among chunks, so the page around it is not worth reading.
+func (t *Tree1) load(ctx context.Context, addr int64, lone bool) (*Node1, int, error) {
 	s := t.Source
 	prefix := int64(8 + 2*s.Offset)
-	c := s.Open(ctx, node1, addr, prefix)
+	room := usualChildren*(t.KeySize+s.Offset) + t.KeySize
+	var c *wire.Cursor
+	if lone {
+		c = s.OpenAlone(ctx, node1, addr, prefix+int64(room))
+		lone = c.Err() == nil // a smaller node may end the file
+	}
+	if !lone {
+		c, room = s.Open(ctx, node1, addr, prefix), 0
+	}
 	if c.Signature("TREE"); c.U8() != t.Kind {
 		c.Failf("it is of another kind of tree")
 	}
 	n := &Node1{Addr: addr, Level: int(c.U8()), Count: c.U16(), Left: c.Addr(), Right: c.Addr(),
 		keySize: t.KeySize, stride: t.KeySize + s.Offset}
 	err := c.Err()
-	if err == nil {
-		n.body, err = s.Read(ctx, node1, addr+prefix, int64(n.Count*n.stride+n.keySize))
+	if size := n.Count*n.stride + n.keySize; err == nil && size <= room {
+		n.body = c.Bytes(size)
+	} else if err == nil {
+		n.body, err = s.Read(ctx, node1, addr+prefix, int64(size))
 	}
 	if err == nil && t.Check != nil {
 		err = t.Check(n)
 	}
-	return n, len(n.body), err
+	return n, max(len(n.body), room), err
 }
 
 // Walk visits the leaves in order.

@@ -160,6 +160,16 @@ func (s *Source) Peek(ctx context.Context, what string, addr, n int64) *Cursor {
 	return s.Open(ctx, what, addr, n)
 }
 
+// OpenAlone is [Source.Open] with no page read or cached. The cursor's bytes may be kept.
+func (s *Source) OpenAlone(ctx context.Context, what string, addr, n int64) *Cursor {
+	c := &Cursor{Sizes: s.Sizes, what: what}
+	offset, err := s.Locate(ctx, what, addr, n)
+	if c.err = err; err == nil {
+		c.data, c.err = s.read(ctx, offset, n)
+	}
+	return c
+}
+
 // OpenSealed is [Source.Open] for n bytes that start with a signature, if one is
 // given, and are followed by their checksum. The cursor is past the signature,
 // and its bytes may be kept.
