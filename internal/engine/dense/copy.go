@@ -52,7 +52,7 @@ func (m *mover) move(ctx context.Context, b format.Batch, chunk nd.Box, held *le
 	if m.refused.Load() > 8*(1+m.accepted.Load()) {
 		return nil, nil
 	}
-	p := &probe{ctx: ctx, shape: chunk.Shape(), whole: m.from.Info(), want: chunk.Intersect(m.from.Info().Shape.Box())}
+	p := newProbe(ctx, m.from, chunk)
 	defer p.close()
 	switch err := m.from.Plan(ctx, p.want.Selection(), p); {
 	case errors.Is(err, errNotOneChunk) || err == nil && p.chunk == nil:
@@ -89,6 +89,10 @@ type probe struct {
 	chunk    *format.Chunk
 	cut      bool // past the array's edge, the chunk may hold other cells than fill values
 	cleanups []func()
+}
+
+func newProbe(ctx context.Context, d format.Dataset, chunk nd.Box) *probe {
+	return &probe{ctx: ctx, shape: chunk.Shape(), whole: d.Info(), want: chunk.Intersect(d.Info().Shape.Box())}
 }
 
 func (p *probe) Chunk(at, from nd.Selection, c *format.Chunk) error {

@@ -39,8 +39,8 @@ func (j *Job) Gather(ctx context.Context, d format.Dataset, sel nd.Selection, pi
 	g.hold, g.rest = j.Split(j.Limit() / 4)
 	g.rest = g.rest.Inner()
 
-	grain := j.gatherGrain(d, picks)
-	g.points = sortPoints(picks, grain)
+	grain := j.gatherGrain(ctx, d, picks)
+	g.points, g.largest = sortPoints(picks, grain), Footprint(g.cell, grain.clip(grain.grid))
 	for _, p := range picks {
 		ranges[p.Axis] = nd.Between(0, 1)
 	}
@@ -48,12 +48,15 @@ func (j *Job) Gather(ctx context.Context, d format.Dataset, sel nd.Selection, pi
 }
 
 // gatherGrain is the boxes to read one at a time. Along a listed axis they are one chunk long.
-func (j *Job) gatherGrain(d format.Dataset, picks []nd.Pick) grain {
+func (j *Job) gatherGrain(ctx context.Context, d format.Dataset, picks []nd.Pick) grain {
 	const plainBox = 32 << 10 // takes about as long to read as to ask for
 	g, cell := grainOf(d), max(Footprint(d.Info().Type, nil), 1)
 	most := min(blockSize, j.Limit()/16) / cell
 	if g.plain {
 		g.grid = g.grow(g.grid, g.shape, min(plainBox/cell, most))
+	} else if chunk := g.clip(g.grid); chunk.Cells() > min(8*plainBox/cell, most) && isPlainAt(ctx, d, picks) {
+		g.grid, g.plain = nd.Slabs(chunk, min(plainBox/cell, most)), true
+		clear(g.phase)
 	}
 	reach := slices.Clone(g.shape)
 	for _, p := range picks {
@@ -63,13 +66,31 @@ func (j *Job) gatherGrain(d format.Dataset, picks []nd.Pick) grain {
 	return g
 }
 
+// isPlainAt says that the chunk of the first point can be read in parts, as no codec lies over its cells.
+func isPlainAt(ctx context.Context, d format.Dataset, picks []nd.Pick) bool {
+	info := d.Info()
+	if len(info.Codec) > 0 || info.Chunks == nil {
+		return false
+	}
+	chunk := info.Chunks.Box()
+	for _, p := range picks {
+		start := p.Indexes[0] - p.Indexes[0]%info.Chunks[p.Axis]
+		chunk.Lo[p.Axis], chunk.Hi[p.Axis] = start, start+info.Chunks[p.Axis]
+	}
+	p := newProbe(ctx, d, chunk)
+	defer p.close()
+	// Any real failure comes again in the read.
+	return d.Plan(ctx, p.want.Selection(), p) == nil && p.chunk != nil && isPlain(p.chunk) && p.chunk.Order == nil
+}
+
 // gathering is one Gather under way.
 type gathering struct {
-	d      format.Dataset
-	cell   nd.Type
-	dst    nd.Array
-	copier *nd.Copier
-	points []points
+	d       format.Dataset
+	cell    nd.Type
+	dst     nd.Array
+	copier  *nd.Copier
+	points  []points
+	largest int64 // the bytes of a whole box
 
 	job, rest *Job
 	hold      *exec.Budget // for the boxes that cells are picked from
@@ -145,6 +166,9 @@ func (g *gathering) visitAll(ctx context.Context, visits []visit) error {
 func (g *gathering) visit(ctx context.Context, v visit, to nd.Array) error {
 	shape := v.from.Shape()
 	need := Footprint(g.cell, shape)
+	if need > g.hold.Limit() { // the advice must hold for the other boxes too
+		return g.hold.Fits(max(need, g.largest))
+	}
 	if err := g.hold.Reserve(ctx, need); err != nil {
 		return err
 	}

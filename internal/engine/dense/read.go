@@ -166,7 +166,7 @@ func (p *planner) Chunk(at, from nd.Selection, c *format.Chunk) error {
 		return err
 	}
 	pc := piece{dst: dst, from: from, chunk: c, route: route}
-	if c.Assemble == nil && len(c.Parts[0].Codec) == 0 {
+	if isPlain(c) {
 		if done, err := p.readAlone(&pc); done {
 			return err
 		}
@@ -181,6 +181,9 @@ func (p *planner) Chunk(at, from nd.Selection, c *format.Chunk) error {
 	}
 	return p.add(pc.encoded(p.Job))
 }
+
+// isPlain says that a chunk's cells lie in its file as they are.
+func isPlain(c *format.Chunk) bool { return c.Assemble == nil && len(c.Parts[0].Codec) == 0 }
 
 // readAlone reads a piece of a plain chunk at once, if it is all that the plan has, and is a short run of the result's bytes.
 func (p *planner) readAlone(pc *piece) (done bool, _ error) {
