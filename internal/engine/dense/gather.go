@@ -16,7 +16,7 @@ func (j *Job) Take(ctx context.Context, d format.Dataset, sel nd.Selection, axis
 }
 
 // Gather is Read with lists of indexes in the place of some of sel's ranges. It
-// decodes each chunk once, and only if a chosen cell lies in it.
+// decodes a chunk only if a chosen cell lies in it, and once if it fits a quarter of the budget.
 func (j *Job) Gather(ctx context.Context, d format.Dataset, sel nd.Selection, picks []nd.Pick, dst nd.Array) error {
 	info := d.Info()
 	shape, err := sel.Picked(info.Shape, picks...)
@@ -39,23 +39,28 @@ func (j *Job) Gather(ctx context.Context, d format.Dataset, sel nd.Selection, pi
 	g.hold, g.rest = j.Split(j.Limit() / 4)
 	g.rest = g.rest.Inner()
 
-	grain := j.gatherGrain(ctx, d, picks)
-	g.points, g.largest = sortPoints(picks, grain), Footprint(g.cell, grain.clip(grain.grid))
+	grain := j.gatherGrain(ctx, d, picks, g.hold.Limit())
+	g.points = sortPoints(picks, grain)
 	for _, p := range picks {
 		ranges[p.Axis] = nd.Between(0, 1)
 	}
 	return j.Run(ctx, func(_ context.Context, group *exec.Group) error { return g.plan(group, grain, ranges) })
 }
 
-// gatherGrain is the boxes to read one at a time. Along a listed axis they are one chunk long.
-func (j *Job) gatherGrain(ctx context.Context, d format.Dataset, picks []nd.Pick) grain {
+// gatherGrain is the boxes to read one at a time. Along a listed axis they are one chunk long,
+// or less if a chunk is plain or would not fit in room.
+func (j *Job) gatherGrain(ctx context.Context, d format.Dataset, picks []nd.Pick, room int64) grain {
 	const plainBox = 32 << 10 // takes about as long to read as to ask for
 	g, cell := grainOf(d), max(Footprint(d.Info().Type, nil), 1)
 	most := min(blockSize, j.Limit()/16) / cell
-	if g.plain {
+	switch chunk := g.clip(g.grid); {
+	case g.plain:
 		g.grid = g.grow(g.grid, g.shape, min(plainBox/cell, most))
-	} else if chunk := g.clip(g.grid); chunk.Cells() > min(8*plainBox/cell, most) && isPlainAt(ctx, d, picks) {
+	case chunk.Cells() > min(8*plainBox/cell, most) && isPlainAt(ctx, d, picks):
 		g.grid, g.plain = nd.Slabs(chunk, min(plainBox/cell, most)), true
+		clear(g.phase)
+	case chunk.Cells() > room/cell: // to decode it a few times is better than to fail
+		g.grid = nd.Slabs(chunk, room/cell)
 		clear(g.phase)
 	}
 	reach := slices.Clone(g.shape)
@@ -85,12 +90,11 @@ func isPlainAt(ctx context.Context, d format.Dataset, picks []nd.Pick) bool {
 
 // gathering is one Gather under way.
 type gathering struct {
-	d       format.Dataset
-	cell    nd.Type
-	dst     nd.Array
-	copier  *nd.Copier
-	points  []points
-	largest int64 // the bytes of a whole box
+	d      format.Dataset
+	cell   nd.Type
+	dst    nd.Array
+	copier *nd.Copier
+	points []points
 
 	job, rest *Job
 	hold      *exec.Budget // for the boxes that cells are picked from
@@ -166,9 +170,6 @@ func (g *gathering) visitAll(ctx context.Context, visits []visit) error {
 func (g *gathering) visit(ctx context.Context, v visit, to nd.Array) error {
 	shape := v.from.Shape()
 	need := Footprint(g.cell, shape)
-	if need > g.hold.Limit() { // the advice must hold for the other boxes too
-		return g.hold.Fits(max(need, g.largest))
-	}
 	if err := g.hold.Reserve(ctx, need); err != nil {
 		return err
 	}

@@ -187,6 +187,10 @@ func (r reading) fetch(ctx context.Context, pieces []piece) error {
 		stored = saturate(stored, ranges[i].Length)
 	}
 	memory := saturate(stored, slices.MaxFunc(pieces, func(a, b piece) int { return cmp.Compare(a.memory, b.memory) }).memory)
+	if memory > r.Limit() { // the advice must also hold for a chunk that has not shrunk
+		size := first.chunk.Shape.Bytes(first.chunk.Type.Size)
+		memory = saturate(memory, max(size-stored, 0))
+	}
 	if err := r.Reserve(ctx, memory); err != nil {
 		return first.fail(err)
 	}

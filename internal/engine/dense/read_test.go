@@ -87,15 +87,17 @@ func TestWorkersShareOneHugeChunk(t *testing.T) {
 	wantSame(t, dst, ramp(shape, 1).Slice(sel))
 }
 
-func TestListedRowsOfAPlainChunkNeedLittleMemory(t *testing.T) {
-	shape, rows := nd.Shape{900, 500}, []int64{890, 3, 4, 450}
-	f := filled(t, newFake(nd.Int32, shape, nd.Shape{600, 500}))
-	dst := nd.New(nd.Int32, nd.Shape{4, 500})
-	check(t, NewJob(exec.Config{Memory: 256 << 10}).Take(t.Context(), f, dst.Shape.All(), 0, rows, dst))
-	for i, row := range rows {
-		at, from := shape.All(), shape.All()
-		at[0], from[0] = nd.Between(int64(i), int64(i)+1), nd.Between(row, row+1)
-		wantSame(t, dst.Slice(at), ramp(shape, 1).Slice(from))
+func TestListedRowsNeedLittleMemory(t *testing.T) {
+	shape, rows := nd.Shape{900, 500}, []int64{890, 3, 4, 590}
+	for memory, chain := range map[int64][]codec.Codec{256 << 10: nil, 4 << 20: {codec.Zlib{Level: 1}}} {
+		f := filled(t, newFake(nd.Int32, shape, nd.Shape{600, 500}, chain...))
+		dst := nd.New(nd.Int32, nd.Shape{4, 500})
+		check(t, NewJob(exec.Config{Memory: memory}).Take(t.Context(), f, dst.Shape.All(), 0, rows, dst))
+		for i, row := range rows {
+			at, from := shape.All(), shape.All()
+			at[0], from[0] = nd.Between(int64(i), int64(i)+1), nd.Between(row, row+1)
+			wantSame(t, dst.Slice(at), ramp(shape, 1).Slice(from))
+		}
 	}
 }
 
