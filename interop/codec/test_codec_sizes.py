@@ -179,6 +179,11 @@ def misleading(kind):
         return (rng.integers(0, 12, n) + np.arange(n) // 3000 * 37).astype("u1").tobytes()
     if kind == "mask":
         return (rng.random(n // 4) < 0.2).tobytes()
+    if kind == "categories":
+        return np.random.default_rng(0).choice(7, n // 8, p=[0.5, 0.2, 0.1, 0.1, 0.05, 0.03, 0.02]).tobytes()
+    if kind == "groups":
+        groups = np.repeat(np.arange(8192, dtype="i4"), rng.geometric(0.25, 8192))[:8192]
+        return groups.view("u1").reshape(-1, 4).T.tobytes()
     if kind == "labels":
         return np.repeat(rng.integers(0, 4000, 2300), rng.integers(1, 14, 2300)).astype("u4").tobytes()
     return np.sin(np.arange(n // 8) / 1000).view("u1").reshape(-1, 8).T.tobytes()
@@ -191,6 +196,8 @@ def misleading(kind):
         ("reads", zstd_peer(3)),
         ("shifting", zlib_peer(4)),
         ("mask", zlib_peer(8)),
+        ("categories", zstd_peer(1)),
+        ("groups", zlib_peer(6)),
         ("labels", zstd_peer(1)),
         ("sine", zstd_peer(1)),
     ],

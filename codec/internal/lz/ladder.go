@@ -167,6 +167,8 @@ func (t *climb) measure(runs int) (size int) {
 	// libzstd is not blind where our own search may be.
 	if t.Effort < Optimal && (t.Effort > Quick || size == 8) {
 		t.goal = min(t.goal, runs, t.price(method{}))
+	} else if t.Effort == Quick {
+		t.goal = min(t.goal, runs+runs/8)
 	}
 	if size == 8 {
 		t.goal = min(t.goal, t.price(wideCells))

@@ -40,11 +40,8 @@ func (p *Parser) newTrial(s *plannedSegment, data []byte, start, end int) trial 
 	if s.traits[entropyTrait] < dullEntropy { // it takes more of such bytes to tell as much
 		enough *= 2
 	}
-	if len(data) <= segmentSize { // each part may be of another kind
-		enough = 2 * segmentSize
-	}
-	// One segment that is uneven may only hold the edge of a plane. Two show that a short sample misjudges literals.
-	if p.Zlib > 0 && 4*s.mass > 3*(end-start) && uneven(data[:end], enough) && (start == 0 || uneven(data[:start], enough)) {
+	// In the least data, each part may be of another kind.
+	if len(data) <= segmentSize || p.Zlib > 0 && s.misleads(data, start, end, enough) {
 		enough = 2 * segmentSize
 	}
 	words, _ := p.liveGroups(data, start, end)
@@ -55,6 +52,15 @@ func (p *Parser) newTrial(s *plannedSegment, data []byte, start, end int) trial 
 		t.from, t.mass = t.from-64, t.mass+group*bits.OnesCount64(word)+deadMass
 	}
 	return t
+}
+
+// misleads says that the last n bytes of a segment would misjudge its literals, which must all share one code.
+func (s *plannedSegment) misleads(data []byte, start, end, n int) bool {
+	if len(data) <= 8*segmentSize { // a segment may hold several planes of a shuffle
+		return uneven(data[:end], min(n, sampleMass))
+	}
+	// Here, one that is uneven may only hold the edge of a plane.
+	return 4*s.mass > 3*(end-start) && uneven(data[:end], n) && (start == 0 || uneven(data[:start], n))
 }
 
 // uneven says that the last n bytes of data differ from its last segment by more than a bit each.

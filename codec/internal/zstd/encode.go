@@ -51,6 +51,9 @@ func options(level, n int) lz.Options {
 	default:
 		o.Effort = efforts[max(level, 0)]
 	}
+	if o.Effort > lz.Quick { // our chains are themselves a little behind libzstd's
+		o.Tolerance /= 2
+	}
 	return o
 }
 
