@@ -106,8 +106,8 @@ func (a *Array) Take(ctx context.Context, dst nd.Array, sel nd.Selection, axis i
 }
 
 // Gather is [Array.ReadInto] with lists of indexes in the place of some of sel's ranges.
-// dst has the shape that [nd.Selection.Picked] gives. Each chunk is decoded once, and
-// only if a chosen cell lies in it.
+// dst has the shape that [nd.Selection.Picked] gives. A chunk is decoded only if a chosen
+// cell lies in it, and only once unless it is large beside the memory budget.
 func (a *Array) Gather(ctx context.Context, dst nd.Array, sel nd.Selection, picks ...nd.Pick) error {
 	return a.array().Gather(ctx, dst, sel, picks)
 }

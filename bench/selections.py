@@ -80,7 +80,7 @@ def member(work: Path) -> Race:
     return Race(lambda: ndslab.open(path / "data").field("mass")[...], reads(path, "mass").peers)
 
 
-@workload("plain-column", "Read one column of a 250,000×64 table")
+@workload("plain-column", "Read one column of a 250,000×64 table of float64")
 def column(work: Path) -> Race:
     return reads(table(work), np.s_[:, 17])
 

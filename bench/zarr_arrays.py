@@ -93,22 +93,29 @@ def read_zstd(layout: str, work: Path) -> Race:
 
 def write_zstd(layout: str, level: int, work: Path) -> Race:
     _, make, chunks, _ = LAYOUTS[layout]
-    cells, ours, usual, expert = make(), work / "ours.zarr", work / "usual.zarr", work / "expert.zarr"
+    cells = make()
+    ours, usual, rust, expert = (work / f"{name}.zarr" for name in ("ours", "usual", "zarrs", "expert"))
     metadata = {
         "shape": cells.shape,
         "data_type": cells.dtype.name,
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunks}},
         "codecs": [{"name": "zstd", "configuration": {"level": level}}],
     }
+
+    def zarrs() -> None:
+        with zarr.config.set(ZARRS):
+            zarr_write(rust, cells, chunks, level)
+
     peers = {
         "zarr-python": lambda: zarr_write(usual, cells, chunks, level),
+        "zarrs": zarrs,
         "TensorStore": lambda: tensorstore_open(expert, metadata).write(cells).result(),
     }
     return Race(
         lambda: ndslab.save(ours, cells, chunks=chunks, codec=f"zstd:{level}"),
         peers,
         lambda *_: same_cells(zarr_read(ours), cells) + size_remark(ours, usual),
-        (ours, usual, expert),
+        (ours, usual, rust, expert),
         traffic=Traffic(),
     )
 

@@ -19,8 +19,8 @@ typedef struct {
     size_t count;
 } ndslab_pick;
 
-/* As ndslab_read, with `count` lists in place of the ranges of their axes. Each chunk
- * is decoded once, and only if a chosen cell lies in it. */
+/* As ndslab_read, with `count` lists in place of the ranges of their axes. A chunk is decoded
+ * only if a chosen cell lies in it, and only once unless it is large beside the budget. */
 int ndslab_gather(ndslab_handle array, const ndslab_range *ranges, const ndslab_pick *picks,
                   size_t count, const char *type, void *cells, size_t size, ndslab_bytes *heap);
 

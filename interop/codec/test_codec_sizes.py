@@ -181,8 +181,9 @@ def misleading(kind):
         return (rng.random(n // 4) < 0.2).tobytes()
     if kind == "categories":
         return np.random.default_rng(0).choice(7, n // 8, p=[0.5, 0.2, 0.1, 0.1, 0.05, 0.03, 0.02]).tobytes()
-    if kind == "groups":
-        groups = np.repeat(np.arange(8192, dtype="i4"), rng.geometric(0.25, 8192))[:8192]
+    if kind in ("groups", "few groups"):
+        count = n // 4 if kind == "groups" else 8192
+        groups = np.repeat(np.arange(count, dtype="i4"), rng.geometric(0.25, count))[:count]
         return groups.view("u1").reshape(-1, 4).T.tobytes()
     if kind == "labels":
         return np.repeat(rng.integers(0, 4000, 2300), rng.integers(1, 14, 2300)).astype("u4").tobytes()
@@ -197,7 +198,8 @@ def misleading(kind):
         ("shifting", zlib_peer(4)),
         ("mask", zlib_peer(8)),
         ("categories", zstd_peer(1)),
-        ("groups", zlib_peer(6)),
+        ("groups", zlib_peer(4)),
+        ("few groups", zlib_peer(6)),
         ("labels", zstd_peer(1)),
         ("sine", zstd_peer(1)),
     ],

@@ -220,7 +220,11 @@ func (t *climb) rung(m method) (r rung) {
 			return r // it is hopeless
 		}
 	}
-	return rung{m, t.result(m).stored + r.bits*3/4, max(t.goal+r.goal*3/4, 1), t.cycles(m) * densityUnit / t.mass}
+	found := t.result(m)
+	if m == (method{}) && t.Zlib > 0 { // it is shown every position before a sample, but enters few of those that it matches
+		found.stored += found.stored * (t.to - t.from - found.literals) / (t.to - t.from) / 28
+	}
+	return rung{m, found.stored + r.bits*3/4, max(t.goal+r.goal*3/4, 1), t.cycles(m) * densityUnit / t.mass}
 }
 
 // ascend tries methods, fastest first, until one suffices.
