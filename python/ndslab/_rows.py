@@ -42,6 +42,7 @@ class Rows:
         self._handle, self._dtype = opened.handle, cell.raw
         self._size = math.prod(self._shape) * cell.raw.itemsize
         self._count = opened.shape[0] if opened.shape and cell.plain and cell.numeric else 0
+        self._row_size = c_size_t(self._size)
         self._ranges = Selection((), self._shape).packed()
         self._wholes = [(...,), *((slice(None),) * n for n in range(len(self._shape) + 1))]
         self._most = LARGE // max(self._size, 1)  # the rows of one read
@@ -98,5 +99,6 @@ class Rows:
     def _fetch(self, start: int, count: int, shape: tuple[int, ...]) -> Cells:
         cells = np.empty(shape, self._dtype)
         ranges = _RANGE(start, count, 1) + self._ranges
-        read_box.call((self._handle, ranges, None, start_of(cells), c_size_t(count * self._size), None))
+        size = self._row_size if count == 1 else c_size_t(count * self._size)
+        read_box.call((self._handle, ranges, None, start_of(cells), size, None))
         return cells

@@ -41,23 +41,25 @@ func (d *dataset) planIndex(ctx context.Context, x index.Searcher, sel nd.Select
 	// store it also fetches index nodes together: a part is about a leaf, or one request.
 	most := int64(1 << 13)
 	if requests := int64(d.file.container.store.Traits().Requests); requests > 0 {
-		most = max(32, (2<<20)/c.size, c.touched().Cells()/(4*requests))
+		most = max(32, (2<<20)/c.size, c.touched(nil).Cells()/(4*requests))
 	}
 	return c.run(ctx, x, p, most)
 }
 
-// touched counts the chunks that the part touches along each axis.
-func (c *chunkPlan) touched() nd.Shape {
-	counts := make(nd.Shape, len(c.sel))
-	for i, r := range c.sel.Then(c.part) {
-		counts[i] = min(r.Last()/c.layout.Chunks[i]-r.Start/c.layout.Chunks[i]+1, r.Count)
+// touched appends how many chunks the part touches along each axis.
+func (c *chunkPlan) touched(counts nd.Shape) nd.Shape {
+	for i, part := range c.part {
+		r, length := c.sel[i], c.layout.Chunks[i]
+		first, last := r.Start+part.Start*r.Step, r.Start+part.Last()*r.Step
+		counts = append(counts, min(last/length-first/length+1, part.Count))
 	}
 	return counts
 }
 
 // run plans the part, in parts of its own if it touches more than most chunks.
 func (c chunkPlan) run(ctx context.Context, x index.Searcher, p format.Planner, most int64) error {
-	touched := c.touched()
+	var room [4]int64
+	touched := c.touched(room[:0])
 	if touched.Cells() <= most {
 		c.ctx, c.planner, c.find = ctx, p, x.Finder()
 		c.position, c.at = make([]int64, len(c.sel)), make(nd.Selection, len(c.sel))

@@ -131,6 +131,7 @@ func (v visited) add(addr int64) error {
 type Finder1 struct {
 	tree *Tree1
 	path []*Node1
+	room [4]*Node1
 }
 
 // Finder starts searching.
@@ -140,6 +141,9 @@ func (t *Tree1) Finder() *Finder1 { return &Finder1{tree: t} }
 // It gives the leaf and the child's index, which is -1 if there is no such child.
 func (f *Finder1) Find(ctx context.Context, beyond func(key []byte) bool) (*Node1, int, error) {
 	var parent *Node1
+	if f.path == nil {
+		f.path = f.room[:0]
+	}
 	for addr, depth := f.tree.Root, 0; ; depth++ {
 		if depth == len(f.path) || f.path[depth].Addr != addr {
 			n, err := f.tree.Node(ctx, addr, parent)

@@ -71,29 +71,40 @@ func entry1(leaf *btree.Node1, i int) Entry {
 	return Entry{Addr: leaf.Child(i), Size: int64(binary.LittleEndian.Uint32(key)), Mask: binary.LittleEndian.Uint32(key[4:])}
 }
 
+// finder1 is a search of a tree1. It is one allocation, since a small read is little else.
+type finder1 struct {
+	*tree1
+	nodes  btree.Finder1
+	corner []int64
+	room   [4]int64
+	leaf   *btree.Node1
+	i      int // in leaf
+}
+
 func (x *tree1) Finder() Finder {
-	finder := x.Tree1.Finder()
-	corner := make([]int64, len(x.chunks))
-	beyond := func(key []byte) bool { return compare(key[keyCorner:], corner) > 0 }
-	var leaf *btree.Node1
-	var i int
-	holds := func() bool {
-		return leaf != nil && i >= 0 && i < leaf.Count && compare(leaf.Key(i)[keyCorner:], corner) == 0
+	f := &finder1{tree1: x, nodes: *x.Tree1.Finder()}
+	f.corner = append(f.room[:0], x.chunks...)
+	return f.find
+}
+
+func (f *finder1) find(ctx context.Context, position []int64) (_ Entry, err error) {
+	for axis, p := range position {
+		f.corner[axis] = p * f.chunks[axis]
 	}
-	return func(ctx context.Context, position []int64) (_ Entry, err error) {
-		for axis, p := range position {
-			corner[axis] = p * x.chunks[axis]
+	if f.i++; !f.holds() { // most searches are for the chunk after the last
+		beyond := func(key []byte) bool { return compare(key[keyCorner:], f.corner) > 0 }
+		if f.leaf, f.i, err = f.nodes.Find(ctx, beyond); err != nil {
+			return absent, err
 		}
-		if i++; !holds() { // most searches are for the chunk after the last
-			if leaf, i, err = finder.Find(ctx, beyond); err != nil {
-				return absent, err
-			}
-			if !holds() {
-				return absent, x.confirmAbsent(ctx, leaf, corner)
-			}
+		if !f.holds() {
+			return absent, f.confirmAbsent(ctx, f.leaf, f.corner)
 		}
-		return entry1(leaf, i), nil
 	}
+	return entry1(f.leaf, f.i), nil
+}
+
+func (f *finder1) holds() bool {
+	return f.leaf != nil && f.i >= 0 && f.i < f.leaf.Count && compare(f.leaf.Key(f.i)[keyCorner:], f.corner) == 0
 }
 
 // confirmAbsent checks that a search for a chunk ended in the right leaf. Damage

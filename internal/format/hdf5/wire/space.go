@@ -137,8 +137,11 @@ func (s *Sink) WithFreed(left []Hole, generation, end int64) []Hole {
 		return nil
 	}
 	all = slices.DeleteFunc(all, func(h Hole) bool { return h.Size < minHole })
+	if len(all) <= maxHoles {
+		return all
+	}
 	slices.SortFunc(all, func(a, b Hole) int { return bySize(b.Extent, a.Extent) })
-	return all[:min(len(all), maxHoles)]
+	return all[:maxHoles]
 }
 
 // join merges the neighbours that are of one generation. sound is false if two overlap.
