@@ -29,7 +29,7 @@ func (p *Parser) follow(data []byte, start, end int) {
 		t.prime()
 	}
 	p.parse(&p.segment, m, data, start, end)
-	c.account(s, p.segment.bits, hasty)
+	c.account(s, p.segment.bits, hasty, p.plan.slack)
 	p.judgeAbsorption(m, data, start, end)
 	p.reconsider(s, m, data, start, end)
 }
@@ -51,15 +51,15 @@ func (s *plannedSegment) take() (m method, hasty bool) {
 	return m, hasty
 }
 
-// account notes what a segment took. It ends the class's haste if that costs much more than its sample did.
-func (c *class) account(s *plannedSegment, bits int, hasty bool) {
+// account notes what a segment took. It ends the class's haste once that has cost slack bits more than its sample promised.
+func (c *class) account(s *plannedSegment, bits int, hasty bool, slack int) {
 	c.spent, c.done = c.spent+bits, c.done+s.mass
 	if !hasty {
 		c.pace = bits * densityUnit / s.mass
 		return
 	}
 	expected := c.pace * s.mass / densityUnit * c.bits(c.faster) / max(c.bits(c.chosen), 1)
-	if c.overrun += bits - expected; c.pace > 0 && 200*c.overrun > c.goal() {
+	if c.overrun += bits - expected; c.pace > 0 && c.overrun > slack {
 		c.fasterMass = 0
 	}
 }

@@ -221,7 +221,8 @@ func (t *climb) rung(m method) (r rung) {
 		}
 	}
 	found := t.result(m)
-	if m == (method{}) && t.Zlib > 0 { // it is shown every position before a sample, but enters few of those that it matches
+	// The quick search is shown every position before a sample, but enters few of those that it matches. That matters where it seems to suffice.
+	if m == (method{}) && t.Zlib > 0 && found.stored <= t.allowed(t.goal) {
 		found.stored += found.stored * (t.to - t.from - found.literals) / (t.to - t.from) / 28
 	}
 	return rung{m, found.stored + r.bits*3/4, max(t.goal+r.goal*3/4, 1), t.cycles(m) * densityUnit / t.mass}

@@ -18,6 +18,7 @@ type plan struct {
 	classes  []class
 	segments []plannedSegment
 	spare    int // the bits by which the data may still grow
+	slack    int // those by which one class's haste may overrun
 
 	room    [planSize / segmentSize]plannedSegment
 	present [maxClasses]*class
@@ -75,6 +76,7 @@ func (p *Parser) planAhead(data []byte, start, end int) {
 			t.spare += p.allowed(c.goal()) - max(bits, (bits+c.goal())/2)
 		}
 	}
+	t.slack = goal / 200
 	for t.hasten(present) {
 	}
 	p.rewind()
