@@ -25,6 +25,9 @@ const (
 	densityUnit = 1 << 10
 	// flatEffort is the most at which long runs are worth no more than the quick search in deflate.
 	flatEffort = 5
+	// The quick search is shown every position before a sample, but enters few of those that it matches.
+	// So where it seems to suffice in deflate, its matches really take one part in this many more.
+	quickFlattery = 28
 )
 
 // everyByte finds the shortest matches in a third of the time of the chains.
@@ -221,9 +224,8 @@ func (t *climb) rung(m method) (r rung) {
 		}
 	}
 	found := t.result(m)
-	// The quick search is shown every position before a sample, but enters few of those that it matches. That matters where it seems to suffice.
-	if m == (method{}) && t.Zlib > 0 && found.stored <= t.allowed(t.goal) {
-		found.stored += found.stored * (t.to - t.from - found.literals) / (t.to - t.from) / 28
+	if n := t.to - t.from; m == (method{}) && t.Zlib > 0 && found.stored <= t.allowed(t.goal) {
+		found.stored += found.stored * (n - found.literals) / n / quickFlattery
 	}
 	return rung{m, found.stored + r.bits*3/4, max(t.goal+r.goal*3/4, 1), t.cycles(m) * densityUnit / t.mass}
 }

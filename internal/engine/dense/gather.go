@@ -53,15 +53,14 @@ func (j *Job) gatherGrain(ctx context.Context, d format.Dataset, picks []nd.Pick
 	const plainBox = 32 << 10 // takes about as long to read as to ask for
 	g, cell := grainOf(d), max(Footprint(d.Info().Type, nil), 1)
 	most := min(blockSize, j.Limit()/16) / cell
-	switch chunk := g.clip(g.grid); {
+	switch chunk := g.clip(g.grid).Cells(); {
 	case g.plain:
 		g.grid = g.grow(g.grid, g.shape, min(plainBox/cell, most))
-	case chunk.Cells() > min(8*plainBox/cell, most) && isPlainAt(ctx, d, picks):
-		g.grid, g.plain = nd.Slabs(chunk, min(plainBox/cell, most)), true
-		clear(g.phase)
-	case chunk.Cells() > room/cell: // to decode it a few times is better than to fail
-		g.grid = nd.Slabs(chunk, room/cell)
-		clear(g.phase)
+	case chunk > min(8*plainBox/cell, most) && isPlainAt(ctx, d, picks):
+		g = g.cut(min(plainBox/cell, most))
+		g.plain = true
+	case chunk > room/cell: // to decode it a few times is better than to fail
+		g = g.cut(room / cell)
 	}
 	reach := slices.Clone(g.shape)
 	for _, p := range picks {

@@ -49,6 +49,12 @@ func (g grain) grow(grid nd.Grid, toward nd.Shape, cells int64) nd.Grid {
 	return grid
 }
 
+// cut is a finer grain, of slabs of at most the given cells. They start where the dataset does.
+func (g grain) cut(cells int64) grain {
+	g.grid, g.phase = nd.Slabs(g.clip(g.grid), cells), make([]int64, len(g.shape))
+	return g
+}
+
 // clip is the shape of the largest box that a grid cuts from the dataset.
 func (g grain) clip(grid nd.Grid) nd.Shape {
 	shape := slices.Clone(g.shape)

@@ -62,19 +62,22 @@ func (t *Tree1) Node(ctx context.Context, addr int64, parent *Node1) (*Node1, er
 // usualChildren is the most that a node of a chunk index has by default.
 const usualChildren = 64
 
-// load reads a node. One that is lone lies among chunks, so the page around it is not worth reading.
+// open starts reading a node, and gives the bytes after its prefix that the cursor also has.
+// A lone node lies among chunks, so the page around it is not worth reading.
+func (t *Tree1) open(ctx context.Context, addr, prefix int64, lone bool) (_ *wire.Cursor, room int) {
+	if lone {
+		room = usualChildren*(t.KeySize+t.Source.Offset) + t.KeySize
+		if c := t.Source.OpenAlone(ctx, node1, addr, prefix+int64(room)); c.Err() == nil { // a smaller node may end the file
+			return c, room
+		}
+	}
+	return t.Source.Open(ctx, node1, addr, prefix), 0
+}
+
 func (t *Tree1) load(ctx context.Context, addr int64, lone bool) (*Node1, int, error) {
 	s := t.Source
 	prefix := int64(8 + 2*s.Offset)
-	room := usualChildren*(t.KeySize+s.Offset) + t.KeySize
-	var c *wire.Cursor
-	if lone {
-		c = s.OpenAlone(ctx, node1, addr, prefix+int64(room))
-		lone = c.Err() == nil // a smaller node may end the file
-	}
-	if !lone {
-		c, room = s.Open(ctx, node1, addr, prefix), 0
-	}
+	c, room := t.open(ctx, addr, prefix, lone)
 	if c.Signature("TREE"); c.U8() != t.Kind {
 		c.Failf("it is of another kind of tree")
 	}
