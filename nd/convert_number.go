@@ -25,7 +25,18 @@ func (t Type) part() Type {
 }
 
 func compileNumber(to, from Type) kernel {
-	return throughBatches(to, from, denseNumber(to, from))
+	general := throughBatches(to, from, denseNumber(to, from))
+	if to.Kind != from.Kind || to.Size != from.Size || to.swapped() == from.swapped() {
+		return general
+	}
+	size, word := int64(to.Size), to.part().Size
+	return func(dst, src run, n int64) error {
+		if dst.step != size || src.step != size {
+			return general(dst, src, n)
+		}
+		swap(dst.bytes(n*size), src.bytes(n*size), word)
+		return nil
+	}
 }
 
 // throughBatches makes a kernel for any strides and byte orders out of convert.
@@ -38,8 +49,8 @@ func throughBatches(to, from Type, convert dense) kernel {
 		return nil
 	}
 	return func(dst, src run, n int64) error {
-		gather, scatter := src.step != fromSize || from.swapped(), dst.step != toSize
-		if !gather && !scatter && !to.swapped() {
+		gather, scatter := src.step != fromSize, dst.step != toSize
+		if !gather && !scatter && !from.swapped() && !to.swapped() {
 			return checked(dst.bytes(n*toSize), src.bytes(n*fromSize))
 		}
 		room := batches.Get().(*[2][batchBytes]byte)
@@ -53,7 +64,8 @@ func throughBatches(to, from Type, convert dense) kernel {
 				in = src.bytes(m * fromSize)
 			}
 			if from.swapped() {
-				swap(in, from.part().Size)
+				swap(room[0][:], in, from.part().Size)
+				in = room[0][:len(in)]
 			}
 			if !scatter {
 				out = dst.bytes(m * toSize)
@@ -62,7 +74,7 @@ func throughBatches(to, from Type, convert dense) kernel {
 				return err
 			}
 			if to.swapped() {
-				swap(out, to.part().Size)
+				swap(out, out, to.part().Size)
 			}
 			if scatter {
 				move(dst, run{data: out, step: toSize}, m, toSize)

@@ -38,24 +38,24 @@ func moveRowsGo(dst, src run, rows axis, n int64) {
 	}
 }
 
-// swapGo reverses the bytes of each word of b.
-func swapGo(b []byte, size int) {
+// swapGo copies words, and reverses the bytes of each. dst may be src.
+func swapGo(dst, src []byte, size int) {
 	switch size {
 	case 2:
-		reverseEach(view[uint16](b), bits.ReverseBytes16)
+		reverseEach(view[uint16](dst), view[uint16](src), bits.ReverseBytes16)
 	case 4:
-		reverseEach(view[uint32](b), bits.ReverseBytes32)
+		reverseEach(view[uint32](dst), view[uint32](src), bits.ReverseBytes32)
 	case 8:
-		reverseEach(view[uint64](b), bits.ReverseBytes64)
+		reverseEach(view[uint64](dst), view[uint64](src), bits.ReverseBytes64)
 	default:
-		for word := range slices.Chunk(b, size) {
+		for word := range slices.Chunk(dst[:copy(dst, src)], size) {
 			slices.Reverse(word)
 		}
 	}
 }
 
-func reverseEach[T any](words []T, reverse func(T) T) {
-	for i, w := range words {
-		words[i] = reverse(w)
+func reverseEach[T any](dst, src []T, reverse func(T) T) {
+	for i, w := range src {
+		dst[i] = reverse(w)
 	}
 }

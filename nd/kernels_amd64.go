@@ -45,16 +45,16 @@ func moveRows(dst, src run, rows axis, n int64) {
 	moveRowsAVX2(&dst.bytes(n)[0], &src.bytes(n)[0], rows, n, ahead/n+1)
 }
 
-func swap(b []byte, size int) {
-	n := whole(len(b), 32)
+func swap(dst, src []byte, size int) {
+	n := whole(len(src), 32)
 	if n > 0 {
 		var order [16]byte
 		for i := range order {
 			order[i] = byte(i ^ (size - 1))
 		}
-		permuteAVX2(b[:n], &order)
+		permuteAVX2(dst[:n], src[:n], &order)
 	}
-	swapGo(b[n:], size)
+	swapGo(dst[n:], src[n:], size)
 }
 
 //go:noescape
@@ -70,4 +70,4 @@ func floatCountsAVX2(dst []float32, src []uint16)
 func moveRowsAVX2(dst, src *byte, rows axis, n, ahead int64)
 
 //go:noescape
-func permuteAVX2(b []byte, order *[16]byte)
+func permuteAVX2(dst, src []byte, order *[16]byte)

@@ -103,17 +103,19 @@ vector:
 	VZEROUPPER
 	RET
 
-// func permuteAVX2(b []byte, order *[16]byte)
-TEXT ·permuteAVX2(SB), NOSPLIT, $0-32
-	MOVQ           b_base+0(FP), DI
-	MOVQ           b_len+8(FP), CX
-	MOVQ           order+24(FP), SI
-	VBROADCASTI128 (SI), Y1
+// func permuteAVX2(dst, src []byte, order *[16]byte)
+TEXT ·permuteAVX2(SB), NOSPLIT, $0-56
+	MOVQ           dst_base+0(FP), DI
+	MOVQ           src_base+24(FP), SI
+	MOVQ           src_len+32(FP), CX
+	MOVQ           order+48(FP), AX
+	VBROADCASTI128 (AX), Y1
 
 loop:
-	VMOVDQU (DI), Y0
+	VMOVDQU (SI), Y0
 	VPSHUFB Y1, Y0, Y0
 	VMOVDQU Y0, (DI)
+	ADDQ    $32, SI
 	ADDQ    $32, DI
 	SUBQ    $32, CX
 	JNZ     loop

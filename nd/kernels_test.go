@@ -16,8 +16,9 @@ func TestKernelsStayInTheirBuffers(t *testing.T) {
 			floatCounts(singles, counts)
 			doubles := guard.Values[float64](a, side, n)
 			widen(doubles, singles)
-			swap(a.Take(side, 8*n), 8)
-			swap(a.Take(side, 8*n), 8)
+			swap(b.Take(side, 8*n), a.Take(side, 8*n), 8)
+			clear(doubles)
+			swap(a.Take(side, 8*n), b.Take(side, 8*n), 8)
 			clear(singles)
 			if narrow(singles, doubles); singles[n-1] != 7 {
 				t.Fatalf("the last of %d values has become %v", n, singles[n-1])

@@ -90,7 +90,7 @@ func (a Array) Value(cell []byte) any {
 	cell = cell[:t.Size]
 	if t.swapped() && t.Kind != Runes {
 		cell = slices.Clone(cell)
-		swap(cell, t.part().Size)
+		swap(cell, cell, t.part().Size)
 	}
 	switch t.Kind {
 	case Bool, Int, Uint, Float, Complex:
