@@ -6,7 +6,7 @@ import contextlib
 import functools
 import math
 import struct
-from ctypes import c_size_t
+from ctypes import c_int64, c_size_t
 from time import perf_counter
 from typing import Any
 
@@ -27,11 +27,14 @@ _AHEAD_BYTES = 256 << 10
 _AHEAD_READS = 8
 # It serves only for a moment, so that a loop soon learns of a change to the file.
 _AHEAD_SECONDS = 0.0003
-
+# To copy a row of up to this size costs less than to prepare a call that reads it in place.
+_STAGED_BYTES = 8 << 10
 
 # The rows, the first one's index, their end, and the time until which they serve.
 _Buffer = tuple[Any, int, int, float]
 _EMPTY: _Buffer = (None, 0, 0, 0.0)
+# Memory for one row, the index of the row to read, and the arguments of a call that reads it there.
+_Stage = tuple[Cells, Any, tuple[object, ...]]
 
 
 class Rows:
@@ -42,7 +45,7 @@ class Rows:
         self._handle, self._dtype = opened.handle, cell.raw
         self._size = math.prod(self._shape) * cell.raw.itemsize
         self._count = opened.shape[0] if opened.shape and cell.plain and cell.numeric else 0
-        self._row_size = c_size_t(self._size)
+        self._stages: list[_Stage] = []  # those that no thread is using
         self._ranges = Selection((), self._shape).packed()
         self._wholes = [(...,), *((slice(None),) * n for n in range(len(self._shape) + 1))]
         self._most = LARGE // max(self._size, 1)  # the rows of one read
@@ -75,8 +78,23 @@ class Rows:
             if first <= start <= end - count:
                 return (ahead[start - first : start - first + count] if kind is slice else ahead[start - first]).copy()
         self._origin = start
-        cells = self._fetch(start, count, shape)
-        return cells if shape else cells[()]
+        if kind is slice or self._size > _STAGED_BYTES:
+            return self._fetch(start, count, shape)
+        try:
+            stage = self._stages.pop()
+        except IndexError:
+            stage = self._new_stage()
+        cells, ranges, args = stage
+        ranges[0] = start
+        read_box.call(args)
+        row = cells.copy() if shape else cells[()]
+        self._stages.append(stage)
+        return row
+
+    def _new_stage(self) -> _Stage:
+        cells = np.empty(self._shape, self._dtype)
+        ranges = (c_int64 * (3 + 3 * cells.ndim)).from_buffer_copy(_RANGE(0, 1, 1) + self._ranges)
+        return cells, ranges, (self._handle, ranges, None, start_of(cells), c_size_t(self._size), None)
 
     @functools.cached_property
     def _chunk(self) -> int:
@@ -99,6 +117,5 @@ class Rows:
     def _fetch(self, start: int, count: int, shape: tuple[int, ...]) -> Cells:
         cells = np.empty(shape, self._dtype)
         ranges = _RANGE(start, count, 1) + self._ranges
-        size = self._row_size if count == 1 else c_size_t(count * self._size)
-        read_box.call((self._handle, ranges, None, start_of(cells), size, None))
+        read_box.call((self._handle, ranges, None, start_of(cells), c_size_t(count * self._size), None))
         return cells
