@@ -81,6 +81,9 @@ func (b *Block) reset() {
 // mostSequences is those of a segment, and what assembly may write after them.
 const mostSequences = segmentSize/shortestMatch + 1 + lanes
 
+// room is an empty list, in b's memory, for a search to append to.
+func (b *Block) room() []Sequence { return slices.Grow(b.Sequences[:0], mostSequences) }
+
 // startAfter makes b empty, in the room after another block. To merge the two then copies nothing.
 func (b *Block) startAfter(last *Block) {
 	*b = Block{

@@ -43,9 +43,6 @@ func (c *chains) prepare(n int, o Options, fit chainFit) {
 		return // they are near enough to keep
 	}
 	c.hashed, c.least, c.window, c.linked = hashed, max(min(hashed/2, 6), o.shortest()), o.Window, 0
-	if o.Effort == Optimal {
-		c.least = shortestMatch
-	}
 	c.primes = [3]uint64{primeOf(c.least), primeOf(min(hashed, 8)), secondPrime << (128 - 8*max(hashed, 8))}
 	for kind, most := range chainLogs {
 		c.heads[kind], c.shifts[kind] = cleared(c.heads[kind], min(reach, most)), uint(64-min(reach, most))

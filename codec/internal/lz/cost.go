@@ -30,7 +30,7 @@ func (m method) cycles(n int, r result) int {
 		return coding + n/2 + r.matches*runCycles
 	case k.size > 0:
 		return coding + (n*lookupCycles*(1+min(k.keys[1], 1))+n+(n-r.literals)*hitCycles*3/4)/k.size
-	case m.imitate || m.effort == Optimal:
+	case m.imitate:
 		return n * slowestCycles
 	case m.effort == Quick:
 		return coding + r.probes*probeCycles + r.matches*quickMatchCycles

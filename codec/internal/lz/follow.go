@@ -21,12 +21,13 @@ func (p *Parser) follow(data []byte, start, end int) {
 		p.searchBlind(data, start, end)
 		return
 	}
-	if m.effort > Quick && (p.chains.hashed == 0 || p.plan.lasts(i)) {
+	if m.effort == Optimal {
+		p.tree.enter(data, start, end)
+		if entering {
+			p.prime(s, data, start, end)
+		}
+	} else if m.effort > Quick && (p.chains.hashed == 0 || p.plan.lasts(i)) {
 		p.chains.prepare(len(data), p.Options, c.fit)
-	}
-	if m.effort == Optimal && entering {
-		t := p.newTrial(s, data, start, end)
-		t.prime()
 	}
 	p.parse(&p.segment, m, data, start, end)
 	c.account(s, p.segment.bits, hasty, p.plan.slack)

@@ -54,17 +54,20 @@ func (p *Parser) try(s *plannedSegment, data []byte, start, end, others int) {
 	}
 	c.ladder, c.since, c.usual = ladder{}, c.mass, 0
 	c.trials++
-	if c.traits[flatTrait] > 0 { // a sample would tell nothing, and any search is quick here
+	var methods []method
+	if c.traits[flatTrait] == 0 { // or a sample would tell nothing, and any search is quick
+		p.rewind()
+		methods = t.candidates(s.period, others)
+	}
+	if len(methods) == 0 {
 		c.ladder = ladder{rungs: [maxRungs]rung{{bits: 1, goal: 1}}, n: 1, density: densityUnit, fit: chainFit{1, mostHashed}}
 		if p.Effort == Optimal {
 			c.rungs[0].effort = Optimal
 		}
 		return
 	}
-	p.rewind()
-	methods := t.candidates(s.period, others)
 	// An easy sample must not hide what an earlier one needed.
-	if needed := t.before.rungs[t.before.best].method; t.before.n > 0 && !slices.Contains(methods, needed) {
+	if needed := t.before.rungs[t.before.best].method; t.before.n > 0 && needed.effort < Optimal && !slices.Contains(methods, needed) {
 		methods = append(methods, needed)
 	}
 	t.ascend(methods)
@@ -73,7 +76,8 @@ func (p *Parser) try(s *plannedSegment, data []byte, start, end, others int) {
 	}
 }
 
-// candidates finds the goal, and lists the methods that may reach it.
+// candidates finds the goal, and lists the methods that may reach it. It lists none where the optimal
+// search is due, since that goes on learning, which a sample does not show.
 func (t *climb) candidates(period, others int) []method {
 	n := t.to - t.from
 	distance, repeated := t.runs.distance(t.data, t.from, t.to)
@@ -100,17 +104,14 @@ func (t *climb) candidates(period, others int) []method {
 	case t.Zlib == 0 && (t.Effort < Optimal || t.screened(runs)) && t.hurries(runs):
 		return append(methods[:0], method{})
 	}
+	if t.Effort == Optimal {
+		return nil
+	}
 	// The tables of cells reach less far than roomy ones, which a sample must not hide.
 	if t.thorough = t.Roomy > 0 && t.class.cellSize() > 0; t.thorough {
 		t.forget(method{})
 	}
 	size := t.measure(runs)
-	if t.Effort == Optimal { // it goes on learning, which a sample does not show
-		if methods = append(methods[:0], method{effort: Optimal}); size == 8 {
-			methods = append(methods, wideCells)
-		}
-		return methods
-	}
 	if t.Effort == Quick && 2*t.typical.repeats > t.typical.matches { // cells do not keep to a distance
 		return append(methods, method{})
 	}
@@ -156,21 +157,19 @@ func (t *climb) measure(runs int) (size int) {
 	reference := method{effort: t.Effort}
 	if t.Zlib > 0 {
 		reference = method{imitate: true}
-	} else if t.Effort == Optimal {
-		t.prime()
 	}
 	t.typical = t.result(reference) // no other has been tried since
 	t.goal, size = t.typical.coded()+1, cmp.Or(cellSize(t.sample.Sequences), t.class.cellSize())
 	if t.Zlib > 0 {
 		return size
 	}
-	if t.Effort > Quick && t.Effort < Optimal {
+	if t.Effort > Quick {
 		t.lengthenHash()
 	}
 	// libzstd is not blind where our own search may be.
-	if t.Effort < Optimal && (t.Effort > Quick || size == 8) {
+	if t.Effort > Quick || size == 8 {
 		t.goal = min(t.goal, runs, t.price(method{}))
-	} else if t.Effort == Quick {
+	} else {
 		t.goal = min(t.goal, runs+runs/8)
 	}
 	if size == 8 {

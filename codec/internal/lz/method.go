@@ -1,7 +1,5 @@
 package lz
 
-import "slices"
-
 // Effort is how hard a search looks for matches.
 type Effort int
 
@@ -26,7 +24,7 @@ type method struct {
 
 // parse fills b for data[start:end].
 func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
-	found := slices.Grow(b.Sequences[:0], mostSequences)
+	found := b.room()
 	switch {
 	case m.runs.distance > 0:
 		b.Sequences = p.runs.find(found, data, start, end, m.runs)
@@ -43,8 +41,7 @@ func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
 			b.Sequences = p.stitcher.stitch(b.Sequences, data[:end], start, p.Window)
 		}
 	case m.effort == Optimal:
-		p.chains.link(data, start, end)
-		b.Sequences = p.optimizer.find(found, &p.chains, data, start, end, p.recent)
+		b.Sequences = p.optimizer.find(found, &p.tree, data, start, end, p.recent)
 	default:
 		p.chains.link(data, start, end)
 		b.Sequences = p.chains.find(found, data, start, end, efforts[m.effort], p.recent)

@@ -21,7 +21,7 @@ type Options struct {
 
 // shortest is the shortest match that the effort asked for is sure to find.
 func (o *Options) shortest() int {
-	if o.Repeats && o.Effort < Optimal {
+	if o.Repeats {
 		return shortestMatch + 1
 	}
 	return shortestMatch
@@ -49,6 +49,7 @@ type Parser struct {
 	scout     scout
 	cells     cells
 	chains    chains
+	tree      tree
 	optimizer optimizer
 	imitator  *imitator // nil until it is needed
 
@@ -137,6 +138,9 @@ func (p *Parser) start(n int, o Options) {
 	p.reset(n, o)
 	p.cells.reset(n, o)
 	p.scout.reset(n, o)
+	if o.Effort == Optimal {
+		p.tree.reset(n, o)
+	}
 	p.stitcher, p.absorption = stitcher{}, absorption{}
 	p.recent, p.chains.hashed = [2]int{}, 0
 	if o.Repeats {

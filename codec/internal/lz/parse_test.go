@@ -41,7 +41,7 @@ func TestBlocksMakeTheDataAgainAsTheSearchChanges(t *testing.T) {
 		if r.IntN(2) == 0 {
 			o.Window, o.Repeats, o.Zlib = 1<<22, true, 0
 		}
-		if o.Repeats && i%30 == 0 {
+		if o.Repeats && i%10 == 0 {
 			o.Effort = Optimal
 		}
 		var made []byte

@@ -1,7 +1,6 @@
 package lz
 
 import (
-	"math"
 	"math/bits"
 	"slices"
 
@@ -125,30 +124,4 @@ func (t *trial) waste(b *Block) (bits int) {
 		bits += max(huffman.Cost(counts, lengths)-huffman.PrefixBits(counts), 0)
 	}
 	return bits
-}
-
-// prime gives the optimal search its first prices. It mostly keeps to the kind of matches that
-// those favour, so it starts from runs, from chains and from no matches at all, and keeps the best.
-func (t *trial) prime() {
-	var best prices
-	least := math.MaxInt
-	settle := func() {
-		t.optimizer.learn(&t.sample, false)
-		for range 2 {
-			t.parse(&t.sample, method{effort: Optimal}, t.data, t.from, t.to)
-		}
-		if t.sample.bits < least {
-			best, least = t.optimizer.prices, t.sample.bits
-		}
-	}
-	t.chains.prepare(len(t.data), t.Options, t.fit)
-	distance, _ := t.runs.distance(t.data, t.from, t.to)
-	for _, seed := range [...]method{{effort: 4}, {runs: runSearch{distance, shortestMatch}}} {
-		t.parse(&t.sample, seed, t.data, t.from, t.to)
-		settle()
-	}
-	t.sample.Sequences = t.sample.Sequences[:0]
-	t.sample.gather(t.sample.Data, &t.Options)
-	settle()
-	t.optimizer.prices = best
 }

@@ -1,0 +1,101 @@
+package lz
+
+import (
+	"math/bits"
+	"unsafe"
+)
+
+// tree sorts earlier positions by the bytes that follow them, in a binary tree for each hash of
+// their first three. Every node is newer than those below it, so the way down to a position's
+// place passes the nearest match of each length. Chains would need thousands of links for that.
+type tree struct {
+	roots    []uint32 // by hash; 0 is no position
+	children []uint32 // a ring: for each position, the root of what sorts before it, and of what sorts after
+	shift    uint
+	reach    int // the greatest distance
+
+	// The matches of the last segment entered, since it may be parsed several times.
+	start     int
+	firsts    []uint32 // for each position, where its distances start
+	distances []uint32
+}
+
+const (
+	// treeLog bounds the positions that are kept, and rootsLog the hashes.
+	treeLog, rootsLog = 20, 17
+	// treeDepth bounds the way down. What lies below is forgotten.
+	treeDepth = 128
+	// mostMatches bounds those of one position.
+	mostMatches = 32
+)
+
+func (t *tree) reset(n int, o Options) {
+	log := min(bits.Len(uint(min(max(n, 256), o.Window)-1)), treeLog)
+	t.roots, t.shift = cleared(t.roots, min(log, rootsLog)), uint(64-min(log, rootsLog))
+	t.children, t.reach = sized(t.children, 2<<log), 1<<log-1
+}
+
+// enter finds the matches of data[start:end], which lies after all that has been entered.
+func (t *tree) enter(data []byte, start, end int) {
+	t.start, t.firsts, t.distances = start, t.firsts[:0], t.distances[:0]
+	for at, covered, distance := start, 0, 0; at < end; at++ {
+		t.firsts = append(t.firsts, uint32(len(t.distances)))
+		if at+plainlyLong <= covered { // the earlier copy serves as well
+			t.distances = append(t.distances, uint32(distance))
+		} else if at > 0 && at+8 <= len(data) && t.insert(data, at) == plainlyLong {
+			distance = int(t.distances[len(t.distances)-1])
+			covered = matchEnd(unsafe.Pointer(unsafe.SliceData(data)), at, distance, min(end+plainlyLong, len(data)))
+		}
+	}
+	t.firsts = append(t.firsts, uint32(len(t.distances)))
+}
+
+// matches is the distances of a position's matches, each longer and further than the one before.
+func (t *tree) matches(at int) []uint32 {
+	return t.distances[t.firsts[at-t.start]:t.firsts[at-t.start+1]]
+}
+
+// longest appends the sequences of data[start:] that take the longest match at each place.
+func (t *tree) longest(found []Sequence, data []byte, start int) []Sequence {
+	for at, done := start, start; at < len(data); at++ {
+		distances := t.matches(at)
+		if len(distances) == 0 {
+			continue
+		}
+		distance := int(distances[len(distances)-1])
+		if n := MatchLen(data[at:], data[at-distance:]); n >= shortestMatch {
+			found = append(found, Sequence{uint32(at - done), uint32(n), uint32(distance)})
+			at, done = at+n-1, at+n
+		}
+	}
+	return found
+}
+
+// insert makes a position the root of its tree, lists the matches that it passes, and returns the longest's length.
+func (t *tree) insert(data []byte, at int) (longest int) {
+	src, end := unsafe.Pointer(unsafe.SliceData(data)), min(at+plainlyLong, len(data))
+	root := slot(t.roots, load64(src, at)*primeOf(shortestMatch)>>(t.shift&63))
+	node, room := int(*root), len(t.distances)+mostMatches
+	*root, longest = uint32(at), shortestMatch-1
+	// On each side: the link that the next node there is to hang from, and the bytes that the last one shared.
+	before, after := ring(t.children, 2*at), ring(t.children, 2*at+1)
+	sharedBefore, sharedAfter := 0, 0
+	for depth := treeDepth; depth > 0 && node > 0 && at-node <= t.reach; depth-- {
+		n := matchEnd(src, at+min(sharedBefore, sharedAfter), at-node, end) - at
+		if n > longest {
+			longest, t.distances = n, append(t.distances[:min(len(t.distances), room-1)], uint32(at-node))
+		}
+		left, right := ring(t.children, 2*node), ring(t.children, 2*node+1)
+		switch {
+		case at+n == end: // the two cannot be told apart, so the new one takes the old one's place
+			*before, *after = *left, *right
+			return longest
+		case data[node+n] < data[at+n]:
+			*before, before, sharedBefore, node = uint32(node), right, n, int(*right)
+		default:
+			*after, after, sharedAfter, node = uint32(node), left, n, int(*left)
+		}
+	}
+	*before, *after = 0, 0
+	return longest
+}
