@@ -93,7 +93,7 @@ func (t *climb) candidates(period, others int) []method {
 		}
 		methods, runs = append(methods, r.method), min(runs, r.coded())
 	}
-	t.fit = chainFit{16 * runs / max(n, 1), max(distance, 4)}
+	t.fit = chainFit{16 * runs / t.mass, max(distance, 4)}
 	switch {
 	case t.Effort < Optimal && negligible(runs*t.class.mass/t.mass, others):
 		t.class.guessed, t.goal = true, runs*2/3+1
