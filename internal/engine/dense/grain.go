@@ -49,9 +49,15 @@ func (g grain) grow(grid nd.Grid, toward nd.Shape, cells int64) nd.Grid {
 	return grid
 }
 
-// cut is a finer grain, of slabs of at most the given cells. They start where the dataset does.
+// cut is a finer grain, of slabs of at most the given cells. They cross the edges of boxes along one axis at most.
 func (g grain) cut(cells int64) grain {
-	g.grid, g.phase = nd.Slabs(g.clip(g.grid), cells), make([]int64, len(g.shape))
+	box := g.clip(g.grid)
+	g.grid, g.phase = slices.Clone(g.grid), slices.Clone(g.phase)
+	for i, n := range nd.Slabs(box, cells) {
+		if n < box[i] {
+			g.grid[i], g.phase[i] = n, 0
+		}
+	}
 	return g
 }
 

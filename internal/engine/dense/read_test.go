@@ -101,6 +101,22 @@ func TestListedRowsNeedLittleMemory(t *testing.T) {
 	}
 }
 
+func TestPointsOfASliceSkipOtherChunksUnderASmallBudget(t *testing.T) {
+	f := filled(t, newFake(nd.Int32, nd.Shape{600, 1000}, nd.Shape{300, 500}, codec.Zlib{Level: 1}))
+	part, err := view.Slice(f, nd.Selection{nd.Between(0, 600), nd.Between(100, 1000)}, nil)
+	check(t, err)
+	picks := []nd.Pick{{Axis: 0, Indexes: []int64{270, 310}}, {Axis: 1, Indexes: []int64{390, 410}, Paired: true}}
+	dst := nd.New(nd.Int32, nd.Shape{2, 1})
+	f.reads.Store(0)
+	check(t, NewJob(exec.Config{Memory: 2 << 20}).Gather(t.Context(), part, part.Info().Shape.All(), picks, dst))
+	corners := nd.Selection{{Start: 270, Count: 2, Step: 40}, {Start: 490, Count: 2, Step: 20}}
+	want := ramp(f.info.Shape, 1).Slice(corners)
+	want.Shape, want.Strides = dst.Shape, []int64{want.Strides[0] + want.Strides[1], 0}
+	if wantSame(t, dst, want); f.reads.Load() != 2 {
+		t.Errorf("%d reads, want one for each point", f.reads.Load())
+	}
+}
+
 func TestAColumnOfPlainCellsSkipsTheGaps(t *testing.T) {
 	f := filled(t, newFake(nd.Int32, nd.Shape{10, 1 << 14}, nd.Shape{10, 1 << 14}))
 	j, dst := NewJob(exec.Config{Memory: 4 << 10}), nd.New(nd.Int32, nd.Shape{10})
