@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -161,4 +162,27 @@ func TestReduceDecodesOnlyTheChosenChunksOnce(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestBinsAndGapsCrossTheStripsOfLongRows(t *testing.T) {
+	const rows, columns, width = 4, 9000, 3
+	r := rand.New(rand.NewPCG(3, 3))
+	values, want := make([]float32, rows*columns), make([]float64, columns/width)
+	for i := range values {
+		if values[i] = float32(r.IntN(100)); i%1024 < 2 || i%1024 > 1020 {
+			values[i] = float32(math.NaN())
+		} else {
+			want[i%columns/width] += float64(values[i])
+		}
+	}
+	location := filepath.Join(t.TempDir(), "a.zarr")
+	if err := ndslab.Save(t.Context(), location, nd.From(values, rows, columns), ndslab.Spec{}, nil); err != nil {
+		t.Fatal(err)
+	}
+	a := must(ndslab.OpenArray(t.Context(), location, nil))
+	defer a.Close()
+	sums := must(a.Reduce(t.Context(), ndslab.Reduction{Op: ndslab.Sum, Axes: []int{0}, Bin: nd.Shape{1, width}}))
+	if got := must(nd.Values[float64](sums)); !slices.Equal(got, want) {
+		t.Errorf("the sums are %v, want %v", got, want)
+	}
 }

@@ -75,13 +75,21 @@ func (a axis) next(at, end int) stretch {
 
 func (s stretch) end() int { return s.at + s.bins*s.width }
 
+// strip is the same numbers of each row. Their bins stay in the first-level cache from one row to the next.
+type strip struct {
+	axis
+	from, to int
+}
+
+const stripLength = 2 << 10
+
 // addBlock adds the cells of a box. Of a blank, data has only the first, which stands for them all.
 func (t *tally[T]) addBlock(cells nd.Box, data []byte, blank bool) error {
 	if !blank {
 		b, err := t.unpack(data, 1)
-		if err == nil {
-			bin, outer, row := t.loops(cells, t.depth)
-			t.addRows(&b, 0, bin, outer, row)
+		bin, outer, row := t.loops(cells, t.depth)
+		for from := 0; from < row.n && err == nil; from += stripLength {
+			t.addRows(&b, 0, bin, outer, strip{row, from, min(from+stripLength, row.n)})
 		}
 		return err
 	}
@@ -93,8 +101,8 @@ func (t *tally[T]) addBlock(cells nd.Box, data []byte, blank bool) error {
 	return err
 }
 
-// addRows adds the numbers of b from at on, and returns where they end.
-func (t *tally[T]) addRows(b *block[T], at, bin int, outer []axis, row axis) int {
+// addRows adds a strip of the rows of b from at on, and returns where they end.
+func (t *tally[T]) addRows(b *block[T], at, bin int, outer []axis, row strip) int {
 	if len(outer) == 0 {
 		t.addRow(b, at, bin, row)
 		return at + row.n
@@ -110,11 +118,11 @@ func (t *tally[T]) addRows(b *block[T], at, bin int, outer []axis, row axis) int
 }
 
 // addRow gives the accumulators only valid numbers, so that their loops test nothing.
-func (t *tally[T]) addRow(b *block[T], start, bin int, row axis) {
-	for at := 0; at < row.n; {
-		end := row.n
+func (t *tally[T]) addRow(b *block[T], start, bin int, row strip) {
+	for at := row.from; at < row.to; {
+		end := row.to
 		if t.masked {
-			end = b.endOfValid(start+at, start+row.n) - start
+			end = b.endOfValid(start+at, start+row.to) - start
 		}
 		for at < end {
 			s := row.next(at, end)
@@ -123,7 +131,7 @@ func (t *tally[T]) addRow(b *block[T], start, bin int, row axis) {
 				a.Add(bin+s.bin, b.planes[t.makers[k].plane][start+s.at:start+at], s.width)
 			}
 		}
-		for end = b.endOfGap(start+at, start+row.n) - start; at < end; {
+		for end = b.endOfGap(start+at, start+row.to) - start; at < end; {
 			s := row.next(at, end)
 			at = s.end()
 			t.miss(bin+s.bin, s.bins, int64(s.width))
@@ -217,6 +225,11 @@ func (t *tally[T]) countFrom(axis int, counts []int64, spanned int64) {
 	}
 	width, length := t.widths[axis], t.data.Info().Shape[axis]
 	for bin := t.box.Lo[axis]; bin < t.box.Hi[axis]; bin++ {
-		t.countFrom(axis+1, counts[(bin-t.box.Lo[axis])*t.strides[axis]:], spanned*min(width, length-bin*width))
+		at, n := (bin-t.box.Lo[axis])*t.strides[axis], spanned*min(width, length-bin*width)
+		if axis == len(t.widths)-1 { // a call for each bin would take as long as adding several cells
+			counts[at] = n - counts[at]
+		} else {
+			t.countFrom(axis+1, counts[at:], n)
+		}
 	}
 }
