@@ -235,7 +235,7 @@ func (t *climb) ascend(methods []method) {
 	l := &t.class.ladder
 	for _, m := range methods {
 		r, best := t.rung(m), l.rungs[l.best]
-		suffices := r.bits <= t.allowed(r.goal)
+		suffices := r.bits <= t.allowedAt(t.goal*densityUnit/t.mass, r.goal)
 		if l.rungs[l.n] = r; suffices || 128*r.bits*best.goal < 127*best.bits*r.goal {
 			l.best = l.n
 		}

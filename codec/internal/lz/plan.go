@@ -31,6 +31,15 @@ type plannedSegment struct {
 
 func (o *Options) allowed(bits int) int { return bits * (whole + o.Tolerance) / whole }
 
+// allowedAt is allowed for data of a density. Where that is low, a sample has few symbols
+// and errs more, and the goal that zlib sets has no margin of its own to cover that.
+func (o *Options) allowedAt(density, bits int) int {
+	if o.Zlib > 0 && 2*density < 5*densityUnit {
+		return bits + (o.allowed(bits)-bits)/3
+	}
+	return o.allowed(bits)
+}
+
 // worthPlanning says whether trials can pay for some data, which may be followed by more like it.
 func (o *Options) worthPlanning(data []byte, more bool) bool {
 	switch n := len(data); {
@@ -73,7 +82,7 @@ func (p *Parser) planAhead(data []byte, start, end int) {
 			goal += c.goal()
 			// What a sample promises beyond the goal is only half believed.
 			bits := c.bits(c.chosen)
-			t.spare += p.allowed(c.goal()) - max(bits, (bits+c.goal())/2)
+			t.spare += p.allowedAt(c.density, c.goal()) - max(bits, (bits+c.goal())/2)
 		}
 	}
 	t.slack = goal / 200
