@@ -16,6 +16,7 @@ type Options struct {
 	Roomy     int    // how often the quick search's memory of large data is doubled, which slows it a little
 	Tolerance int    // the 256ths by which the result may be larger than that of Effort
 	Zlib      int    // if not 0, the level of zlib whose result is to be matched instead
+	Enough    int    // the length, up to 256, from which the optimal search takes a match without weighing what it covers
 	Effort    Effort // the search whose result is to be matched, by a faster one if it can
 }
 

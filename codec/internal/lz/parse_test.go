@@ -42,7 +42,7 @@ func TestBlocksMakeTheDataAgainAsTheSearchChanges(t *testing.T) {
 			o.Window, o.Repeats, o.Zlib = 1<<22, true, 0
 		}
 		if o.Repeats && i%10 == 0 {
-			o.Effort = Optimal
+			o.Effort, o.Enough = Optimal, 64<<r.IntN(3)
 		}
 		var made []byte
 		p.Parse(data, o, []*Hint{nil, nil, new(Hint)}[i%3], func(b *Block) {
@@ -77,7 +77,7 @@ func TestResultsDoNotDependOnEarlierData(t *testing.T) {
 			o.Window, o.Repeats, o.Zlib = 1<<22, true, 0
 		}
 		if i%20 == 0 {
-			o.Effort = Optimal
+			o.Effort, o.Enough = Optimal, 64<<r.IntN(3)
 		}
 		var hints [2]Hint
 		for range 3 {

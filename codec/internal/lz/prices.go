@@ -37,19 +37,26 @@ func numberSymbol(n int) uint8 {
 	return uint8(exactSymbols - 10 + 2*extra + n>>extra)
 }
 
-// offsetSymbol gives that of a distance, which is also its extra bits, and the recent distances after it.
-func offsetSymbol(distance uint32, r [3]uint32, literals bool) (uint8, [3]uint32) {
+// offsetSymbol gives that of a distance, which is also its extra bits.
+func offsetSymbol(distance uint32, recent *[3]uint32, literals bool) uint8 {
 	switch {
-	case distance == r[0] && literals:
-		return 0, r
-	case distance == r[1] && !literals:
-		return 0, [3]uint32{distance, r[0], r[2]}
-	case distance == r[1]:
-		return 1, [3]uint32{distance, r[0], r[2]}
-	case distance == r[2]:
-		return 1, [3]uint32{distance, r[0], r[1]}
+	case distance == recent[0] && literals, distance == recent[1] && !literals:
+		return 0
+	case distance == recent[1], distance == recent[2]:
+		return 1
 	}
-	return uint8(bits.Len32(distance+3) - 1), [3]uint32{distance, r[0], r[1]}
+	return uint8(bits.Len32(distance+3) - 1)
+}
+
+// recentAfter is the recent distances after a match.
+func recentAfter(distance uint32, recent *[3]uint32, literals bool) (_, _, _ uint32) {
+	switch {
+	case distance == recent[0] && literals:
+		return recent[0], recent[1], recent[2]
+	case distance == recent[1]:
+		return distance, recent[0], recent[2]
+	}
+	return distance, recent[0], recent[1]
 }
 
 const (
@@ -75,9 +82,8 @@ func (p *prices) learn(b *Block, remember bool) {
 	}
 	var recent [3]uint32
 	for _, s := range b.Sequences {
-		var offset uint8
-		offset, recent = offsetSymbol(s.Distance, recent, s.Literals > 0)
-		p.seen[offsetField][offset] += weight
+		p.seen[offsetField][offsetSymbol(s.Distance, &recent, s.Literals > 0)] += weight
+		recent[0], recent[1], recent[2] = recentAfter(s.Distance, &recent, s.Literals > 0)
 		p.seen[runField][numberSymbol(int(s.Literals))] += weight
 		p.seen[lengthField][numberSymbol(int(s.Length-shortestMatch))] += weight
 	}
@@ -113,12 +119,12 @@ func (p *prices) learn(b *Block, remember bool) {
 	}
 }
 
-func (p *prices) runPrice(literals uint16) int32 {
-	return p.cost[runField][numberSymbol(int(literals))]
+func (p *prices) runPrice(literals int) int32 {
+	return p.cost[runField][numberSymbol(literals)]
 }
 
-func (p *prices) leastRunPrice(literals uint16) int32 {
-	return p.leastRun[numberSymbol(int(literals))]
+func (p *prices) leastRunPrice(literals int) int32 {
+	return p.leastRun[numberSymbol(literals)]
 }
 
 // prime gives the optimal search its first prices for a segment. It mostly keeps to the kind of matches

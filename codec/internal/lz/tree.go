@@ -13,6 +13,7 @@ type tree struct {
 	children []uint32 // a ring: for each position, the root of what sorts before it, and of what sorts after
 	shift    uint
 	reach    int // the greatest distance
+	enough   int // as in the options; half of it bounds the way down, below which all is forgotten
 
 	// The matches of the last segment entered, since it may be parsed several times.
 	start     int
@@ -23,8 +24,8 @@ type tree struct {
 const (
 	// treeLog bounds the positions that are kept, and rootsLog the hashes.
 	treeLog, rootsLog = 20, 17
-	// treeDepth bounds the way down. What lies below is forgotten.
-	treeDepth = 128
+	// mostCompared is the bytes by which positions are sorted.
+	mostCompared = 256
 	// mostMatches bounds those of one position.
 	mostMatches = 32
 )
@@ -32,7 +33,7 @@ const (
 func (t *tree) reset(n int, o Options) {
 	log := min(bits.Len(uint(min(max(n, 256), o.Window)-1)), treeLog)
 	t.roots, t.shift = cleared(t.roots, min(log, rootsLog)), uint(64-min(log, rootsLog))
-	t.children, t.reach = sized(t.children, 2<<log), 1<<log-1
+	t.children, t.reach, t.enough = sized(t.children, 2<<log), 1<<log-1, o.Enough
 }
 
 // enter finds the matches of data[start:end], which lies after all that has been entered.
@@ -40,11 +41,11 @@ func (t *tree) enter(data []byte, start, end int) {
 	t.start, t.firsts, t.distances = start, t.firsts[:0], t.distances[:0]
 	for at, covered, distance := start, 0, 0; at < end; at++ {
 		t.firsts = append(t.firsts, uint32(len(t.distances)))
-		if at+plainlyLong <= covered { // the earlier copy serves as well
+		if at+t.enough <= covered { // the earlier copy serves as well
 			t.distances = append(t.distances, uint32(distance))
-		} else if at > 0 && at+8 <= len(data) && t.insert(data, at) == plainlyLong {
+		} else if at > 0 && at+8 <= len(data) && t.insert(data, at) >= t.enough {
 			distance = int(t.distances[len(t.distances)-1])
-			covered = matchEnd(unsafe.Pointer(unsafe.SliceData(data)), at, distance, min(end+plainlyLong, len(data)))
+			covered = matchEnd(unsafe.Pointer(unsafe.SliceData(data)), at, distance, min(end+mostCompared, len(data)))
 		}
 	}
 	t.firsts = append(t.firsts, uint32(len(t.distances)))
@@ -73,29 +74,33 @@ func (t *tree) longest(found []Sequence, data []byte, start int) []Sequence {
 
 // insert makes a position the root of its tree, lists the matches that it passes, and returns the longest's length.
 func (t *tree) insert(data []byte, at int) (longest int) {
-	src, end := unsafe.Pointer(unsafe.SliceData(data)), min(at+plainlyLong, len(data))
+	src, end := unsafe.Pointer(unsafe.SliceData(data)), min(at+mostCompared, len(data))
+	children, lowest := t.children, max(at-t.reach, 1)
+	found, room := t.distances, len(t.distances)+mostMatches
+	longest = shortestMatch - 1
 	root := slot(t.roots, load64(src, at)*primeOf(shortestMatch)>>(t.shift&63))
-	node, room := int(*root), len(t.distances)+mostMatches
-	*root, longest = uint32(at), shortestMatch-1
+	node := int(*root)
+	*root = uint32(at)
 	// On each side: the link that the next node there is to hang from, and the bytes that the last one shared.
-	before, after := ring(t.children, 2*at), ring(t.children, 2*at+1)
+	before, after := ring(children, 2*at), ring(children, 2*at+1)
 	sharedBefore, sharedAfter := 0, 0
-	for depth := treeDepth; depth > 0 && node > 0 && at-node <= t.reach; depth-- {
+	for depth := t.enough / 2; depth > 0 && node >= lowest; depth-- {
+		left, right := ring(children, 2*node), ring(children, 2*node+1)
+		lower, higher := *left, *right
 		n := matchEnd(src, at+min(sharedBefore, sharedAfter), at-node, end) - at
 		if n > longest {
-			longest, t.distances = n, append(t.distances[:min(len(t.distances), room-1)], uint32(at-node))
+			longest, found = n, append(found[:min(len(found), room-1)], uint32(at-node))
 		}
-		left, right := ring(t.children, 2*node), ring(t.children, 2*node+1)
 		switch {
 		case at+n == end: // the two cannot be told apart, so the new one takes the old one's place
-			*before, *after = *left, *right
+			*before, *after, t.distances = lower, higher, found
 			return longest
 		case data[node+n] < data[at+n]:
-			*before, before, sharedBefore, node = uint32(node), right, n, int(*right)
+			*before, before, sharedBefore, node = uint32(node), right, n, int(higher)
 		default:
-			*after, after, sharedAfter, node = uint32(node), left, n, int(*left)
+			*after, after, sharedAfter, node = uint32(node), left, n, int(lower)
 		}
 	}
-	*before, *after = 0, 0
+	*before, *after, t.distances = 0, 0, found
 	return longest
 }

@@ -17,7 +17,7 @@ func TestTreeFindsTheNearestMatchOfEachLength(t *testing.T) {
 		for i := range data {
 			data[i] = byte(r.IntN(values))
 		}
-		tr.reset(n, Options{Window: window})
+		tr.reset(n, Options{Window: window, Enough: mostCompared})
 		tr.enter(data, 0, n/2)
 		tr.enter(data, n/2, n)
 		for at := n / 2; at+8 <= n; at++ {

@@ -17,7 +17,7 @@ type Encoder struct {
 	body []byte
 }
 
-// window is the greatest distance that we use. Every decoder accepts it.
+// window is the greatest distance that we use, but for the optimal search's, which is twice that. Every decoder accepts both.
 const window = 4 << 20
 
 // efforts is the search that does as well as each of libzstd's levels. Higher ones are optimal.
@@ -34,7 +34,7 @@ func options(level, n int) lz.Options {
 	} else if level >= 3 {
 		o.Roomy = 1
 	}
-	optimalFrom := len(efforts)
+	optimalFrom, thoroughFrom := len(efforts), 15
 	switch {
 	case n <= 16<<10:
 		o.MinMatch, optimalFrom = max(o.MinMatch-2, 4), 11
@@ -42,10 +42,15 @@ func options(level, n int) lz.Options {
 		o.MinMatch, optimalFrom = max(o.MinMatch-1, 5), 13
 	case n <= 256<<10:
 		o.MinMatch, optimalFrom = o.MinMatch-1, 13
+	default:
+		thoroughFrom = 18
 	}
 	switch {
 	case level >= optimalFrom:
 		o.Effort, o.Tolerance = lz.Optimal, 0 // it is itself a little behind
+		if o.Window, o.Enough = 2*window, 64; level >= thoroughFrom {
+			o.Enough = 256
+		}
 	case level > 3 && n <= 256<<10:
 		o.Effort = efforts[level+1]
 	default:
@@ -60,10 +65,11 @@ func options(level, n int) lz.Options {
 // Encode writes src to dst as one frame that states its size, and returns the
 // length used. Beyond the length of src, dst needs a byte for each KiB, and 32 more.
 func (e *Encoder) Encode(dst, src []byte, level int, checksum bool, hint *lz.Hint) int {
-	out := appendFrameHeader(dst[:0], len(src), checksum)
+	o := options(level, len(src))
+	out := appendFrameHeader(dst[:0], len(src), o.Window, checksum)
 	e.recent = initialOffsets
 	hash, done := newHasher(), 0
-	e.parser.Parse(src, options(level, len(src)), hint, func(b *lz.Block) {
+	e.parser.Parse(src, o, hint, func(b *lz.Block) {
 		if out, done = e.appendBlock(out, b), done+len(b.Data); checksum {
 			hash.catchUp(src[:done])
 		}
@@ -77,7 +83,7 @@ func (e *Encoder) Encode(dst, src []byte, level int, checksum bool, hint *lz.Hin
 // Store is Encode with a checksum and no compression, so its frame is longer than src.
 func Store(dst, src []byte) int {
 	hash := newHasher()
-	out := appendFrameHeader(dst[:0], len(src), true)
+	out := appendFrameHeader(dst[:0], len(src), window, true)
 	for at := 0; at == 0 || at < len(src); at += maxBlock {
 		end := min(at+maxBlock, len(src))
 		out = appendBlock(out, typeRaw, end-at, src[at:end], end == len(src))
@@ -91,7 +97,7 @@ func appendNumber(out []byte, v uint64, length int) []byte {
 	return append(out, word[:length]...)
 }
 
-func appendFrameHeader(out []byte, size int, checksum bool) []byte {
+func appendFrameHeader(out []byte, size, window int, checksum bool) []byte {
 	var flags, sizeLog byte
 	stated := uint64(size)
 	switch {
@@ -109,7 +115,7 @@ func appendFrameHeader(out []byte, size int, checksum bool) []byte {
 	if size <= window {
 		out = append(out, flags|flagSingleSegment)
 	} else {
-		out = append(out, flags, byte(bits.TrailingZeros(window)-10)<<3)
+		out = append(out, flags, byte(bits.TrailingZeros(uint(window))-10)<<3)
 	}
 	return appendNumber(out, stated, 1<<sizeLog)
 }

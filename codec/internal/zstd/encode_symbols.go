@@ -12,7 +12,7 @@ type sequenceCoder struct {
 	recent [3]int
 	coded  []codedSequence
 	// extras has all three fields' extra bits, in the order of writing. As the
-	// window is 22 bits and a block 17, those of a sequence fit one write.
+	// window is 23 bits and a block 17, those of a sequence fit one write.
 	extras []uint64
 	// Assembly counts in both sets, so that equal symbols do not wait for each other. The first has the result.
 	counts [2][3][64]uint32

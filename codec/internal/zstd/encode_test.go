@@ -13,10 +13,10 @@ import (
 func TestVectorSequencesAgreeWithPortable(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for i := range 300 {
-		below := func(log int) uint32 { return r.Uint32N(1 << r.IntN(min(log, 1+i%24))) }
+		below := func(log int) uint32 { return r.Uint32N(1 << r.IntN(min(log, 1+i%25))) }
 		sequences := make([]lz.Sequence, 1+r.IntN(1<<r.IntN(11)))
 		for k := range sequences {
-			sequences[k] = lz.Sequence{Literals: below(17), Length: 4 + below(17), Distance: 1 + below(23)}
+			sequences[k] = lz.Sequence{Literals: below(17), Length: 4 + below(17), Distance: 1 + below(24)}
 		}
 		either := sequenceEncoder{sequenceCoder: sequenceCoder{recent: initialOffsets}}
 		either.code(sequences)
@@ -52,5 +52,16 @@ func TestAMisleadingSampleOfLiterals(t *testing.T) {
 	n, err := new(Decoder).Decode(back, frame[:new(Encoder).Encode(frame, src, 3, true, nil)])
 	if err != nil || !bytes.Equal(back[:n], src) {
 		t.Error(err)
+	}
+}
+
+func TestHighLevelsFindRepeatsAsFarBackAsLibzstdDoes(t *testing.T) {
+	frame := make([]byte, 2*window)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(frame)
+	src := slices.Concat(frame, frame[:window/2])
+	out, back := make([]byte, 2*len(src)), make([]byte, len(src))
+	out = out[:new(Encoder).Encode(out, src, 19, true, nil)]
+	if n, err := new(Decoder).Decode(back, out); err != nil || !bytes.Equal(back[:n], src) || len(out) > len(frame)+window/16 {
+		t.Errorf("%d bytes make %d: %v", len(src), len(out), err)
 	}
 }
