@@ -85,6 +85,10 @@ func (p *Parser) reconsider(s *plannedSegment, planned method, data []byte, star
 	case flat && (len(found) != 1 || p.segment.Tail > 0 || found[0].Distance > 8):
 		// Long runs may be much cheaper at their nearest distance than as repeats of earlier ones.
 		p.rival(method{runs: runSearch{s.period, shortestMatch}}, data, start, end)
+	case planned.effort == Optimal:
+		// Runs are cheap only when they are nearly all that there is, which prices seldom come to by steps.
+		distance, _ := p.runs.distance(data, start, end)
+		p.rival(method{runs: runSearch{distance, shortestMatch}}, data, start, end)
 	case planned.cells.size > 0 && !s.class.audited && 2*p.segment.repeats() > len(found) && found[len(found)-1].Distance > 8:
 		p.audit(s.class, data, start, end)
 	case planned == method{} && s.class.cellSize() == 8 && 4*len(p.segment.Literals) > 3*(end-start) && p.segment.missesCells():
