@@ -25,6 +25,7 @@ type Target struct {
 	Place  format.Place
 	Path   string // inside the container
 	Exists bool   // there is a container at Place
+	Bare   bool   // there is a folder at Place that is no container
 	// File is the container as the user wrote it, without secrets, for messages.
 	File string
 
@@ -158,7 +159,9 @@ func Destination(ctx context.Context, location string, o Options) (Target, error
 		case p.zip && named == nil:
 			return Target{}, fmt.Errorf("%s: %w", s.shown(i), zipstore.ErrReadOnly)
 		case named != nil && (p.missing || p.file || i == last || s.empty(ctx, name)) || i == last && chosen != nil:
-			return s.target(i, cmp.Or(chosen, named), false), nil
+			t := s.target(i, cmp.Or(chosen, named), false)
+			t.Bare = !p.missing && !p.file
+			return t, nil
 		case p.file:
 			return Target{}, s.unknown(i)
 		case named != nil && unfinished < 0:

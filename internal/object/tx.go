@@ -157,7 +157,7 @@ func (tx *Tx) step(ctx context.Context, where string, work func(t *tree) error) 
 		if err := tx.resume(ctx); err != nil {
 			return err
 		}
-		err := tx.tree.atomically(func() error { return explainExists(work(tx.tree)) })
+		err := tx.tree.atomically(func() error { return tx.explain(work(tx.tree)) })
 		tx.noteAbsence(err)
 		return err
 	})
@@ -184,6 +184,13 @@ func (tx *Tx) resume(ctx context.Context) error {
 		tx.release()
 	}
 	return err
+}
+
+func (tx *Tx) explain(err error) error {
+	if tx.Target.Bare && errors.Is(err, errNoFile) {
+		return format.Markf(fs.ErrNotExist, "the folder has no metadata of its own, so an array in it opens only by its full path")
+	}
+	return explainExists(err)
 }
 
 func explainExists(err error) error {

@@ -189,3 +189,12 @@ def test_an_unsigned_origin():
     domain = tiledb.Domain(tiledb.Dim("x", (2**63 + 1, 2**63 + 2), 1, dtype="u8"))
     tiledb.Array.create(os.path.abspath("b.tdb"), tiledb.ArraySchema(domain, [tiledb.Attr("a", "i4")]))
     assert ndslab.open("b.tdb").origin == (2**63 + 1,)
+
+
+def test_a_transaction_says_that_a_folder_is_no_group(tmp_path):
+    folder = tmp_path / "a.zarr"
+    ndslab.save(folder / "x", [1, 2])
+    (folder / "zarr.json").unlink()
+    with ndslab.transaction(folder) as t, pytest.raises(ndslab.NoFileError, match="no metadata of its own"):
+        t.edit("x")
+    assert ndslab.open(folder / "x")[...].tolist() == [1, 2]
