@@ -195,6 +195,6 @@ def test_a_transaction_says_that_a_folder_is_no_group(tmp_path):
     folder = tmp_path / "a.zarr"
     ndslab.save(folder / "x", [1, 2])
     (folder / "zarr.json").unlink()
-    with ndslab.transaction(folder) as t, pytest.raises(ndslab.NoFileError, match="no metadata of its own"):
+    with ndslab.transaction(folder) as t, pytest.raises(FileNotFoundError, match="no metadata of its own"):
         t.edit("x")
     assert ndslab.open(folder / "x")[...].tolist() == [1, 2]

@@ -11,6 +11,7 @@ func (p *Parser) follow(data []byte, start, end int) {
 	entering := i == 0 || p.plan.segments[i-1].class != c
 	if entering {
 		p.stitcher.missed, p.absorption = 0, absorption{wait: 2} // one segment gives it some history
+		p.optimizer.primed = false
 	}
 	if s.afar > 0 {
 		p.last = s.afar // the quick search tries it from the start on
@@ -23,7 +24,7 @@ func (p *Parser) follow(data []byte, start, end int) {
 	}
 	if m.effort == Optimal {
 		p.tree.enter(data, start, end)
-		if entering {
+		if !p.optimizer.primed {
 			p.prime(s, data, start, end)
 		}
 	} else if m.effort > Quick && (p.chains.hashed == 0 || p.plan.lasts(i)) {

@@ -10,6 +10,7 @@ import (
 // sequences imply. It is for a format with Repeats.
 type optimizer struct {
 	prices
+	primed  bool // the prices are for the class in hand
 	steps   []step
 	recents [][3]uint32        // the distances after each step that has been passed
 	lengths [mostCompared]step // what each adds to a step

@@ -147,6 +147,6 @@ func (p *Parser) prime(s *plannedSegment, data []byte, start, end int) {
 	settle(p.tree.longest(sample.room(), data[:end], from))
 	settle(p.runs.find(sample.room(), data, from, end, runSearch{distance, shortestMatch}))
 	settle(sample.room())
-	p.optimizer.prices = best
+	p.optimizer.prices, p.optimizer.primed = best, true
 	p.parse(sample, method{effort: Optimal}, data, start, end) // which teaches it the rest of the segment
 }
