@@ -34,6 +34,7 @@ var verbs []func() *cobra.Command
 
 // Main runs the command line, and returns the exit code.
 func Main() int {
+	exec.DelayCollector()
 	go exec.DefaultMemory() // it reads several files, once, while the verbs are set up
 
 	// The first signal lets a write clean up; a second one kills.

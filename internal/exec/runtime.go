@@ -1,6 +1,9 @@
 package exec
 
-import "runtime"
+import (
+	"runtime"
+	"runtime/debug"
+)
 
 // These are for a program that owns its runtime.
 
@@ -10,6 +13,13 @@ var ballast []byte //nolint:unused // it need only be there
 // The ballast is never touched, so it takes no memory, but as much more garbage can gather.
 func AddBallast(size int64) {
 	onceUnderWay(func() { ballast = make([]byte, size) })
+}
+
+// DelayCollector puts the first collection off until the heap has about 8 MiB, not 4.
+// Starting takes most of the 4, and a collection would add a tenth to the shortest runs.
+func DelayCollector() {
+	usual := debug.SetGCPercent(200)
+	onceUnderWay(func() { debug.SetGCPercent(usual) })
 }
 
 // ShedIdleCode takes code that ran only at the start out of resident memory. Starting touches
