@@ -20,7 +20,7 @@ type Options struct {
 	Effort    Effort // the search whose result is to be matched, by a faster one if it can
 }
 
-// shortest is the shortest match that the effort asked for is sure to find.
+// shortest is the shortest match that the chains are to find.
 func (o *Options) shortest() int {
 	if o.Repeats {
 		return shortestMatch + 1

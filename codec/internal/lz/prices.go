@@ -133,7 +133,8 @@ func (p *Parser) prime(s *plannedSegment, data []byte, start, end int) {
 	var best prices
 	sample, from, least := &p.sample, p.newTrial(s, data, start, end).from, math.MaxInt
 	settle := func(seed []Sequence) {
-		*sample = Block{Sequences: seed, Binned: sample.Binned, Literals: sample.Literals}
+		sample.reset()
+		sample.Sequences = seed
 		sample.gather(data[from:end], &p.Options)
 		p.optimizer.learn(sample, false)
 		for range 2 {

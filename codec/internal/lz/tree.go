@@ -86,19 +86,19 @@ func (t *tree) insert(data []byte, at int) (longest int) {
 	sharedBefore, sharedAfter := 0, 0
 	for depth := t.enough / 2; depth > 0 && node >= lowest; depth-- {
 		left, right := ring(children, 2*node), ring(children, 2*node+1)
-		lower, higher := *left, *right
+		smaller, larger := *left, *right
 		n := matchEnd(src, at+min(sharedBefore, sharedAfter), at-node, end) - at
 		if n > longest {
 			longest, found = n, append(found[:min(len(found), room-1)], uint32(at-node))
 		}
 		switch {
 		case at+n == end: // the two cannot be told apart, so the new one takes the old one's place
-			*before, *after, t.distances = lower, higher, found
+			*before, *after, t.distances = smaller, larger, found
 			return longest
 		case data[node+n] < data[at+n]:
-			*before, before, sharedBefore, node = uint32(node), right, n, int(higher)
+			*before, before, sharedBefore, node = uint32(node), right, n, int(larger)
 		default:
-			*after, after, sharedAfter, node = uint32(node), left, n, int(lower)
+			*after, after, sharedAfter, node = uint32(node), left, n, int(smaller)
 		}
 	}
 	*before, *after, t.distances = 0, 0, found

@@ -86,12 +86,7 @@ const stripLength = 2 << 10
 // addBlock adds the cells of a box. Of a blank, data has only the first, which stands for them all.
 func (t *tally[T]) addBlock(cells nd.Box, data []byte, blank bool) error {
 	if !blank {
-		b, err := t.unpack(data, 1)
-		bin, outer, row := t.loops(cells, t.depth)
-		for from := 0; from < row.n && err == nil; from += stripLength {
-			t.addRows(&b, 0, bin, outer, strip{row, from, min(from+stripLength, row.n)})
-		}
-		return err
+		return t.addWritten(cells, data)
 	}
 	b, err := t.unpack(data[:t.read.Size], cells.Shape().Cells())
 	bin, outer, row := t.loops(cells, 1)
@@ -99,6 +94,18 @@ func (t *tally[T]) addBlock(cells nd.Box, data []byte, blank bool) error {
 		t.addBlank(&b, i, bin, outer, row, 1)
 	}
 	return err
+}
+
+func (t *tally[T]) addWritten(cells nd.Box, data []byte) error {
+	b, err := t.unpack(data, 1)
+	if err != nil {
+		return err
+	}
+	bin, outer, row := t.loops(cells, t.depth)
+	for from := 0; from < row.n; from += stripLength {
+		t.addRows(&b, 0, bin, outer, strip{row, from, min(from+stripLength, row.n)})
+	}
+	return nil
 }
 
 // addRows adds a strip of the rows of b from at on, and returns where they end.
