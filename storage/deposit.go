@@ -16,13 +16,14 @@ import (
 	"github.com/ndslab/ndslab/internal/vfs"
 )
 
-// Depositor is a store on which many processes can make files that one of them
-// then puts in place, with no copy, and with syncs that wait together.
+// Depositor is a store on which files can be made first, by any process, and later
+// be put in place with no copy, and with syncs that wait together.
 type Depositor interface {
 	// Deposit makes a file under a new name in a temporary folder. It may not be durable.
 	Deposit(ctx context.Context, name string, data []byte) (Deposit, error)
 	// Claim gives each deposit a second name, which must be new, and makes it durable
-	// there. It makes the folders above. It fails with ErrChanged if a deposit is gone or
+	// there. It makes the folders above. One with no To stays where it is, and its name
+	// becomes durable when its temporary folder is renamed. Claim fails with ErrChanged if a deposit is gone or
 	// is not whole, and may then have made some of the names.
 	Claim(ctx context.Context, claims []Claim) error
 }
@@ -40,8 +41,12 @@ type Claim struct {
 	From, To string
 }
 
-// largestUnsynced is the size beyond which to sync a deposit costs less than to read it again.
-const largestUnsynced = 1 << 20
+const (
+	// largestUnsynced is the size beyond which to sync a deposit costs less than to read it again.
+	largestUnsynced = 1 << 20
+	// largestUnstarted is the size beyond which to start a deposit's sync early saves more than it costs.
+	largestUnstarted = 64 << 10
+)
 
 // Deposit implements [Depositor].
 func (d *Disk) Deposit(ctx context.Context, name string, data []byte) (Deposit, error) {
@@ -56,7 +61,9 @@ func (d *Disk) Deposit(ctx context.Context, name string, data []byte) (Deposit, 
 		err = cmp.Or(err, file.Sync())
 	} else {
 		deposit.Sum = new(xxhash.Sum64(data))
-		file.StartSync()
+		if len(data) > largestUnstarted {
+			file.StartSync()
+		}
 	}
 	if err = cmp.Or(err, file.Close(), ctx.Err()); err != nil {
 		_ = d.fs.Remove(name) // at worst a leftover in a temporary folder
@@ -69,6 +76,9 @@ func (d *Disk) Claim(ctx context.Context, claims []Claim) error {
 	var mu sync.Mutex
 	var made []string
 	err := together(ctx, claims, func(ctx context.Context, c Claim) error {
+		if c.To == "" {
+			return d.claim(ctx, c)
+		}
 		dirs, err := d.makeDirs(parent(c.To))
 		mu.Lock()
 		made = append(made, dirs...)
@@ -89,7 +99,9 @@ func (d *Disk) Claim(ctx context.Context, claims []Claim) error {
 		}
 	}
 	for _, c := range claims {
-		note(c.To)
+		if c.To != "" {
+			note(c.To)
+		}
 	}
 	for _, dir := range made {
 		note(dir)
@@ -131,6 +143,9 @@ func (d *Disk) claim(ctx context.Context, c Claim) error {
 	defer file.Close()
 	if err := c.check(file, stat.Size); err != nil {
 		return err
+	}
+	if c.To == "" {
+		return file.Sync()
 	}
 	switch err := d.fs.Link(c.From, c.To); {
 	case errors.Is(err, fs.ErrNotExist):

@@ -95,6 +95,9 @@ func (f *Folder) Fresh() bool { return f.fresh }
 // Hidden reports whether the object is new, and still out of sight.
 func (f *Folder) Hidden() bool { return f.hidden }
 
+// Temporary reports whether the folder has, or lies under, a temporary name until the commit.
+func (f *Folder) Temporary() bool { return f.hidden && !f.inPlace }
+
 // Members lists those of a new group, by name.
 func (f *Folder) Members() []Member {
 	return slices.SortedFunc(maps.Values(f.members), func(a, b Member) int { return strings.Compare(a.Name, b.Name) })

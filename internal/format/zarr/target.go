@@ -73,13 +73,26 @@ func (w *writer) newOutput(t *target) *output {
 	return out
 }
 
-// storeNew stores a file of a new array. A disk syncs it while the workers go on.
-// A remote store holds it in memory until it is sent, so there the worker waits.
+// storeNew stores a file of a new array, with the chunks that were put.
 func (w *writer) storeNew(ctx context.Context, t *target) error {
+	return w.startStoring(ctx, t, func(ctx context.Context) error { return w.completeNew(ctx, t) })
+}
+
+// storeSmall stores a file of a new array that has had no other bytes. It keeps data.
+func (w *writer) storeSmall(ctx context.Context, t *target, data []byte) error {
+	return w.startStoring(ctx, t, func(ctx context.Context) error {
+		t.stored = true
+		return w.tx.small.write(ctx, w.dir+"/"+w.meta.Key(t.box.Lo), data)
+	})
+}
+
+// startStoring has a disk write a file while the workers go on.
+// A remote store holds it in memory until it is sent, so there the worker waits.
+func (w *writer) startStoring(ctx context.Context, t *target, write func(context.Context) error) error {
 	t.storing.Add(1)
 	store := func(ctx context.Context) error {
 		defer t.storing.Done()
-		if err := w.completeNew(ctx, t); err != nil {
+		if err := write(ctx); err != nil {
 			t.failure = cmp.Or(context.Cause(ctx), err) // another file's failure may be what stopped this one
 		} else {
 			w.retire(t)
@@ -102,6 +115,9 @@ func (w *writer) completeNew(ctx context.Context, t *target) (err error) {
 	}()
 	var old base
 	if t.stored {
+		if err := w.tx.small.sync(ctx); err != nil {
+			return err
+		}
 		if old, err = w.openBase(ctx, t); err != nil {
 			return err
 		}

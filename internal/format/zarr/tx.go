@@ -30,7 +30,9 @@ func (Format) Begin(ctx context.Context, at format.Place, opts format.Options) (
 }
 
 func newTx(ctx context.Context, at format.Place, opts format.Options) *tx {
-	return &tx{container: newContainer(at, opts), stage: folder.NewStage(at, opts, layout{}), overlap: newOverlap(ctx)}
+	t := &tx{container: newContainer(at, opts), stage: folder.NewStage(at, opts, layout{}), overlap: newOverlap(ctx)}
+	t.small.store, _ = at.Store.(storage.Depositor)
+	return t
 }
 
 type tx struct {
@@ -38,6 +40,7 @@ type tx struct {
 	*container
 	stage   *folder.Stage
 	overlap *overlap
+	small   smallFiles
 	drafts  atomic.Int64 // open files of new arrays
 	nodes   []*txNode
 
@@ -146,6 +149,7 @@ func (t *tx) Create(ctx context.Context, d format.Draft) (created format.Created
 	}
 	n.array.dir, n.array.id = n.folder.Dir(), n.folder.Dir()
 	n.attrs, n.writer = documents.Attrs, newWriter(t, n.array, true)
+	n.writer.aside = t.small.store != nil && !t.remote() && n.folder.Temporary() && len(n.array.meta.Shards) == 0
 	return format.Created{Node: n, Array: n.writer}, n.writer.expect(d.Invitation)
 }
 
@@ -214,6 +218,7 @@ func (t *tx) Discard(node format.Node) {
 	n := node.(*txNode)
 	if n.writer != nil {
 		n.writer.discard()
+		t.small.forget(n.writer.dir)
 	}
 	t.nodes = slices.DeleteFunc(t.nodes, func(other *txNode) bool { return other == n })
 	t.stage.Discard(n)
@@ -270,14 +275,7 @@ func (t *tx) Commit(ctx context.Context, changes []format.Change) error {
 			n.changes = append(n.changes, c)
 		}
 	}
-	for _, n := range t.nodes {
-		if n.writer != nil && n.writer.fresh {
-			if err := n.writer.storeRest(ctx); err != nil {
-				return t.stage.Explain(ctx, err)
-			}
-		}
-	}
-	if err := t.overlap.wait(ctx); err != nil {
+	if err := t.storeNewFiles(ctx); err != nil {
 		return t.stage.Explain(ctx, err)
 	}
 	if err := t.checkConditions(ctx); err != nil {
@@ -293,6 +291,21 @@ func (t *tx) Commit(ctx context.Context, changes []format.Change) error {
 		}
 	}
 	return nil
+}
+
+// storeNewFiles makes the chunks of all new arrays durable.
+func (t *tx) storeNewFiles(ctx context.Context) error {
+	for _, n := range t.nodes {
+		if n.writer != nil && n.writer.fresh {
+			if err := n.writer.storeRest(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if err := t.overlap.wait(ctx); err != nil {
+		return err
+	}
+	return t.small.sync(ctx)
 }
 
 // Abort also tidies up after Commit. What it cannot remove is left for vacuum.

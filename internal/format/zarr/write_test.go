@@ -77,6 +77,29 @@ func TestAFileOfANewArrayCanChangeAfterItIsStored(t *testing.T) {
 	})
 }
 
+func TestSmallFilesCanChangeBeforeTheyAreSynced(t *testing.T) {
+	s, cells := storage.NewMemory(), count(1400)
+	w := must(ndslab.Create(ctx, "a.zarr", nd.Shape{1400}, ndslab.Spec{Type: nd.Int64, Chunks: nd.Shape{2}}, on(s)))
+	check(t, w.Write(ctx, nd.Shape{1400}.All(), nd.From(cells)))
+	clear(cells[1300:1390]) // whose files go
+	cells[1391] = -1
+	check(t, w.Write(ctx, nd.Selection{nd.Between(1300, 1392)}, nd.From(cells[1300:1392])))
+	check(t, w.Resize(ctx, nd.Shape{1395}))
+	check(t, w.Commit(ctx))
+	want(t, s, "a.zarr", cells[:1395]...)
+}
+
+func TestAFailedStepLeavesNoFilesToSync(t *testing.T) {
+	s, spec := storage.NewMemory(), ndslab.Spec{Type: nd.Int8, Chunks: nd.Shape{2}}
+	tx := must(ndslab.Begin(ctx, "a.zarr", on(s)))
+	check(t, tx.Save(ctx, "x", nd.From(count(9)), ndslab.Spec{Chunks: spec.Chunks}))
+	if err := tx.Save(ctx, "y", nd.From(count(130)), spec); !errors.Is(err, nd.ErrConvert) {
+		t.Fatal(err)
+	}
+	check(t, tx.Commit(ctx))
+	want(t, s, "a.zarr/x", count(9)...)
+}
+
 func TestWritersShareAShard(t *testing.T) {
 	eachStore(t, func(t *testing.T, s storage.Store) {
 		check(t, must(ndslab.Create(ctx, "a.zarr", nd.Shape{16}, ndslab.Spec{Type: nd.Int64, Chunks: sharded.Chunks, Shards: sharded.Shards}, on(s))).Commit(ctx))

@@ -28,6 +28,7 @@ type writer struct {
 	fresh bool
 	old   nd.Shape // before any Resize
 	pack  *output  // set if it writes a part, whose chunks only go there
+	aside bool     // each of its chunks is a file, in a temporary folder on a disk
 
 	reshaped bool    // it has been resized, if only back to its old shape
 	kept     *nd.Box // the cells that no resize has dropped; nil if it has only had appends
@@ -201,6 +202,9 @@ func (b batch) Put(chunk nd.Box, p *format.Payload) (func(context.Context) error
 	t, err := b.target(chunk.Lo)
 	if err != nil {
 		return nil, err
+	}
+	if b.aside && p != nil && len(p.Parts[0].Data) <= smallFile && !t.stored && len(t.chunks) == 0 {
+		return func(ctx context.Context) error { return b.storeSmall(ctx, t, slices.Clone(p.Parts[0].Data)) }, nil
 	}
 	if t.unwritten.Load() == 0 { // this is the batch's first chunk for the file
 		t.unwritten.Store(b.chunksIn(t.box.Intersect(b.box)))
