@@ -57,10 +57,10 @@ func (o *output) flush() {
 	}
 }
 
-// sync makes all that has been written durable.
-func (o *output) sync() error {
+// sync makes all that has been written durable, by one of the file's calls for that.
+func (o *output) sync(call func() error) error {
 	o.gathered.Store(0)
-	err := o.file.Sync()
+	err := call()
 	o.flushing.Lock()
 	defer o.flushing.Unlock()
 	o.cached = 0
@@ -142,7 +142,8 @@ func (d *Disk) join(ctx context.Context, name string) (*diskFile, error) {
 // moment, with the writes of every process that has joined it.
 type diskFile struct {
 	output
-	last atomic.Pointer[vfs.Stat]
+	last    atomic.Pointer[vfs.Stat]
+	stamped atomic.Bool
 }
 
 func (f *diskFile) stat() vfs.Stat {
@@ -157,7 +158,11 @@ func (f *diskFile) Version() string { return version(f.stat()) }
 
 func (f *diskFile) Truncate(_ context.Context, size int64) error { return f.file.Truncate(size) }
 
+// Sync stores a new time of change once. To store it again would nearly double the cost of each later sync.
 func (f *diskFile) Sync(context.Context) error {
+	if f.stamped.Swap(true) {
+		return f.sync(f.file.SyncData)
+	}
 	f.file.Stamp()
-	return f.sync()
+	return f.sync(f.file.Sync)
 }

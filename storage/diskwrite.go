@@ -148,7 +148,7 @@ func (w *diskWriter) seal(ctx context.Context, when Condition) error {
 	if slow, ok := w.file.(vfs.Interrupter); ok {
 		defer context.AfterFunc(ctx, slow.Interrupt)()
 	}
-	err := w.sync()
+	err := w.sync(w.file.Sync)
 	return cmp.Or(ctx.Err(), renamed("write", w.name, err))
 }
 

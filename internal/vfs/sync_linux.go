@@ -15,22 +15,29 @@ func (f osFile) StartSync() {
 	})
 }
 
-func (f osFile) SyncEarly() error { return f.sync(unix.SYS_FDATASYNC) }
-func (f osFile) Sync() error      { return f.sync(unix.SYS_FSYNC) }
+func (f osFile) SyncEarly() error { return f.sync(yielding(unix.SYS_FDATASYNC)) }
+func (f osFile) Sync() error      { return f.sync(yielding(unix.SYS_FSYNC)) }
 
-func (f osFile) sync(call uintptr) error {
+// SyncData keeps its core. It is for the few bytes of a commit, which take about as long as to wake another thread.
+func (f osFile) SyncData() error { return f.sync(unix.Fdatasync) }
+
+func (f osFile) sync(call func(fd int) error) error {
 	err := f.control(func(fd uintptr) error {
-		return uninterrupted(func() error {
-			if errno := waitForDisk(call, fd); errno != 0 {
-				return errno
-			}
-			return nil
-		})
+		return uninterrupted(func() error { return call(int(fd)) })
 	})
 	if err != nil {
 		return &fs.PathError{Op: "sync", Path: f.Name(), Err: err}
 	}
 	return nil
+}
+
+func yielding(call uintptr) func(fd int) error {
+	return func(fd int) error {
+		if errno := waitForDisk(call, uintptr(fd)); errno != 0 {
+			return errno
+		}
+		return nil
+	}
 }
 
 // waitForDisk makes a system call, and lets another goroutine have the core at once. After

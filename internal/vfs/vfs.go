@@ -74,6 +74,8 @@ type File interface {
 	Stat() (Stat, error)
 	Truncate(size int64) error
 	Sync() error
+	// SyncData is Sync, but may leave out the file's times, permissions and count of names.
+	SyncData() error
 	// StartSync begins to write changes out, and promises nothing.
 	StartSync()
 	// SyncEarly does some of the work of a later Sync, which may not report its failure again.

@@ -63,3 +63,5 @@ func (d *draft) Close() error {
 	}
 	return d.fs.failed("write", d.name, err)
 }
+
+func (d *draft) SyncData() error { return d.Sync() }

@@ -178,7 +178,11 @@ func (e *edit) endWith(ctx context.Context, addr int64, record []byte) error {
 			return err
 		}
 	}
-	return e.file.Truncate(ctx, offset+int64(len(record)))
+	// To cut off nothing would still move the file's time, which a reader might take for another program's write.
+	if size := offset + int64(len(record)); size != e.file.Size() {
+		return e.file.Truncate(ctx, size)
+	}
+	return nil
 }
 
 // write puts one side of each patch on disk.
