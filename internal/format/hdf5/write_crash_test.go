@@ -164,13 +164,10 @@ func tornDisk(t testing.TB) *storagetest.Disk {
 	for _, fixture := range []string{"old.h5", "new.h5"} {
 		d := diskWith(fixture)
 		before := bytesOf(d)
-		var last, beforeWrite []byte
+		var last []byte
 		d.Before = func(call storagetest.Call) error {
-			switch call.Op {
-			case "WriteAt":
-				beforeWrite = bytesOf(d.Crash(1))
-			case "Truncate": // the write before it takes the undo record's place
-				last = beforeWrite
+			if call.Op == "WriteAt" { // the last takes the undo record's place
+				last = bytesOf(d.Crash(1))
 			}
 			return nil
 		}
