@@ -114,6 +114,8 @@ def test_valid_ranges(saved):
     assert {valid: frames.reduce("count", valid=valid) for valid in counts} == counts
     floats = saved(np.array([0.1, np.inf, np.nan], "f4"))
     assert [floats.reduce("count", valid=(0, top)) for top in (0.1, 1e300, None)] == [1, 1, 2]
+    halves = saved(np.array([0.1, 0.2, 0.3, 65504, np.inf], "f2"))
+    assert [halves.reduce("count", valid=(0.1, top)) for top in (0.3, 1e300, None)] == [3, 4, 5]
     assert saved([1.0, np.inf]).reduce("sum") == np.inf
 
 

@@ -108,11 +108,12 @@ func limits[T moments.Real]() (least, most T) {
 	}
 }
 
-// validRange is the least and the greatest value of T that count. If none does, the first is the greater.
-func validRange[T moments.Real](low, high *big.Float) (least, most T) {
+// validRange is the least and the greatest value of T that count, among numbers of a type.
+// If none does, the first is the greater.
+func validRange[T moments.Real](number nd.Type, low, high *big.Float) (least, most T) {
 	least, most = limits[T]()
 	if nd.TypeOf[T]().Kind == nd.Float {
-		return nearest(low, least), nearest(high, most)
+		return nearest(number, low, least), nearest(number, high, most)
 	}
 	bottom, top := exactly(least), exactly(most)
 	if low != nil && low.Cmp(top) > 0 || high != nil && high.Cmp(bottom) < 0 {
@@ -132,15 +133,17 @@ func validRange[T moments.Real](low, high *big.Float) (least, most T) {
 }
 
 // nearest rounds a bound to a type of floats, as NumPy does to compare them, but keeps it finite.
-func nearest[T moments.Real](bound *big.Float, otherwise T) T {
+func nearest[T moments.Real](floats nd.Type, bound *big.Float, otherwise T) T {
 	if bound == nil {
 		return otherwise
 	}
 	f, _ := bound.Float64()
-	if nd.TypeOf[T]().Size == 4 && !bound.IsInf() {
-		f = min(max(f, -math.MaxFloat32), math.MaxFloat32)
+	largest, narrow := map[int]float64{2: 65504, 4: math.MaxFloat32}[floats.Size]
+	if !narrow || bound.IsInf() {
+		return T(f)
 	}
-	return T(f)
+	rounded, _ := nd.Scalar(min(max(f, -largest), largest)).Convert(floats) // it fits
+	return T(rounded.Value(rounded.Data).(float32))
 }
 
 func exactly[T moments.Real](integer T) *big.Float {

@@ -34,7 +34,7 @@ func (s *sweep[T]) run(ctx context.Context, j *dense.Job) error {
 	if s.bins.Cells() == 0 {
 		return nil
 	}
-	s.least, s.most = validRange[T](s.low, s.high)
+	s.least, s.most = validRange[T](s.number, s.low, s.high)
 	s.masked = s.gaps()
 	if s.counts {
 		s.binSize = 8
