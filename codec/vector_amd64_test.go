@@ -4,8 +4,12 @@ package codec_test
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/codec/internal/kernel"
@@ -24,6 +28,45 @@ func TestVectorEncodersAgreeWithPortable(t *testing.T) {
 			b.encode(t, c, sample(seed+100, 40_000))
 			if kernel.Vector = vector; !bytes.Equal(b.encode(t, c, data), want) {
 				t.Errorf("%v on %d bytes: the results differ", c, len(data))
+			}
+		}
+	}
+}
+
+// numbers are cells that code as short matches: far ones, or near and repeated ones. A long run and noise may follow.
+func numbers(r *rand.Rand, count int) (b []byte) {
+	size, kinds, step := 2<<r.IntN(3), 2<<r.IntN(10), r.IntN(2)*r.IntN(300)
+	for i := range count {
+		b = binary.LittleEndian.AppendUint64(b, uint64(i*step+r.IntN(kinds)))[:len(b)+size]
+	}
+	if r.IntN(8) == 0 {
+		for range 66_000 {
+			b = append(b, byte(r.Uint32()))
+		}
+		b = append(append(b, make([]byte, 140_000)...), b[:count]...)
+	}
+	return b
+}
+
+// Without a checksum much damage decodes, and must do so alike.
+func TestVectorZstdDecoderAgreesWithPortable(t *testing.T) {
+	vector, b, r := kernel.Vector, newBench(t), rand.New(rand.NewPCG(1, 2))
+	defer func() { kernel.Vector = vector }()
+	other, err := zstd.NewWriter(nil, zstd.WithEncoderCRC(false))
+	must(t, err)
+	for range 150 {
+		data := numbers(r, 50<<r.IntN(8))
+		whole := other.EncodeAll(data, nil)
+		kernel.Vector = vector
+		b.check(t, codec.Zstd{}, whole, data)
+		for range 12 {
+			damaged := slices.Clone(whole)
+			damaged[r.IntN(len(damaged))] ^= 1 << r.IntN(8)
+			kernel.Vector = false
+			want, refusal := b.decode(t, codec.Zstd{}, damaged, len(data))
+			kernel.Vector = vector
+			if got, err := b.decode(t, codec.Zstd{}, damaged, len(data)); !bytes.Equal(got, want) || (err == nil) != (refusal == nil) {
+				t.Fatalf("%d bytes and %v, against %d and %v", len(got), err, len(want), refusal)
 			}
 		}
 	}

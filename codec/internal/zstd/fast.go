@@ -28,8 +28,8 @@ func (s *sequences) fastPortable() (decoded bool) {
 		offState, word = int(off.next)+low(word, off.bits), word>>(off.bits&63)
 		matchState, word = int(match.next)+low(word, match.bits), word>>(match.bits&63)
 		litState, word = int(lit.next)+low(word, lit.bits), word>>(lit.bits&63)
-		literalLen, word := lit.length(word), word>>(lit.extra()&63)
-		matchLen, word := match.length(word), word>>(match.extra()&63)
+		literalLen, word := lit.length(word), word>>(lit.extra&63)
+		matchLen, word := match.length(word), word>>(match.extra&63)
 		s.left--
 		if value := off.offset(word); value > 3 {
 			offset, s.recent[1], s.recent[2] = value-3, offset, s.recent[1]

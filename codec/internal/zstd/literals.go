@@ -97,23 +97,26 @@ func (d *literalDecoder) readCode(src []byte) (rest []byte, ok bool) {
 	return rest, d.code.build(&weights, uint8(n))
 }
 
+var weightValues = valuesOf(weightAlphabet, 0, maxCodeBits)
+
 // readWeights decodes with two states in turn until the stream runs out. It
 // returns the number of weights, or 0.
 func (d *literalDecoder) readWeights(weights, src []byte) int {
-	log, length := d.weights.read(weightAlphabet, src)
-	stream := src[length:]
+	weighted, length := readDistribution(weightAlphabet, src, new([maxSymbols]int16))
+	log, stream := weighted.log, src[length:]
 	position := streamEnd(stream) - 2*log
 	if length == 0 || position < 0 {
 		return 0
 	}
+	d.weights.build(weightValues, weighted)
 	word := bitsAt(stream, position)
 	this, other := &d.weights[low(word>>log, uint8(log))], &d.weights[low(word, uint8(log))]
 	var padded [128 + 8]byte
 	copy(padded[:], stream)
 	for n := range len(weights) - 1 {
-		weights[n] = uint8(this.value >> 8)
+		weights[n] = uint8(this.base)
 		if position -= int(this.bits); position < 0 {
-			weights[n+1] = uint8(other.value >> 8)
+			weights[n+1] = uint8(other.base)
 			return n + 2
 		}
 		word := binary.LittleEndian.Uint16(padded[position>>3&127:]) >> (position & 7)

@@ -1,8 +1,6 @@
 package zstd
 
 import (
-	"math"
-
 	"github.com/ndslab/ndslab/codec/internal/fault"
 	"github.com/ndslab/ndslab/codec/internal/lz"
 )
@@ -19,12 +17,12 @@ type sequences struct {
 	left     int // sequences still to decode
 	states   [3]int
 	recent   [3]int // offsets
-	nearTo   int    // an offset's value above this takes a short way, which pays only if nearly all do
 
 	// The sequence that is decoded but not yet copied. Its offset is recent[0].
 	literalLen, matchLen int
 
 	hasTable [3]bool
+	quick    [3]bool // nearly all its lengths are short, or its offsets far
 	logs     [3]int
 	tables   [3]stateTable
 }
@@ -75,10 +73,7 @@ func (s *sequences) readHeader(src []byte) bool {
 			return false
 		}
 	}
-	s.stream, s.position, s.nearTo = src, streamEnd(src), math.MaxInt
-	if s.tables[offsetField].mostlyFar(s.logs[offsetField]) {
-		s.nearTo = lz.Spill + 2
-	}
+	s.stream, s.position = src, streamEnd(src)
 	for field, log := range s.logs {
 		s.position -= log
 		s.states[field] = low(bitsAt(src, s.position), uint8(log))
@@ -90,17 +85,20 @@ func (s *sequences) readTable(field int, mode byte, src []byte) (rest []byte, ok
 	a, table, n := alphabets[field], &s.tables[field], 0
 	switch mode {
 	case modePredefined:
-		s.logs[field] = a.predefined.log
+		s.logs[field], s.quick[field] = a.predefined.log, false
 		copy(table[:1<<a.predefined.log], predefinedStates()[field][:])
 	case modeRun:
 		if len(src) == 0 || int(src[0]) >= len(a.extra) {
 			return nil, false
 		}
-		s.logs[field], table[0], n = 0, a.valueOf(int(src[0])), 1
+		s.logs[field], table[0], n = 0, fieldValues[field][src[0]], 1
+		s.quick[field] = table[0].gate == 0
 	case modeCompressed:
-		if s.logs[field], n = table.read(a, src); n == 0 {
+		var d distribution
+		if d, n = readDistribution(a, src, new([maxSymbols]int16)); n == 0 {
 			return nil, false
 		}
+		s.logs[field], s.quick[field] = d.log, table.build(fieldValues[field], d)
 	case modeRepeat:
 		return src, s.hasTable[field]
 	}
@@ -117,12 +115,12 @@ func (s *sequences) next() {
 	off := &s.tables[offsetField][s.states[offsetField]&mask]
 	match := &s.tables[matchField][s.states[matchField]&mask]
 
-	position := s.position - int(off.extra()+match.extra())
+	position := s.position - int(off.extra+match.extra)
 	word := bitsAt(s.stream, position)
 	s.matchLen = match.length(word)
-	offset := off.offset(word >> (match.extra() & 63))
+	offset := off.offset(word >> (match.extra & 63))
 
-	position -= int(lit.extra())
+	position -= int(lit.extra)
 	if s.left--; s.left == 0 {
 		word = bitsAt(s.stream, position)
 	} else {

@@ -1,11 +1,10 @@
 package zstd
 
 import (
+	"math"
 	"math/bits"
 	"sync"
 	"unsafe"
-
-	"github.com/ndslab/ndslab/codec/internal/lz"
 )
 
 // state is one of a finite-state entropy decoder. It stands for a value with
@@ -15,28 +14,52 @@ type state struct {
 	total uint8     // of both kinds of bits, for which the next state waits
 	bits  uint8
 	next  uint16
-	value uint32 // the number of extra bits, under the base of a length
+	extra uint8  // bits
+	gate  uint8  // a length's total, or else too many bits if the quick loops do not take the value
+	base  uint16 // of a length, but for bit 16, which only those with 16 extra bits have
 }
 
-// valueOf is a state that has only a symbol's value.
-func (a *alphabet) valueOf(symbol int) state {
-	return state{total: a.extra[symbol], value: a.base[symbol]<<8 | uint32(a.extra[symbol])}
+const (
+	// shortLength is the most that a quick loop copies, in one store.
+	shortLength = 16
+	// tooManyBits is more than a word holds.
+	tooManyBits = 64
+)
+
+// fieldValues has, for each symbol of each field, a state with only that symbol's value.
+var fieldValues = [3][]state{
+	literalsField: valuesOf(alphabets[literalsField], 0, shortLength-1),
+	offsetField:   valuesOf(alphabets[offsetField], shortLength, math.MaxUint32),
+	matchField:    valuesOf(alphabets[matchField], 0, shortLength),
 }
 
-func (s *state) extra() uint8 { return uint8(s.value) }
+// valuesOf opens the gates of the symbols whose bases lie in a range.
+func valuesOf(a *alphabet, least, most uint32) []state {
+	values := make([]state, len(a.base))
+	for symbol, base := range a.base {
+		values[symbol] = state{total: a.extra[symbol], extra: a.extra[symbol], base: uint16(base)}
+		if base < least || base > most {
+			values[symbol].gate = tooManyBits
+		}
+	}
+	values[len(values)-1].total = tooManyBits // the fast paths leave it, since its base does not fit
+	return values
+}
 
 // length is the value of a length or a weight, whose extra bits start a word.
-func (s *state) length(word uint64) int { return int(s.value>>8) + low(word, s.extra()) }
+func (s *state) length(word uint64) int {
+	return int(s.base) + int(s.extra&16)<<12 + low(word, s.extra)
+}
 
 // offset is the same for an offset, whose base may not fit.
-func (s *state) offset(word uint64) int { return 1<<(s.extra()&63) + low(word, s.extra()) }
+func (s *state) offset(word uint64) int { return 1<<(s.extra&63) + low(word, s.extra) }
 
 type stateTable [1 << maxTableLog]state
 
 var predefinedStates = sync.OnceValue(func() *[3]stateTable {
 	tables := new([3]stateTable)
 	for field, a := range alphabets {
-		tables[field].build(a, a.predefined)
+		tables[field].build(fieldValues[field], a.predefined)
 	}
 	return tables
 })
@@ -48,7 +71,7 @@ var transitions = sync.OnceValue(func() *[4 << maxTableLog]state {
 	for log := range maxTableLog + 1 {
 		for rank := 1; rank < 2<<log; rank++ {
 			n := log + 1 - bits.Len(uint(rank))
-			all[2<<log+rank] = state{total: uint8(n), bits: uint8(n), next: uint16(rank<<n - 1<<log)}
+			all[2<<log+rank] = state{total: uint8(n), gate: uint8(n), bits: uint8(n), next: uint16(rank<<n - 1<<log)}
 		}
 	}
 	return all
@@ -57,13 +80,16 @@ var transitions = sync.OnceValue(func() *[4 << maxTableLog]state {
 // word lets two halves of a state be joined in one step.
 func (s *state) word() *uint64 { return (*uint64)(unsafe.Pointer(s)) }
 
-func (t *stateTable) build(a *alphabet, d distribution) {
+// build fills the table, and reports whether so few states have a shut gate that the quick loops pay.
+func (t *stateTable) build(symbolValues []state, d distribution) (quick bool) {
 	var symbols [1 << maxTableLog]uint8
 	d.spread(&symbols)
 	var values [64]state
 	var lowest, highest [64]uint32
+	shut := 0
 	for symbol, share := range d.shares {
-		values[symbol] = a.valueOf(symbol)
+		values[symbol] = symbolValues[symbol]
+		shut += int(max(share, -share)) * int(values[symbol].gate/tooManyBits)
 		lowest[symbol] = 2<<d.log + uint32(max(share, 1))
 		highest[symbol] = lowest[symbol] + uint32(max(share, 1)) - 1
 	}
@@ -77,35 +103,24 @@ func (t *stateTable) build(a *alphabet, d distribution) {
 		*t[i&mask].word() = *values[first].word() + *steps[low%uint32(len(steps))].word()
 		*t[k&mask].word() = *values[last].word() + *steps[high%uint32(len(steps))].word()
 	}
+	return 6*shut <= 1<<d.log
 }
 
-// mostlyFar judges a table of offsets by its first states, over which the symbols are spread.
-func (t *stateTable) mostlyFar(log int) bool {
-	sample, near := t[:min(1<<log, 64)], 0
-	for i := range sample {
-		if sample[i].offset(0) < lz.Spill {
-			near++
-		}
-	}
-	return 6*near <= len(sample)
-}
-
-// read builds the table that src describes. It returns the table's log and the
-// description's length, which is 0 if that is invalid.
+// readDistribution returns the one that src describes, in the memory of shares, and
+// the description's length, which is 0 if that is invalid.
 //
 // The description is 4 bits of log-5, then each symbol's share plus one, in as few
 // bits as the remaining states allow. A share of 0 is followed by counts of 2
 // bits for more such symbols, until one is below 3.
-func (t *stateTable) read(a *alphabet, src []byte) (log, length int) {
-	var shares [maxSymbols]int16
-	log = 5 + low(bitsAt(src, 0), 4)
+func readDistribution(a *alphabet, src []byte, shares *[maxSymbols]int16) (d distribution, length int) {
+	log := 5 + low(bitsAt(src, 0), 4)
 	if log > a.maxLog {
-		return 0, 0
+		return d, 0
 	}
 	at, symbol := 4, 0
 	for left := 1 << log; left > 0; {
 		if symbol >= len(a.extra) {
-			return 0, 0
+			return d, 0
 		}
 		n := uint8(bits.Len(uint(left + 1)))
 		short, word := 1<<n-1-(left+1), bitsAt(src, at) // values below short take a bit less
@@ -126,8 +141,7 @@ func (t *stateTable) read(a *alphabet, src []byte) (log, length int) {
 		}
 	}
 	if length = (at + 7) / 8; length > len(src) {
-		return 0, 0
+		return d, 0
 	}
-	t.build(a, distribution{log, shares[:symbol]})
-	return log, length
+	return distribution{log, shares[:symbol]}, length
 }
