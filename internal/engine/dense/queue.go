@@ -57,15 +57,28 @@ func (q *queue) add(pc piece) error {
 		q.next = bundles.Get().(*bundle)
 	}
 	q.next.pieces = append(q.next.pieces, pc)
-	q.weight += pieceOverhead + max(pc.memory, pc.dst.Shape.Bytes(pc.dst.Type.Size))
+	size := pc.dst.Shape.Bytes(pc.dst.Type.Size)
+	q.weight += pieceOverhead + max(pc.memory, size)
+	if q.unplanned != nil {
+		q.unplanned.Add(-size)
+	}
 	return nil
+}
+
+// room is the weight of a task. It is more while much is left to share, since two workers
+// that come to one fresh huge page of the result both clear it, and then stay in step.
+func (q *queue) room() int64 {
+	if q.unplanned == nil {
+		return q.taskSize
+	}
+	return max(q.taskSize, min(q.unplanned.Load()/int64(2*q.Workers()), 4*maxTask))
 }
 
 // joins reports whether the task in hand has room for a piece. A remote task is
 // one round of requests, so that the most are in flight.
 func (q *queue) joins(pc *piece) bool {
 	if q.Traits().Requests == 0 {
-		return q.weight < q.taskSize
+		return q.weight < q.room()
 	}
 	pieces := q.next.pieces
 	return len(pieces) < maxMerged && q.follows(&pieces[0], &pieces[len(pieces)-1], pc)

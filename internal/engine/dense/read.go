@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
@@ -53,7 +54,7 @@ func (j *Job) readParts(ctx context.Context, d format.Dataset, parts []request) 
 	})
 }
 
-// maxTask is the most bytes that a task decodes.
+// maxTask is the most bytes that a task decodes near the end of a read.
 const maxTask = 4 << 20
 
 // decodeOnly does all that Read does, but keeps nothing. With a scale, it only weighs.
@@ -63,10 +64,12 @@ func (j *Job) decodeOnly(ctx context.Context, d format.Dataset, sel nd.Selection
 }
 
 func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t target, s *scale) error {
-	// A task is small enough to share the work evenly, and large enough that two
-	// workers seldom fault in the same huge page of the result.
-	size := t.dst.Shape.Bytes(d.Info().Type.Size) / int64(16*j.Workers())
-	r := reading{Job: j, taskSize: min(max(size, 64<<10), maxTask), scale: s}
+	size := t.dst.Shape.Bytes(d.Info().Type.Size)
+	r := reading{Job: j, taskSize: min(max(size/int64(16*j.Workers()), 64<<10), maxTask), scale: s}
+	if size > maxTask {
+		r.unplanned = new(atomic.Int64)
+		r.unplanned.Store(t.dst.Shape.Bytes(t.dst.Type.Size))
+	}
 	return r.scope(ctx, t, func(ctx context.Context, p format.Planner) error {
 		return p.(*planner).plan(ctx, d, sel)
 	})
@@ -75,8 +78,9 @@ func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t ta
 // reading is one read under way.
 type reading struct {
 	*Job
-	taskSize int64
-	scale    *scale // nil unless the chunks are only to be weighed
+	taskSize  int64         // small enough to share the work evenly
+	unplanned *atomic.Int64 // the bytes of the result that no task has yet; nil if it is small
+	scale     *scale        // nil unless the chunks are only to be weighed
 }
 
 // target is where a plan's cells go, and how.
