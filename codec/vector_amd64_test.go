@@ -52,10 +52,15 @@ func numbers(r *rand.Rand, count int) (b []byte) {
 func TestVectorZstdDecoderAgreesWithPortable(t *testing.T) {
 	vector, b, r := kernel.Vector, newBench(t), rand.New(rand.NewPCG(1, 2))
 	defer func() { kernel.Vector = vector }()
-	other, err := zstd.NewWriter(nil, zstd.WithEncoderCRC(false))
+	other, err := zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
 	must(t, err)
 	for range 150 {
 		data := numbers(r, 50<<r.IntN(8))
+		if r.IntN(4) == 0 { // literals alone
+			for i := range data {
+				data[i] = byte(r.ExpFloat64() * 30)
+			}
+		}
 		whole := other.EncodeAll(data, nil)
 		kernel.Vector = vector
 		b.check(t, codec.Zstd{}, whole, data)

@@ -139,7 +139,7 @@ func (d *Decoder) blocks(src []byte, hashed bool) (rest []byte, err error) {
 }
 
 func (d *Decoder) compressed(body []byte) error {
-	literals, readable, body, err := d.readLiterals(body)
+	literals, readable, body, err := d.readLiterals(body, d.dst[d.out:])
 	if err != nil {
 		return err
 	}

@@ -26,12 +26,17 @@ func (s *sequences) fast() bool {
 	return false
 }
 
-func (t *codeTable) rounds(dst, src []byte, stride, rounds int, positions *[4]int) {
-	if !kernel.Vector {
-		t.roundsPortable(dst, src, stride, rounds, positions)
-		return
+const perVectorRound = 12
+
+func (t *codeTable) rounds(dst, src []byte, stride, most int, positions *[4]int) int {
+	rounds := most / perVectorRound
+	if !kernel.Vector || rounds == 0 {
+		return t.roundsPortable(dst, src, stride, most, positions)
+	} else if positions[3] >= 8*len(src)-8 { // the assembly loads a byte beyond a stream's position
+		return t.roundsPortable(dst, src, stride, perRound, positions)
 	}
 	roundsVector(t, &dst[0], &src[0], stride, rounds, positions)
+	return rounds * perVectorRound
 }
 
 func (p *pairTable) rounds(dst, src []byte, rounds int, at *places) {

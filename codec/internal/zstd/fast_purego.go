@@ -6,8 +6,8 @@ import "github.com/ndslab/ndslab/codec/internal/lz"
 
 func (s *sequences) fast() bool { return s.fastPortable() }
 
-func (t *codeTable) rounds(dst, src []byte, stride, rounds int, positions *[4]int) {
-	t.roundsPortable(dst, src, stride, rounds, positions)
+func (t *codeTable) rounds(dst, src []byte, stride, most int, positions *[4]int) int {
+	return t.roundsPortable(dst, src, stride, most, positions)
 }
 
 func (p *pairTable) rounds(dst, src []byte, rounds int, at *places) {

@@ -26,7 +26,8 @@ var errLiterals = corrupt("invalid literals")
 // readLiterals returns the literals, how many bytes can be read where they start,
 // and the rest of the block. The header has 2 bits of type, 1 or 2 that give its
 // own format, the decoded size and, for Huffman codes, the encoded size.
-func (d *literalDecoder) readLiterals(src []byte) (literals []byte, readable int, rest []byte, err error) {
+// If the literals are the whole block, they go straight to dst.
+func (d *literalDecoder) readLiterals(src, dst []byte) (literals []byte, readable int, rest []byte, err error) {
 	header := littleEndian(src)
 	kind, format := header&3, header>>2&3
 	var length, size, stored int
@@ -53,13 +54,16 @@ func (d *literalDecoder) readLiterals(src []byte) (literals []byte, readable int
 	if kind == typeRaw {
 		return body, len(src) - length, rest, nil
 	}
-	if len(d.buffer) < size+lz.Spill {
-		d.buffer = make([]byte, min(2*size, maxBlock)+lz.Spill)
+	if len(rest) != 1 || size > len(dst) { // any sequence takes more than its count
+		if len(d.buffer) < size+lz.Spill {
+			d.buffer = make([]byte, min(2*size, maxBlock)+lz.Spill)
+		}
+		dst = d.buffer
 	}
-	literals = d.buffer[:size]
+	literals = dst[:size]
 	if kind == typeRun {
 		fill(literals, body[0])
-		return literals, len(d.buffer), rest, nil
+		return literals, len(dst), rest, nil
 	}
 	if kind == typeCompressed {
 		body, d.hasCode = d.readCode(body)
@@ -68,7 +72,7 @@ func (d *literalDecoder) readLiterals(src []byte) (literals []byte, readable int
 	if !d.hasCode || !d.decode(literals, body, format != 0) {
 		return nil, 0, nil, errLiterals
 	}
-	return literals, len(d.buffer), rest, nil
+	return literals, len(dst), rest, nil
 }
 
 // readCode reads the weights of all literals but the last. A first byte below 128
@@ -195,7 +199,7 @@ func (t *codeTable) fill(at int, literals []uint8, length int) int {
 const perRound = 56 / maxCodeBits
 
 // A round may load so many bits beyond its own, and store so many bytes.
-const readAhead, writeAhead = 128, 8 - perRound
+const readAhead, writeAhead = 64, 4
 
 // decode fills dst from one stream, or from four that follow the lengths of the
 // first three (u16 each) and make a quarter of dst each, rounded up.
@@ -234,12 +238,11 @@ func (d *literalDecoder) decode(dst, src []byte, four bool) bool {
 	done := 0
 	for {
 		nearest := min(positions[0], positions[1], positions[2], positions[3])
-		rounds := min((len(dst)-3*quarter-done-writeAhead)/perRound, (nearest-readAhead)/56)
-		if rounds <= 0 {
+		most := min(len(dst)-3*quarter-done-writeAhead, (nearest-readAhead)/maxCodeBits)
+		if most < perRound {
 			break
 		}
-		t.rounds(dst[done:], src, quarter, rounds, &positions)
-		done += rounds * perRound
+		done += t.rounds(dst[done:], src, quarter, most, &positions)
 	}
 	for i, s := range streams {
 		if t.finish(dst[s.out+done:s.end], src, positions[i]) != s.start {
@@ -259,11 +262,10 @@ func (t *codeTable) finish(dst, src []byte, position int) int {
 	return position
 }
 
-// roundsPortable decodes from four streams into places that are stride apart.
-// Each stream has 56 bits of src before it for each round.
-func (t *codeTable) roundsPortable(dst, src []byte, stride, rounds int, positions *[4]int) {
-	p := positions
-	for at := 0; at < rounds*perRound; at += perRound {
+// roundsPortable decodes at most so many literals from each of four streams, into places that are
+// stride apart, and returns how many. Each stream has bits of src before it for the longest codes.
+func (t *codeTable) roundsPortable(dst, src []byte, stride, most int, positions *[4]int) (at int) {
+	for p := positions; at+perRound <= most; at += perRound {
 		a, b, c, d := topBits(src, p[0]), topBits(src, p[1]), topBits(src, p[2]), topBits(src, p[3])
 		out := func(i int) *[perRound]byte { return (*[perRound]byte)(dst[at+i*stride:]) }
 		w, x, y, z := out(0), out(1), out(2), out(3)
@@ -274,6 +276,7 @@ func (t *codeTable) roundsPortable(dst, src []byte, stride, rounds int, position
 		p[0], p[1] = p[0]-bits.TrailingZeros64(a), p[1]-bits.TrailingZeros64(b)
 		p[2], p[3] = p[2]-bits.TrailingZeros64(c), p[3]-bits.TrailingZeros64(d)
 	}
+	return at
 }
 
 // topBits returns the 56 bits before a position at the top of a word. The 1 at its bottom marks how far it has moved.

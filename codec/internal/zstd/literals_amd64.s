@@ -3,49 +3,55 @@
 #include "textflag.h"
 #include "go_asm.h"
 
-// A stream is a word with its next bits at the top, the count of those that are known to
-// be valid, and the byte before which the rest lie. That is known a round ahead, so no lookup waits for a load.
-#define START(i, word, count) \
-	MOVQ (8*i)(CX), count; LEAQ -56(count), AX; ANDL $7, count; SHRQ $3, AX; ADDQ BP, AX; \
-	MOVQ AX, (8*i)(SP); MOVL count, word; NOTL word; ANDL $7, word; INCL word; \
-	SHLXQ word, (AX), word; ORL $56, count
+// A stream is a word, its address, and a window: the word's bits that are looked up next, as BEXTR takes
+// them. After a refill that starts in byte 5. The address has WORD_BACK added, which undoes both in window>>3.
+#define WORD_BACK (-5-32*const_maxCodeBits)
 
-#define REFILL(i, word, count) \
-	MOVQ (8*i)(SP), BP; SHRXQ count, -8(BP), AX; ORQ AX, word; \
-	RORXL $3, count, AX; MOVBLZX AX, AX; LEAQ -7(BP)(AX*1), BP; MOVQ BP, (8*i)(SP); \
-	ORL  $56, count
+#define START(i, word, from, window) \
+	MOVQ (8*i)(AX), window; SUBQ $const_maxCodeBits, window; \
+	MOVQ window, from; SHRQ $3, from; LEAQ -5(CX)(from*1), from; MOVQ (from), word; ADDQ $WORD_BACK, from; \
+	ANDL $7, window; ORL $(256*const_maxCodeBits+40), window
 
 // A round's literals gather in a vector register for each stream, since stores of bytes to four places in turn are slow.
-#define LITERAL(i, word, count, to) \
-	SHRXQ   CX, word, AX; MOVBLZX codeTable_lengths(SI)(AX*1), BP; SHLXQ BP, word, word; SUBL BP, count; \
-	VPINSRB $i, codeTable_literals(SI)(AX*1), to, to
+#define LOOK_UP(k, window, to) SUBB codeTable_lengths(SI)(AX*1), window; VPINSRB $k, codeTable_literals(SI)(AX*1), to, to
 
-#define LITERALS(i) LITERAL(i, R12, R8, X0); LITERAL(i, R13, R9, X1); LITERAL(i, R14, R10, X2); LITERAL(i, R15, R11, X3)
+#define LITERAL(k, word, from, window, to) BEXTRQ window, word, AX; LOOK_UP(k, window, to)
 
-#define FINISH(i, count) \
-	MOVQ (8*i)(SP), AX; SUBQ src+16(FP), AX; ANDL $63, count; LEAQ (count)(AX*8), AX; MOVQ AX, (8*i)(CX)
+// The next word is loaded while the old one's last literal is looked up, so that nothing waits for it.
+#define REFILL(k, word, from, window, to) \
+	BEXTRQ window, word, AX; MOVL window, CX; SHRL $3, CX; \
+	MOVQ   (from)(CX*1), word; LEAQ (WORD_BACK)(from)(CX*1), from; \
+	ANDL   $~0x38, window; ORL $40, window; LOOK_UP(k, window, to)
+
+#define EACH(STEP, k) STEP(k, R8, R12, BX, X0); STEP(k, R9, R13, DX, X1); STEP(k, R10, R14, BP, X2); STEP(k, R11, R15, DI, X3)
+
+#define FINISH(i, from, window) \
+	SUBQ $WORD_BACK, from; SUBQ CX, from; ANDL $63, window; LEAQ const_maxCodeBits(window)(from*8), from; MOVQ from, (8*i)(AX)
 
 // func roundsVector(t *codeTable, dst, src *byte, stride, rounds int, positions *[4]int)
-TEXT ·roundsVector(SB), NOSPLIT, $32-48
+TEXT ·roundsVector(SB), NOSPLIT, $16-48
 	MOVQ t+0(FP), SI
-	MOVQ dst+8(FP), DI
-	MOVQ src+16(FP), BP
-	MOVQ stride+24(FP), BX
-	LEAQ (BX)(BX*2), DX
-	MOVQ positions+40(FP), CX
-	START(0, R12, R8); START(1, R13, R9); START(2, R14, R10); START(3, R15, R11)
-	MOVL $(64-const_maxCodeBits), CX
+	MOVQ dst+8(FP), AX
+	MOVQ AX, out-8(SP)
+	MOVQ src+16(FP), CX
+	MOVQ positions+40(FP), AX
+	START(0, R8, R12, BX); START(1, R9, R13, DX); START(2, R10, R14, BP); START(3, R11, R15, DI)
 	PCALIGN $32
 
 loop:
-	LITERALS(0); LITERALS(1); LITERALS(2); LITERALS(3); LITERALS(4)
-	REFILL(0, R12, R8); REFILL(1, R13, R9); REFILL(2, R14, R10); REFILL(3, R15, R11)
-	VMOVQ X0, (DI); VMOVQ X1, (DI)(BX*1); VMOVQ X2, (DI)(BX*2); VMOVQ X3, (DI)(DX*1)
-	ADDQ $const_perRound, DI
-	DECQ rounds+32(FP)
-	JNZ  loop
-	MOVQ positions+40(FP), CX
-	FINISH(0, R8); FINISH(1, R9); FINISH(2, R10); FINISH(3, R11)
+	EACH(REFILL, 0); EACH(LITERAL, 1); EACH(LITERAL, 2)
+	EACH(REFILL, 3); EACH(LITERAL, 4); EACH(LITERAL, 5)
+	EACH(REFILL, 6); EACH(LITERAL, 7); EACH(LITERAL, 8)
+	EACH(REFILL, 9); EACH(LITERAL, 10); EACH(LITERAL, 11)
+	MOVQ  out-8(SP), AX
+	MOVQ  stride+24(FP), CX
+	VMOVDQU X0, (AX); VMOVDQU X1, (AX)(CX*1); VMOVDQU X2, (AX)(CX*2); ADDQ CX, AX; VMOVDQU X3, (AX)(CX*2)
+	ADDQ  $const_perVectorRound, out-8(SP)
+	DECQ  rounds+32(FP)
+	JNZ   loop
+	MOVQ  src+16(FP), CX
+	MOVQ  positions+40(FP), AX
+	FINISH(0, R12, BX); FINISH(1, R13, DX); FINISH(2, R14, BP); FINISH(3, R15, DI)
 	RET
 
 // Here the registers hold the places to write, so the positions stay in memory.
