@@ -5,6 +5,7 @@ import (
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/nd"
+	"github.com/ndslab/ndslab/storage"
 )
 
 // Planner takes the pieces of a read. Pieces never overlap in the result, so the
@@ -29,7 +30,8 @@ type Planner interface {
 	Cleanup(release func())
 	// Confirm runs check once those pieces are done or have failed. It is for files
 	// that can change beneath a read, which then fails with check's error.
-	Confirm(check func(ctx context.Context) error)
+	// It may leave check out if watch is not nil and shows no change, so that one look serves many plans.
+	Confirm(watch *storage.Watch, check func(ctx context.Context) error)
 }
 
 // Chunk is a block of cells that was encoded together.

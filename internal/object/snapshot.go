@@ -155,7 +155,7 @@ type stamped struct {
 }
 
 func (s *stamped) Plan(ctx context.Context, sel nd.Selection, p format.Planner) error {
-	defer p.Confirm(func(ctx context.Context) error {
+	defer p.Confirm(nil, func(ctx context.Context) error {
 		now, err := s.Stamps(ctx, sel)
 		for file, stamp := range now {
 			if err == nil && stamp != s.want[file] {

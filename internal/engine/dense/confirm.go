@@ -4,19 +4,29 @@ import (
 	"context"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/storage"
 )
 
-// Confirm runs check once the pieces given to this Planner are done or have failed.
-// It is for files that can change beneath a read, which then fails with check's error.
-func (p *planner) Confirm(check func(context.Context) error) { p.checks = append(p.checks, check) }
+// confirmation is the arguments of [format.Planner.Confirm].
+type confirmation struct {
+	watch *storage.Watch
+	check func(context.Context) error
+}
+
+func (p *planner) Confirm(watch *storage.Watch, check func(context.Context) error) {
+	p.checks = append(p.checks, confirmation{watch, check})
+}
 
 // confirm gives the outcome of a read. A change is also the likely cause of any damage that it met.
 func (q *queue) confirm(ctx context.Context, outcome error) error {
 	if ctx.Err() != nil && outcome != nil {
 		return outcome
 	}
-	for _, check := range q.checks {
-		if err := check(ctx); err != nil {
+	var quiet *storage.Watch // the last that has shown no change
+	for _, c := range q.checks {
+		if c.watch != nil && (c.watch == quiet || c.watch.Unchanged(ctx, "") == nil) {
+			quiet = c.watch
+		} else if err := c.check(ctx); err != nil {
 			return err
 		}
 	}
@@ -24,7 +34,7 @@ func (q *queue) confirm(ctx context.Context, outcome error) error {
 }
 
 // Confirm has check run after each fetch of the chunk that was found.
-func (p *probe) Confirm(check func(context.Context) error) {
+func (p *probe) Confirm(_ *storage.Watch, check func(context.Context) error) {
 	if p.chunk == nil {
 		return
 	}

@@ -17,7 +17,7 @@ type queue struct {
 	ctx      context.Context
 	group    *exec.Group // nil until there is more than one task
 	cleanups []func()
-	checks   []func(context.Context) error
+	checks   []confirmation
 
 	next   *bundle // nil until it has a piece
 	weight int64

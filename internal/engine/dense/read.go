@@ -97,7 +97,7 @@ func (r reading) scope(ctx context.Context, t target, plan func(context.Context,
 	s := &struct { // one allocation, since a small read is little else
 		queue   queue
 		planner planner
-		checks  [1]func(context.Context) error
+		checks  [1]confirmation
 	}{queue: queue{reading: r, ctx: ctx}, planner: planner{target: t}}
 	q := &s.queue
 	q.checks, s.planner.queue = s.checks[:0], q

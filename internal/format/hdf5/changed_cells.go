@@ -17,11 +17,6 @@ import (
 // confirmCells confirms that the selected cells are still stored where they were
 // read, or that their new place holds the same.
 func (d *dataset) confirmCells(ctx context.Context, sel nd.Selection) error {
-	if x, ok := d.bytes.(*externalFiles); ok {
-		if err := x.unchanged(ctx); err != nil {
-			return err
-		}
-	}
 	return d.confirmValues(ctx, func(o object) (bool, error) {
 		if d.outlived(o) {
 			return false, nil

@@ -169,7 +169,10 @@ func (d *dataset) Info() *format.Info { return &d.info }
 // Plan implements format.Dataset.
 func (d *dataset) Plan(ctx context.Context, sel nd.Selection, p format.Planner) error {
 	if d.file.watch != nil {
-		defer p.Confirm(func(ctx context.Context) error { return d.confirmCells(ctx, sel) })
+		defer p.Confirm(d.file.watch.Watch, func(ctx context.Context) error { return d.confirmCells(ctx, sel) })
+		if x, ok := d.bytes.(*externalFiles); ok {
+			defer p.Confirm(nil, x.unchanged)
+		}
 		if err := d.sampleCells(ctx); err != nil {
 			return err
 		}

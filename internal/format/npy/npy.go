@@ -91,7 +91,7 @@ func (a *array) StoredSize(context.Context) (int64, error) {
 func (a *array) Version(context.Context) (string, error) { return a.file.Version(), nil }
 
 func (a *array) Plan(_ context.Context, sel nd.Selection, p format.Planner) error {
-	defer p.Confirm(func(ctx context.Context) error { return a.watch.Unchanged(ctx, a.name) })
+	defer p.Confirm(a.watch, func(ctx context.Context) error { return a.watch.Unchanged(ctx, a.name) })
 	c := run(a.file, a.header.size, a.info.Type, a.info.Shape.Box())
 	if a.header.fortran {
 		for axis := len(sel) - 1; axis >= 0; axis-- {

@@ -122,7 +122,7 @@ func (v *variable) StoredSize(context.Context) (int64, error) {
 
 func (v *variable) Plan(_ context.Context, sel nd.Selection, p format.Planner) error {
 	f, shape := v.file, v.info.Shape
-	defer p.Confirm(func(ctx context.Context) error { return f.watch.Unchanged(ctx, f.name) })
+	defer p.Confirm(f.watch, func(ctx context.Context) error { return f.watch.Unchanged(ctx, f.name) })
 	strides := shape.Strides(v.info.Type.Size)
 	if v.record {
 		strides[0] = f.recordSize
