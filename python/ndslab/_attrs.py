@@ -89,6 +89,8 @@ class AttrList:
 
 
 def _data(name: str, value: object) -> Data:
+    if isinstance(value, float) or (value.__class__ is int and -(2**63) <= value < 2**63):
+        return Data.of_number(value)
     if isinstance(value, os.PathLike):
         value = os.fsdecode(value)
     try:

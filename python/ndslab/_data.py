@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import math
 from collections.abc import Callable, Sequence
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ._abi import Bytes, Function, memory
 from ._types import Cells, Type, parse
 from .errors import InvalidError, OutOfMemoryError
 
-_check_memory = Function("ndslab_check_memory", c_char_p, c_int, POINTER(c_int64))
+_check_memory = Function("ndslab_check_memory", c_char_p, c_double, c_int, POINTER(c_int64))
 
 # A smaller result is not worth a call to ask whether it fits.
 LARGE = 64 << 20
@@ -93,6 +93,14 @@ class Data(ctypes.Structure):
         start = ctypes.cast(c_char_p(heap), c_void_p)
         data = cls(b"str", 0, None, ctypes.addressof(span), None, start, len(heap))
         data.owners = (span, heap)
+        return data
+
+    @classmethod
+    def of_number(cls, number: float) -> Data:
+        """The same for a float, or an integer that an int64 holds."""
+        type, cell = (b"float64", c_double(number)) if isinstance(number, float) else (b"int64", c_int64(number))
+        data = cls(type, 0, None, ctypes.addressof(cell))
+        data.owners = cell
         return data
 
     def values(self) -> Cells:
