@@ -23,8 +23,8 @@ type Depositor interface {
 	Deposit(ctx context.Context, name string, data []byte) (Deposit, error)
 	// Claim gives each deposit a second name, which must be new, and makes it durable
 	// there. It makes the folders above. One with no To stays where it is, and its name
-	// becomes durable when its temporary folder is renamed. Claim fails with ErrChanged if a deposit is gone or
-	// is not whole, and may then have made some of the names.
+	// becomes durable when its temporary folder is renamed. Claim fails with ErrChanged if
+	// a deposit is gone or is not whole, and may then have made some of the names.
 	Claim(ctx context.Context, claims []Claim) error
 }
 

@@ -14,7 +14,7 @@ from ._abi import Bytes, Function, memory
 from ._types import Cells, Type, parse
 from .errors import InvalidError, OutOfMemoryError
 
-_check_memory = Function("ndslab_check_memory", c_char_p, c_double, c_int, POINTER(c_int64))
+_check_memory = Function("ndslab_check_memory", c_char_p, c_int, POINTER(c_int64))
 
 # A smaller result is not worth a call to ask whether it fits.
 LARGE = 64 << 20

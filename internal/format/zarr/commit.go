@@ -136,9 +136,12 @@ func (n *txNode) Update(ctx context.Context) error {
 	if len(n.changes) > 0 || n.writer != nil && n.writer.resized() {
 		t.stale = append(t.stale, staleEntry{folder: &n.folder, version: n.ownVersion()})
 	}
-	if n.writer != nil {
+	if n.writer != nil && !n.writer.fresh {
 		if err := n.writer.storeEdit(ctx); err != nil {
 			return err
+		}
+		if t.edits--; t.edits == 0 {
+			t.editSpool.discard()
 		}
 	}
 	if len(n.changes) == 0 {

@@ -61,3 +61,19 @@ func (o *output) discard() {
 		o.file.Abort()
 	}
 }
+
+// spool is an output that is never committed: it holds chunks until their files are made.
+type spool struct {
+	start sync.Once
+	*output
+}
+
+// spool is where the writer's chunks wait. It lies beside the first array that needs it.
+func (w *writer) spool() *output {
+	s := &w.tx.editSpool
+	if w.fresh {
+		s = &w.tx.newSpool
+	}
+	s.start.Do(func() { s.output = &output{store: w.store, name: w.dir + "/spool"} })
+	return s.output
+}

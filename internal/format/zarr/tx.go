@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 	"unicode"
@@ -44,20 +43,15 @@ type tx struct {
 	drafts  atomic.Int64 // open files of new arrays
 	nodes   []*txNode
 
-	spooling sync.Once
-	spooled  *output // never committed: it holds chunks until their files are made
+	// Each spool goes before the commit renames a folder, which would take it along.
+	newSpool, editSpool spool
+	edits               int // not yet stored
 
 	version      int    // of the objects to create; 0 until a group above them or an array settles it
 	likeVersion  int    // that of a Zarr group being copied
 	consolidated string // the setting
 	copiesRoot   bool
 	stale        []staleEntry
-}
-
-// spool is where chunks wait. It lies beside the first array that needs it.
-func (t *tx) spool(dir string) *output {
-	t.spooling.Do(func() { t.spooled = &output{store: t.store, name: dir + "/spool"} })
-	return t.spooled
 }
 
 // pathOf is the path in the container of a visible folder.
@@ -243,6 +237,7 @@ func (t *tx) Edit(ctx context.Context, node format.Node, invitation []byte) (for
 		return nil, err
 	}
 	n.writer = w
+	t.edits++
 	return w, nil
 }
 
@@ -305,6 +300,7 @@ func (t *tx) storeNewFiles(ctx context.Context) error {
 	if err := t.overlap.wait(ctx); err != nil {
 		return err
 	}
+	t.newSpool.discard()
 	return t.small.sync(ctx)
 }
 
@@ -312,7 +308,8 @@ func (t *tx) storeNewFiles(ctx context.Context) error {
 func (t *tx) Abort() {
 	t.overlap.cancel(fs.ErrClosed)
 	_ = t.overlap.wait(context.WithoutCancel(t.overlap.ctx))
-	t.spooled.discard()
+	t.newSpool.discard()
+	t.editSpool.discard()
 	for _, n := range t.nodes {
 		if n.writer != nil {
 			n.writer.discard()

@@ -100,6 +100,28 @@ func TestAFailedStepLeavesNoFilesToSync(t *testing.T) {
 	want(t, s, "a.zarr/x", count(9)...)
 }
 
+func TestNoSpoolGoesAlongWithARenamedFolder(t *testing.T) {
+	s, spec := storage.NewMemory(), ndslab.Spec{Type: nd.Int64, Chunks: nd.Shape{4}}
+	check(t, save(s, "a.zarr/g/x", spec, count(6)...))
+	check(t, save(s, "a.zarr/y", spec, count(6)...))
+	tx := must(ndslab.Begin(ctx, "a.zarr", on(s)))
+	w := must(tx.Create(ctx, "new", nd.Shape{40}, ndslab.Spec{Type: nd.Int64, Chunks: spec.Chunks, Shards: nd.Shape{16}}))
+	check(t, w.Write(ctx, nd.Shape{40}.All(), nd.From(count(40))))
+	check(t, w.Resize(ctx, nd.Shape{20}))
+	check(t, w.Write(ctx, nd.Shape{20}.All(), nd.From(count(20))))
+	for _, name := range []string{"g/x", "y"} {
+		check(t, must(tx.Edit(ctx, name)).Append(ctx, nd.From([]int64{6})))
+	}
+	check(t, tx.Move(ctx, "g", "h", false))
+	check(t, tx.Commit(ctx))
+	want(t, s, "a.zarr/new", count(20)...)
+	want(t, s, "a.zarr/h/x", count(7)...)
+	want(t, s, "a.zarr/y", count(7)...)
+	if left := must(storagetest.Leftovers(ctx, s, "")); len(left) > 0 {
+		t.Error(left)
+	}
+}
+
 func TestWritersShareAShard(t *testing.T) {
 	eachStore(t, func(t *testing.T, s storage.Store) {
 		check(t, must(ndslab.Create(ctx, "a.zarr", nd.Shape{16}, ndslab.Spec{Type: nd.Int64, Chunks: sharded.Chunks, Shards: sharded.Shards}, on(s))).Commit(ctx))

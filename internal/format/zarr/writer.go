@@ -20,7 +20,7 @@ import (
 // writer writes the chunks of one array.
 //
 // A new array is not yet visible, so each of its files is stored as soon as it
-// has all its chunks. An edit keeps its chunks in the Tx's spool, and Commit
+// has all its chunks. An edit keeps its chunks in a spool, and Commit
 // merges them with the files as they then are.
 type writer struct {
 	*array
@@ -213,7 +213,9 @@ func (b batch) Put(chunk nd.Box, p *format.Payload) (func(context.Context) error
 	var out *output
 	var place extent
 	if p != nil {
-		out = cmp.Or(b.pack, t.draft, b.tx.spool(b.dir))
+		if out = cmp.Or(b.pack, t.draft); out == nil {
+			out = b.spool()
+		}
 		place = out.reserve(int64(len(p.Parts[0].Data)))
 	}
 	return func(ctx context.Context) error {
