@@ -3,6 +3,7 @@ package exec
 import (
 	"math/bits"
 	"sync"
+	"unsafe"
 )
 
 // Buffers come in eight sizes between each power of two and the next, so that
@@ -52,4 +53,20 @@ func Scattered(n int) []byte {
 		adviseHugePages(b)
 	}
 	return b
+}
+
+// Totals is n zeros to add to. It writes to each page, since a fresh one that is first read
+// faults twice, and the second time stops the other cores.
+func Totals[T any](n int) []T {
+	const page = 4 << 10
+	var zero T
+	totals, size := make([]T, n), int(unsafe.Sizeof(zero))
+	if n*size < largeBuffer {
+		return totals
+	}
+	adviseHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&totals[0])), n*size))
+	for i := 0; i < n; i += max(page/size, 1) {
+		totals[i] = zero
+	}
+	return totals
 }

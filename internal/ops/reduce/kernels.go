@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/ndslab/ndslab/internal/engine/dense"
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/moments"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -85,13 +86,13 @@ func (typed[T, W]) maker(s *source, m measure) maker[T] {
 	case m.op == Count:
 		return of(0, func(int) gauge[T] { return counter[T]{} })
 	case m.op == Std:
-		return of(32+8, func(n int) gauge[T] { return make(spreads[T, W], n) })
+		return of(32+8, func(n int) gauge[T] { return spreads[T, W](exec.Totals[moments.Spread[W]](n)) })
 	case m.op == Min || m.op == Max:
 		return of(t.Size+8, func(n int) gauge[T] { return newExtremes[T](n, m.op == Max, s.gaps()) })
 	case t.Kind == nd.Float && t.Size == 8:
-		return of(16, func(n int) gauge[T] { return &fineSums[T]{make([]float64, n), make([]float64, n), mean} })
+		return of(16, func(n int) gauge[T] { return &fineSums[T]{exec.Totals[float64](n), exec.Totals[float64](n), mean} })
 	case t.Kind == nd.Float || t.Size <= 4 && s.widths.Cells() < 1<<31:
-		return of(8, func(n int) gauge[T] { return &sums[T, W]{make([]W, n), mean} })
+		return of(8, func(n int) gauge[T] { return &sums[T, W]{exec.Totals[W](n), mean} })
 	}
-	return of(16, func(n int) gauge[T] { return &longSums[T, W]{make([]W, n), make([]int64, n), mean} })
+	return of(16, func(n int) gauge[T] { return &longSums[T, W]{exec.Totals[W](n), exec.Totals[int64](n), mean} })
 }

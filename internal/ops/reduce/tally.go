@@ -3,6 +3,7 @@ package reduce
 import (
 	"slices"
 
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/moments"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -176,7 +177,7 @@ func (t *tally[T]) miss(bin, bins int, n int64) {
 		return
 	}
 	if t.missing == nil {
-		t.missing = make([]int64, t.size)
+		t.missing = exec.Totals[int64](t.size)
 	}
 	for i := bin; i < bin+bins; i++ {
 		t.missing[i] += n
@@ -193,7 +194,7 @@ func (t *tally[T]) merge(part *tally[T]) {
 		}
 	}
 	if part.missing != nil && t.missing == nil {
-		t.missing = make([]int64, t.size)
+		t.missing = exec.Totals[int64](t.size)
 	}
 	from, n := 0, int(nd.Shape(rows).Cells())
 	for row := range rows.Touched(shape.All()) {
@@ -218,7 +219,7 @@ func (t *tally[T]) valueCounts() []int64 {
 	}
 	counts := t.missing
 	if t.missing = nil; counts == nil {
-		counts = make([]int64, t.size)
+		counts = exec.Totals[int64](t.size)
 	}
 	t.countFrom(0, counts, int64(t.depth))
 	return counts
@@ -231,12 +232,14 @@ func (t *tally[T]) countFrom(axis int, counts []int64, spanned int64) {
 		return
 	}
 	width, length := t.widths[axis], t.data.Info().Shape[axis]
-	for bin := t.box.Lo[axis]; bin < t.box.Hi[axis]; bin++ {
-		at, n := (bin-t.box.Lo[axis])*t.strides[axis], spanned*min(width, length-bin*width)
-		if axis == len(t.widths)-1 { // a call for each bin would take as long as adding several cells
-			counts[at] = n - counts[at]
-		} else {
-			t.countFrom(axis+1, counts[at:], n)
+	bins, left := t.box.Hi[axis]-t.box.Lo[axis], length-t.box.Lo[axis]*width
+	if axis == len(t.widths)-1 { // a call for each bin would take as long as adding several cells
+		for i, missing := range counts[:bins] {
+			counts[i], left = spanned*min(width, left)-missing, left-width
 		}
+		return
+	}
+	for bin := range bins {
+		t.countFrom(axis+1, counts[bin*t.strides[axis]:], spanned*min(width, left-bin*width))
 	}
 }
