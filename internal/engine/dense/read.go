@@ -66,7 +66,7 @@ func (j *Job) decodeOnly(ctx context.Context, d format.Dataset, sel nd.Selection
 func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t target, s *scale) error {
 	size := t.dst.Shape.Bytes(d.Info().Type.Size)
 	r := reading{Job: j, taskSize: min(max(size/int64(16*j.Workers()), 64<<10), maxTask), scale: s}
-	if size > maxTask {
+	if size > maxTask && !t.routes.discard {
 		r.unplanned = new(atomic.Int64)
 		r.unplanned.Store(t.dst.Shape.Bytes(t.dst.Type.Size))
 	}
@@ -79,7 +79,7 @@ func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t ta
 type reading struct {
 	*Job
 	taskSize  int64         // small enough to share the work evenly
-	unplanned *atomic.Int64 // the bytes of the result that no task has yet; nil if it is small
+	unplanned *atomic.Int64 // the bytes of the result that no task has yet; nil if it is small, or is not kept
 	scale     *scale        // nil unless the chunks are only to be weighed
 }
 
