@@ -71,7 +71,7 @@ func (q *queue) room() int64 {
 	if q.unplanned == nil {
 		return q.taskSize
 	}
-	return max(q.taskSize, min(q.unplanned.Load()/int64(2*q.Workers()), 4*maxTask))
+	return max(q.taskSize, min(q.unplanned.Load()/int64(2*q.Workers()), maxTask))
 }
 
 // joins reports whether the task in hand has room for a piece. A remote task is

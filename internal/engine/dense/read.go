@@ -54,7 +54,7 @@ func (j *Job) readParts(ctx context.Context, d format.Dataset, parts []request) 
 	})
 }
 
-// maxTask is the most bytes that a task decodes near the end of a read.
+// maxTask is the most bytes that a task decodes. With more, workers read too far apart for the kernel to read ahead.
 const maxTask = 4 << 20
 
 // decodeOnly does all that Read does, but keeps nothing. With a scale, it only weighs.
