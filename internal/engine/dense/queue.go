@@ -65,10 +65,11 @@ func (q *queue) add(pc piece) error {
 	return nil
 }
 
-// room is the weight of a task. It is more while much is left to share, since two workers
-// that come to one fresh huge page of the result both clear it, and then stay in step.
-func (q *queue) room() int64 {
-	if q.unplanned == nil {
+// room is the weight of a task with a piece. For plain cells it is more while much is left to share, since
+// two workers that come to one fresh huge page of the result both clear it, and then stay in step.
+// Chunks gain less by that than they lose when they must wait for the disk.
+func (q *queue) room(pc *piece) int64 {
+	if q.unplanned == nil || !pc.window {
 		return q.taskSize
 	}
 	return max(q.taskSize, min(q.unplanned.Load()/int64(2*q.Workers()), maxTask))
@@ -78,7 +79,7 @@ func (q *queue) room() int64 {
 // one round of requests, so that the most are in flight.
 func (q *queue) joins(pc *piece) bool {
 	if q.Traits().Requests == 0 {
-		return q.weight < q.room()
+		return q.weight < q.room(pc)
 	}
 	pieces := q.next.pieces
 	return len(pieces) < maxMerged && q.follows(&pieces[0], &pieces[len(pieces)-1], pc)
