@@ -4,7 +4,8 @@
 #include "go_asm.h"
 
 // A stream is a word, its address, and a window: the word's bits that are looked up next, as BEXTR takes
-// them. After a refill that starts in byte 5. The address has WORD_BACK added, which undoes both in window>>3.
+// them. A refill moves the word so that the window starts in its byte 5. The address is kept with WORD_BACK
+// added, which cancels that 5, and the window's width, in window>>3.
 #define WORD_BACK (-5-32*const_maxCodeBits)
 
 #define START(i, word, from, window) \

@@ -22,11 +22,17 @@ func (q *queue) confirm(ctx context.Context, outcome error) error {
 	if ctx.Err() != nil && outcome != nil {
 		return outcome
 	}
-	var quiet *storage.Watch // the last that has shown no change
+	var last *storage.Watch
+	quiet := false // last has shown no change
 	for _, c := range q.checks {
-		if c.watch != nil && (c.watch == quiet || c.watch.Unchanged(ctx, "") == nil) {
-			quiet = c.watch
-		} else if err := c.check(ctx); err != nil {
+		if c.watch != last {
+			last = c.watch
+			quiet = last != nil && last.Unchanged(ctx, "") == nil
+		}
+		if quiet {
+			continue
+		}
+		if err := c.check(ctx); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,7 @@ func (s *Stage) Commit(ctx context.Context, changes []format.Change, done func(c
 	defer c.end(context.WithoutCancel(ctx))
 	visible, err := c.applyHidden(ctx, changes)
 	if err == nil {
-		err = c.finishDrafts(ctx, func(f *Folder) bool { return f.hidden && !f.inPlace })
+		err = c.finishDrafts(ctx, (*Folder).Temporary)
 	}
 	if err != nil {
 		return s.Explain(ctx, err)
