@@ -20,6 +20,11 @@ const smallCall = 8 << 20
 
 // isSmall estimates whether a selection touches few bytes of an array.
 func isSmall(cellSize int, chunks nd.Shape, sel nd.Selection) bool {
+	return touchedBytes(cellSize, chunks, sel) <= smallCall
+}
+
+// touchedBytes estimates the size of the chunks that a selection touches, as far as it is small.
+func touchedBytes(cellSize int, chunks nd.Shape, sel nd.Selection) int64 {
 	size := float64(cellSize)
 	for i, r := range sel {
 		cells := float64(r.Count)
@@ -29,7 +34,7 @@ func isSmall(cellSize int, chunks nd.Shape, sel nd.Selection) bool {
 		}
 		size *= cells
 	}
-	return size <= smallCall
+	return int64(min(size, smallCall+1))
 }
 
 // targetType is the type that a caller asks for, or else the array's own.

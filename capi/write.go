@@ -67,27 +67,6 @@ func (o *layoutOptions) toCreate(rank C.int, lengths *C.const_int64, extras *C.c
 	return shape, spec, err
 }
 
-// writer is the value of a writer's handle. One that is part of a transaction
-// leaves it to that to commit or abort.
-type writer struct {
-	*ndslab.Writer
-	part bool
-}
-
-func (w *writer) Commit(ctx context.Context) error {
-	if w.part {
-		return nil
-	}
-	return w.Writer.Commit(ctx)
-}
-
-func (w *writer) Close() error {
-	if !w.part {
-		w.Abort()
-	}
-	return nil
-}
-
 //export go_save
 func go_save(c *C.caller, location *C.const_char, data *C.const_data, extras *C.const_extras, options *C.const_char) C.int {
 	return withOptions(c, options, func(ctx context.Context, o *newArrayOptions) error {
@@ -124,7 +103,7 @@ func go_edit(c *C.caller, location, options *C.const_char, out *C.ndslab_handle)
 		if err != nil {
 			return err
 		}
-		return publish(out, &writer{Writer: w}, isRemote(loc))
+		return publish(out, &writer{Writer: w, inFile: isInFile(loc)}, isRemote(loc))
 	}))
 }
 
@@ -132,7 +111,7 @@ func go_edit(c *C.caller, location, options *C.const_char, out *C.ndslab_handle)
 func go_write(c *C.caller, id C.ndslab_handle, ranges *C.const_range, data *C.const_data) C.int {
 	return using(c, id, func(h *held, w *writer) C.int {
 		sel := goSelection(ranges, w.Shape())
-		return h.change(c, isSmall(w.Type().Size, w.Chunks(), sel), func(ctx context.Context) error {
+		return h.change(c, w.touch(sel) <= smallCall, func(ctx context.Context) error {
 			cells, err := goArray(data)
 			if err != nil {
 				return err
@@ -161,6 +140,7 @@ func go_append(c *C.caller, id C.ndslab_handle, data *C.const_data) C.int {
 			if err != nil {
 				return err
 			}
+			defer w.touchFrom(w.Shape())
 			return w.Append(ctx, rows)
 		})
 	})
@@ -175,12 +155,6 @@ func go_write_attrs(c *C.caller, id C.ndslab_handle, given *C.const_attr, count 
 		}
 		return w.SetAttrs(ctx, attrs)
 	})
-}
-
-//export go_commit
-func go_commit(c *C.caller, id C.ndslab_handle) C.int {
-	type committer interface{ Commit(context.Context) error }
-	return watchedOn(c, id, func(ctx context.Context, change committer) error { return change.Commit(ctx) })
 }
 
 //export go_set_attrs
@@ -201,14 +175,9 @@ func go_resize(c *C.caller, id C.ndslab_handle, rank C.int, lengths *C.const_int
 		if err != nil {
 			return err
 		}
+		w.touched.Add(smallCall + 1)
 		return w.Resize(ctx, shape)
 	})
-}
-
-//export go_flush
-func go_flush(c *C.caller, id C.ndslab_handle) C.int {
-	type flusher interface{ Flush(context.Context) error }
-	return watchedOn(c, id, func(ctx context.Context, change flusher) error { return change.Flush(ctx) })
 }
 
 //export go_remove_attrs

@@ -160,9 +160,9 @@ func (f *diskFile) Truncate(_ context.Context, size int64) error { return f.file
 
 // Sync stores a new time of change once. To store it again would nearly double the cost of each later sync.
 func (f *diskFile) Sync(context.Context) error {
-	if f.stamped.Swap(true) {
-		return f.sync(f.file.SyncData)
+	first := !f.stamped.Swap(true)
+	if first {
+		f.file.Stamp()
 	}
-	f.file.Stamp()
-	return f.sync(f.file.Sync)
+	return f.sync(func() error { return f.file.SyncEdit(first) })
 }

@@ -33,6 +33,23 @@ type page struct {
 	live   int64 // bytes not yet freed
 }
 
+// room is the page's memory from an offset on. A log that needs only a few bytes gets only a small buffer.
+func (p *page) room(offset, need, full int64) []byte {
+	const small = 32 << 10
+	switch {
+	case p.memory == nil && need <= small:
+		p.memory = NewBuffer(min(small, full))
+	case p.memory == nil:
+		p.memory = NewBuffer(full)
+	case need > int64(len(p.memory.B)):
+		whole := NewBuffer(full)
+		copy(whole.B, p.memory.B)
+		p.memory.Free()
+		p.memory = whole
+	}
+	return p.memory.B[offset:]
+}
+
 // NewScratch makes a log that holds about memory bytes before it spills. The
 // caller has set them apart. It takes at least one page of 4 KiB.
 func (j *Job) NewScratch(memory int64) *Scratch {
@@ -55,9 +72,9 @@ func (s *Scratch) Append(parts ...[]byte) (int64, error) {
 		for len(b) > 0 {
 			number, within := s.end/s.pageSize, s.end%s.pageSize
 			if within == 0 {
-				s.pages[number] = &page{memory: NewBuffer(s.pageSize), live: s.pageSize}
+				s.pages[number] = &page{live: s.pageSize}
 			}
-			n := copy(s.pages[number].memory.B[within:], b)
+			n := copy(s.pages[number].room(within, min(s.end+int64(len(b)), s.pageSize), s.pageSize), b)
 			b, s.end = b[n:], s.end+int64(n)
 			if s.end%s.pageSize == 0 {
 				if err := s.retire(number); err != nil {

@@ -22,3 +22,18 @@ func TestScratchOfASecretJobIsNotInTheClear(t *testing.T) {
 		log.Close()
 	}
 }
+
+func TestScratchKeepsItsBytesAsItGrows(t *testing.T) {
+	log := NewJob(Config{}).NewScratch(64 << 20)
+	defer log.Close()
+	var want []byte
+	for size := 1; len(want) < 3<<20; size = size*2 + 1 {
+		part := bytes.Repeat([]byte{byte(len(want)), 7, 9}, size)
+		_, err := log.Append(part)
+		want = append(want, part...)
+		got := make([]byte, len(want))
+		if err := errors.Join(err, log.ReadAt(got, 0)); err != nil || !bytes.Equal(got, want) {
+			t.Fatalf("with %d bytes: %v", len(want), err)
+		}
+	}
+}

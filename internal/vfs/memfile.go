@@ -94,9 +94,9 @@ func (f *memFile) Sync() error {
 	return f.change(func(n *node) error { f.fs.journal.sync(n); return nil })
 }
 
-func (f *memFile) SyncData() error { return f.Sync() }
-func (*memFile) StartSync()        {}
-func (*memFile) SyncEarly() error  { return nil }
+func (f *memFile) SyncEdit(bool) error { return f.Sync() }
+func (*memFile) StartSync()            {}
+func (*memFile) SyncEarly() error      { return nil }
 
 func (*memFile) Share() error { return nil }
 

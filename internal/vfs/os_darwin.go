@@ -10,9 +10,9 @@ func renameAs(from, to string, mode RenameMode) error {
 	return unix.RenamexNp(from, to, flag)
 }
 
-func (f osFile) SyncData() error { return f.Sync() }
-func (osFile) StartSync()        {}
-func (osFile) SyncEarly() error  { return nil }
+func (f osFile) SyncEdit(bool) error { return f.Sync() }
+func (osFile) StartSync()            {}
+func (osFile) SyncEarly() error      { return nil }
 
 func (osFile) Share() error { return nil }
 

@@ -146,9 +146,9 @@ func (f osFile) Stat() (Stat, error) {
 	}, err
 }
 
-func (f osFile) SyncData() error { return f.Sync() }
-func (osFile) StartSync()        {}
-func (osFile) SyncEarly() error  { return nil }
+func (f osFile) SyncEdit(bool) error { return f.Sync() }
+func (osFile) StartSync()            {}
+func (osFile) SyncEarly() error      { return nil }
 
 func (osFile) Share() error { return nil }
 

@@ -18,8 +18,13 @@ func (f osFile) StartSync() {
 func (f osFile) SyncEarly() error { return f.sync(yielding(unix.SYS_FDATASYNC)) }
 func (f osFile) Sync() error      { return f.sync(yielding(unix.SYS_FSYNC)) }
 
-// SyncData keeps its core. It is for the few bytes of a commit, which take about as long as to wake another thread.
-func (f osFile) SyncData() error { return f.sync(unix.Fdatasync) }
+// SyncEdit keeps its core, since the few bytes of a commit take about as long as to wake another thread.
+func (f osFile) SyncEdit(times bool) error {
+	if times {
+		return f.sync(unix.Fsync)
+	}
+	return f.sync(unix.Fdatasync)
+}
 
 func (f osFile) sync(call func(fd int) error) error {
 	err := f.control(func(fd uintptr) error {

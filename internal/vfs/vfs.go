@@ -74,8 +74,8 @@ type File interface {
 	Stat() (Stat, error)
 	Truncate(size int64) error
 	Sync() error
-	// SyncData is Sync, but may leave out the file's times, permissions and count of names.
-	SyncData() error
+	// SyncEdit is Sync for a step of a change in place. It may leave out the file's times, unless they are asked for.
+	SyncEdit(times bool) error
 	// StartSync begins to write changes out, and promises nothing.
 	StartSync()
 	// SyncEarly does some of the work of a later Sync, which may not report its failure again.

@@ -64,4 +64,4 @@ func (d *draft) Close() error {
 	return d.fs.failed("write", d.name, err)
 }
 
-func (d *draft) SyncData() error { return d.Sync() }
+func (d *draft) SyncEdit(bool) error { return d.Sync() }

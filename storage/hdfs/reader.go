@@ -30,7 +30,7 @@ func (f *files) Open(name string, _ bool) (vfs.File, error) {
 
 func (r *reader) Stat() (vfs.Stat, error)          { return r.stat, nil }
 func (*reader) WriteAt([]byte, int64) (int, error) { return 0, errors.ErrUnsupported }
-func (*reader) SyncData() error                    { return nil }
+func (*reader) SyncEdit(bool) error                { return nil }
 func (*reader) Sync() error                        { return nil }
 func (*reader) Close() error                       { return nil }
 

@@ -225,7 +225,9 @@ func (f hookedFile) Truncate(size int64) error {
 
 func (f hookedFile) Sync() error { return f.disk.do("Sync", f.name, f.File.Sync) }
 
-func (f hookedFile) SyncData() error { return f.disk.do("Sync", f.name, f.File.SyncData) }
+func (f hookedFile) SyncEdit(times bool) error {
+	return f.disk.do("Sync", f.name, func() error { return f.File.SyncEdit(times) })
+}
 
 func (f hookedFile) Lock(exclusive bool) error {
 	return f.disk.do("Lock", f.name, func() error { return f.File.Lock(exclusive) })

@@ -167,11 +167,11 @@ func (f *nfsFile) Truncate(size int64) error {
 	})
 }
 
-func (f *nfsFile) Sync() error     { return f.do(f.flush) }
-func (f *nfsFile) SyncData() error { return f.Sync() }
-func (f *nfsFile) StartSync()      {}
-func (*nfsFile) SyncEarly() error  { return nil }
-func (f *nfsFile) Stamp()          {}
+func (f *nfsFile) Sync() error         { return f.do(f.flush) }
+func (f *nfsFile) SyncEdit(bool) error { return f.Sync() }
+func (f *nfsFile) StartSync()          {}
+func (*nfsFile) SyncEarly() error      { return nil }
+func (f *nfsFile) Stamp()              {}
 
 func (f *nfsFile) Adopt(old vfs.Stat) error { return f.file.Adopt(old) }
 

@@ -23,6 +23,7 @@ type edit struct {
 	space *message.FileSpace // nil unless the file keeps libhdf5's lists of its free space
 
 	record wire.Record // of this change
+	mark   []byte      // that record, encoded
 	place  wire.Extent // where that lies while the change is under way
 	size   int64       // the file's length before
 	// rest puts the file's time of change back, after a change that has left no trace.
@@ -39,7 +40,7 @@ type edit struct {
 func (e *edit) begin(ctx context.Context) error {
 	e.begun.Do(func() {
 		e.open = true
-		e.failure = e.file.WriteAt(ctx, e.record.Encode(), e.old.source.Base+e.place.Addr)
+		e.failure = e.file.WriteAt(ctx, e.mark, e.old.source.Base+e.place.Addr)
 	})
 	return e.failure
 }
@@ -105,7 +106,8 @@ func (e *edit) start(ctx context.Context, t *tx) error {
 	}
 	// Bytes past the end address that are not ours stay: a program that crashed may have needed them.
 	e.size, e.record = e.file.Size(), e.old.tail.Next()
-	e.place = wire.Extent{Addr: e.size - s.Base, Size: int64(len(e.record.Encode()))}
+	e.mark = e.record.Encode()
+	e.place = wire.Extent{Addr: e.size - s.Base, Size: int64(len(e.mark))}
 	if e.old.tail.Found {
 		e.place.Addr = super.EndAddr()
 	}

@@ -63,15 +63,16 @@ const (
 
 // Encode gives the record's bytes.
 func (r Record) Encode() []byte {
-	body := Encoder{Data: make([]byte, 0, 64+24*len(r.Holes))}
-	body.Bytes(Flag(r.Busy, busyFlag)|Flag(r.Atomic, atomicFlag)).Int(r.Generation, 8).Int(r.Released, 8).U32(len(r.Holes))
+	e := Encoder{Data: append(make([]byte, 0, 64+24*len(r.Holes)), recordSignature...)}
+	e.U32(0).Bytes(Flag(r.Busy, busyFlag)|Flag(r.Atomic, atomicFlag)).Int(r.Generation, 8).Int(r.Released, 8).U32(len(r.Holes))
 	for _, h := range r.Holes {
-		body.Int(h.Addr, 8).Int(h.Size, 8).Int(h.Freed, 8)
+		e.Int(h.Addr, 8).Int(h.Size, 8).Int(h.Freed, 8)
 	}
 	for _, p := range r.Patches {
-		body.Int(p.Addr, 8).U16(len(p.Old)).Bytes(p.Old...).Bytes(p.New...)
+		e.Int(p.Addr, 8).U16(len(p.Old)).Bytes(p.Old...).Bytes(p.New...)
 	}
-	return Sizes{}.Encoder(recordSignature).U32(len(body.Data)).Bytes(body.Data...).Seal().Data
+	Put(e.Data[len(recordSignature):recordPrefix], int64(len(e.Data))-recordPrefix)
+	return e.Seal().Data
 }
 
 // Tail is what lies past a file's end address.
@@ -152,7 +153,9 @@ func (t *Tail) read(ctx context.Context, s *Source, end int64) error {
 		flags := c.U8()
 		t.Busy, t.Atomic = flags&busyFlag != 0, flags&atomicFlag != 0
 		t.Generation, t.Released = c.Int(8), c.Int(8)
-		for n := c.U32(); n > 0 && c.Err() == nil; n-- {
+		n := c.U32()
+		t.Holes = slices.Grow(t.Holes, int(min(n, maxHoles)))
+		for ; n > 0 && c.Err() == nil; n-- {
 			if h := (Hole{Extent{c.Int(8), c.Int(8)}, c.Int(8)}); h.Addr > 0 && h.Size > 0 && h.Size <= end-h.Addr {
 				t.Holes = append(t.Holes, h)
 			}

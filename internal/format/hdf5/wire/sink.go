@@ -37,9 +37,9 @@ type Sink struct {
 	joinedAt int64
 	err      error
 
-	holes  holes // what may be handed out, short of the end
-	reused bool
-	freed  []Extent // what the change gives up, and so will be free after it
+	holes holes    // what may be handed out, short of the end
+	taken int64    // where the last part of a hole that was handed out ends, or 0
+	freed []Extent // what the change gives up, and so will be free after it
 }
 
 // NewSink adds to a file from the address end on.
@@ -69,8 +69,8 @@ func (s *Sink) Alloc(n int64) int64 { return s.AllocWhole(n, 0) }
 func (s *Sink) AllocWhole(n, whole int64) int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if addr, ok := s.holes.take(n, whole); ok {
-		s.reused = true
+	if addr, ok := s.holes.take(n, whole, s.taken); ok {
+		s.taken = addr + n
 		return addr
 	}
 	addr := s.end

@@ -32,24 +32,30 @@ type holes []Extent
 
 func bySize(a, b Extent) int { return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.Addr, b.Addr)) }
 
-// take hands out n bytes of the smallest hole that suits, in which the first whole lie in one sector.
-func (h *holes) take(n, whole int64) (addr int64, ok bool) {
+// take hands out n bytes, of which the first whole lie in one sector. They follow the last that were handed
+// out if they are few and can, since a sync pays for each place. Otherwise the smallest hole that suits gives them.
+func (h *holes) take(n, whole, last int64) (addr int64, ok bool) {
 	if n == 0 {
 		return 0, false
 	}
-	first, _ := slices.BinarySearchFunc(*h, Extent{Size: n}, bySize)
-	for i, hole := range (*h)[first:] {
-		if spans(hole.Addr, whole, Sector) {
-			continue
-		}
-		*h = slices.Delete(*h, first+i, first+i+1)
-		if rest := (Extent{hole.Addr + n, hole.Size - n}); rest.Size > 0 {
-			at, _ := slices.BinarySearchFunc(*h, rest, bySize)
-			*h = slices.Insert(*h, at, rest)
-		}
-		return hole.Addr, true
+	suits := func(e Extent) bool { return e.Size >= n && !spans(e.Addr, whole, Sector) }
+	i := -1
+	if n < Sector {
+		i = slices.IndexFunc(*h, func(e Extent) bool { return e.Addr == last && suits(e) })
 	}
-	return 0, false
+	if i < 0 {
+		i = slices.IndexFunc(*h, suits)
+	}
+	if i < 0 {
+		return 0, false
+	}
+	hole := (*h)[i]
+	*h = slices.Delete(*h, i, i+1)
+	if rest := (Extent{hole.Addr + n, hole.Size - n}); rest.Size > 0 {
+		at, _ := slices.BinarySearchFunc(*h, rest, bySize)
+		*h = slices.Insert(*h, at, rest)
+	}
+	return hole.Addr, true
 }
 
 // Next is the record of a change that begins: it has a later generation, and releases
@@ -92,7 +98,7 @@ func (s *Sink) Reuse(r Record) {
 func (s *Sink) Reused() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.reused
+	return s.taken > 0
 }
 
 // Free notes space that nothing will use once the change is committed. An undefined address is none.
@@ -108,7 +114,8 @@ func (s *Sink) Free(extents ...Extent) {
 
 // Unused ends the handing out of holes. It lists those of r that are left, which are
 // free whether or not the change is committed.
-func (s *Sink) Unused(r Record) (left []Hole) {
+func (s *Sink) Unused(r Record) []Hole {
+	left := make([]Hole, 0, len(r.Holes))
 	for _, e := range s.holes {
 		left = append(left, Hole{Extent: e})
 	}
@@ -125,7 +132,7 @@ func (s *Sink) Unused(r Record) (left []Hole) {
 // that ends at an address. If any two overlap, the file's structures cannot be
 // trusted to say what is free, and it gives none.
 func (s *Sink) WithFreed(left []Hole, generation, end int64) []Hole {
-	all := slices.Clone(left)
+	all := append(make([]Hole, 0, len(left)+len(s.freed)), left...)
 	for _, e := range s.freed {
 		if e.Addr < s.SuperblockSize() || e.Size > end-e.Addr {
 			return nil
@@ -144,9 +151,10 @@ func (s *Sink) WithFreed(left []Hole, generation, end int64) []Hole {
 	return all[:maxHoles]
 }
 
-// join merges the neighbours that are of one generation. sound is false if two overlap.
+// join merges, in place, the neighbours that are of one generation. sound is false if two overlap.
 func join(all []Hole) (joined []Hole, sound bool) {
 	slices.SortFunc(all, func(a, b Hole) int { return cmp.Compare(a.Addr, b.Addr) })
+	joined = all[:0]
 	for _, h := range all {
 		n := len(joined)
 		switch {
