@@ -53,6 +53,11 @@ func adviseHugePages(b []byte) {
 	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_HUGEPAGE) // only a hint
 }
 
+// populate does the work of a first write to the page that starts at b, and changes no byte.
+func populate(b *byte) {
+	_, _, _ = unix.RawSyscall(unix.SYS_MADVISE, uintptr(unsafe.Pointer(b)), 1, unix.MADV_POPULATE_WRITE) // only a hint, which needs Linux 5.14
+}
+
 // unmapCode drops the mapping that holds this code. What runs again comes back from the page cache.
 func unmapCode() {
 	here, _, _, _ := runtime.Caller(0)

@@ -9,4 +9,5 @@ func addressLimit() int64    { return unlimited }
 func addressesInUse() int64  { return 0 }
 func canMap(int) bool        { return true }
 func adviseHugePages([]byte) {}
+func populate(*byte)         {}
 func unmapCode()             {}

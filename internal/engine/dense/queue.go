@@ -57,29 +57,15 @@ func (q *queue) add(pc piece) error {
 		q.next = bundles.Get().(*bundle)
 	}
 	q.next.pieces = append(q.next.pieces, pc)
-	size := pc.dst.Shape.Bytes(pc.dst.Type.Size)
-	q.weight += pieceOverhead + max(pc.memory, size)
-	if q.unplanned != nil {
-		q.unplanned.Add(-size)
-	}
+	q.weight += pieceOverhead + max(pc.memory, pc.dst.Shape.Bytes(pc.dst.Type.Size))
 	return nil
-}
-
-// room is the weight of a task with a piece. For plain cells it is more while much is left to share, since
-// two workers that come to one fresh huge page of the result both clear it, and then stay in step.
-// Chunks gain less by that than they lose when they must wait for the disk.
-func (q *queue) room(pc *piece) int64 {
-	if q.unplanned == nil || !pc.window {
-		return q.taskSize
-	}
-	return max(q.taskSize, min(q.unplanned.Load()/int64(2*q.Workers()), maxTask))
 }
 
 // joins reports whether the task in hand has room for a piece. A remote task is
 // one round of requests, so that the most are in flight.
 func (q *queue) joins(pc *piece) bool {
 	if q.Traits().Requests == 0 {
-		return q.weight < q.room(pc)
+		return q.weight < q.taskSize
 	}
 	pieces := q.next.pieces
 	return len(pieces) < maxMerged && q.follows(&pieces[0], &pieces[len(pieces)-1], pc)
@@ -126,6 +112,9 @@ func (r reading) task(ctx context.Context, b *bundle) error {
 	}()
 	for pieces := b.pieces; len(pieces) > 0 && ctx.Err() == nil; {
 		n := r.mergeable(pieces)
+		if last := pieces[n-1].dst; r.result != nil {
+			r.result.Reach(ctx, last.Offset+extent(last)-r.origin)
+		}
 		if err := r.run(ctx, pieces[:n]); err != nil {
 			return err
 		}

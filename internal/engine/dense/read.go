@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
@@ -66,9 +65,9 @@ func (j *Job) decodeOnly(ctx context.Context, d format.Dataset, sel nd.Selection
 func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t target, s *scale) error {
 	size := t.dst.Shape.Bytes(d.Info().Type.Size)
 	r := reading{Job: j, taskSize: min(max(size/int64(16*j.Workers()), 64<<10), maxTask), scale: s}
-	if size > maxTask && !t.routes.discard {
-		r.unplanned = new(atomic.Int64)
-		r.unplanned.Store(t.dst.Shape.Bytes(t.dst.Type.Size))
+	if t.whole && j.Workers() > 1 {
+		result, _ := t.dst.Bytes()
+		r.result, r.origin = exec.NewFresh(result), t.dst.Offset
 	}
 	return r.scope(ctx, t, func(ctx context.Context, p format.Planner) error {
 		return p.(*planner).plan(ctx, d, sel)
@@ -78,9 +77,10 @@ func (j *Job) read(ctx context.Context, d format.Dataset, sel nd.Selection, t ta
 // reading is one read under way.
 type reading struct {
 	*Job
-	taskSize  int64         // small enough to share the work evenly
-	unplanned *atomic.Int64 // the bytes of the result that no task has yet; nil if it is small, or is not kept
-	scale     *scale        // nil unless the chunks are only to be weighed
+	taskSize int64       // small enough to share the work evenly
+	result   *exec.Fresh // nil if it is small, or has gaps
+	origin   int64       // of the result in its array's data
+	scale    *scale      // nil unless the chunks are only to be weighed
 }
 
 // target is where a plan's cells go, and how.
