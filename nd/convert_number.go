@@ -39,6 +39,31 @@ func compileNumber(to, from Type) kernel {
 	}
 }
 
+// convertNumbers is eachRun for a kernel of numbers. It lays short rows end to end, since a run is slow to start.
+func convertNumbers(dst, src Array, k kernel) error {
+	const longRow = 64
+	var room [8]axis
+	toSize, fromSize := int64(dst.Type.Size), int64(src.Type.Size)
+	return eachPlane(dst.start(), src.start(), appendLoops(room[:0], &dst, &src), 0, func(dst, src run, rows axis, n int64) error {
+		if n > longRow || rows.n == 1 {
+			return k.eachRow(dst, src, rows, n)
+		}
+		room := batches.Get().(*[2][batchBytes]byte)
+		defer batches.Put(room)
+		in, out := run{data: room[0][:], step: fromSize}, run{data: room[1][:], step: toSize}
+		for left := rows.n; left > 0; {
+			m := min(left, batchBytes/(n*max(toSize, fromSize)))
+			movePlane(in, src, axis{m, n * fromSize, rows.src}, n, fromSize)
+			if err := k(out, in, m*n); err != nil {
+				return err
+			}
+			movePlane(dst, out, axis{m, rows.dst, n * toSize}, n, toSize)
+			dst.at, src.at, left = dst.at+m*rows.dst, src.at+m*rows.src, left-m
+		}
+		return nil
+	})
+}
+
 // throughBatches makes a kernel for any strides and byte orders out of convert.
 func throughBatches(to, from Type, convert dense) kernel {
 	toSize, fromSize := int64(to.Size), int64(from.Size)

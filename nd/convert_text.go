@@ -33,7 +33,7 @@ func compileText(to, from Type) kernel {
 
 // spanned totals the lengths of a's values.
 func spanned(a Array) (total int) {
-	_ = eachRun(a, a, false, func(cells, _ run, n int64) error { // the kernel cannot fail
+	_ = eachRun(a, a, func(cells, _ run, n int64) error { // the kernel cannot fail
 		for i := range n {
 			_, length := GetSpan(cells.skip(i).bytes(SpanSize))
 			total += length

@@ -14,7 +14,7 @@ func CheckExact(cells Array, to Type) error {
 	if check == nil {
 		return nil
 	}
-	return eachRun(cells, cells, false, func(_, src run, n int64) error { return check(src, n) })
+	return eachRun(cells, cells, func(_, src run, n int64) error { return check(src, n) })
 }
 
 // exactness checks n cells.
