@@ -10,7 +10,7 @@ import numpy as np
 import ndslab
 
 from . import data, experts
-from .hdf5 import gzip_read_race, gzip_write_race, h5py_read, read_race
+from .hdf5 import gzip_read_race, gzip_write_race, h5py_read, read_race, write_race
 from .kinds import KINDS
 from .race import Race, workload
 
@@ -48,6 +48,12 @@ FILTERS: dict[str, tuple[str, str, dict[str, Any]]] = {
 }
 for name, (words, kind, options) in FILTERS.items():
     workload(f"hdf5-{name}", f"Read *{kind}*, {words}")(functools.partial(read_filtered, name, kind, options))
+
+
+@workload("lzf-write", "Write *packed*, `shuffle,lzf`")
+def write_lzf(work: Path) -> Race:
+    make, chunks, _ = KINDS["packed"]
+    return write_race(work, make(), chunks, "shuffle,lzf", shuffle=True, compression="lzf")
 
 
 @workload("gzip-one-chunk", "Read *noisy* as one chunk of 128 MiB, `shuffle,gzip:4`")

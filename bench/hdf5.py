@@ -4,6 +4,7 @@ import mmap
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import h5py
 import hdf5plugin
@@ -113,20 +114,26 @@ def stack_gzip(work: Path) -> Race:
     return stack_race(data.scans(work, "scans-gzip", 64, "c8", compressed=True))
 
 
-def gzip_write_race(work: Path, cells: Cells, chunks: tuple[int, ...], shuffle: bool, level: int) -> Race:
-    ours, usual, expert = work / "ours.h5", work / "usual.h5", work / "expert.h5"
-    lowest = experts.lowest_level(cells, chunks, shuffle, level)
-    peers = {
-        "h5py": lambda: data.write_hdf5(usual, cells, chunks=chunks, shuffle=shuffle, compression=level),
-        f"libdeflate {lowest} on threads": lambda: experts.libdeflate_write(expert, cells, chunks, shuffle, lowest),
-    }
+def write_race(work: Path, cells: Cells, chunks: tuple[int, ...], codec: str, **options: Any) -> Race:
+    """The options are h5py's for the same codec."""
+    ours, usual = work / "ours.h5", work / "usual.h5"
     return Race(
-        lambda: ndslab.save(ours / "data", cells, chunks=chunks, codec=f"{'shuffle,' * shuffle}gzip:{level}"),
-        peers,
+        lambda: ndslab.save(ours / "data", cells, chunks=chunks, codec=codec),
+        {"h5py": lambda: data.write_hdf5(usual, cells, chunks=chunks, **options)},
         check=lambda *_: same_cells(h5py_read(ours), cells) + size_remark(ours, usual),
-        outputs=(ours, usual, expert),
+        outputs=(ours, usual),
         traffic=Traffic(),
     )
+
+
+def gzip_write_race(work: Path, cells: Cells, chunks: tuple[int, ...], shuffle: bool, level: int) -> Race:
+    race = write_race(work, cells, chunks, f"{'shuffle,' * shuffle}gzip:{level}", shuffle=shuffle, compression=level)
+    expert, lowest = work / "expert.h5", experts.lowest_level(cells, chunks, shuffle, level)
+    race.peers[f"libdeflate {lowest} on threads"] = lambda: experts.libdeflate_write(
+        expert, cells, chunks, shuffle, lowest
+    )
+    race.outputs += (expert,)
+    return race
 
 
 @workload("hdf5-write", "Write *field*, `shuffle,gzip:4`")

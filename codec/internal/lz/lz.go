@@ -48,8 +48,8 @@ func (d Dialect) Decode(dst, src []byte) (int, error) {
 			} else if length > len(dst)-out {
 				return 0, fault.ErrTooLarge
 			}
-			out += copy(dst[out:], src[in:in+length])
-			in += length
+			putLiteralRun(dst[out:], src[in:], length)
+			in, out = in+length, out+length
 			continue
 		}
 		for more := length == 7; more && in < len(src); in++ {
@@ -73,58 +73,24 @@ func (d Dialect) Decode(dst, src []byte) (int, error) {
 		} else if length+2 > len(dst)-out {
 			return 0, fault.ErrTooLarge
 		}
-		CopyMatch(dst, out, distance+1, length+2)
+		if out+length+2+Spill <= len(dst) {
+			SpillMatch(dst, out, distance+1, length+2)
+		} else {
+			CopyMatch(dst, out, distance+1, length+2)
+		}
 		out += length + 2
 	}
 	return out, nil
 }
 
+// putLiteralRun copies n bytes, and more where there is room, since a fixed size needs no call.
+func putLiteralRun(dst, src []byte, n int) {
+	if len(dst) < maxLiterals || len(src) < maxLiterals {
+		copy(dst, src[:n])
+		return
+	}
+	*(*[16]byte)(dst) = [16]byte(src)
+	*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
+}
+
 func (d Dialect) cutShort() error { return fault.Corruptf("%s: the data is cut short", d) }
-
-// Encoder holds where each hash of four bytes was last seen.
-type Encoder struct{ seen [1 << 13]uint32 }
-
-// Encode encodes src into dst, which has room for a 32nd more, and returns the length used.
-func (e *Encoder) Encode(d Dialect, dst, src []byte) int {
-	clear(e.seen[:])
-	out, done := dst[:0], 0
-	body := src[:max(len(src)-1, 0)] // the last byte stays a literal
-	for at := 1; at+4 <= len(body); {
-		word := binary.LittleEndian.Uint32(body[at:])
-		slot := &e.seen[word*2654435761>>19]
-		distance := int(uint32(at) - *slot)
-		*slot = uint32(at)
-		if distance == 0 || distance > farMark || binary.LittleEndian.Uint32(body[at-distance:]) != word {
-			at += 1 + (at-done)>>6 // hurry through what does not compress
-			continue
-		}
-		length := MatchLen(body[at:], body[at-distance:])
-		if d == LZF {
-			length = min(length, maxLZFMatch)
-		}
-		out = d.appendMatch(appendLiterals(out, src[done:at]), distance-1, length-2)
-		at += length
-		done = at
-	}
-	return len(appendLiterals(out, src[done:]))
-}
-
-func appendLiterals(out, literals []byte) []byte {
-	for len(literals) > 0 {
-		n := min(len(literals), maxLiterals)
-		out = append(append(out, byte(n-1)), literals[:n]...)
-		literals = literals[n:]
-	}
-	return out
-}
-
-func (d Dialect) appendMatch(out []byte, distance, length int) []byte {
-	out = append(out, byte(min(length, 7)<<5|distance>>8))
-	if length -= 7; length >= 0 {
-		for ; d == BloscLZ && length >= 255; length -= 255 {
-			out = append(out, 255)
-		}
-		out = append(out, byte(length))
-	}
-	return append(out, byte(distance))
-}

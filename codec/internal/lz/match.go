@@ -41,12 +41,29 @@ func SpillMatch(b []byte, at, distance, length int) {
 			*(*[8]byte)(b[at+i+8:]) = [8]byte(b[from+i+8:])
 		}
 	default:
-		to, src := b[at:at+length], b[from:from+length]
-		for i := range to {
-			to[i] = src[i]
+		p := shortPatterns[distance]
+		word := binary.LittleEndian.Uint64(b[from:]) & p.mask * p.repeat
+		for i := 0; i < length; i += p.step {
+			binary.LittleEndian.PutUint64(b[at+i:], word)
 		}
 	}
 }
+
+// shortPattern fills a word with the bytes of a match at a distance below 8. The same word is right again every step.
+type shortPattern struct {
+	mask, repeat uint64
+	step         int
+}
+
+var shortPatterns = func() (t [8]shortPattern) {
+	for distance := 1; distance < len(t); distance++ {
+		t[distance].mask, t[distance].step = 1<<(8*distance)-1, 8-8%distance
+		for at := 0; at < 8; at += distance {
+			t[distance].repeat |= 1 << (8 * at)
+		}
+	}
+	return t
+}()
 
 // PatternTable lets assembly copy matches without branching on their distance.
 // It loads 16 bytes from the match's start and 16 from High bytes on, shuffles
