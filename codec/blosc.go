@@ -46,6 +46,8 @@ var (
 	bloscShuffles = [...]string{"noshuffle", "shuffle", "bitshuffle"}
 	// bloscFormats is the top three bits of the flags for each of BloscCompressors.
 	bloscFormats = [...]byte{0, 1, 1, 2, 3, 4}
+	// bloscZstdLevels reach the sizes of c-blosc's levels, which are zstd's odd ones and then its highest.
+	bloscZstdLevels = [...]int{0, 1, 2, 3, 4, 5, 7, 9, 12, 22}
 )
 
 const (
@@ -91,6 +93,7 @@ type bloscHeader struct {
 	cell        int
 	size, block int
 	checked     bool // every stream has a checksum, so none is stored as it is
+	thorough    bool // LZ4 is to search as lz4hc does, which the flags do not tell
 }
 
 // streams is the number that a block of n bytes is split into.
@@ -120,16 +123,20 @@ func (h bloscHeader) compressor(level int) (Codec, error) {
 	case 0:
 		return bloscLZ{}, nil
 	case 1:
-		return LZ4{}, nil
+		if h.thorough {
+			return lz4High{level: level}, nil
+		}
+		return lz4Fast{acceleration: 10 - level}, nil // as c-blosc has it
 	case 2:
 		return snappy{}, nil
 	case 3:
 		return Zlib{level}, nil
 	case 4:
+		compressor := Zstd{Level: bloscZstdLevels[level]}
 		if !h.checked {
-			return bareZstd{Zstd{Level: level}}, nil
+			return bareZstd{compressor}, nil
 		}
-		return Zstd{Level: level}, nil
+		return compressor, nil
 	default:
 		return nil, fmt.Errorf("blosc's compressor %d: %w", format, errors.ErrUnsupported)
 	}
@@ -144,6 +151,7 @@ func (c Blosc) header(n int) (bloscHeader, error) {
 		return bloscHeader{}, tooLong("blosc", n)
 	}
 	h := bloscHeader{flags: bloscFormats[code] << 5, cell: c.Size, size: n, block: 4 * bloscStream, checked: c.Checks()}
+	h.thorough = c.Compressor == "lz4hc"
 	if h.cell < 1 || h.cell > math.MaxUint8 {
 		h.cell = 1
 	}
@@ -198,7 +206,7 @@ func (c Blosc) Encode(dst, src []byte) (int, error) {
 
 // encodeBlocks writes all but the header, and returns the end, or 0 if dst is too short.
 func (h bloscHeader) encodeBlocks(dst, src []byte, level int) (int, error) {
-	compressor, err := h.compressor(level)
+	compressor, err := h.compressor(min(level, 9))
 	if err != nil {
 		return 0, err
 	}

@@ -177,7 +177,7 @@ var writable = []codec.Codec{
 	codec.Blosc{Compressor: "zstd", Level: 3, Shuffle: codec.BloscByteShuffle, Size: 4},
 	codec.Blosc{Compressor: "blosclz", Level: 5, Shuffle: codec.BloscBitShuffle, Size: 8, Block: 1000},
 	codec.Blosc{Compressor: "snappy", Level: 5, Shuffle: codec.BloscByteShuffle, Size: 3, Block: 5000},
-	codec.Blosc{Compressor: "lz4", Level: 5, Size: 300},
+	codec.Blosc{Compressor: "lz4", Level: 5, Size: 300}, codec.Blosc{Compressor: "lz4hc", Level: 9, Size: 4},
 	codec.Fletcher32{}, codec.CRC32C{}, codec.CRC32{}, codec.Adler32{AtEnd: true}, codec.Delta{Size: 1},
 }
 

@@ -16,22 +16,13 @@ const lz4MaxBlock = 0x7E000000
 // LZ4 is one bare LZ4 block, as TileDB has it.
 type LZ4 struct{}
 
-var lz4Encoders pool[lz4.CompressorCCompat]
-
 func (LZ4) String() string { return "lz4" }
 
 // Bound implements [Codec].
 func (LZ4) Bound(n int) int { return n + n/255 + 16 }
 
 // Encode implements [Codec].
-func (LZ4) Encode(dst, src []byte) (int, error) {
-	if len(src) > lz4MaxBlock {
-		return 0, tooLong("lz4", len(src))
-	}
-	e := lz4Encoders.get()
-	defer lz4Encoders.put(e)
-	return e.CompressBlock(src, dst)
-}
+func (LZ4) Encode(dst, src []byte) (int, error) { return lz4Fast{acceleration: 1}.Encode(dst, src) }
 
 // Decode implements [Codec].
 func (LZ4) Decode(dst, src []byte) (int, error) {
@@ -43,6 +34,40 @@ func (LZ4) Decode(dst, src []byte) (int, error) {
 		return 0, ErrTooLarge
 	}
 	return 0, fault.Corruptf("lz4: invalid block")
+}
+
+// lz4Fast is LZ4 with a search that skips more places, the higher its acceleration.
+type lz4Fast struct {
+	LZ4
+	acceleration int
+}
+
+// lz4High is LZ4 with the slower search of liblz4's high levels.
+type lz4High struct {
+	LZ4
+	level int
+}
+
+var (
+	lz4FastEncoders pool[lz4.CompressorCCompat]
+	lz4HighEncoders pool[lz4.CompressorCCompatHC]
+)
+
+func (c lz4Fast) Encode(dst, src []byte) (int, error) {
+	if len(src) > lz4MaxBlock {
+		return 0, tooLong("lz4", len(src))
+	}
+	e := lz4FastEncoders.get()
+	defer lz4FastEncoders.put(e)
+	e.Acceleration = c.acceleration
+	return e.CompressBlock(src, dst)
+}
+
+func (c lz4High) Encode(dst, src []byte) (int, error) {
+	e := lz4HighEncoders.get()
+	defer lz4HighEncoders.put(e)
+	e.Level = lz4.CompressionLevel(c.level)
+	return e.CompressBlock(src, dst)
 }
 
 func tooLong(name string, n int) error {

@@ -76,6 +76,13 @@ def test_size(driver, chunks, peer):
     assert not [(name, ours, theirs) for name, ours, theirs in sizes(driver, peer, chunks) if ours > 1.05 * theirs]
 
 
+@pytest.mark.parametrize(("name", "level"), [("lz4hc", 5), ("zstd", 5), ("zstd", 9)])
+def test_size_in_blosc(driver, chunks, name, level):
+    fields = {"Compressor": name, "Level": level, "Size": 4}
+    peer = from_numcodecs("Blosc", fields, numcodecs.Blosc(name, level, numcodecs.Blosc.NOSHUFFLE))
+    assert not [(kind, ours, theirs) for kind, ours, theirs in sizes(driver, peer, chunks) if ours > 1.05 * theirs]
+
+
 @pytest.mark.parametrize("level", [4, 6, 9])
 def test_a_rising_byte_is_not_taken_for_noise(driver, level):
     rising = np.sort(np.random.default_rng(1).integers(0, 10**6, (22, 1500), "i4")).ravel()[: SIZE // 4]

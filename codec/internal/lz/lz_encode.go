@@ -3,28 +3,32 @@ package lz
 import "encoding/binary"
 
 const (
-	tripleBits = 14
+	seenBits = 14
 	// longestStep lets a search that has crossed noise find matches again. It is prime, so it falls on every byte of a cell in turn.
 	longestStep = 17
 )
 
-// Encoder holds where each hash of three bytes was last seen.
-type Encoder struct{ seen [1 << tripleBits]uint16 }
+// Encoder holds where each hash of a match's first bytes was last seen.
+type Encoder struct{ seen [1 << seenBits]uint16 }
 
-func hashTriple(word uint32) uint32 { return word << 8 * 2654435761 >> (32 - tripleBits) }
+func hashStart(start uint32) uint32 { return start * 2654435761 >> (32 - seenBits) }
 
 // Encode encodes src into dst, which has room for a 32nd more, and returns the length used.
 func (e *Encoder) Encode(d Dialect, dst, src []byte) int {
 	clear(e.seen[:])
 	out, done, blosc := 0, 0, d == BloscLZ
 	period, longest := 1, 16 // the distance and length of the longest match of late
+	spare := 8               // the bits of a word that need not match. c-blosc takes no match of three bytes, which seldom repay the time.
+	if blosc {
+		spare = 0
+	}
 	body := src[:max(len(src)-1, 0)] // the last byte stays a literal
 	for at := 1; at+4 <= len(body); {
 		word := binary.LittleEndian.Uint32(body[at:])
-		slot := &e.seen[hashTriple(word)]
+		slot := &e.seen[hashStart(word<<spare)]
 		distance := int(uint16(at) - *slot)
 		*slot = uint16(at)
-		if uint(distance-1) >= farMark || (binary.LittleEndian.Uint32(body[at-distance:])^word)<<8 != 0 {
+		if uint(distance-1) >= farMark || (binary.LittleEndian.Uint32(body[at-distance:])^word)<<spare != 0 {
 			at += min(1+(at-done)>>5, longestStep) // hurry through what does not compress
 			continue
 		}
@@ -44,7 +48,7 @@ func (e *Encoder) Encode(d Dialect, dst, src []byte) int {
 		at, done = end, end
 		longest -= longest >> 4
 		if at+4 <= len(body) {
-			e.seen[hashTriple(binary.LittleEndian.Uint32(body[at-1:]))] = uint16(at - 1)
+			e.seen[hashStart(binary.LittleEndian.Uint32(body[at-1:])<<spare)] = uint16(at - 1)
 		}
 	}
 	return putLiterals(dst, out, src[done:], len(src)-done)
