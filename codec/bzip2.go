@@ -1,18 +1,18 @@
 package codec
 
 import (
-	"bytes"
-	stdbzip2 "compress/bzip2"
 	"fmt"
 
 	"github.com/ndslab/ndslab/codec/internal/bzip2"
-	"github.com/ndslab/ndslab/codec/internal/fault"
 )
 
 // Bzip2 is a bzip2 stream. Level, from 1 to 9, is the block size in 100 kB; any other means 9.
 type Bzip2 struct{ Level int }
 
-var bzip2Encoders pool[bzip2.Encoder]
+var (
+	bzip2Encoders pool[bzip2.Encoder]
+	bzip2Decoders pool[bzip2.Decoder]
+)
 
 func (c Bzip2) level() int {
 	if c.Level < 1 || c.Level > 9 {
@@ -35,5 +35,7 @@ func (c Bzip2) Encode(dst, src []byte) (int, error) {
 
 // Decode implements [Codec].
 func (Bzip2) Decode(dst, src []byte) (int, error) {
-	return fault.ReadAll("bzip2", dst, stdbzip2.NewReader(bytes.NewReader(src)))
+	d := bzip2Decoders.get()
+	defer bzip2Decoders.put(d)
+	return d.Decode(dst, src)
 }

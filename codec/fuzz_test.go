@@ -2,6 +2,7 @@ package codec_test
 
 import (
 	"bytes"
+	"compress/bzip2"
 	"compress/zlib"
 	"io"
 	"testing"
@@ -76,4 +77,10 @@ func FuzzZstd(f *testing.F) {
 	must(f, err)
 	// It also enforces the window, which means nothing when all the data is at hand.
 	fuzzAgainst(f, codec.Zstd{}, "Zstd", false, func(src []byte) ([]byte, error) { return other.DecodeAll(src, nil) })
+}
+
+func FuzzBzip2(f *testing.F) {
+	fuzzAgainst(f, codec.Bzip2{Level: 1}, "Bzip2", true, func(src []byte) ([]byte, error) {
+		return io.ReadAll(bzip2.NewReader(bytes.NewReader(src)))
+	})
 }

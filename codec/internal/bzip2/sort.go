@@ -1,56 +1,102 @@
 package bzip2
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
-type sorter struct{ space []int32 }
+// A key is what a rotation is sorted by, above its start.
+const (
+	startBits = 20 // enough for the largest block
+	startMask = 1<<startBits - 1
+	keyBytes  = 5
+)
 
-// sortRotations orders the rotations of b, each given by its start. Every pass
-// doubles the length that they are sorted by, so no data takes more than n log n.
-func (s *sorter) sortRotations(b []byte) []int32 {
+// tie is the places in order of rotations that are equal so far.
+type tie struct{ from, to int32 }
+
+type sorter struct {
+	keys, spare []uint64
+	rank        []int32 // of each start: the first place in order of the rotations equal to it so far
+	ties, next  []tie
+}
+
+// sortRotations orders the rotations of b, and returns their keys. After a sort by their first bytes,
+// each pass doubles the length that ties are sorted by, as in Larsson and Sadakane's method.
+func (s *sorter) sortRotations(b []byte) []uint64 {
 	n := len(b)
-	s.space = slices.Grow(s.space[:0], 4*n)[:4*n]
-	// A rotation's rank is the first place in order of those equal to it so far.
-	order, rank, spare, next := s.space[:n], s.space[n:2*n], s.space[2*n:3*n], s.space[3*n:]
-	var first [257]int32
-	for _, v := range b {
-		first[int(v)+1]++
+	s.keys, s.spare, s.rank = slices.Grow(s.keys[:0], n)[:n], slices.Grow(s.spare[:0], n)[:n], slices.Grow(s.rank[:0], n)[:n]
+	s.next = s.next[:0]
+	for start := range b {
+		s.keys[start] = firstBytes(b, start)<<startBits | uint64(start)
 	}
-	for v := range 256 {
-		first[v+1] += first[v]
-	}
-	free := first
-	for i, v := range b {
-		rank[i], order[free[v]] = first[v], int32(i)
-		free[v]++
-	}
-	wrap := func(i int32) int32 {
-		if i >= int32(n) {
-			return i - int32(n)
-		}
-		return i
-	}
-	for length, tied := int32(1), true; tied && length < int32(n); length *= 2 {
-		// Stepping back by length, order is by second halves. Sort that by first halves.
-		for i := range next {
-			next[i] = int32(i)
-		}
-		for _, second := range order {
-			start := wrap(second + int32(n) - length)
-			spare[next[rank[start]]] = start
-			next[rank[start]]++
-		}
-		order, spare, tied = spare, order, false
-		var last [2]int32
-		var place int32
-		for i, start := range order {
-			if key := [2]int32{rank[start], rank[wrap(start+length)]}; i == 0 || key != last {
-				last, place = key, int32(i)
-			} else {
-				tied = true
+	s.split(tie{0, int32(n)}, 8*keyBytes)
+	for length := keyBytes; len(s.next) > 0 && length < n; length *= 2 {
+		s.ties, s.next = s.next, s.ties[:0]
+		for _, t := range s.ties {
+			keys := s.keys[t.from:t.to]
+			for i, key := range keys {
+				later := int(key&startMask) + length
+				if later >= n {
+					later -= n
+				}
+				keys[i] = uint64(s.rank[later])<<startBits | key&startMask
 			}
-			spare[start] = place
+			s.split(t, startBits)
 		}
-		rank, spare = spare, rank
 	}
-	return order
+	return s.keys
+}
+
+// firstBytes is the first keyBytes of a rotation.
+func firstBytes(b []byte, start int) (v uint64) {
+	if start+8 <= len(b) {
+		return binary.BigEndian.Uint64(b[start:]) >> (64 - 8*keyBytes)
+	}
+	for i := range keyBytes {
+		v = v<<8 | uint64(b[(start+i)%len(b)])
+	}
+	return v
+}
+
+// split sorts a tie by keys of so many bits, and notes the ties that remain.
+func (s *sorter) split(t tie, bits int) {
+	keys := s.keys[t.from:t.to]
+	if len(keys) < 256 {
+		slices.Sort(keys)
+	} else if !slices.IsSorted(keys) {
+		radixSort(keys, s.spare[:len(keys)], bits)
+	}
+	for from := t.from; from < t.to; {
+		to, value := from, s.keys[from]>>startBits
+		for ; to < t.to && s.keys[to]>>startBits == value; to++ {
+			s.rank[s.keys[to]&startMask] = from
+		}
+		if to-from > 1 {
+			s.next = append(s.next, tie{from, to})
+		}
+		from = to
+	}
+}
+
+// radixSort takes an even number of digits, so the result is back in keys.
+func radixSort(keys, spare []uint64, bits int) {
+	const digitBits = 10
+	const digitMask = 1<<digitBits - 1
+	for shift := startBits; shift < startBits+bits; shift += digitBits {
+		var free [1 << digitBits]int32
+		for _, key := range keys {
+			free[key>>shift&digitMask]++
+		}
+		var place int32
+		for digit, count := range &free {
+			free[digit], place = place, place+count
+		}
+		for _, key := range keys {
+			at := &free[key>>shift&digitMask]
+			spare[*at] = key
+			*at++
+		}
+		keys, spare = spare, keys
+	}
 }

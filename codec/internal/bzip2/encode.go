@@ -1,27 +1,14 @@
-// Package bzip2 writes bzip2 streams, which the standard library only reads.
-//
-// A stream is "BZh", the level, blocks, and a CRC of their CRCs, with bits from
-// the high end of each byte first. A block's bytes have their runs shortened, are
-// sorted by what follows them, and become move-to-front ranks in Huffman codes.
 package bzip2
 
 import (
 	"bytes"
-	"hash/crc32"
 	"math/bits"
 	"slices"
 
 	"github.com/ndslab/ndslab/codec/internal/huffman"
 )
 
-const (
-	blockMagic  = 0x314159265359
-	endMagic    = 0x177245385090
-	groupSize   = 50 // symbols that share a choice of code
-	maxCodeBits = 17
-	maxSymbols  = 258
-	maxCodes    = 6
-)
+const maxCodeBits = 17 // as libbz2 writes them
 
 // Encoder holds the working space of a block. Its zero value is ready for use.
 type Encoder struct {
@@ -32,15 +19,16 @@ type Encoder struct {
 	symbols []uint16
 	choices []uint8
 	lengths [maxCodes][maxSymbols]uint8
+	work    [4096]byte
 }
 
 // Append appends the stream for src, at a level from 1 to 9.
 func (e *Encoder) Append(dst, src []byte, level int) []byte {
-	e.writer = writer{out: append(dst, 'B', 'Z', 'h', byte('0'+level))}
+	e.writer = writer{out: append(append(dst, streamMagic...), byte('0'+level))}
 	var all uint32
 	for len(src) > 0 {
-		n := e.shortenRuns(src, level*100_000-19)
-		crc := checksum(src[:n])
+		n := e.shortenRuns(src, level*blockPerLevel-19)
+		crc := checksum(src[:n], &e.work)
 		e.put(blockMagic, 48)
 		e.put(uint64(crc), 32)
 		e.writeBlock()
@@ -53,17 +41,7 @@ func (e *Encoder) Append(dst, src []byte, level int) []byte {
 	return dst
 }
 
-// checksum is the IEEE CRC with each byte's highest bit first.
-func checksum(b []byte) uint32 {
-	crc := ^uint32(0)
-	for _, v := range b {
-		crc = crc32.IEEETable[byte(crc)^bits.Reverse8(v)] ^ crc>>8
-	}
-	return bits.Reverse32(^crc)
-}
-
-// shortenRuns fills the block, and returns how much of src it took. Four equal
-// bytes are followed by a count of more.
+// shortenRuns fills the block, and returns how much of src it took.
 func (e *Encoder) shortenRuns(src []byte, limit int) int {
 	e.block = e.block[:0]
 	at := 0
@@ -72,8 +50,8 @@ func (e *Encoder) shortenRuns(src []byte, limit int) int {
 		for run < 255 && at+run < len(src) && src[at+run] == src[at] {
 			run++
 		}
-		if e.block = append(e.block, src[at:at+min(run, 4)]...); run >= 4 {
-			e.block = append(e.block, byte(run-4))
+		if e.block = append(e.block, src[at:at+min(run, longRun)]...); run >= longRun {
+			e.block = append(e.block, byte(run-longRun))
 		}
 		at += run
 	}
@@ -82,7 +60,8 @@ func (e *Encoder) shortenRuns(src []byte, limit int) int {
 
 func (e *Encoder) writeBlock() {
 	order := e.sortRotations(e.block)
-	e.put(uint64(slices.Index(order, 0)), 1+24) // after a bit that is always 0
+	origin := slices.IndexFunc(order, func(key uint64) bool { return key&startMask == 0 })
+	e.put(uint64(origin), 1+24) // after a bit that is always 0
 	used := e.writeUsedBytes()
 	alphabet := len(used) + 2
 	e.rank(order, used)
@@ -91,9 +70,10 @@ func (e *Encoder) writeBlock() {
 
 	e.put(uint64(codes), 3)
 	e.put(uint64(len(e.choices)), 15)
-	recent := []byte{0, 1, 2, 3, 4, 5}
+	recent := [8]byte{0, 1, 2, 3, 4, 5}
 	for _, choice := range e.choices {
-		rank := moveToFront(recent, choice)
+		rank := bytes.IndexByte(recent[:], choice)
+		moveToFront(recent[:], rank)
 		e.put(1<<(rank+1)-2, rank+1)
 	}
 	var values [maxCodes][maxSymbols]uint32
@@ -107,7 +87,7 @@ func (e *Encoder) writeBlock() {
 }
 
 // writeUsedBytes writes a bit for each row of 16 byte values, and then the rows that have any.
-func (e *Encoder) writeUsedBytes() (used []byte) {
+func (e *Encoder) writeUsedBytes() []byte {
 	var rows [16]uint16
 	for _, v := range e.block {
 		rows[v/16] |= 0x8000 >> (v % 16)
@@ -118,6 +98,7 @@ func (e *Encoder) writeUsedBytes() (used []byte) {
 	for _, row := range rows {
 		e.put(uint64(row), 16*int(min(row, 1)))
 	}
+	used := make([]byte, 0, 256)
 	for v := range 256 {
 		if rows[v/16]<<(v%16) >= 0x8000 {
 			used = append(used, byte(v))
@@ -126,16 +107,9 @@ func (e *Encoder) writeUsedBytes() (used []byte) {
 	return used
 }
 
-func moveToFront(list []byte, v byte) int {
-	rank := bytes.IndexByte(list, v)
-	copy(list[1:], list[:rank])
-	list[0] = v
-	return rank
-}
-
 // rank makes the symbols: 0 and 1 count a run of rank 0 with the digits 1 and 2,
 // lowest first; other ranks are one higher; and the highest symbol ends the block.
-func (e *Encoder) rank(order []int32, recent []byte) {
+func (e *Encoder) rank(order []uint64, recent []byte) {
 	e.symbols = e.symbols[:0]
 	run := 0
 	add := func(symbol int) {
@@ -144,14 +118,17 @@ func (e *Encoder) rank(order []int32, recent []byte) {
 		}
 		e.symbols = append(e.symbols, uint16(symbol))
 	}
-	for _, start := range order {
+	for _, key := range order {
+		start := int(key & startMask)
 		if start == 0 {
-			start = int32(len(e.block))
+			start = len(e.block)
 		}
 		if v := e.block[start-1]; v == recent[0] {
 			run++
 		} else {
-			add(moveToFront(recent, v) + 1)
+			rank := bytes.IndexByte(recent, v)
+			moveToFront(recent, rank)
+			add(rank + 1)
 		}
 	}
 	add(len(recent) + 1)
@@ -167,10 +144,11 @@ func (e *Encoder) chooseCodes(codes, alphabet int) {
 	}
 	for pass := range 4 {
 		var counts [maxCodes][maxSymbols]uint32
+		costs := e.costs(codes)
 		for group := range groups {
 			symbols := e.symbols[group*groupSize : min((group+1)*groupSize, len(e.symbols))]
 			if pass > 0 {
-				e.choices[group] = e.bestCode(symbols, codes)
+				e.choices[group] = bestCode(symbols, &costs, codes)
 			}
 			for _, symbol := range symbols {
 				counts[e.choices[group]][symbol]++
@@ -185,14 +163,29 @@ func (e *Encoder) chooseCodes(codes, alphabet int) {
 	}
 }
 
-func (e *Encoder) bestCode(symbols []uint16, codes int) uint8 {
-	var costs [maxCodes]int
+// costBits holds the length of a group in one code, so one word adds them up for all codes.
+const costBits = 10
+
+// costs is each symbol's length in every code.
+func (e *Encoder) costs(codes int) (costs [maxSymbols]uint64) {
 	for i := range codes {
-		for _, symbol := range symbols {
-			costs[i] += int(e.lengths[i][symbol])
+		for symbol, length := range &e.lengths[i] {
+			costs[symbol] |= uint64(length) << (i * costBits)
 		}
 	}
-	return uint8(slices.Index(costs[:], slices.Min(costs[:codes])))
+	return costs
+}
+
+func bestCode(symbols []uint16, costs *[maxSymbols]uint64, codes int) uint8 {
+	var sums uint64
+	for _, symbol := range symbols {
+		sums += costs[symbol]
+	}
+	var each [maxCodes]uint64
+	for i := range each {
+		each[i] = sums >> (i * costBits) & (1<<costBits - 1)
+	}
+	return uint8(slices.Index(each[:], slices.Min(each[:codes])))
 }
 
 // writeCode writes each length as steps up (10) or down (11) from the last, and numbers the symbols.
