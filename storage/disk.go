@@ -48,9 +48,9 @@ func (d *Disk) Traits() Traits { return Traits{Root: d.root} }
 
 // Stat implements [Store].
 func (d *Disk) Stat(_ context.Context, name string) (Info, error) {
-	stat, err := d.fs.Stat(orDot(name))
+	stat, err := d.describe(orDot(name))
 	if err != nil {
-		return Info{}, d.blameLink("stat", orDot(name), err)
+		return Info{}, err
 	}
 	info := Info{Name: path.Base(name), Dir: stat.Mode.IsDir(), ModTime: stat.ModTime}
 	if !info.Dir {
