@@ -179,16 +179,18 @@ func (c Blosc) header(n int) (bloscHeader, error) {
 }
 
 // Encode implements [Codec].
-func (c Blosc) Encode(dst, src []byte) (int, error) {
+func (c Blosc) Encode(dst, src []byte) (int, error) { return c.encode(dst, src, new(Series)) }
+
+func (c Blosc) encode(dst, src []byte, series *Series) (int, error) {
 	h, err := c.header(len(src))
 	if err != nil {
 		return 0, err
 	}
 	n := 0
 	if h.checked && len(src) > 0 {
-		n, err = h.encodeBlocks(dst[:c.Bound(len(src))], src, c.Level)
+		n, err = h.encodeBlocks(dst[:c.Bound(len(src))], src, c.Level, series)
 	} else if c.Level > 0 && len(src) >= bloscMinStream {
-		n, err = h.encodeBlocks(dst[:bloscHeaderSize+len(src)], src, c.Level)
+		n, err = h.encodeBlocks(dst[:bloscHeaderSize+len(src)], src, c.Level, series)
 	}
 	if err != nil {
 		return 0, err
@@ -205,7 +207,7 @@ func (c Blosc) Encode(dst, src []byte) (int, error) {
 }
 
 // encodeBlocks writes all but the header, and returns the end, or 0 if dst is too short.
-func (h bloscHeader) encodeBlocks(dst, src []byte, level int) (int, error) {
+func (h bloscHeader) encodeBlocks(dst, src []byte, level int, series *Series) (int, error) {
 	compressor, err := h.compressor(min(level, 9))
 	if err != nil {
 		return 0, err
@@ -216,7 +218,7 @@ func (h bloscHeader) encodeBlocks(dst, src []byte, level int) (int, error) {
 	if h.checked {
 		at += copy(dst[at:], h.echo())
 	}
-	series := jointSeries(h.streams(h.block)) // a stream is like the one in its place in the last block
+	places := series.joint(h.streams(h.block)) // a stream is like the one in its place in the last block
 	for i := range h.blocks() {
 		binary.LittleEndian.PutUint32(dst[bloscHeaderSize+4*i:], uint32(at))
 		block := src[i*h.block : min((i+1)*h.block, len(src))]
@@ -226,7 +228,7 @@ func (h bloscHeader) encodeBlocks(dst, src []byte, level int) (int, error) {
 			}
 			block = work.b[:len(block)]
 		}
-		like := series
+		like := places
 		for stream := range slices.Chunk(block, len(block)/h.streams(len(block))) {
 			n, err := like[0].Encode(compressor, packed, stream)
 			like = like[1:]

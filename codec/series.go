@@ -5,7 +5,10 @@ import "github.com/ndslab/ndslab/codec/internal/lz"
 // Series encodes neighbouring chunks in turn, on one goroutine. What a compressor has
 // found to suit one it tries first on the next, which makes small chunks much quicker.
 // The bytes depend only on the chunks and their order. Its zero value is ready for use.
-type Series struct{ hint lz.Hint }
+type Series struct {
+	hint    lz.Hint
+	streams []Series // for each place in a block of Blosc
+}
 
 // SeriesLength is how many chunks of a size are worth encoding as one [Series], out of so many.
 func SeriesLength(size, chunks int64) int64 {
@@ -26,19 +29,24 @@ func (s *Series) Encode(c Codec, dst, src []byte) (int, error) {
 	if s == nil {
 		return c.Encode(dst, src)
 	}
-	switch c.(type) {
+	switch c := c.(type) {
+	case Blosc:
+		return c.encode(dst, src, s)
 	case Zlib, Gzip, Zstd: // and no type that embeds one, which may encode in a way of its own
 		return c.(learner).encode(dst, src, &s.hint), nil
 	}
 	return c.Encode(dst, src)
 }
 
-// jointSeries is n of them for the streams of one chunk. Only its whole size matters,
+// joint gives n series for the streams of the next chunk. Only its whole size matters,
 // so what noisy streams have to spare saves searching the others hard.
-func jointSeries(n int) []Series {
-	series, spare := make([]Series, n), new(0)
-	for i := range series {
-		series[i].hint.Spare = spare
+func (s *Series) joint(n int) []Series {
+	if len(s.streams) != n {
+		s.streams = make([]Series, n)
 	}
-	return series
+	spare := new(0)
+	for i := range s.streams {
+		s.streams[i].hint.Spare = spare
+	}
+	return s.streams
 }

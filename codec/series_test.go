@@ -31,7 +31,11 @@ func unlike(random *rand.Rand, kind int) (data []byte) {
 
 func TestASeriesIsAsSmallWhenItsChunksDiffer(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for _, c := range []codec.Codec{codec.Zlib{Level: 1}, codec.Zlib{Level: 4}, codec.Gzip{Level: 6}, codec.Zstd{Level: 3}, codec.Zstd{Level: 9}} {
+	for _, c := range []codec.Codec{
+		codec.Zlib{Level: 1}, codec.Zlib{Level: 4}, codec.Gzip{Level: 6}, codec.Zstd{Level: 3}, codec.Zstd{Level: 9},
+		codec.Blosc{Compressor: "zstd", Level: 3, Shuffle: codec.BloscByteShuffle, Size: 4},
+		codec.Blosc{Compressor: "zlib", Level: 5, Shuffle: codec.BloscByteShuffle, Size: 4},
+	} {
 		// A trial is on a sample, so chunks of one kind do not all get the same search.
 		var worst [5]int
 		for i := range 20 * len(worst) {

@@ -113,6 +113,11 @@ func (t *plan) classOf(u *traits) *class {
 	return &t.classes[len(t.classes)-1]
 }
 
+// first is the number of a class's first segment.
+func (t *plan) first(c *class) int {
+	return slices.IndexFunc(t.segments, func(s plannedSegment) bool { return s.class == c })
+}
+
 // typical is a segment of a class. It is another for each trial.
 func (t *plan) typical(c *class) int {
 	eighths := [...]int{5, 3, 7, 4}

@@ -14,6 +14,7 @@ const sampleMass = 4 << 10
 type trial struct {
 	*Parser
 	data     []byte
+	origin   int // where the history that the chains are shown begins
 	from, to int
 	mass     int
 	fit      chainFit
@@ -35,6 +36,10 @@ func (r result) coded() int { return r.bits + r.waste }
 
 func (p *Parser) newTrial(s *plannedSegment, data []byte, start, end int) trial {
 	t := trial{Parser: p, data: data, from: end - (end-start)%64, to: end, mass: 1, fit: s.class.fit, tried: p.results[:0]}
+	// Linking takes most of a trial's time, and the planes of a shuffle seldom match each other.
+	if first := p.plan.first(s.class); first > 0 && s.afar == 0 {
+		t.origin = start - start%planSize + (first-1)*segmentSize
+	}
 	enough := sampleMass
 	if s.traits[entropyTrait] < dullEntropy { // it takes more of such bytes to tell as much
 		enough *= 2
@@ -94,6 +99,7 @@ func (t *trial) result(m method) result {
 		t.catchUp(t.data, t.from, t.thorough)
 	} else if m.effort > Quick {
 		t.chains.prepare(len(t.data), t.Options, t.fit)
+		t.chains.linked = max(t.chains.linked, t.origin)
 	}
 	b := &t.sample
 	t.parse(b, m, t.data, t.from, t.to)
