@@ -19,6 +19,12 @@ func SeriesLength(size, chunks int64) int64 {
 	return max(min(length, longest, mostBytes/size), 1)
 }
 
+// SeriesEncoder is a codec that hands pieces of its data to other codecs, and can do so through a [Series].
+type SeriesEncoder interface {
+	// EncodeIn is Encode for the next chunk of s.
+	EncodeIn(s *Series, dst, src []byte) (int, error)
+}
+
 // learner is a codec that can start from what suited the last chunk. The hint may be nil.
 type learner interface {
 	encode(dst, src []byte, hint *lz.Hint) int
@@ -30,6 +36,8 @@ func (s *Series) Encode(c Codec, dst, src []byte) (int, error) {
 		return c.Encode(dst, src)
 	}
 	switch c := c.(type) {
+	case SeriesEncoder:
+		return c.EncodeIn(s, dst, src)
 	case Blosc:
 		return c.encode(dst, src, s)
 	case Zlib, Gzip, Zstd: // and no type that embeds one, which may encode in a way of its own

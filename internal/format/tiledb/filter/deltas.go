@@ -113,61 +113,60 @@ type doubleDelta datatype.Type
 
 func (doubleDelta) Bound(n int) int { return 9 + n + 8 }
 
-// changes calls do with the sign and magnitude of each change, and returns the bits that
-// libtiledb would give them: those of the first difference too, and 64 if any overflows.
-func (d doubleDelta) changes(src []byte, do func(sign, magnitude uint64)) int {
-	t, size := datatype.Type(d), datatype.Type(d).Size()
-	var all uint64
-	var step int64
-	for at := size; at < len(src); at += size {
-		a, b := t.Int(src[at-size:at]), t.Int(src[at:at+size])
-		falls := b < a
-		if !t.IsSigned() {
-			falls = uint64(b) < uint64(a)
-		}
-		next := b - a
-		change := next - step
-		if falls != (next < 0) || (next < step) != (change < 0) {
-			return 64
-		}
-		magnitude := uint64(max(change, -change))
-		if all |= magnitude; at > size {
-			do(uint64(change)>>63, magnitude)
-		}
-		step = next
+func (d doubleDelta) Encode(dst, src []byte) (int, error) {
+	t := datatype.Type(d)
+	if len(src)%t.Size() != 0 {
+		return 0, errRagged(DoubleDelta, len(src), t.Size())
 	}
-	return max(bits.Len64(all), 1)
+	return len(integersOf(t).doubleDelta(dst[:0], src)), nil
 }
 
-func (d doubleDelta) Encode(dst, src []byte) (int, error) {
-	size, width := datatype.Type(d).Size(), 0
-	if len(src)%size != 0 {
-		return 0, errRagged(DoubleDelta, len(src), size)
+func (loopsFor[T]) doubleDelta(w wire.Writer, src []byte) wire.Writer {
+	values, width := wire.View[T](src), 0
+	if len(values) > 2 {
+		width = changeBits(values)
 	}
-	if len(src) > 2*size {
-		width = d.changes(src, func(_, _ uint64) {})
-	}
-	w := wire.Writer(dst[:0])
 	w.U8(uint8(width))
-	w.U64(uint64(len(src) / size))
-	if width == 0 || width >= 8*size-1 {
-		return len(append(w, src...)), nil
+	w.U64(uint64(len(values)))
+	if width == 0 || width >= 8*len(src)/len(values)-1 {
+		return append(w, src...)
 	}
-	w.Bytes(src[:2*size])
+	w.Bytes(wire.Raw(values[:2]))
 	word, free := uint64(0), 64
-	d.changes(src, func(sign, magnitude uint64) {
-		field := sign<<width | magnitude
+	last, step := int64(values[1]), int64(values[1])-int64(values[0])
+	for _, v := range values[2:] {
+		change := int64(v) - last - step
+		last, step = int64(v), step+change
+		field := uint64(change)>>63<<width | magnitude(change)
 		if free -= width + 1; free <= 0 {
 			w.U64(word | field>>-free)
 			word, free = 0, free+64
 		}
 		word |= field << free
-	})
+	}
 	if free < 64 {
 		w.U64(word)
 	}
-	return len(w), nil
+	return w
 }
+
+// changeBits is the bits that libtiledb gives each change: those of the first difference too, and 64 if any overflows.
+func changeBits[T wire.Integer](values []T) int {
+	var all uint64
+	var step int64
+	last := values[0]
+	for _, v := range values[1:] {
+		next := int64(v) - int64(last)
+		change := next - step
+		if (v < last) != (next < 0) || (next < step) != (change < 0) {
+			return 64
+		}
+		all, last, step = all|magnitude(change), v, next
+	}
+	return max(bits.Len64(all), 1)
+}
+
+func magnitude(v int64) uint64 { return uint64((v ^ v>>63) - v>>63) }
 
 func (d doubleDelta) Decode(dst, src []byte) (int, error) {
 	r, size := wire.Reader{Rest: src}, datatype.Type(d).Size()

@@ -144,8 +144,12 @@ func (c compressor) bound(n int) int { return c.Bound(n) + c.Bound(0) + slack }
 func (c compressor) encode(in chunk, room *room) (chunk, error) {
 	meta, used := room.writer(24), 0
 	data := room.take(c.Bound(len(in.meta)) + c.Bound(len(in.data)))
-	for _, part := range in.parts(&meta) {
-		n, err := c.Encode(data[used:], part)
+	for i, part := range in.parts(&meta) {
+		series := room.series
+		if i == 0 && len(in.meta) > 0 { // metadata is not like data
+			series = nil
+		}
+		n, err := series.Encode(c.Codec, data[used:], part)
 		if err != nil {
 			return in, err
 		}

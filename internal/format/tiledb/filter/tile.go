@@ -101,8 +101,17 @@ func (c *Codec) Bound(n int) int {
 
 // Encode implements codec.Codec.
 func (c *Codec) Encode(dst, src []byte) (int, error) {
+	if len(src) < 2*c.target() { // trials would have too little to repay them
+		return c.EncodeIn(nil, dst, src)
+	}
+	return c.EncodeIn(new(codec.Series), dst, src)
+}
+
+// EncodeIn implements codec.SeriesEncoder.
+func (c *Codec) EncodeIn(series *codec.Series, dst, src []byte) (int, error) {
 	room := rooms.Get().(*room)
 	defer room.release()
+	room.series = series
 	out, count := wire.Writer(dst[:8:len(dst)]), uint64(0)
 	for at := 0; at < len(src) || count == 0; count++ {
 		end := c.cut(at, len(src))
@@ -248,6 +257,8 @@ type room struct {
 	dst     []byte // where the decoded chunk belongs
 	last    bool   // the stage at work is the last to decode
 	limit   int    // the most that it may decode to
+
+	series *codec.Series // that the data of the chunks is compressed in, or nil
 }
 
 var rooms = sync.Pool{New: func() any { return new(room) }}
@@ -258,6 +269,7 @@ func (r *room) reset(dst []byte) { r.used, r.dst = 0, dst }
 func (r *room) release() {
 	r.buffers = slices.DeleteFunc(r.buffers, func(b []byte) bool { return cap(b) > 4*chunkTarget })
 	r.reset(nil)
+	r.series = nil
 	rooms.Put(r)
 }
 

@@ -33,21 +33,14 @@ type bitWidth windowing
 
 func (b bitWidth) bound(n int) int { return windowing(b).grown(n) }
 
-// narrow finds a window's least element, and the bytes that libtiledb gives its range.
-func (b bitWidth) narrow(window []byte) (least []byte, width int) {
+// fit finds a window's least element, and the bytes that libtiledb gives its range.
+func (b bitWidth) fit(window []byte) (least uint64, width int) {
 	size := b.t.Size()
 	if len(window)%size != 0 {
-		return make([]byte, size), size
+		return 0, size
 	}
-	least, most := window[:size], window[:size]
-	for v := range slices.Chunk(window, size) {
-		if b.t.Compare(v, least) < 0 {
-			least = v
-		} else if b.t.Compare(v, most) > 0 {
-			most = v
-		}
-	}
-	span := uint64(b.t.Int(most) - b.t.Int(least))
+	least, most := integersOf(b.t).extremes(window)
+	span := most - least
 	for width = 1; width < size; width *= 2 {
 		highest := uint64(1)<<(8*width) - 1
 		if b.t.IsSigned() {
@@ -67,20 +60,36 @@ func (b bitWidth) encode(in chunk, room *room) (chunk, error) {
 	meta.Len(4, len(in.data))
 	meta.Len(4, count)
 	for window := range windows {
-		least, width := b.narrow(window)
-		meta.Bytes(least)
+		least, width := b.fit(window)
+		meta.Uint(size, least)
 		meta.U8(uint8(8 * width))
 		meta.Len(4, len(window))
 		if width == size {
 			data.Bytes(window)
 			continue
 		}
-		for v := range slices.Chunk(window, size) {
-			data.Uint(width, wire.Uint(v)-wire.Uint(least))
-		}
+		end := len(data) + len(window)/size*width
+		integersOf(b.t).narrow(data[len(data):end], window, least, width)
+		data = data[:end]
 	}
 	meta.Bytes(in.meta)
 	return chunk{meta, data}, nil
+}
+
+func (loopsFor[T]) extremes(window []byte) (least, most uint64) {
+	values := wire.View[T](window)
+	return uint64(slices.Min(values)), uint64(slices.Max(values))
+}
+
+func (loopsFor[T]) narrow(dst, window []byte, least uint64, width int) {
+	switch values := wire.View[T](window); width {
+	case 1:
+		addTo(dst, values, uint8(-least))
+	case 2:
+		addTo(wire.View[uint16](dst), values, uint16(-least))
+	default:
+		addTo(wire.View[uint32](dst), values, uint32(-least))
+	}
 }
 
 func (b bitWidth) decode(in chunk, room *room) (chunk, error) {
@@ -129,9 +138,9 @@ func widen[T wire.Integer](out []T, src []byte, width int, least uint64, signed 
 	}
 }
 
-func addTo[T, N wire.Integer](out []T, narrow []N, least T) {
-	for i, v := range narrow {
-		out[i] = least + T(v)
+func addTo[T, N wire.Integer](out []T, values []N, offset T) {
+	for i, v := range values {
+		out[i] = offset + T(v)
 	}
 }
 
@@ -164,17 +173,25 @@ func (p positiveDelta) encode(in chunk, room *room) (chunk, error) {
 			out = out[copy(out, window):]
 			continue
 		}
-		for at := size; at < len(window); at += size {
-			if before, v := window[at-size:at], window[at:at+size]; p.t.Compare(v, before) < 0 {
-				return in, fmt.Errorf("the positivedelta filter needs values that never fall, but %v follows %v",
-					p.t.Value(v), p.t.Value(before))
-			}
+		if at := integersOf(p.t).fall(window); at > 0 {
+			return in, fmt.Errorf("the positivedelta filter needs values that never fall, but %v follows %v",
+				p.t.Value(window[at:at+size]), p.t.Value(window[at-size:at]))
 		}
 		differences[size](out, window, first)
 		out = out[len(window):]
 	}
 	meta.Bytes(in.meta)
 	return chunk{meta, data}, nil
+}
+
+func (loopsFor[T]) fall(window []byte) int {
+	values := wire.View[T](window)
+	for i := 1; i < len(values); i++ {
+		if values[i] < values[i-1] {
+			return len(wire.Raw(values[:i]))
+		}
+	}
+	return 0
 }
 
 func (p positiveDelta) decode(in chunk, room *room) (chunk, error) {
