@@ -57,7 +57,7 @@ def zstd_peer(level):
     return from_numcodecs("Zstd", {"Level": level}, numcodecs.Zstd(level, checksum=True))
 
 
-PEERS = [*map(zlib_peer, range(1, 10)), *map(zstd_peer, (-3, 1, 2, 3, 4, 5, 7, 9, 12, 19))]
+PEERS = [*map(zlib_peer, range(1, 10)), *map(zstd_peer, (-3, 1, 2, 3, 4, 5, 7, 9, 12, 13, 16, 19))]
 
 
 def sizes(driver, peer, chunks):

@@ -3,6 +3,14 @@
 #include "textflag.h"
 #include "go_asm.h"
 
+// HASHES turns a position's first word, twice, and its second into the short hash and the long.
+#define HASHES(short, long, second) \
+	IMULQ chains_primes(R15), short; IMULQ chains_primes+8(R15), long; IMULQ chains_primes+16(R15), second; \
+	ADDQ  second, long; SHRXQ CX, short, short; SHRXQ BP, long, long
+
+#define LINKEIGHT(offset) \
+	VPADDD offset(DI), Y0, Y1; VMOVDQU Y1, offset(R11)(AX*4); VMOVDQU Y1, offset(R12)(BX*4)
+
 // func linkVector(c *chains, data *byte, from, to int)
 TEXT ·linkVector(SB), NOSPLIT, $8-32
 	MOVQ c+0(FP), R15
@@ -24,12 +32,7 @@ loop:
 	MOVQ  (R8)(SI*1), AX
 	MOVQ  AX, BX
 	MOVQ  8(R8)(SI*1), DX
-	IMULQ chains_primes(R15), AX
-	IMULQ chains_primes+8(R15), BX
-	IMULQ chains_primes+16(R15), DX
-	ADDQ  DX, BX
-	SHRXQ CX, AX, AX
-	SHRXQ BP, BX, BX
+	HASHES(AX, BX, DX)
 	MOVL  (R9)(AX*4), DX
 	MOVL  (R10)(BX*4), DI
 	MOVL  SI, (R9)(AX*4)
@@ -41,9 +44,45 @@ loop:
 	ANDL  R14, BX
 	MOVL  DI, (R12)(BX*4)
 	INCQ  SI
+	TESTQ $31, SI
+	JZ    run
+
+next:
 	CMPQ  SI, to+24(FP)
 	JB    loop
+	VZEROUPPER
 	RET
+
+	// Within a run of one byte each position links to the one before, and would wait for its store to the heads.
+run:
+	LEAQ      32(SI), DX
+	CMPQ      DX, to+24(FP)
+	JA        next
+	VMOVDQU   -1(R8)(SI*1), Y0
+	VMOVDQU   14(R8)(SI*1), Y1
+	VPCMPEQB  (R8)(SI*1), Y0, Y0
+	VPCMPEQB  15(R8)(SI*1), Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPMOVMSKB Y0, AX
+	INCL      AX
+	JNZ       next
+	VMOVD     SI, X0
+	VPBROADCASTD X0, Y0
+	MOVL      SI, AX
+	ANDL      R13, AX
+	MOVL      SI, BX
+	ANDL      R14, BX
+	LEAQ      ·stepsBack(SB), DI
+	LINKEIGHT(0); LINKEIGHT(32); LINKEIGHT(64); LINKEIGHT(96)
+	MOVQ      (R8)(SI*1), AX
+	MOVQ      AX, BX
+	MOVQ      AX, DI
+	HASHES(AX, BX, DI)
+	LEAL      31(SI), DI
+	MOVL      DI, (R9)(AX*4)
+	MOVL      DI, (R10)(BX*4)
+	MOVQ      DX, SI
+	JMP       run
 
 // This follows walkPortable step by step.
 

@@ -21,6 +21,7 @@ const (
 type class struct {
 	traits
 	ladder
+	plain   bool // its trial found that chains gain little over runs, so the optimal search may not either
 	trials  int
 	since   int // the mass that it has had since the last
 	trusted int // the mass after which the next is due

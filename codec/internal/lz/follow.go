@@ -87,9 +87,7 @@ func (p *Parser) reconsider(s *plannedSegment, planned method, data []byte, star
 		// Long runs may be much cheaper at their nearest distance than as repeats of earlier ones.
 		p.rival(method{runs: runSearch{s.period, shortestMatch}}, data, start, end)
 	case planned.effort == Optimal:
-		// Runs are cheap only when they are nearly all that there is, which prices seldom come to by steps.
-		distance, _ := p.runs.distance(data, start, end)
-		p.rival(method{runs: runSearch{distance, shortestMatch}}, data, start, end)
+		p.tryRuns(s, data, start, end)
 	case planned.cells.size > 0 && !s.class.audited && 2*p.segment.repeats() > len(found) && found[len(found)-1].Distance > 8:
 		p.audit(s.class, data, start, end)
 	case planned == method{} && s.class.cellSize() == 8 && 4*len(p.segment.Literals) > 3*(end-start) && p.segment.missesCells():
@@ -104,6 +102,26 @@ func (p *Parser) reconsider(s *plannedSegment, planned method, data []byte, star
 	}
 	if p.rival(sure, data, start, end) && !flat {
 		s.class.fasterMass = 0 // the sample that allowed for haste was too easy
+	}
+}
+
+// tryRuns lets runs rival the optimal search. They are cheap only when they are nearly all that there is,
+// which prices seldom come to by steps. A plain class takes them if they do about as well.
+func (p *Parser) tryRuns(s *plannedSegment, data []byte, start, end int) {
+	distance, _ := p.runs.distance(data, start, end)
+	c, allowed := s.class, p.allowed(p.segment.bits)
+	for _, least := range runLengths {
+		runs := method{runs: runSearch{distance, least}}
+		p.parse(&p.sample, runs, data, start, end)
+		if c.plain && p.sample.bits <= allowed {
+			c.rungs[c.chosen].method, c.density, allowed = runs, max(p.sample.bits*densityUnit/s.mass, 1), p.sample.bits
+		}
+		if p.sample.bits < p.segment.bits {
+			p.segment.become(&p.sample)
+		}
+		if !c.plain {
+			return
+		}
 	}
 }
 

@@ -105,6 +105,7 @@ func (t *climb) candidates(period, others int) []method {
 		return append(methods[:0], method{})
 	}
 	if t.Effort == Optimal {
+		t.class.plain = t.Tolerance > 0 && runs <= t.allowed(t.price(method{effort: Optimal - 1}))
 		return nil
 	}
 	// The tables of cells reach less far than roomy ones, which a sample must not hide.

@@ -24,6 +24,14 @@ func (c *chains) walkVector(w *walk) {
 	}
 }
 
+// stepsBack is the position before each of 32, counted from the first.
+var stepsBack = func() (t [32]int32) {
+	for i := range t {
+		t[i] = int32(i - 1)
+	}
+	return t
+}()
+
 func (c *chains) linkAll(data []byte, from, to int) {
 	if !kernel.Vector {
 		c.linkPortable(data, from, to)

@@ -23,6 +23,12 @@ const window = 4 << 20
 // efforts is the search that does as well as each of libzstd's levels. Higher ones are optimal.
 var efforts = [...]lz.Effort{5: 2, 6: 3, 7: 4, 8: 4, 9: 4, 10: 5, 11: 5, 12: 5, 13: 6, 14: 6, 15: 6}
 
+// These are the lengths that end an optimal search, by level, in up to 256 KiB and in more.
+var (
+	enoughInLittle = [...]int{11: 16, 24, 32, 32, 128, 128, 256}
+	enoughInMuch   = [...]int{16: 48, 64, 128, 256}
+)
+
 // options follows libzstd, which looks for shorter matches at higher levels, and tries harder on less data.
 func options(level, n int) lz.Options {
 	if level == 0 {
@@ -34,7 +40,7 @@ func options(level, n int) lz.Options {
 	} else if level >= 3 {
 		o.Roomy = 1
 	}
-	optimalFrom, thoroughFrom := len(efforts), 15
+	optimalFrom, enough := len(efforts), enoughInLittle[:]
 	switch {
 	case n <= 16<<10:
 		o.MinMatch, optimalFrom = max(o.MinMatch-2, 4), 11
@@ -43,13 +49,13 @@ func options(level, n int) lz.Options {
 	case n <= 256<<10:
 		o.MinMatch, optimalFrom = o.MinMatch-1, 13
 	default:
-		thoroughFrom = 18
+		enough = enoughInMuch[:]
 	}
 	switch {
 	case level >= optimalFrom:
-		o.Effort, o.Tolerance = lz.Optimal, 0 // it is itself a little behind
-		if o.Window, o.Enough = 2*window, 64; level >= thoroughFrom {
-			o.Enough = 256
+		o.Effort, o.Window, o.Enough = lz.Optimal, 2*window, enough[min(level, len(enough)-1)]
+		if o.Tolerance /= 2; level >= 19 { // the search is itself a little behind
+			o.Tolerance = 0
 		}
 	case level > 3 && n <= 256<<10:
 		o.Effort = efforts[level+1]
