@@ -3,86 +3,102 @@
 #include "textflag.h"
 #include "go_asm.h"
 
-// HASHES turns a position's first word, twice, and its second into the short hash and the long.
-#define HASHES(short, long, second) \
-	IMULQ chains_primes(R15), short; IMULQ chains_primes+8(R15), long; IMULQ chains_primes+16(R15), second; \
-	ADDQ  second, long; SHRXQ CX, short, short; SHRXQ BP, long, long
+// HASHES leaves the short hash of a position in AX, and the long in BX.
+#define HASHES(at) \
+	MOVQ  (R8)(at*1), AX; MOVQ AX, BX; MOVQ 8(R8)(at*1), DX; \
+	IMULQ chains_primes(R15), AX; IMULQ chains_primes+8(R15), BX; IMULQ chains_primes+16(R15), DX; \
+	ADDQ  DX, BX; SHRXQ R13, AX, AX; SHRXQ R14, BX, BX
 
-#define LINKEIGHT(offset) \
-	VPADDD offset(DI), Y0, Y1; VMOVDQU Y1, offset(R11)(AX*4); VMOVDQU Y1, offset(R12)(BX*4)
+// ENTER links the position SI, which has a pair of hashes, and moves on.
+#define ENTER(pair, offset) \
+	MOVL pair, AX; SHRQ $32, pair; \
+	MOVL (R9)(AX*4), DX; MOVL SI, (R9)(AX*4); MOVL DX, offset(R11); \
+	MOVL (R10)(pair*4), DX; MOVL SI, (R10)(pair*4); MOVL DX, offset(R12); \
+	INCQ SI
 
-// func linkVector(c *chains, data *byte, from, to int)
-TEXT ·linkVector(SB), NOSPLIT, $8-32
+#define LINKRUN(offset) \
+	VPADDD offset(DI), Y0, Y1; VMOVDQU Y1, offset(R11); VMOVDQU Y1, offset(R12)
+
+// A load may have to wait for the addresses of all earlier stores. So a group's hashes are made
+// before any is used, and are then loaded four at a time.
+//
+// func linkVector(c *chains, data *byte, from, to int, stepsBack *[linkGroup]int32)
+TEXT ·linkVector(SB), NOSPLIT, $264-40
 	MOVQ c+0(FP), R15
 	MOVQ data+8(FP), R8
 	MOVQ from+16(FP), SI
 	MOVQ chains_heads(R15), R9
 	MOVQ chains_heads+24(R15), R10
+
+group:
+	CMPQ SI, to+24(FP)
+	JAE  done
+	MOVQ chains_links+8(R15), AX
+	MOVQ chains_links+32(R15), BX
+	DECQ AX
+	DECQ BX
+	ANDQ SI, AX
+	ANDQ SI, BX
 	MOVQ chains_links(R15), R11
 	MOVQ chains_links+24(R15), R12
-	MOVQ chains_links+8(R15), R13
-	DECQ R13
-	MOVQ chains_links+32(R15), R14
-	DECQ R14
-	MOVQ chains_shifts(R15), CX
-	MOVQ chains_shifts+8(R15), BP
-	PCALIGN $32
+	LEAQ (R11)(AX*4), R11
+	LEAQ (R12)(BX*4), R12
+	MOVQ chains_shifts(R15), R13
+	MOVQ chains_shifts+8(R15), R14
 
-loop:
-	MOVQ  (R8)(SI*1), AX
-	MOVQ  AX, BX
-	MOVQ  8(R8)(SI*1), DX
-	HASHES(AX, BX, DX)
-	MOVL  (R9)(AX*4), DX
-	MOVL  (R10)(BX*4), DI
-	MOVL  SI, (R9)(AX*4)
-	MOVL  SI, (R10)(BX*4)
-	MOVL  SI, AX
-	ANDL  R13, AX
-	MOVL  DX, (R11)(AX*4)
-	MOVL  SI, BX
-	ANDL  R14, BX
-	MOVL  DI, (R12)(BX*4)
-	INCQ  SI
-	TESTQ $31, SI
-	JZ    run
+	// Within a run of one byte, each position links to the one before.
+	VMOVDQU      -1(R8)(SI*1), Y0
+	VMOVDQU      14(R8)(SI*1), Y1
+	VPCMPEQB     (R8)(SI*1), Y0, Y0
+	VPCMPEQB     15(R8)(SI*1), Y1, Y1
+	VPAND        Y0, Y1, Y0
+	VPMOVMSKB    Y0, AX
+	INCL         AX
+	JNZ          varied
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         stepsBack+32(FP), DI
+	LINKRUN(0); LINKRUN(32); LINKRUN(64); LINKRUN(96)
+	HASHES(SI)
+	ADDQ         $const_linkGroup, SI
+	LEAL         -1(SI), DX
+	MOVL         DX, (R9)(AX*4)
+	MOVL         DX, (R10)(BX*4)
+	JMP          group
 
-next:
-	CMPQ  SI, to+24(FP)
-	JB    loop
+varied:
+	MOVQ SI, CX
+	MOVQ SP, DI
+
+hash:
+	HASHES(CX)
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 (R10)(BX*4)
+	SHLQ  $32, BX
+	ORQ   BX, AX
+	MOVQ  AX, (DI)
+	ADDQ  $8, DI
+	INCQ  CX
+	TESTQ $(const_linkGroup-1), CX
+	JNZ   hash
+	MOVQ  SP, DI
+
+enter:
+	MOVQ  (DI), BX
+	MOVQ  8(DI), CX
+	MOVQ  16(DI), R13
+	MOVQ  24(DI), R14
+	ENTER(BX, 0); ENTER(CX, 4); ENTER(R13, 8); ENTER(R14, 12)
+	ADDQ  $32, DI
+	ADDQ  $16, R11
+	ADDQ  $16, R12
+	TESTQ $(const_linkGroup-1), SI
+	JNZ   enter
+	JMP   group
+
+done:
 	VZEROUPPER
 	RET
-
-	// Within a run of one byte each position links to the one before, and would wait for its store to the heads.
-run:
-	LEAQ      32(SI), DX
-	CMPQ      DX, to+24(FP)
-	JA        next
-	VMOVDQU   -1(R8)(SI*1), Y0
-	VMOVDQU   14(R8)(SI*1), Y1
-	VPCMPEQB  (R8)(SI*1), Y0, Y0
-	VPCMPEQB  15(R8)(SI*1), Y1, Y1
-	VPAND     Y0, Y1, Y0
-	VPMOVMSKB Y0, AX
-	INCL      AX
-	JNZ       next
-	VMOVD     SI, X0
-	VPBROADCASTD X0, Y0
-	MOVL      SI, AX
-	ANDL      R13, AX
-	MOVL      SI, BX
-	ANDL      R14, BX
-	LEAQ      ·stepsBack(SB), DI
-	LINKEIGHT(0); LINKEIGHT(32); LINKEIGHT(64); LINKEIGHT(96)
-	MOVQ      (R8)(SI*1), AX
-	MOVQ      AX, BX
-	MOVQ      AX, DI
-	HASHES(AX, BX, DI)
-	LEAL      31(SI), DI
-	MOVL      DI, (R9)(AX*4)
-	MOVL      DI, (R10)(BX*4)
-	MOVQ      DX, SI
-	JMP       run
 
 // This follows walkPortable step by step.
 

@@ -24,8 +24,11 @@ func (c *chains) walkVector(w *walk) {
 	}
 }
 
-// stepsBack is the position before each of 32, counted from the first.
-var stepsBack = func() (t [32]int32) {
+// linkGroup is the positions that linkVector takes at once. They follow one that has been linked.
+const linkGroup = 32
+
+// stepsBack is the position before each of a group, counted from the first.
+var stepsBack = func() (t [linkGroup]int32) {
 	for i := range t {
 		t[i] = int32(i - 1)
 	}
@@ -33,11 +36,12 @@ var stepsBack = func() (t [32]int32) {
 }()
 
 func (c *chains) linkAll(data []byte, from, to int) {
-	if !kernel.Vector {
-		c.linkPortable(data, from, to)
-		return
+	if first, last := (from+linkGroup)&-linkGroup, to&-linkGroup; kernel.Vector && first < last {
+		c.linkPortable(data, from, first)
+		linkVector(c, &data[0], first, last, &stepsBack)
+		from = last
 	}
-	linkVector(c, &data[0], from, to)
+	c.linkPortable(data, from, to)
 }
 
 func equalBits(words []uint64, data []byte, distance int) {
@@ -151,7 +155,7 @@ func searchVector(m *matcher, s *search)
 func walkChains(c *chains, w *walk)
 
 //go:noescape
-func linkVector(c *chains, data *byte, from, to int)
+func linkVector(c *chains, data *byte, from, to int, stepsBack *[linkGroup]int32)
 
 //go:noescape
 func equalBitsVector(words []uint64, data *byte, distance int)
