@@ -23,6 +23,14 @@ func symlink(t *testing.T, target, name string) {
 	}
 }
 
+func TestSavingThroughALinkThatLeadsNowhereNamesIt(t *testing.T) {
+	t.Chdir(t.TempDir())
+	symlink(t, "absent.h5", "c.h5")
+	if err := save("a", 1, 2, 3)(hdf5, nil); !errors.Is(err, storage.ErrDangling) {
+		t.Fatalf("got %v, want the link as the cause", err)
+	}
+}
+
 func TestCopyOntoItsOwnSource(t *testing.T) {
 	for _, k := range kinds {
 		t.Run(k.name, func(t *testing.T) {

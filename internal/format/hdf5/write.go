@@ -105,7 +105,7 @@ func (t *tx) createRoot(ctx context.Context, d format.Draft) (*node, error) {
 	if !when.Overwrite { // the commit decides; this spares the work
 		data, version, err := storage.ReadVersion(ctx, t.at.Store, t.at.Name, 1)
 		switch {
-		case storage.MayBeMissing(err):
+		case storage.MayBeMissing(err) && !errors.Is(err, storage.ErrDangling):
 		case err != nil && !errors.Is(err, storage.ErrTooLarge):
 			return nil, err
 		case d.Clash == format.Refuse:
