@@ -98,6 +98,15 @@ def test_frames_that_repeat_are_found(driver, kind):
     assert ours < 1.1 * theirs
 
 
+@pytest.mark.parametrize("level", [3, 9])
+def test_a_frame_that_repeats_with_a_few_changes_is_found(driver, level):
+    rng = np.random.default_rng(1)
+    frames = np.tile(rng.normal(1000, 40, 150_000).astype("i2"), 2)
+    frames[rng.integers(150_000, 300_000, 1000)] += 5
+    [(_, ours, theirs)] = sizes(driver, zstd_peer(level), {"frames": frames.tobytes()})
+    assert ours < 1.1 * theirs
+
+
 @pytest.mark.parametrize("level", [1, 4, 6])
 def test_a_repeated_block_of_noise_is_matched_throughout(driver, level):
     block = np.random.default_rng(1).bytes(25_000)

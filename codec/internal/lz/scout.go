@@ -35,7 +35,6 @@ func (s *scout) enter(data []byte, start, end int) {
 
 // look returns the distance of a long repeat in a segment that is more than runs at a distance, or 0.
 func (s *scout) look(data []byte, start, end, runs int) int {
-	const telling = 16 // bytes that no run covers
 	src, middle := unsafe.Pointer(unsafe.SliceData(data)), (start+end)/2
 	if middle+2*stretch > end {
 		return 0
@@ -46,22 +45,34 @@ func (s *scout) look(data []byte, start, end, runs int) int {
 		if at == middle && s.last > 0 {
 			distance = s.last
 		}
-		if distance <= 0 || distance > s.window || load64(src, at) != load64(src, at-distance) {
+		if distance <= 0 || distance > s.window || distance != s.last && load64(src, at) != load64(src, at-distance) {
 			continue
 		}
-		changes, stop := 0, matchEnd(src, at, distance, at+stretch)
-		long := stop-at == stretch
-		for ; at < stop; at++ {
-			if data[at] != data[at-runs] {
-				changes++
-			}
+		stop, allowed := matchEnd(src, at, distance, at+stretch), 0
+		if distance > zlibWindow { // a later frame may differ here and there, and only the scout sees so far
+			allowed = stretch / 16
 		}
-		if long && changes >= telling {
-			s.last = shortestPeriod(src, stop, distance)
+		if (stop-at == stretch || allowed > 0) && repeats(data, at, distance, runs, allowed) {
+			s.last = shortestPeriod(src, at+stretch, distance)
 			return s.last
 		}
+		at = stop
 	}
 	return 0
+}
+
+// repeats says that a stretch differs from an earlier one in no more bytes than allowed, and is more than runs.
+func repeats(data []byte, start, distance, runs, allowed int) bool {
+	const telling = 16 // bytes that no run covers
+	changes := 0
+	for at := start; at < start+stretch && allowed >= 0; at++ {
+		if data[at] != data[at-distance] {
+			allowed--
+		} else if data[at] != data[at-runs] {
+			changes++
+		}
+	}
+	return allowed >= 0 && changes >= telling
 }
 
 // shortestPeriod divides the distance of a repeat that reaches end while that still matches, since the table has only some multiples.
