@@ -1,5 +1,7 @@
 package lz
 
+import "slices"
+
 // follow fills p.segment for data[start:end] as planned.
 func (p *Parser) follow(data []byte, start, end int) {
 	i := start % planSize / segmentSize
@@ -110,7 +112,7 @@ func (p *Parser) reconsider(s *plannedSegment, planned method, data []byte, star
 func (p *Parser) tryRuns(s *plannedSegment, data []byte, start, end int) {
 	distance, _ := p.runs.distance(data, start, end)
 	c, allowed := s.class, p.allowed(p.segment.bits)
-	for _, least := range runLengths {
+	for _, least := range slices.Backward(runLengths[:]) { // the shortest first, which every class tries
 		runs := method{runs: runSearch{distance, least}}
 		p.parse(&p.sample, runs, data, start, end)
 		if c.plain && p.sample.bits <= allowed {
