@@ -1,7 +1,6 @@
 package deflate
 
 import (
-	"bytes"
 	"encoding/binary"
 	"sync"
 
@@ -12,20 +11,13 @@ import (
 // Decoder holds the tables of a block. Its zero value is ready for use.
 type Decoder struct {
 	cursor
-	tables  tables
-	builder builder
-	walker  walker
+	tables   tables
+	builder  builder
+	walker   walker
+	bytewise bytewise
 }
 
-type tables struct {
-	litlen, dist table
-	// bytewise says that nearly all literals have 8 bits, as when zlib codes noise.
-	// Guessing that length frees each lookup from waiting for the one before.
-	bytewise bool
-}
-
-// bytewiseFrom is the number of such literals at which right guesses pay for wrong ones.
-const bytewiseFrom = 224
+type tables struct{ litlen, dist table }
 
 // cursor is the place reached in both buffers.
 type cursor struct {
@@ -77,6 +69,7 @@ func (d *Decoder) block() error {
 		if !d.readTables() {
 			return corrupt("invalid code lengths")
 		}
+		d.bytewise.decode(&d.cursor, &d.tables)
 		d.walker.decode(&d.cursor, &d.tables)
 		return d.symbols(&d.tables)
 	}
@@ -183,15 +176,15 @@ func (d *Decoder) readTables() bool {
 
 // buildTables prepares the fastest way to decode a block with these code lengths, if they are valid.
 func (d *Decoder) buildTables(litlen, dist []uint8) bool {
-	d.tables.bytewise = bytes.Count(litlen[:endOfBlock], []byte{8}) >= bytewiseFrom
 	left := len(d.src) - d.in
-	if d.tables.bytewise { // such codes seldom fall into step, and two do not fit one entry
-		left = 0
+	if d.bytewise.plan(litlen) {
+		left = 0 // for walking and for pairs
 	}
 	pairs := !d.walker.plan(litlen, left) && left >= pairsFrom
 	if litlen[endOfBlock] == 0 || !d.builder.build(&d.tables.litlen, litlenBits, litlen, litlenEntries[:], pairs) {
 		return false
 	}
+	d.bytewise.enter(&d.builder)
 	d.walker.enter(&d.builder, false)
 	if !d.builder.build(&d.tables.dist, distBits, dist, distEntries[:], false) {
 		return false

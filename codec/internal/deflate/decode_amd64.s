@@ -22,11 +22,6 @@
 	MOVBLZX AH, DX; SHRL $16, ENTRY; MOVW ENTRY, (OUT); ADDQ DX, OUT; \
 	MOVL    (TABLES)(R14*1), ENTRY
 
-#define BYTE_LITERAL \
-	CMPB ENTRY, $(const_entryLiteral+8); JNE otherLength; \
-	SHRQ $8, BITS; SUBL $8, COUNT; SHRL $16, ENTRY; MOVB ENTRY, (OUT); INCQ OUT; \
-	FETCH
-
 // func fastVector(c *cursor, t *tables, patterns *lz.PatternTable)
 TEXT ·fastVector(SB), NOSPLIT, $16-24
 	MOVQ c+0(FP), AX
@@ -57,8 +52,6 @@ loop:
 	REFILL
 	TESTB $const_entryLiteral, ENTRY
 	JZ    match
-	CMPB  tables_bytewise(TABLES), $0
-	JNE   bytewise
 	LITERALS
 	TESTB $const_entryLiteral, ENTRY
 	JZ    refill
@@ -68,17 +61,6 @@ loop:
 	LITERALS
 	TESTB $const_entryLiteral, ENTRY
 	JZ    refill
-	LITERALS
-	JMP   loop
-
-bytewise:
-	BYTE_LITERAL; BYTE_LITERAL; BYTE_LITERAL; BYTE_LITERAL; BYTE_LITERAL; BYTE_LITERAL
-	JMP loop
-
-otherLength:
-	REFILL
-	TESTB $const_entryLiteral, ENTRY
-	JZ    match
 	LITERALS
 	JMP   loop
 

@@ -53,13 +53,17 @@ func deflated(tb testing.TB, data []byte, level int) []byte {
 func noisy(r *rand.Rand, n int) (data []byte) {
 	spread, gap := math.Exp2(8*r.Float64()-1), 4<<r.IntN(10)
 	for len(data) < n {
-		if data = append(data, byte(r.ExpFloat64()*spread)); r.IntN(gap) > 0 {
-			continue
+		if data = append(data, byte(r.ExpFloat64()*spread)); r.IntN(gap) == 0 {
+			data = withMatch(r, data)
 		}
-		distance := 1 + r.IntN(min(len(data), 1<<r.IntN(16)))
-		for range 3 + r.IntN(1<<r.IntN(9)) {
-			data = append(data, data[len(data)-distance])
-		}
+	}
+	return data
+}
+
+func withMatch(r *rand.Rand, data []byte) []byte {
+	distance := 1 + r.IntN(min(len(data), 1<<r.IntN(16)))
+	for range 3 + r.IntN(1<<r.IntN(9)) {
+		data = append(data, data[len(data)-distance])
 	}
 	return data
 }
@@ -76,6 +80,32 @@ func TestLongBlocksOfLiteralsDecodeAsTheStandardLibraryDoes(t *testing.T) {
 			src[r.IntN(len(src))] ^= 1 << r.IntN(8)
 			check(t, src)
 		}
+	}
+}
+
+// even is literals that are about equally common, but for a few, among matches of every kind.
+func even(r *rand.Rand, n int) (data []byte) {
+	odd, gap, shift := r.IntN(20), 16<<r.IntN(8), byte(r.Uint32())
+	for len(data) < n {
+		v := r.IntN(256)
+		if v < 2*odd && r.IntN(4) > 0 {
+			v /= 2
+		}
+		if data = append(data, byte(v)*37+shift); r.IntN(gap) == 0 {
+			data = withMatch(r, data)
+		}
+	}
+	return data
+}
+
+func TestLiteralsOfMostlyEightBitsDecodeAsTheStandardLibraryDoes(t *testing.T) {
+	check, r := judge(t), rand.New(rand.NewPCG(9, 10))
+	for range 200 {
+		src := deflated(t, even(r, 2000+r.IntN(60_000)), 6)
+		check(t, src)
+		check(t, src[:r.IntN(len(src))])
+		src[r.IntN(len(src))] ^= 1 << r.IntN(8)
+		check(t, src)
 	}
 }
 
@@ -153,8 +183,9 @@ func FuzzDecode(f *testing.F) {
 	}
 	literals := noisy(rand.New(rand.NewPCG(3, 4)), 8000)
 	short := cells(rand.New(rand.NewPCG(1, 1)), 20_000)
+	noise := even(rand.New(rand.NewPCG(2, 2)), 20_000)
 	for _, level := range []int{flate.HuffmanOnly, 0, 1, 9} {
-		for _, data := range [][]byte{text, text[:60], bytes.Repeat(text[:level+3], 900), literals, short} {
+		for _, data := range [][]byte{text, text[:60], bytes.Repeat(text[:level+3], 900), literals, short, noise} {
 			f.Add(deflated(f, data, level))
 		}
 	}

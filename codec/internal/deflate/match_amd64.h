@@ -1,4 +1,4 @@
-// What the two decoding loops share. Each has the labels loop, stop and longDistance.
+// What the decoding loops share. Each has the labels loop, stop and longDistance.
 // DX, R14 and R15 are scratch.
 
 #define ENTRY    AX
