@@ -80,7 +80,7 @@ func TestChecksums(t *testing.T) {
 	const most = 200_001
 	region := guard.New(t, most)
 	for _, data := range [][]byte{noise(most), make([]byte, most), bytes.Repeat([]byte{0xff}, most)} {
-		for _, n := range []int{0, 1, 2, 31, 32, 33, 4095, 4096, 4097, 65536, 131070, most} {
+		for _, n := range []int{0, 1, 2, 31, 32, 33, 511, 512, 544, 1056, 4095, 4096, 4097, 65536, 131070, most} {
 			for _, side := range guard.Sides {
 				b := region.Hold(side, data[:n])
 				if got, want := Adler32(b), adler32.Checksum(b); got != want {

@@ -17,8 +17,8 @@
 // Cells in memory: the high halves lie half bytes after the low ones.
 #define LOAD(at, half, x, y) VMOVDQU at(SI), x; VINSERTI128 $1, (at+half)(SI), y, y
 #define STORE(a, b, at, half) \
-	VPERM2I128 $0x20, b, a, Y7; VMOVDQU Y7, at(DI); \
-	VPERM2I128 $0x31, b, a, Y7; VMOVDQU Y7, (at+half)(DI)
+	VEXTRACTI128 $0, a, at(DI); VEXTRACTI128 $0, b, (at+16)(DI); \
+	VEXTRACTI128 $1, a, (at+half)(DI); VEXTRACTI128 $1, b, (at+half+16)(DI)
 
 // BITS transposes the 8 by 8 bits that Y0 to Y7 hold at each byte position.
 #define SWAP(a, b, n) \

@@ -88,20 +88,35 @@ func fromBitRowsVector(plane, rows []byte) int {
 	return 8 * groups
 }
 
-func sumBytesVector(b []byte) (done int, sum, weighted uint64) {
+// pairSums has the sums of the first and of the second bytes of some words.
+type pairSums struct {
+	sum      [2]uint32
+	weighted [2]uint32 // by each word's distance from the end of its block
+	before   [2]uint32 // what sum was before each block
+}
+
+// sumPairsVector returns the bytes done. Its weights are each word's distance from the end of those.
+func sumPairsVector(b []byte) (done int, sum, weighted [2]uint64) {
+	const blockWords = 256
 	if done = len(b) &^ (lanes - 1); done == 0 || !Vector {
-		return 0, 0, 0
+		return 0, sum, weighted
 	}
-	sum, weighted = sumBytes(&b[0], done)
+	var s pairSums
+	sumPairs(&b[0], done, &s)
+	for i := range sum {
+		sum[i], weighted[i] = uint64(s.sum[i]), uint64(s.weighted[i])+blockWords*uint64(s.before[i])
+	}
 	return done, sum, weighted
 }
 
+func sumBytesVector(b []byte) (done int, sum, weighted uint64) {
+	done, s, w := sumPairsVector(b)
+	return done, s[0] + s[1], 2*(w[0]+w[1]) - s[1]
+}
+
 func sumWordsVector(b []byte) (done int, sum, weighted uint64) {
-	if done = len(b) &^ (lanes - 1); done == 0 || !Vector {
-		return 0, 0, 0
-	}
-	sum, weighted = sumWords(&b[0], done)
-	return done, sum, weighted
+	done, s, w := sumPairsVector(b)
+	return done, s[0]<<8 + s[1], w[0]<<8 + w[1]
 }
 
 //go:noescape
@@ -129,7 +144,4 @@ func unshuffle8(dst, src *byte, stride, cells int, bits bool)
 func unshuffleOctets(dst, src *byte, stride, cells, size, last int)
 
 //go:noescape
-func sumBytes(b *byte, n int) (sum, weighted uint64)
-
-//go:noescape
-func sumWords(b *byte, n int) (sum, weighted uint64)
+func sumPairs(b *byte, n int, sums *pairSums)
