@@ -12,21 +12,27 @@
 #define AT       R12
 #define LOW      R13 // the number of low bits
 #define LAST     R14 // the last position at which a block may start
-#define REST     R15 // 64 less the low bits
 #define WORD     BX
 
-#define PEEK \
-	MOVQ POSITION, AX; SHRQ $3, AX; MOVQ (SRC)(AX*1), WORD; BSWAPQ WORD; \
-	MOVL POSITION, AX; ANDL $7, AX; SHLXQ AX, WORD, WORD
+// LOAD leaves the bytes at POSITION in WORD, and in CX how many of their bits come before it.
+#define LOAD MOVQ POSITION, AX; SHRQ $3, AX; MOVQ (SRC)(AX*1), WORD; MOVL POSITION, CX; ANDL $7, CX
 
-// HIGH takes the lowest one of WORD, which follows that at before. The zeros between are a sample's.
-#define HIGH(i, before, next) BLSRQ WORD, WORD; TZCNTQ WORD, next; NOTL before; ADDL next, before; MOVL before, (4*i)(AT)
+// SWAP exchanges each n bits under a mask with the n above them.
+#define SWAP(n, mask) RORXQ $n, WORD, AX; ANDQ mask, WORD; ANDQ mask, AX; SHLQ $n, WORD; ORQ AX, WORD
 
-// LOWER shifts the top LOW bits of WORD into a sample.
-#define LOWER(i) SHLXL LOW, (4*i)(AT), AX; SHRXQ REST, WORD, DX; SHLXQ LOW, WORD, WORD; ORL DX, AX; MOVL AX, (4*i)(AT)
+// ONE notes where the next one of WORD is. PDEP would find the last sooner, but is very slow before Zen 3.
+#define ONE(i) TZCNTQ WORD, AX; BLSRQ WORD, WORD; MOVL AX, (4*i)(AT)
 
-// func decodeBlocks(d *decoder, line *uint32, n int) int
-TEXT ·decodeBlocks(SB), NOSPLIT, $8-32
+DATA masks<>+0(SB)/8, $0x5555555555555555
+DATA masks<>+8(SB)/8, $0x3333333333333333
+DATA masks<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL masks<>(SB), RODATA|NOPTR, $24
+
+DATA places<>+0(SB)/8, $0x0706050403020100
+GLOBL places<>(SB), RODATA|NOPTR, $8
+
+// func decodeBlocks(d *decoder, line *uint32, n int, layouts *layoutTable) int
+TEXT ·decodeBlocks(SB), NOSPLIT, $8-40
 	MOVQ      d+0(FP), DECODER
 	MOVQ      line+8(FP), BLOCK
 	MOVQ      n+16(FP), AX
@@ -37,97 +43,98 @@ TEXT ·decodeBlocks(SB), NOSPLIT, $8-32
 	SUBQ      $const_srcMargin, LAST
 	SHLQ      $3, LAST
 	MOVQ      (decoder_reader+reader_position)(DECODER), POSITION
+	VPMOVZXBD places<>(SB), Y8
+	VPCMPEQD  Y9, Y9, Y9
+	VPADDD    Y9, Y8, Y10 // the places before
 
 block:
-	MOVQ  POSITION, START
-	MOVQ  (decoder_Params+Params_Block)(DECODER), END
-	LEAQ  (BLOCK)(END*4), END
-	CMPQ  END, end-8(SP)
-	JA    stop
-	CMPQ  POSITION, LAST
-	JG    stop
-	PEEK
-	MOVQ  decoder_optionBits(DECODER), CX
-	ADDQ  CX, POSITION
-	MOVL  CX, AX
-	NEGL  AX
-	SHRXQ AX, WORD, LOW
-	MOVQ  BLOCK, AT
-	LEAL  1(LOW), AX
-	BTL   CX, AX
-	JCS   plain
-	DECQ  LOW
-	CMPQ  LOW, $(const_peekBits/2)
-	JA    stop
+	MOVQ   POSITION, START
+	MOVQ   (decoder_Params+Params_Block)(DECODER), END
+	LEAQ   (BLOCK)(END*4), END
+	CMPQ   END, end-8(SP)
+	JA     stop
+	CMPQ   POSITION, LAST
+	JG     stop
+	LOAD
+	BSWAPQ WORD
+	SHLXQ  CX, WORD, WORD
+	MOVQ   decoder_optionBits(DECODER), CX
+	ADDQ   CX, POSITION
+	MOVL   CX, AX
+	NEGL   AX
+	SHRXQ  AX, WORD, LOW
+	MOVQ   BLOCK, AT
+	LEAL   1(LOW), AX
+	BTL    CX, AX
+	JCS    plain
+	DECQ   LOW
+	CMPQ   LOW, $const_mostLow
+	JA     stop
 
 high:
-	// A group ends at the eighth one. With a one above them all, its numbers are read from the last.
-	PEEK
-	SHRQ    $1, WORD
-	POPCNTQ WORD, CX
-	SUBL    $const_group, CX
-	JB      stop
-	XORL    AX, AX
-	BTSQ    CX, AX
-	PDEPQ   WORD, AX, AX
-	TZCNTQ  AX, AX
-	SUBQ    AX, POSITION
-	ADDQ    $63, POSITION
-	BTSQ    $63, WORD
-	SHRXQ   AX, WORD, WORD
-	XORL    CX, CX
-	HIGH(7, CX, DX); HIGH(6, DX, CX); HIGH(5, CX, DX); HIGH(4, DX, CX)
-	HIGH(3, CX, DX); HIGH(2, DX, CX); HIGH(1, CX, DX); HIGH(0, DX, CX)
-	ADDQ    $(4*const_group), AT
-	CMPQ    AT, END
-	JB      high
-	TESTL   LOW, LOW
-	JZ      next
+	LOAD
+	SWAP(1, masks<>+0(SB)); SWAP(2, masks<>+8(SB)); SWAP(4, masks<>+16(SB))
+	SHRXQ  CX, WORD, WORD
+	ONE(0); ONE(1); ONE(2); ONE(3); ONE(4); ONE(5); ONE(6)
+	TZCNTQ WORD, AX
+	JCS    stop
+	MOVL   AX, 28(AT)
+	LEAQ   1(POSITION)(AX*1), POSITION
+	ADDQ   $(4*const_group), AT
+	CMPQ   AT, END
+	JB     high
 
 low:
-	MOVQ BLOCK, AT
-	MOVL $64, REST
-	SUBL LOW, REST
-	CMPL LOW, $(const_peekBits/4)
-	JA   two
+	// A group's low bits take whole bytes, so one layout serves the block.
+	MOVL   POSITION, AX
+	ANDL   $7, AX
+	LEAL   (AX)(LOW*8), AX
+	IMUL3L $layout__size, AX, AX
+	MOVQ   layouts+24(FP), R15
+	ADDQ   AX, R15
+	MOVQ   POSITION, AT
+	SHRQ   $3, AT
+	ADDQ   SRC, AT
+	MOVL   LOW, CX
+	SHRL   $1, CX
 
-four:
-	PEEK
-	LOWER(0); LOWER(1); LOWER(2); LOWER(3)
-	LEAQ (POSITION)(LOW*4), POSITION
-	ADDQ $16, AT
-	CMPQ AT, END
-	JB   four
-
-next:
-	MOVQ END, BLOCK
-	JMP  block
-
-two:
-	PEEK
-	LOWER(0); LOWER(1)
-	LEAQ (POSITION)(LOW*2), POSITION
-	ADDQ $8, AT
-	CMPQ AT, END
-	JB   two
-	JMP  next
+group:
+	// The zeros between two ones are a sample's high bits.
+	VMOVDQU     (BLOCK), Y0
+	VPERMD      Y0, Y10, Y1
+	VPBLENDD    $1, Y9, Y1, Y1
+	VPADDD      Y9, Y0, Y0
+	VPSUBD      Y1, Y0, Y0
+	VPSLLD      layout_low(R15), Y0, Y0
+	VMOVDQU     (AT), X1
+	VINSERTI128 $1, (AT)(CX*1), Y1, Y1
+	VPSHUFB     layout_bytes(R15), Y1, Y1
+	VPSLLVD     layout_before(R15), Y1, Y1
+	VPSRLD      layout_rest(R15), Y1, Y1
+	VPOR        Y1, Y0, Y0
+	VMOVDQU     Y0, (BLOCK)
+	ADDQ        LOW, AT
+	LEAQ        (POSITION)(LOW*8), POSITION
+	ADDQ        $(4*const_group), BLOCK
+	CMPQ        BLOCK, END
+	JB          group
+	JMP         block
 
 plain:
-	MOVQ  (decoder_Params+Params_Bits)(DECODER), LOW
-	VPXOR Y0, Y0, Y0
+	MOVQ (decoder_Params+Params_Bits)(DECODER), LOW
 
-clear:
-	VMOVDQU Y0, (AT)
+adjacent:
+	VMOVDQU Y8, (AT)
 	ADDQ    $(4*const_group), AT
 	CMPQ    AT, END
-	JB      clear
+	JB      adjacent
 	JMP     low
 
 stop:
 	MOVQ START, (decoder_reader+reader_position)(DECODER)
 	SUBQ line+8(FP), BLOCK
 	SHRQ $2, BLOCK
-	MOVQ BLOCK, ret+24(FP)
+	MOVQ BLOCK, ret+32(FP)
 	VZEROUPPER
 	RET
 
