@@ -34,7 +34,7 @@ func (d *Disk) syncNames(dir string, made []string) error {
 // syncTree makes the names in a folder, and in all beneath it, durable.
 func (d *Disk) syncTree(top string) error {
 	var syncs errgroup.Group
-	syncs.SetLimit(8) // a disk syncs several for about the cost of one
+	syncs.SetLimit(syncWidth())
 	for dirs := []string{top}; len(dirs) > 0; {
 		dir := dirs[len(dirs)-1]
 		dirs = dirs[:len(dirs)-1]

@@ -40,7 +40,8 @@ func (OS) Open(name string, write bool) (File, error) {
 
 // Create implements [FS].
 func (OS) Create(name string, perm fs.FileMode) (File, error) {
-	f, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, perm)
+	// O_NONBLOCK means nothing for a new file, but spares the four calls with which Go would set and clear it.
+	f, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL|unix.O_NONBLOCK, perm)
 	if err != nil {
 		return nil, err
 	}

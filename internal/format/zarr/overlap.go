@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"math/rand/v2"
+	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -37,6 +38,7 @@ func (o *overlap) start(task func(context.Context) error) error {
 		}
 		return nil
 	})
+	runtime.Gosched() // or the disk would get nothing to do until this worker's time slice ends
 	return context.Cause(o.ctx)
 }
 
