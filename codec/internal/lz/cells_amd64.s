@@ -30,9 +30,10 @@ TEXT ·exchangeCells(SB), NOSPLIT, $0-32
 	VINSERTI128  $1, X8, Y8, Y8
 	VPBROADCASTD lookup_low(R10), Y9
 	VPBROADCASTD lookup_high(R10), Y10
-	VPBROADCASTD lookup_log(R10), Y11
-	SPREAD($32, X12, Y12)
-	VPSUBD       Y11, Y12, Y12
+	VMOVQ        lookup_log(R10), X11
+	MOVL         $32, AX
+	VMOVQ        AX, X12
+	VPSUBQ       X11, X12, X12
 	VPBROADCASTD lookup_size(R10), Y14
 	ORDER(IN_ORDER, X13, Y13)
 	VPMULLD      Y14, Y13, Y13
@@ -55,8 +56,8 @@ hash:
 	VPMULLD     Y9, Y2, Y2
 	VPMULLD     Y10, Y3, Y3
 	VPADDD      Y3, Y2, Y2
-	VPSRLVD     Y12, Y2, Y0
-	VPSLLVD     Y11, Y2, Y1
+	VPSRLD      X12, Y2, Y0
+	VPSLLD      X11, Y2, Y1
 	VPADDD      Y13, Y1, Y1
 	VPADDD      Y14, Y13, Y13
 	VMOVDQU     Y0, batch_slots(R8)(CX*4)

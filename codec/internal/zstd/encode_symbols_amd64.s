@@ -25,8 +25,9 @@
 #define DISTANCE_ORDER 64(SP)
 #define ROTATION       96(SP)
 #define THIRTY_TWO     128(SP)
-#define LITERALS       160 // each table is three of them
-#define MATCHES        256
+#define FROM_32        160(SP) // the bits of such numbers
+#define LITERALS       192 // each table is three of them
+#define MATCHES        288
 
 #define ORDER(bytes, to) MOVQ bytes, AX; VMOVQ AX, X0; VPMOVZXBD X0, Y0; VMOVDQU Y0, to
 #define SPREAD(n, to)    MOVL n, AX; VMOVD AX, X0; VPBROADCASTD X0, to
@@ -69,7 +70,7 @@
 #define SAVE(recent, i) VEXTRACTI128 $1, recent, X0; VPEXTRD $3, X0, AX; MOVQ AX, (sequenceCoder_recent+8*i)(CODER)
 
 // func codeVector(c *sequenceCoder, sequences []lz.Sequence, literals, matches *symbolTable, holders *[8]uint8)
-TEXT ·codeVector(SB), NOSPLIT, $352-56
+TEXT ·codeVector(SB), NOSPLIT, $384-56
 	MOVQ         c+0(FP), CODER
 	MOVQ         sequences_base+8(FP), SEQUENCE
 	MOVQ         sequences_len+16(FP), CX
@@ -85,6 +86,8 @@ TEXT ·codeVector(SB), NOSPLIT, $352-56
 	ORDER($0x2020202020202020, THIRTY_TWO)
 	SPREAD($(const_smallValues-1), LARGEST)
 	SPREAD($3, THREE)
+	SPREAD($-32, Y0)
+	VMOVDQU      Y0, FROM_32
 	VPXOR        ZERO, ZERO, ZERO
 	VPBROADCASTD sequenceCoder_recent(CODER), RECENT0
 	VPBROADCASTD (sequenceCoder_recent+8)(CODER), RECENT1
@@ -122,22 +125,22 @@ loop:
 	VBLENDVPS Y5, Y7, Y2, Y2
 
 	// Y3 gathers the symbols, and Y4 counts the extra bits, which Y0 and Y2 hold.
-	SPLIT(LITERALS, Y0, Y3, Y4)
-	VPSUBD  THREE, Y1, Y1
-	SPLIT(MATCHES, Y1, Y8, Y9)
-	VPSLLD  $(8*const_matchField), Y8, Y8
-	VPOR    Y8, Y3, Y3
-	VPSLLVD Y4, Y1, Y1
-	VPOR    Y1, Y0, Y0
-	VPADDD  Y9, Y4, Y4
+	VPSUBD THREE, Y1, Y1
 	LOG(Y2, Y5)
 	KEEP_LOW(Y5, Y2)
-	VPSLLVD Y4, Y2, Y1
-	VPOR    Y1, Y0, Y0
-	VMOVDQU THIRTY_TWO, Y1
-	VPSUBD  Y4, Y1, Y1
-	VPSRLVD Y1, Y2, Y2
-	VPADDD  Y5, Y4, Y4
+	VPADDD Y0, Y0, Y3
+	VPOR   Y1, Y3, Y3
+	VPTEST FROM_32, Y3
+	JNZ    split
+
+	// Under 16 literals, and lengths under 35, are their own symbols.
+	VPSLLD  $(8*const_matchField), Y1, Y3
+	VPOR    Y0, Y3, Y3
+	VMOVDQA Y5, Y4
+	VMOVDQA Y2, Y0
+	VPXOR   Y2, Y2, Y2
+
+store:
 	VPSLLD  $(8*const_offsetField), Y5, Y5
 	VPSLLD  $(8*codedSequence_extraBits), Y4, Y4
 	VPOR    Y5, Y3, Y3
@@ -170,3 +173,19 @@ count:
 	SAVE(RECENT0, 0); SAVE(RECENT1, 1); SAVE(RECENT2, 2)
 	VZEROUPPER
 	RET
+
+split:
+	SPLIT(LITERALS, Y0, Y3, Y4)
+	SPLIT(MATCHES, Y1, Y8, Y9)
+	VPSLLD  $(8*const_matchField), Y8, Y8
+	VPOR    Y8, Y3, Y3
+	VPSLLVD Y4, Y1, Y1
+	VPOR    Y1, Y0, Y0
+	VPADDD  Y9, Y4, Y4
+	VPSLLVD Y4, Y2, Y1
+	VPOR    Y1, Y0, Y0
+	VMOVDQU THIRTY_TWO, Y1
+	VPSUBD  Y4, Y1, Y1
+	VPSRLVD Y1, Y2, Y2
+	VPADDD  Y5, Y4, Y4
+	JMP     store
