@@ -7,7 +7,6 @@
 #define WALKER DI
 #define SRC    SI
 #define AT     CX
-#define WORD   BX
 #define GROUP  R14
 
 #define STEPS(i) (walker_lanes+i*lane__size+lane_steps)
@@ -17,19 +16,25 @@
 #define RESUME(i, state) MOVL (STEPS(i)-4)(WALKER)(AT*4), state
 
 // The rotation leaves the state's other bytes above the 32 bits that are used.
-#define STEP(i, k, state) \
-	BEXTRQ  state, WORD, AX; RORXQ $24, state, DX; LEAL (AX)(DX*8), AX; \
+#define STEP(i, k, state, word) \
+	BEXTRQ  state, word, AX; RORXQ $24, state, DX; LEAL (AX)(DX*8), AX; \
 	MOVBLZX state, state; ADDL walker_steps(WALKER)(AX*4), state; \
 	MOVL    state, (STEPS(i)+4*k)(WALKER)(AT*4)
 
-#define WALK(i, state) \
+#define LOAD(i, state, word) \
 	MOVBLZX state, AX; SHRL $3, AX; ANDL $~0xf8, state; \
 	ADDL    (BASES(i)-4)(WALKER)(GROUP*4), AX; \
-	MOVQ    (SRC)(AX*1), WORD; MOVL AX, BASES(i)(WALKER)(GROUP*4); \
-	STEP(i, 0, state); STEP(i, 1, state); STEP(i, 2, state)
+	MOVQ    (SRC)(AX*1), word; MOVL AX, BASES(i)(WALKER)(GROUP*4)
+
+#define STEP_ALL(i, k, a, b, c) STEP(i, k, a, BX); STEP((i+1), k, b, R15); STEP((i+2), k, c, BP)
+
+// WALK takes three lanes in turns, so that fewer instructions wait within the processor at once.
+#define WALK(i, a, b, c) \
+	LOAD(i, a, BX); LOAD((i+1), b, R15); LOAD((i+2), c, BP); \
+	STEP_ALL(i, 0, a, b, c); STEP_ALL(i, 1, a, b, c); STEP_ALL(i, 2, a, b, c)
 
 // func walkVector(w *walker, src *byte, from, to int)
-TEXT ·walkVector(SB), NOSPLIT, $0-32
+TEXT ·walkVector(SB), NOSPLIT, $8-32
 	MOVQ w+0(FP), WALKER
 	MOVQ src+8(FP), SRC
 	MOVQ from+16(FP), GROUP
@@ -38,7 +43,7 @@ TEXT ·walkVector(SB), NOSPLIT, $0-32
 	PCALIGN $32
 
 loop:
-	WALK(0, R8); WALK(1, R9); WALK(2, R10); WALK(3, R11); WALK(4, R12); WALK(5, R13)
+	WALK(0, R8, R9, R10); WALK(3, R11, R12, R13)
 	ADDQ $const_groupSteps, AT
 	INCQ GROUP
 	CMPQ GROUP, to+24(FP)
