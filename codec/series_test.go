@@ -59,3 +59,22 @@ func TestASeriesIsAsSmallWhenItsChunksDiffer(t *testing.T) {
 		}
 	}
 }
+
+func TestASeriesLearnsWhatSuitsShuffledCounts(t *testing.T) {
+	random, c := rand.New(rand.NewPCG(5, 6)), codec.Zstd{Level: 3}
+	var series codec.Series
+	alone, together := 0, 0
+	for range 16 {
+		data := make([]byte, 64<<10) // the high bytes are all 0
+		for i := range len(data) / 2 {
+			data[i] = byte(random.ExpFloat64() * 1.5)
+		}
+		encoded := make([]byte, c.Bound(len(data)))
+		n, _ := c.Encode(encoded, data)
+		m, _ := series.Encode(c, encoded, data)
+		alone, together = alone+n, together+m
+	}
+	if 10*together > 9*alone {
+		t.Errorf("the chunks take %d bytes in a series, and %d alone", together, alone)
+	}
+}

@@ -8,10 +8,12 @@ type byteSample struct {
 	n      int
 }
 
+// It takes a run from each step, which is not a power of two, as the lengths of rows are.
+const sampleRun, sampleStep = 64, 4*64 + 16
+
 func (s *byteSample) take(data []byte) {
-	const run, step = 64, 4*64 + 16 // not a power of two, as the lengths of rows are
-	for ; len(data) >= step; data, s.n = data[step:], s.n+run {
-		for b := data[:run]; len(b) >= 4; b = b[4:] {
+	for ; len(data) >= sampleStep; data, s.n = data[sampleStep:], s.n+sampleRun {
+		for b := data[:sampleRun]; len(b) >= 4; b = b[4:] {
 			s.counts[b[0]]++
 			s.counts[b[1]]++
 			s.counts[b[2]]++

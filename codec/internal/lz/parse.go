@@ -73,22 +73,25 @@ type Hint struct {
 
 	options Options
 	classes []class
+	busy    bool // the quick search has had much to do in data that was not planned
 }
 
 // Parse calls emit for each block of src, in order. Empty data makes one empty block.
 // It follows the hint, unless that is nil, and leaves its own findings there.
 func (p *Parser) Parse(src []byte, o Options, hint *Hint, emit func(*Block)) {
-	planned := o.worthPlanning(src, hint != nil)
+	planned := o.worthPlanning(src, hint)
 	p.plan.classes, p.plan.spare = p.plan.classes[:0], 0
 	if planned && hint != nil {
 		hint.give(&p.plan, o)
 		defer hint.take(&p.plan, o)
 	}
 	p.block.reset()
+	matches := 0
 	for slab := range slices.Chunk(src, maxSlab) {
 		p.start(len(slab), o)
 		for start := 0; start < len(slab); start += segmentSize {
 			p.search(slab, start, min(start+segmentSize, len(slab)), planned)
+			matches += len(p.segment.Sequences)
 			if start == 0 || !p.block.merge(&p.segment, o) {
 				if len(p.block.Data) > 0 {
 					emit(&p.block)
@@ -96,6 +99,9 @@ func (p *Parser) Parse(src []byte, o Options, hint *Hint, emit func(*Block)) {
 				p.block.become(&p.segment)
 			}
 		}
+	}
+	if hint != nil && !planned && busyBytes*matches > len(src) {
+		hint.busy = true
 	}
 	p.block.Last = true
 	emit(&p.block)

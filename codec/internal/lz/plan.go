@@ -10,6 +10,8 @@ const (
 	leastPlanned = 4 << 10
 	// quickUntil is the mass that a class must have had before a trial can beat giving it the quick search.
 	quickUntil = 3 * segmentSize
+	// Where the quick search finds a match in fewer bytes than this, it takes long enough for trials to pay.
+	busyBytes = 24
 	// whole is that of a Tolerance.
 	whole = 256
 )
@@ -40,22 +42,24 @@ func (o *Options) allowedAt(density, bits int) int {
 	return o.allowed(bits)
 }
 
-// worthPlanning says whether trials can pay for some data, which may be followed by more like it.
-func (o *Options) worthPlanning(data []byte, more bool) bool {
+// worthPlanning says whether trials can pay for some data. With a hint, more like it follows.
+func (o *Options) worthPlanning(data []byte, hint *Hint) bool {
+	more := hint != nil && len(data) >= leastPlanned
 	switch n := len(data); {
-	case o.Effort == Optimal || more && n >= leastPlanned:
+	case o.Effort == Optimal:
 		return true
 	case o.Effort > Quick:
-		return n > segmentSize
+		return n > segmentSize || more
 	case n <= quickUntil:
-		return false
-	case n > 4*segmentSize:
+		return more
+	case n > 4*segmentSize || more && hint.busy:
 		return true
 	}
 	// It would all have to be of one class, which a shuffled chunk is not.
-	last := sampledBits(data[len(data)-leastPlanned:])
+	const probe = 4 * sampleStep
+	last := sampledBits(data[len(data)-probe:])
 	for at := 0; at < quickUntil; at += segmentSize {
-		if bits := sampledBits(data[at:][:leastPlanned]); max(bits-last, last-bits) >= leastPlanned {
+		if bits := sampledBits(data[at:][:probe]); max(bits-last, last-bits) >= probe {
 			return false
 		}
 	}

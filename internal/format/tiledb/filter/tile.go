@@ -111,9 +111,7 @@ func (c *Codec) Encode(dst, src []byte) (int, error) {
 func (c *Codec) EncodeIn(series *codec.Series, dst, src []byte) (int, error) {
 	room := rooms.Get().(*room)
 	defer room.release()
-	if !c.pipeline.quickOnPlanes() {
-		room.series = series
-	}
+	room.series = series
 	out, count := wire.Writer(dst[:8:len(dst)]), uint64(0)
 	for at := 0; at < len(src) || count == 0; count++ {
 		end := c.cut(at, len(src))
@@ -125,13 +123,6 @@ func (c *Codec) EncodeIn(series *codec.Series, dst, src []byte) (int, error) {
 	}
 	copy(dst, wire.Raw([]uint64{count}))
 	return finish(dst, out)
-}
-
-// quickOnPlanes reports whether a shuffle is followed by one of zstd's quick levels. A chunk's planes
-// are so short that planning their searches, as a series does, can take longer than it saves.
-func (p Pipeline) quickOnPlanes() bool {
-	shuffle := slices.IndexFunc(p.Filters, func(f Filter) bool { return f.Kind == Shuffle })
-	return shuffle >= 0 && slices.ContainsFunc(p.Filters[shuffle:], func(f Filter) bool { return f.Kind == Zstd && f.level() < 5 })
 }
 
 // finish is the length of out, which was built within dst unless that was too short.
