@@ -113,8 +113,8 @@ func (d *Disk) makeDirs(dir string) (made []string, err error) {
 			return append(made, dir), nil
 		}
 		d.owe(parent(dir), -1)
-		if errors.Is(err, fs.ErrExist) { // another writer came first
-			stat, err = d.fs.Stat(dir)
+		if errors.Is(err, fs.ErrExist) { // another writer came first, or it is a link
+			stat, err = d.describe(dir)
 		}
 	}
 	if err == nil && !stat.Mode.IsDir() {

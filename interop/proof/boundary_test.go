@@ -25,9 +25,17 @@ func symlink(t *testing.T, target, name string) {
 
 func TestSavingThroughALinkThatLeadsNowhereNamesIt(t *testing.T) {
 	t.Chdir(t.TempDir())
-	symlink(t, "absent.h5", "c.h5")
-	if err := save("a", 1, 2, 3)(hdf5, nil); !errors.Is(err, storage.ErrDangling) {
-		t.Fatalf("got %v, want the link as the cause", err)
+	symlink(t, "absent", "link")
+	locations := []string{"link/c.zarr", "link/c.tdb", "link/c.npy"}
+	for _, ext := range []string{".h5", ".zarr", ".tdb"} {
+		symlink(t, "absent"+ext, "c"+ext)
+		locations = append(locations, "c"+ext+"/a", "link/c"+ext+"/a")
+	}
+	for _, location := range locations {
+		err := ndslab.Save(t.Context(), location, nd.New(nd.Int32, nd.Shape{3}), ndslab.Spec{}, nil)
+		if err == nil || !strings.Contains(err.Error(), storage.ErrDangling.Error()) {
+			t.Errorf("%s: got %v, want the link as the cause", location, err)
+		}
 	}
 }
 

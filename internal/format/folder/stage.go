@@ -115,7 +115,7 @@ func (s *Stage) prepare(ctx context.Context, f *Folder, d format.Draft) error {
 	dir := f.Dir()
 	info, err := s.store.Stat(ctx, dir)
 	missing := errors.Is(err, fs.ErrNotExist)
-	if err != nil && !missing {
+	if err != nil && !missing || errors.Is(err, storage.ErrDangling) && s.onTheWay(ctx, dir, d) {
 		return err
 	}
 	kind := format.NoKind
@@ -141,6 +141,12 @@ func (s *Stage) prepare(ctx context.Context, f *Folder, d format.Draft) error {
 	err = s.claim(ctx, f)
 	f.hidden = f.marker != "" // without a marker the folder is somebody else's, and must not be cleared
 	return err
+}
+
+// onTheWay says that a link which leads nowhere is not where an object was asked for, but above that.
+func (s *Stage) onTheWay(ctx context.Context, dir string, d format.Draft) bool {
+	_, err := s.store.Stat(ctx, path.Dir(dir))
+	return d.Implied || errors.Is(err, storage.ErrDangling)
 }
 
 // stageAside builds an object under a temporary name. One that guests write lies
