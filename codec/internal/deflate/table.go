@@ -1,5 +1,7 @@
 package deflate
 
+import "bytes"
+
 // A table maps the stream's next bits to an entry:
 //
 //	bits 0-5    how many bits to consume, extra bits included
@@ -70,10 +72,14 @@ type builder struct {
 // literals where both codes fit. It reports whether lengths describe a code.
 func (b *builder) build(t *table, mainBits int, lengths []uint8, entries []uint32, pairs bool) bool {
 	var count, literals [maxCodeBits + 1]int
-	for i, n := range lengths {
-		if i == endOfBlock {
-			literals = count
+	others := lengths
+	if len(lengths) > endOfBlock { // to count one by one, each would wait for the last of its length
+		for n := range literals {
+			literals[n] = bytes.Count(lengths[:endOfBlock], []byte{byte(n)})
 		}
+		count, others = literals, lengths[endOfBlock:]
+	}
+	for _, n := range others {
 		count[n&15]++
 	}
 	free, longest := 1, 0
@@ -87,13 +93,7 @@ func (b *builder) build(t *table, mainBits int, lengths []uint8, entries []uint3
 	if free < 0 || free > 0 && longest > 1 {
 		return false
 	}
-	next := b.start
-	for i, n := range lengths {
-		if n > 0 {
-			b.entries[next[n&15]] = withLength(entries[i], int(n))
-			next[n&15]++
-		}
-	}
+	b.sort(lengths, entries)
 
 	// The table doubles for each length, which repeats the shorter codes.
 	t[0] = entryInvalid
@@ -114,6 +114,19 @@ func (b *builder) build(t *table, mainBits int, lengths []uint8, entries []uint3
 		b.addSubtables(t, mainBits, longest, code)
 	}
 	return true
+}
+
+// sort fills b.entries in the order of their codes. Symbols with none follow.
+// It goes from both ends at once, so that those of a common length wait less for each other.
+func (b *builder) sort(lengths []uint8, entries []uint32) {
+	first, end := [maxCodeBits + 1]int(b.start[:]), [maxCodeBits + 1]int(b.start[1:])
+	first[0], end[0] = b.start[maxCodeBits+1], len(lengths)
+	for i, k := 0, len(lengths)-1; i <= k; i, k = i+1, k-1 {
+		n, m := lengths[i]&15, lengths[k]&15
+		low, high := first[n], end[m]-1
+		first[n], end[m] = low+1, high
+		b.entries[low], b.entries[high] = withLength(entries[i], int(n)), withLength(entries[k], int(m))
+	}
 }
 
 // addPairs enters each of the n1 literals of bits1 followed by each of the n2 of bits2.
