@@ -23,6 +23,7 @@ type class struct {
 	ladder
 	plain   bool // its trial found that chains gain little over runs, so the optimal search may not either
 	trials  int
+	agreed  bool // the last two chose the same search
 	since   int // the mass that it has had since the last
 	trusted int // the mass after which the next is due
 
@@ -143,11 +144,11 @@ func (c *class) due(others int, o *Options) bool {
 }
 
 // trust sets how long the trial just made serves. That is longer if another would take
-// long, as with roomy tables, or could only gain speed, since the size is clearly reached.
+// long, as with roomy tables, if two have agreed, or if one could only gain speed, since the size is clearly reached.
 func (c *class) trust(o *Options) {
 	r := c.rungs[c.best]
 	reached := o.Zlib == 0 && r.method == method{effort: o.Effort} || 16*r.bits < 15*r.goal
-	if c.trusted = firstTrusted << min(c.trials-1, mostDoublings); !c.guessed && (reached || o.Roomy > 0 && o.Effort == Quick) {
+	if c.trusted = firstTrusted << min(c.trials-1, mostDoublings); !c.guessed && (reached || c.agreed || o.Roomy > 0 && o.Effort == Quick) {
 		c.trusted = max(c.trusted, longTrusted*c.mass)
 	}
 }

@@ -52,7 +52,7 @@ func (p *Parser) try(s *plannedSegment, data []byte, start, end, others int) {
 	if c.drifted() {
 		t.before = ladder{}
 	}
-	c.ladder, c.since, c.usual = ladder{}, c.mass, 0
+	c.ladder, c.since, c.usual, c.agreed = ladder{}, c.mass, 0, false
 	c.trials++
 	var methods []method
 	if c.traits[flatTrait] == 0 { // or a sample would tell nothing, and any search is quick
@@ -71,6 +71,7 @@ func (p *Parser) try(s *plannedSegment, data []byte, start, end, others int) {
 		methods = append(methods, needed)
 	}
 	t.ascend(methods)
+	c.agreed = t.before.n > 0 && c.rungs[c.best].method == t.before.rungs[t.before.best].method
 	if c.density, c.fit = max(t.goal*densityUnit/t.mass, 1), t.fit; t.before.n > 0 && !t.before.guessed {
 		c.density = (c.density + t.before.density) / 2
 	}
