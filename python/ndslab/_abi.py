@@ -7,6 +7,8 @@ import ctypes
 import functools
 import json
 import operator
+import os
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
@@ -84,11 +86,13 @@ class _Caller:
 
 
 _local = threading.local()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=lambda: vars(_local).clear())  # the child loads a library of its own
 
 
 def _caller() -> _Caller:
     caller: _Caller | None = getattr(_local, "caller", None)
-    if caller is None or caller.generation != _library.generation:
+    if caller is None:
         caller = _local.caller = _Caller()
     return caller
 
@@ -107,7 +111,7 @@ class Function:
 
     def call(self, args: tuple[object, ...]) -> None:
         """The same as calling it, but Python enters a method much sooner."""
-        caller = _caller()
+        caller = getattr(_local, "caller", None) or _caller()
         library, function = self._bound
         if library is not caller.library:
             function = ctypes.CFUNCTYPE(c_int, *self._argtypes)((self._name, caller.library))

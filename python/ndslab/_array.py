@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from ._abi import Bytes, Function, encode, reporting
 from ._data import receive
 from ._infer import type_of_dtype
-from ._object import Object
+from ._object import Object, Opened
 from ._progress import Progress
 from ._reduce import Op, Valid, reduce
 from ._rows import Rows
@@ -128,15 +128,21 @@ class Array(Object, kind=1):
         return field
 
     def __getitem__(self, index: object) -> Any:
-        if isinstance(index, str):
+        opened = self._live()
+        if type(index) is int or type(index) is np.int64:
+            cells = (opened.answers.get("rows") or self._new_rows(opened)).one(int(index))
+        elif isinstance(index, str):
             with self.field(index) as field:
                 return field[()]
-        opened = self._live()
-        if index is Ellipsis:
-            return select(opened, index)
-        rows = opened.answers.get("rows") or opened.answers.setdefault("rows", Rows(opened, self._source.committed))
-        cells = rows.read(index)
+        elif index is Ellipsis:
+            cells = None
+        else:
+            cells = (opened.answers.get("rows") or self._new_rows(opened)).read(index)
         return select(opened, index) if cells is None else cells
+
+    def _new_rows(self, opened: Opened) -> Rows:
+        rows: Rows = opened.answers.setdefault("rows", Rows(opened, self._source.committed))
+        return rows
 
     @property
     def oindex(self) -> OuterIndex:

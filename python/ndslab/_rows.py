@@ -6,6 +6,7 @@ import contextlib
 import functools
 import math
 import struct
+from collections.abc import Callable
 from ctypes import c_int64, c_size_t
 from time import perf_counter
 from typing import Any
@@ -33,8 +34,8 @@ _STAGED_BYTES = 8 << 10
 # The rows, the first one's index, their end, and the time until which they serve.
 _Buffer = tuple[Any, int, int, float]
 _EMPTY: _Buffer = (None, 0, 0, 0.0)
-# Memory for one row, the index of the row to read, and the arguments of a call that reads it there.
-_Stage = tuple[Cells, Any, tuple[object, ...]]
+# The index of a row, the arguments of a call that reads it into some memory, and a function that copies it from there.
+_Stage = tuple[Any, tuple[object, ...], Callable[[], Any]]
 
 
 class Rows:
@@ -45,6 +46,7 @@ class Rows:
         self._handle, self._dtype = opened.handle, cell.raw
         self._size = math.prod(self._shape) * cell.raw.itemsize
         self._count = opened.shape[0] if opened.shape and cell.plain and cell.numeric else 0
+        self._staged = self._count if self._size <= _STAGED_BYTES else 0  # the rows that are read through a stage
         self._stages: list[_Stage] = []  # those that no thread is using
         self._ranges = Selection((), self._shape).packed()
         self._wholes = [(...,), *((slice(None),) * n for n in range(len(self._shape) + 1))]
@@ -58,43 +60,65 @@ class Rows:
 
     def read(self, index: Any) -> Any:
         """The cells of an index such as `i`, `i, :` or `i:j`, or None for any other."""
+        if type(index) is tuple and index and self._shape and BASIC.issuperset(map(type, index)):
+            if index[1:] not in self._wholes:
+                return None
+            index = index[0]
         kind = type(index)
         if kind is int or kind is np.int64:
-            start, count, shape = int(index), 1, self._shape
-        elif kind is slice and index.step is None and type(index.start) is type(index.stop) is int:
-            start, count = index.start, index.stop - index.start
-            shape = (count, *self._shape)
-        elif kind is tuple and index and self._shape and BASIC.issuperset(map(type, index)):
-            return self.read(index[0]) if index[1:] in self._wholes else None
-        else:
-            return None
-        if not (0 < count <= self._most and 0 <= start <= self._count - count):
-            return None
-        step, self._last = start - self._last, start
-        if step and -self._near <= step <= self._near and count <= self._near:
-            ahead, first, end, until = self._ahead
-            if start < first or start + count > end or perf_counter() > until:
-                ahead, first, end, _ = self._read_ahead(start, count, step)
-            if first <= start <= end - count:
-                return (ahead[start - first : start - first + count] if kind is slice else ahead[start - first]).copy()
-        self._origin = start
-        if kind is slice or self._size > _STAGED_BYTES:
-            return self._fetch(start, count, shape)
+            return self.one(int(index))
+        if kind is slice and index.step is None and type(index.start) is type(index.stop) is int:
+            return self._span(index.start, index.stop - index.start)
+        return None
+
+    def one(self, row: int) -> Any:
+        """The cells of a row, or None. A random row takes the fewest statements, since they are a third of its time."""
+        if abs(row - self._last) <= self._near or not 0 <= row < self._staged:
+            if not (0 <= row < self._count and self._most):
+                return None
+            rows, first, _, _ = self._buffered(row, 1)
+            if rows is not None:
+                return rows[row - first].copy()
+            if not self._staged:
+                return self._fetch(row, 1, self._shape)
+        self._last = self._origin = row
+        stages = self._stages
         try:
-            stage = self._stages.pop()
+            stage = stages.pop()
         except IndexError:
             stage = self._new_stage()
-        cells, ranges, args = stage
-        ranges[0] = start
+        ranges, args, take = stage
+        ranges[0] = row
         read_box.call(args)
-        row = cells.copy() if shape else cells[()]
-        self._stages.append(stage)
-        return row
+        cells = take()
+        stages.append(stage)
+        return cells
+
+    def _span(self, start: int, count: int) -> Any:
+        if not (0 < count <= self._most and 0 <= start <= self._count - count):
+            return None
+        rows, first, _, _ = self._buffered(start, count)
+        if rows is not None:
+            return rows[start - first : start - first + count].copy()
+        return self._fetch(start, count, (count, *self._shape))
+
+    def _buffered(self, start: int, count: int) -> _Buffer:
+        """Notes a read, and gives a buffer that holds its rows if it is near the last, or else an empty one."""
+        step, self._last = start - self._last, start
+        if step and -self._near <= step <= self._near and count <= self._near:
+            _, first, end, until = ahead = self._ahead
+            if start < first or start + count > end or perf_counter() > until:
+                _, first, end, _ = ahead = self._read_ahead(start, count, step)
+            if first <= start <= end - count:
+                return ahead
+        self._origin = start
+        return _EMPTY
 
     def _new_stage(self) -> _Stage:
         cells = np.empty(self._shape, self._dtype)
         ranges = (c_int64 * (3 + 3 * cells.ndim)).from_buffer_copy(_RANGE(0, 1, 1) + self._ranges)
-        return cells, ranges, (self._handle, ranges, None, start_of(cells), c_size_t(self._size), None)
+        args = (self._handle, ranges, None, start_of(cells), c_size_t(self._size), None)
+        return ranges, args, cells.copy if self._shape else functools.partial(cells.__getitem__, ())
 
     @functools.cached_property
     def _chunk(self) -> int:
