@@ -72,6 +72,11 @@ func (t *tx) Member(ctx context.Context, at format.Slot) (format.Link, format.No
 	if errors.Is(err, format.ErrNoObject) || format.UnlessDamage(err) != nil {
 		return link, nil, err
 	}
+	if err != nil && at.Group == nil { // a link above the container is no damage to it
+		if _, above := t.store.Stat(ctx, path.Dir(t.root)); errors.Is(above, storage.ErrDangling) {
+			return link, nil, above
+		}
+	}
 	n := &txNode{tx: t, stored: found, damage: err}
 	switch found := found.(type) {
 	case *array:
