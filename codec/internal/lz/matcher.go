@@ -1,6 +1,7 @@
 package lz
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -105,6 +106,14 @@ func matchEnd(src unsafe.Pointer, at, distance, end int) int {
 	return at
 }
 
+// longMatchEnd is matchEnd for a match that may well reach the end of the data.
+func longMatchEnd(data []byte, at, distance int) int {
+	if at < len(data) && bytes.Equal(data[at:], data[at-distance:len(data)-distance]) {
+		return len(data)
+	}
+	return matchEnd(unsafe.Pointer(unsafe.SliceData(data)), at, distance, len(data))
+}
+
 // quick appends the sequences of data[start:end].
 func (m *matcher) quick(found []Sequence, data []byte, start, end int) []Sequence {
 	s := search{data: data[:end], at: max(start, 4), done: start, found: found}
@@ -112,7 +121,7 @@ func (m *matcher) quick(found []Sequence, data []byte, start, end int) []Sequenc
 		m.last, m.prior = 1, 1
 	}
 	// A long match goes on at its own distance: the tables would give one that is further.
-	if stop := matchEnd(unsafe.Pointer(unsafe.SliceData(data)), s.at, m.last, end); s.at == start && stop-start >= enoughMatch {
+	if stop := longMatchEnd(data[:end], s.at, m.last); s.at == start && stop-start >= enoughMatch {
 		s.found = append(s.found, Sequence{0, uint32(stop - start), uint32(m.last)})
 		s.at, s.done = stop, stop
 	}

@@ -136,12 +136,14 @@ type tally struct {
 }
 
 func (t *tally) addWords(b *[group]byte) {
+	echoes := 0
 	for at := 0; at < group; at += 4 {
 		hash := uint64(load32(unsafe.Pointer(b), at)) * hashPrime
 		place, tag := &t.words[hash>>55], uint16(hash>>39)|1
-		t.echoes += int(uint32(*place^tag)-1) >> 31
+		echoes += int(uint32(*place^tag)-1) >> 31
 		*place = tag
 	}
+	t.echoes += echoes
 }
 
 // addBytes takes a group, which follows 8 bytes.
