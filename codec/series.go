@@ -13,7 +13,7 @@ type Series struct {
 // SeriesLength is how many chunks of a size are worth encoding as one [Series], out of so many.
 func SeriesLength(size, chunks int64) int64 {
 	// There must be enough series to share out, unless each would then be too short to repay its trials.
-	const longest, leastBytes, mostBytes = 64, 512 << 10, 4 << 20
+	const longest, leastBytes, mostBytes = 64, 512 << 10, 8 << 20
 	size = max(size, 1)
 	length := max(min(chunks/16, 16), min(chunks/4, leastBytes/size))
 	return max(min(length, longest, mostBytes/size), 1)

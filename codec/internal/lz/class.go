@@ -14,7 +14,7 @@ const (
 	// A class is tried again after this mass, and then after twice as much each time.
 	firstTrusted, mostDoublings = 512 << 10, 3
 	// longTrusted is the plans that a trial serves, where another is not worth making soon.
-	longTrusted = 4
+	longTrusted = 8
 )
 
 // class is segments with about the same traits.
