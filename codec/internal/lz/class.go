@@ -24,8 +24,8 @@ type class struct {
 	plain   bool // its trial found that chains gain little over runs, so the optimal search may not either
 	trials  int
 	agreed  bool // the last two chose the same search
-	since   int // the mass that it has had since the last
-	trusted int // the mass after which the next is due
+	since   int  // the mass that it has had since the last
+	trusted int  // the mass after which the next is due
 
 	// These are bits for a densityUnit: in the plan of the last trial, and in the last plan.
 	usual, recent int
