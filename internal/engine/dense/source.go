@@ -48,32 +48,3 @@ func (s Source) blame(err error) error {
 	}
 	return s.Blame(err)
 }
-
-// isolate reads a box, and if that fails, halves it until it has found each chunk
-// that is at fault. It tells lost the part of the box, and the whole chunk.
-func isolate(ctx context.Context, g grain, box nd.Box, read func(nd.Box) error, lost func(part, chunk nd.Box, cause error) error) error {
-	err := read(box)
-	if !format.IsDamage(err) || ctx.Err() != nil {
-		return err
-	}
-	grid := g.grid
-	if g.plain {
-		grid = g.grow(grid, g.shape, max(1<<16, g.shape.Cells()>>12))
-	}
-	chunk := box.Clone()
-	for i, n := range grid {
-		first, last := (box.Lo[i]+g.phase[i])/n, (box.Hi[i]-1+g.phase[i])/n
-		if first == last {
-			chunk.Lo[i], chunk.Hi[i] = first*n-g.phase[i], (first+1)*n-g.phase[i]
-			continue
-		}
-		low, high := box.Clone(), box.Clone()
-		low.Hi[i] = (first+(last-first+1)/2)*n - g.phase[i]
-		high.Lo[i] = low.Hi[i]
-		if err := isolate(ctx, g, low, read, lost); err != nil {
-			return err
-		}
-		return isolate(ctx, g, high, read, lost)
-	}
-	return lost(box, chunk.Intersect(g.shape.Box()), err)
-}
