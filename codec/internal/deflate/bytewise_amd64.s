@@ -29,12 +29,8 @@ TEXT ·runsVector(SB), NOSPLIT, $16-48
 	MOVQ           cursor_src+8(AX), DX
 	SUBQ           $const_runSrcMargin, DX
 	MOVQ           DX, lastIn-8(SP)
-	MOVQ           cursor_dst(AX), START
-	MOVQ           cursor_dst+8(AX), DX
-	LEAQ           -const_runDstMargin(START)(DX*1), DX
+	LOAD_OUT(const_runDstMargin)
 	MOVQ           DX, lastOut-16(SP)
-	MOVQ           cursor_out(AX), OUT
-	ADDQ           START, OUT
 	VBROADCASTI128 bytewise_low(CODES), Y6
 	VBROADCASTI128 bytewise_high(CODES), Y7
 	VPBROADCASTB   bytewise_last(CODES), Y8
@@ -102,11 +98,7 @@ length:
 	COPY_MATCH
 
 longLength:
-	FOLLOW(BITS, const_litlenBits, 0)
-	TESTB $const_entrySpecial, ENTRY
-	JNZ   stop
-	TESTB $const_entryLiteral, ENTRY
-	JZ    length
+	LONG_LENGTH
 	JMP   literal
 
 longDistance:
@@ -114,8 +106,7 @@ longDistance:
 
 stop:
 	MOVQ c+0(FP), AX
-	SUBQ START, OUT
-	MOVQ OUT, cursor_out(AX)
+	SAVE_OUT
 	MOVQ AT, ret+40(FP)
 	VZEROUPPER
 	RET

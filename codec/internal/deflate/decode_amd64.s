@@ -32,12 +32,8 @@ TEXT ·fastVector(SB), NOSPLIT, $16-24
 	LEAQ -const_srcMargin(IN)(DX*1), DX
 	MOVQ DX, lastIn-8(SP)
 	ADDQ cursor_in(AX), IN
-	MOVQ cursor_dst(AX), START
-	MOVQ cursor_dst+8(AX), DX
-	LEAQ -const_dstMargin(START)(DX*1), DX
+	LOAD_OUT(const_dstMargin)
 	MOVQ DX, lastOut-16(SP)
-	MOVQ cursor_out(AX), OUT
-	ADDQ START, OUT
 	MOVQ cursor_bits(AX), BITS
 	MOVQ cursor_count(AX), COUNT
 	REFILL
@@ -108,11 +104,7 @@ fused:
 	JMP     loop
 
 longLength:
-	FOLLOW(BITS, const_litlenBits, 0)
-	TESTB $const_entrySpecial, ENTRY
-	JNZ   stop
-	TESTB $const_entryLiteral, ENTRY
-	JZ    length
+	LONG_LENGTH
 	LITERALS
 	JMP   loop
 
@@ -123,8 +115,7 @@ stop:
 	MOVQ c+0(FP), AX
 	SUBQ cursor_src(AX), IN
 	MOVQ IN, cursor_in(AX)
-	SUBQ START, OUT
-	MOVQ OUT, cursor_out(AX)
+	SAVE_OUT
 	MOVQ BITS, cursor_bits(AX)
 	ANDL $63, COUNT
 	MOVQ COUNT, cursor_count(AX)

@@ -108,12 +108,8 @@ TEXT ·placeVector(SB), NOSPLIT, $40-64
 	MOVQ patterns+16(FP), PATTERNS
 	MOVQ l+24(FP), LANE
 	MOVQ from+40(FP), NEXT
-	MOVQ cursor_dst(AX), START
-	MOVQ cursor_dst+8(AX), DX
-	LEAQ -const_placeMargin(START)(DX*1), DX
+	LOAD_OUT(const_placeMargin)
 	MOVQ DX, lastOut-8(SP)
-	MOVQ cursor_out(AX), OUT
-	ADDQ START, OUT
 	RESTORE
 
 	// The starts before NEXT are dropped.
@@ -240,11 +236,7 @@ length:
 	JMP copy
 
 longLength:
-	FOLLOW(BITS, const_litlenBits, 0)
-	TESTB $const_entrySpecial, ENTRY
-	JNZ   stop
-	TESTB $const_entryLiteral, ENTRY
-	JZ    length
+	LONG_LENGTH
 	SHRL  $16, ENTRY
 	MOVB  ENTRY, (OUT)
 	INCQ  OUT
@@ -264,8 +256,7 @@ longDistance:
 
 stop:
 	MOVQ c+0(FP), AX
-	SUBQ START, OUT
-	MOVQ OUT, cursor_out(AX)
+	SAVE_OUT
 	MOVQ AT, ret+56(FP)
 	VZEROUPPER
 	RET

@@ -11,6 +11,14 @@
 #define DISTANCE R12
 #define AFTER    R13 // BITS without the length's
 
+// LOAD_OUT sets START and OUT from the cursor in AX, and leaves in DX the last place that has a margin after it.
+#define LOAD_OUT(margin) \
+	MOVQ cursor_dst(AX), START; MOVQ cursor_dst+8(AX), DX; LEAQ -margin(START)(DX*1), DX; \
+	MOVQ cursor_out(AX), OUT; ADDQ START, OUT
+
+// SAVE_OUT tells the cursor in AX how far OUT has come.
+#define SAVE_OUT SUBQ START, OUT; MOVQ OUT, cursor_out(AX)
+
 #define FETCH MOVL BITS, DX; ANDL $((1<<const_litlenBits)-1), DX; MOVL (TABLES)(DX*4), ENTRY
 
 // FOLLOW replaces a link in ENTRY by its subtable's entry, or stops if it is no link.
@@ -18,6 +26,12 @@
 	MOVBLZX AH, DX; TESTL DX, DX; JZ stop; \
 	RORXQ   $mainBits, bits, R14; BZHIL DX, R14, R14; \
 	SHRL    $16, ENTRY; ADDL R14, ENTRY; MOVL offset(TABLES)(ENTRY*4), ENTRY
+
+// LONG_LENGTH follows a link in ENTRY to the label length, or goes on to the next line with a literal.
+#define LONG_LENGTH \
+	FOLLOW(BITS, const_litlenBits, 0); \
+	TESTB $const_entrySpecial, ENTRY; JNZ stop; \
+	TESTB $const_entryLiteral, ENTRY; JZ length
 
 // VALUE is the length or distance of an entry and the extra bits that follow its code.
 #define VALUE(bits, to) \
