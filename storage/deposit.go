@@ -115,13 +115,10 @@ func (d *Disk) Claim(ctx context.Context, claims []Claim) error {
 	return together(ctx, changed, func(_ context.Context, dir string) error { return d.syncOwed(dir, nil) })
 }
 
-// syncWidth is how many files to sync at once. A disk does many for about the cost of one.
-func syncWidth() int { return min(max(vfs.OpenLimit()/16, 1), 32) }
-
-// together works on that many items at once.
+// together works on many items at once, since a disk syncs many files for about the cost of one.
 func together[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
 	tasks, ctx := errgroup.WithContext(ctx)
-	workers := min(syncWidth(), len(items))
+	workers := min(vfs.OpenShare(), len(items))
 	for first := range workers {
 		tasks.Go(func() (err error) {
 			for i := first; i < len(items) && err == nil; i += workers {

@@ -4,6 +4,8 @@ import (
 	"path"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/ndslab/ndslab/internal/vfs"
 )
 
 // What lies in a temporary folder counts for nothing until that is renamed. So the
@@ -34,7 +36,7 @@ func (d *Disk) syncNames(dir string, made []string) error {
 // syncTree makes the names in a folder, and in all beneath it, durable.
 func (d *Disk) syncTree(top string) error {
 	var syncs errgroup.Group
-	syncs.SetLimit(syncWidth())
+	syncs.SetLimit(vfs.OpenShare()) // a disk syncs many for about the cost of one
 	for dirs := []string{top}; len(dirs) > 0; {
 		dir := dirs[len(dirs)-1]
 		dirs = dirs[:len(dirs)-1]

@@ -96,3 +96,6 @@ func linkError(op, from, to string, err error) error {
 	}
 	return &os.LinkError{Op: op, Old: from, New: to, Err: err}
 }
+
+// OpenShare is how many files to keep open for any one purpose.
+func OpenShare() int { return min(max(OpenLimit()/16, 1), 32) }

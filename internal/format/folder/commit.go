@@ -147,7 +147,7 @@ func (c *commit) finishDrafts(ctx context.Context, chosen func(*Folder) bool) er
 }
 
 // FileShare is how many files a transaction keeps open for any one purpose.
-func FileShare() int { return min(max(vfs.OpenLimit()/16, 1), 32) }
+func FileShare() int { return vfs.OpenShare() }
 
 // begin shuts other writers out, and finds those that have got in the way.
 func (c *commit) begin(ctx context.Context, changes []format.Change) (err error) {
