@@ -107,7 +107,7 @@ func go_gather(c *C.caller, id C.ndslab_handle, ranges *C.const_range, lists *C.
 	})
 }
 
-// goPicks copies a caller's lists, which may lie in the memory that the call fills.
+// goPicks views a caller's lists, for as long as the call lasts.
 func goPicks(lists *C.ndslab_pick, count C.size_t) ([]nd.Pick, error) {
 	given, err := view[C.ndslab_pick](lists, int(count))
 	if err != nil {
@@ -119,7 +119,7 @@ func goPicks(lists *C.ndslab_pick, count C.size_t) ([]nd.Pick, error) {
 		if err != nil {
 			return nil, err
 		}
-		picks[i] = nd.Pick{Axis: int(p.axis), Indexes: slices.Clone(indexes), Paired: p.paired != 0}
+		picks[i] = nd.Pick{Axis: int(p.axis), Indexes: indexes, Paired: p.paired != 0}
 	}
 	return picks, nil
 }

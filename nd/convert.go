@@ -19,6 +19,8 @@ func compile(to, from Type) (kernel, error) {
 	switch {
 	case sameBytes(to, from):
 		return mover(to.Size), nil
+	case sameSpans(to, from):
+		return moveSpans, nil
 	case from.Kind == Nullable || to.Kind == Nullable:
 		return compileNullable(to, from)
 	case to.IsNumber() && from.IsNumber() && labelsAgree(to, from):
@@ -55,6 +57,14 @@ func sameBytes(to, from Type) bool {
 	return raw(to) && raw(from) || to.Equal(from)
 }
 
+// sameSpans is sameBytes for the values that cells point to.
+func sameSpans(to, from Type) bool {
+	if to.Kind == List && from.Kind == List {
+		return sameBytes(*to.Elem, *from.Elem)
+	}
+	return to.isText() && from.isText() && to.IsSpan() && from.IsSpan()
+}
+
 // labelsAgree reports whether an enum's values keep their meaning in another type.
 func labelsAgree(to, from Type) bool {
 	if to.Labels == nil || slices.Equal(to.Labels, from.Labels) {
@@ -88,10 +98,10 @@ func (t Type) asPair(like Type) Type {
 }
 
 // eachCell makes a kernel of a conversion of one cell.
-func eachCell(convert func(dst, src run) error) kernel {
-	return func(dst, src run, n int64) error {
+func eachCell(convert func(dst, src run, h heaps) error) kernel {
+	return func(dst, src run, n int64, h heaps) error {
 		for i := range n {
-			if err := convert(dst.skip(i), src.skip(i)); err != nil {
+			if err := convert(dst.skip(i), src.skip(i), h); err != nil {
 				return err
 			}
 		}
@@ -122,11 +132,11 @@ func compileRecord(to, from Type) (kernel, error) {
 		}
 		members[i] = member{k, f.Offset, g.Offset}
 	}
-	return func(dst, src run, n int64) error {
+	return func(dst, src run, n int64, h heaps) error {
 		const batch = 256 // cells that stay in cache from one member to the next
 		for done := int64(0); done < n; done += batch {
 			for i, m := range members {
-				if err := m.kernel(dst.skip(done).shift(m.dst), src.skip(done).shift(m.src), min(batch, n-done)); err != nil {
+				if err := m.kernel(dst.skip(done).shift(m.dst), src.skip(done).shift(m.src), min(batch, n-done), h); err != nil {
 					return fmt.Errorf("member %q: %w", to.Fields[i].Name, err)
 				}
 			}
@@ -138,26 +148,25 @@ func compileRecord(to, from Type) (kernel, error) {
 func compileVector(to, from Type) (kernel, error) {
 	elem, err := compile(*to.Elem, *from.Elem)
 	cells := to.Dims.Cells()
-	return eachCell(func(dst, src run) error {
+	return eachCell(func(dst, src run, h heaps) error {
 		dst.step, src.step = int64(to.Elem.Size), int64(from.Elem.Size)
-		return elem(dst, src, cells)
+		return elem(dst, src, cells, h)
 	}), err
 }
 
 func compileList(to, from Type) (kernel, error) {
 	elem, err := compile(*to.Elem, *from.Elem)
-	return eachCell(func(dst, src run) error {
-		in := src.heap.Get(src.bytes(SpanSize))
+	return eachCell(func(dst, src run, h heaps) error {
+		in := h.src.Get(src.bytes(SpanSize))
 		n := len(in) / max(from.Elem.Size, 1)
 		// The elements may add to the heap themselves, so they go there last.
 		out := make([]byte, n*to.Elem.Size)
 		if n > 0 {
-			d, s := run{out, 0, int64(to.Elem.Size), dst.heap}, run{in, 0, int64(from.Elem.Size), src.heap}
-			if err := elem(d, s, int64(n)); err != nil {
+			if err := elem(runOf(out, int64(to.Elem.Size)), runOf(in, int64(from.Elem.Size)), int64(n), h); err != nil {
 				return err
 			}
 		}
-		dst.heap.Put(dst.bytes(SpanSize), out)
+		h.dst.Put(dst.bytes(SpanSize), out)
 		return nil
 	}), err
 }
@@ -173,19 +182,46 @@ func (t Type) present() Type {
 func compileNullable(to, from Type) (kernel, error) {
 	toValue, fromValue := to.present(), from.present()
 	value, err := compile(toValue, fromValue)
-	return eachCell(func(dst, src run) error {
-		if from.Kind == Nullable && src.shift(fromValue.Size).bytes(1)[0] == 0 {
-			if to.Kind != Nullable {
+	toNulls, fromNulls, toSize := to.Kind == Nullable, from.Kind == Nullable, int64(to.Size)
+	toFlag, fromFlag := toValue.Size, fromValue.Size
+	return func(dst, src run, n int64, h heaps) error {
+		const batch = 1024 // cells that stay in cache from the values to the flags
+		for n > 0 {
+			m := min(n, batch)
+			if fromNulls {
+				m = countPresent(src.shift(fromFlag), m)
+			}
+			switch {
+			case m > 0:
+				if err := value(dst, src, m, h); err != nil {
+					return err
+				}
+				if toNulls {
+					move(dst.shift(toFlag), runOf(presentFlag, 0), m, 1)
+				}
+			case toNulls:
+				clear(dst.bytes(toSize))
+				m = 1
+			default:
 				return unfit("a null", to)
 			}
-			clear(dst.bytes(int64(to.Size)))
-			return nil
+			dst, src, n = dst.skip(m), src.skip(m), n-m
 		}
-		if to.Kind == Nullable {
-			dst.shift(toValue.Size).bytes(1)[0] = 1
+		return nil
+	}, err
+}
+
+var presentFlag = []byte{1}
+
+// countPresent counts up to n flags before the first null.
+func countPresent(flags run, n int64) int64 {
+	data := flags.data()
+	for i := range n {
+		if data[flags.at+i*flags.step] == 0 {
+			return i
 		}
-		return value(dst, src, 1)
-	}), err
+	}
+	return n
 }
 
 // Lossless reports whether every value of from is exactly a value of to.

@@ -7,7 +7,7 @@ import (
 )
 
 // dense converts adjacent numbers in the machine's byte order. It returns the
-// index of the first one that does not fit, or -1.
+// index of one that does not fit, or -1.
 type dense func(dst, src []byte) int
 
 // batchBytes is the size of the buffers that strided and swapped numbers pass
@@ -30,9 +30,9 @@ func compileNumber(to, from Type) kernel {
 		return general
 	}
 	size, word := int64(to.Size), to.part().Size
-	return func(dst, src run, n int64) error {
+	return func(dst, src run, n int64, h heaps) error {
 		if dst.step != size || src.step != size {
-			return general(dst, src, n)
+			return general(dst, src, n, h)
 		}
 		swap(dst.bytes(n*size), src.bytes(n*size), word)
 		return nil
@@ -46,15 +46,15 @@ func convertNumbers(dst, src Array, k kernel) error {
 	toSize, fromSize := int64(dst.Type.Size), int64(src.Type.Size)
 	return eachPlane(dst.start(), src.start(), appendLoops(room[:0], &dst, &src), 0, func(dst, src run, rows axis, n int64) error {
 		if n > longRow || rows.n == 1 {
-			return k.eachRow(dst, src, rows, n)
+			return k.eachRow(dst, src, rows, n, heaps{})
 		}
 		room := batches.Get().(*[2][batchBytes]byte)
 		defer batches.Put(room)
-		in, out := run{data: room[0][:], step: fromSize}, run{data: room[1][:], step: toSize}
+		in, out := runOf(room[0][:], fromSize), runOf(room[1][:], toSize)
 		for left := rows.n; left > 0; {
 			m := min(left, batchBytes/(n*max(toSize, fromSize)))
 			movePlane(in, src, axis{m, n * fromSize, rows.src}, n, fromSize)
-			if err := k(out, in, m*n); err != nil {
+			if err := k(out, in, m*n, heaps{}); err != nil {
 				return err
 			}
 			movePlane(dst, out, axis{m, rows.dst, n * toSize}, n, toSize)
@@ -73,9 +73,10 @@ func throughBatches(to, from Type, convert dense) kernel {
 		}
 		return nil
 	}
-	return func(dst, src run, n int64) error {
+	native := !from.swapped() && !to.swapped()
+	return func(dst, src run, n int64, _ heaps) error {
 		gather, scatter := src.step != fromSize, dst.step != toSize
-		if !gather && !scatter && !from.swapped() && !to.swapped() {
+		if native && (n == 1 || !gather && !scatter) {
 			return checked(dst.bytes(n*toSize), src.bytes(n*fromSize))
 		}
 		room := batches.Get().(*[2][batchBytes]byte)
@@ -84,7 +85,7 @@ func throughBatches(to, from Type, convert dense) kernel {
 			m := min(n, batchBytes/max(toSize, fromSize))
 			in, out := room[0][:m*fromSize], room[1][:m*toSize]
 			if gather {
-				move(run{data: in, step: fromSize}, src, m, fromSize)
+				move(runOf(in, fromSize), src, m, fromSize)
 			} else {
 				in = src.bytes(m * fromSize)
 			}
@@ -102,7 +103,7 @@ func throughBatches(to, from Type, convert dense) kernel {
 				swap(out, out, to.part().Size)
 			}
 			if scatter {
-				move(dst, run{data: out, step: toSize}, m, toSize)
+				move(dst, runOf(out, toSize), m, toSize)
 			}
 			dst, src, n = dst.skip(m), src.skip(m), n-m
 		}
@@ -119,8 +120,12 @@ func denseNumber(to, from Type) dense {
 		return func(dst, src []byte) int { return halves(dst, src) >> 1 }
 	case to.Kind == Complex || from.Kind == Complex:
 		return realPart(to, from)
-	case to.Kind == Bool || from.Kind == Bool || isOddFloat(to) || isOddFloat(from):
-		return throughFloat64(to, from)
+	case isExtended(to) || isExtended(from):
+		return denseExtended(to, from)
+	case to.Kind == Bool || from.Kind == Bool:
+		return denseBool(to, from)
+	case isHalf(to) || isHalf(from):
+		return denseHalf(to, from)
 	case to.Kind == Float && from.Kind == Float && to.Size == 4:
 		return narrowFloats
 	case to.Kind == Float && from.Kind == Float:
@@ -133,6 +138,56 @@ func denseNumber(to, from Type) dense {
 		fromNumber[uint8], fromNumber[uint16], fromNumber[uint32], fromNumber[uint64],
 		fromNumber[float32], fromNumber[float64],
 	}[machineIndex(from)](to, from)
+}
+
+// through converts by way of a third type.
+func through(middle, to, from Type) dense {
+	first, second := denseNumber(middle, from), denseNumber(to, middle)
+	toSize, middleSize, fromSize := to.Size, middle.Size, from.Size
+	return func(dst, src []byte) int {
+		room := batches.Get().(*[2][batchBytes]byte)
+		defer batches.Put(room)
+		for done, n := 0, len(src)/fromSize; done < n; {
+			m := min(n-done, batchBytes/middleSize)
+			between := room[0][:m*middleSize]
+			bad := first(between, src[done*fromSize:][:m*fromSize])
+			if bad < 0 {
+				bad = second(dst[done*toSize:][:m*toSize], between)
+			}
+			if bad >= 0 {
+				return done + bad
+			}
+			done += m
+		}
+		return -1
+	}
+}
+
+// denseBool converts to or from bools. Only 0 and 1 fit in one.
+func denseBool(to, from Type) dense {
+	switch {
+	case from.Kind == Bool && to.Kind == Uint && to.Size == 1:
+		return func(dst, src []byte) int {
+			for i, v := range src {
+				dst[i] = min(v, 1)
+			}
+			return -1
+		}
+	case from.Kind == Bool:
+		return through(Uint8, to, from)
+	case from.Kind != Float || from.Size != 8:
+		return through(Float64, to, from)
+	}
+	return func(dst, src []byte) int {
+		for i, v := range view[float64](src) {
+			b := byte(math.Float64bits(v) >> 52 & 1) // as the exponent of 1 is odd
+			if float64(b) != v {
+				return i
+			}
+			dst[i] = b
+		}
+		return -1
+	}
 }
 
 type machineNumber interface {
@@ -203,12 +258,12 @@ func narrowFloats(dst, src []byte) int {
 // than zero does not fit in a real number.
 func realPart(to, from Type) dense {
 	toPart, fromPart := to.part(), from.part()
-	convert, load := denseNumber(toPart, fromPart), loader(fromPart)
+	convert := denseNumber(toPart, fromPart)
 	return func(dst, src []byte) int {
 		clear(dst)
 		for i := range len(src) / from.Size {
 			in := src[i*from.Size:][:from.Size]
-			if from.Kind == Complex && load(in[fromPart.Size:]) != 0 ||
+			if from.Kind == Complex && real64(in[fromPart.Size:]) != 0 ||
 				convert(dst[i*to.Size:][:toPart.Size], in[:fromPart.Size]) >= 0 {
 				return i
 			}

@@ -8,16 +8,13 @@ import (
 )
 
 func compileText(to, from Type) kernel {
-	if to.IsSpan() && from.IsSpan() {
-		return moveSpans
-	}
-	return eachCell(func(dst, src run) error {
-		text, ok := textOf(from, src.bytes(int64(from.Size)), src.heap)
+	return eachCell(func(dst, src run, h heaps) error {
+		text, ok := textOf(from, src.bytes(int64(from.Size)), h.src)
 		out := dst.bytes(int64(to.Size))
 		switch {
 		case !ok:
 		case to.IsSpan():
-			dst.heap.Put(out, text)
+			h.dst.Put(out, text)
 		case to.Kind == Bytes:
 			clear(out[copy(out, text):])
 			ok = len(text) <= len(out)
@@ -33,7 +30,7 @@ func compileText(to, from Type) kernel {
 
 // spanned totals the lengths of a's values.
 func spanned(a Array) (total int) {
-	_ = eachRun(a, a, func(cells, _ run, n int64) error { // the kernel cannot fail
+	_ = eachRun(a, a, func(cells, _ run, n int64, _ heaps) error { // the kernel cannot fail
 		for i := range n {
 			_, length := GetSpan(cells.skip(i).bytes(SpanSize))
 			total += length
@@ -44,18 +41,18 @@ func spanned(a Array) (total int) {
 }
 
 // moveSpans copies values from heap to heap, those that lie end to end at once.
-func moveSpans(dst, src run, n int64) error {
+func moveSpans(dst, src run, n int64, h heaps) error {
 	var start, end int // of the bytes that are yet to be copied
 	for i := range n {
 		offset, length := GetSpan(src.skip(i).bytes(SpanSize))
 		if length > 0 && offset != end {
-			dst.heap.add(src.heap.Bytes[start:end])
+			h.dst.add(h.src.Bytes[start:end])
 			start, end = offset, offset
 		}
-		PutSpan(dst.skip(i).bytes(SpanSize), len(dst.heap.Bytes)+end-start, length)
+		PutSpan(dst.skip(i).bytes(SpanSize), len(h.dst.Bytes)+end-start, length)
 		end += length
 	}
-	dst.heap.add(src.heap.Bytes[start:end])
+	h.dst.add(h.src.Bytes[start:end])
 	return nil
 }
 

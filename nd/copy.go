@@ -29,7 +29,7 @@ func (a Array) Convert(t Type) (Array, error) {
 func (a Array) Zero() {
 	zero := Array{Shape: a.Shape, Strides: make([]int64, len(a.Shape))}
 	size := int64(a.Type.Size)
-	_ = eachRun(a, zero, func(dst, _ run, n int64) error { // the kernel cannot fail
+	_ = eachRun(a, zero, func(dst, _ run, n int64, _ heaps) error { // the kernel cannot fail
 		if dst.step == size {
 			clear(dst.bytes(n * size))
 			return nil
@@ -43,19 +43,18 @@ func (a Array) Zero() {
 
 // Copier is [Copy] prepared for one pair of types. It is safe for concurrent use.
 type Copier struct {
-	kernel   kernel
-	spans    bool
-	texts    bool // both types are spans of bytes, so the room that a copy takes is known
-	numbers  bool
-	verbatim bool
+	kernel    kernel
+	spans     bool
+	spansAsIs bool // the values in the heap keep their bytes, so the room that a copy takes is known
+	numbers   bool
+	verbatim  bool
 }
 
 // NewCopier fails with [ErrConvert] if no value of from can become one of to.
 func NewCopier(to, from Type) (*Copier, error) {
 	k, err := compile(to, from)
-	texts := to.isText() && from.isText() && to.IsSpan() && from.IsSpan()
 	numbers := to.IsNumber() && from.IsNumber()
-	return &Copier{kernel: k, spans: to.HasSpans(), texts: texts, numbers: numbers, verbatim: sameBytes(to, from)}, err
+	return &Copier{kernel: k, spans: to.HasSpans(), spansAsIs: sameSpans(to, from), numbers: numbers, verbatim: sameBytes(to, from)}, err
 }
 
 // Verbatim reports whether the copy leaves the bytes of each cell as they are.
@@ -73,7 +72,7 @@ func (c *Copier) Copy(dst, src Array) error {
 	if c.numbers {
 		return convertNumbers(dst, src, c.kernel)
 	}
-	if heap := dst.Heap; c.texts {
+	if heap := dst.Heap; c.spansAsIs {
 		var err error
 		if dst.Heap, err = heap.lend(spanned(src)); err != nil {
 			return err

@@ -14,18 +14,18 @@ func CheckExact(cells Array, to Type) error {
 	if check == nil {
 		return nil
 	}
-	return eachRun(cells, cells, func(_, src run, n int64) error { return check(src, n) })
+	return eachRun(cells, cells, func(_, src run, n int64, h heaps) error { return check(src, n, h.src) })
 }
 
 // exactness checks n cells.
-type exactness func(src run, n int64) error
+type exactness func(src run, n int64, heap *Heap) error
 
 // compileExact is nil if no value can be changed.
 func compileExact(to, from Type) exactness {
 	to = to.present()
 	switch {
 	case from.Kind == Nullable:
-		return exactParts(compileExact(to, *from.Elem), func(cell run) (run, int64) {
+		return exactParts(compileExact(to, *from.Elem), func(cell run, _ *Heap) (run, int64) {
 			return cell, int64(min(cell.shift(from.Elem.Size).bytes(1)[0], 1))
 		})
 	case to.IsNumber() && from.IsNumber():
@@ -33,27 +33,28 @@ func compileExact(to, from Type) exactness {
 	case to.Kind == Record && from.Kind == Record:
 		return exactRecord(to, from)
 	case to.Kind == Vector && from.Kind == Vector:
-		return exactParts(compileExact(*to.Elem, *from.Elem), func(cell run) (run, int64) {
+		return exactParts(compileExact(*to.Elem, *from.Elem), func(cell run, _ *Heap) (run, int64) {
 			cell.step = int64(from.Elem.Size)
 			return cell, from.Dims.Cells()
 		})
 	case to.Kind == List && from.Kind == List:
-		return exactParts(compileExact(*to.Elem, *from.Elem), func(cell run) (run, int64) {
-			items := cell.heap.Get(cell.bytes(SpanSize))
-			return run{items, 0, int64(from.Elem.Size), cell.heap}, int64(len(items) / max(from.Elem.Size, 1))
+		return exactParts(compileExact(*to.Elem, *from.Elem), func(cell run, heap *Heap) (run, int64) {
+			items := heap.Get(cell.bytes(SpanSize))
+			return runOf(items, int64(from.Elem.Size)), int64(len(items) / max(from.Elem.Size, 1))
 		})
 	}
 	return nil
 }
 
 // exactParts checks the values that each cell holds.
-func exactParts(check exactness, parts func(cell run) (run, int64)) exactness {
+func exactParts(check exactness, parts func(cell run, heap *Heap) (run, int64)) exactness {
 	if check == nil {
 		return nil
 	}
-	return func(src run, n int64) error {
+	return func(src run, n int64, heap *Heap) error {
 		for i := range n {
-			if err := check(parts(src.skip(i))); err != nil {
+			values, count := parts(src.skip(i), heap)
+			if err := check(values, count, heap); err != nil {
 				return err
 			}
 		}
@@ -71,12 +72,12 @@ func exactRecord(to, from Type) exactness {
 	if !slices.ContainsFunc(checks, func(check exactness) bool { return check != nil }) {
 		return nil
 	}
-	return func(src run, n int64) error {
+	return func(src run, n int64, heap *Heap) error {
 		for i, f := range from.Fields {
 			if checks[i] == nil {
 				continue
 			}
-			if err := checks[i](src.shift(f.Offset), n); err != nil {
+			if err := checks[i](src.shift(f.Offset), n, heap); err != nil {
 				return fmt.Errorf("member %q: %w", f.Name, err)
 			}
 		}
@@ -92,7 +93,7 @@ func exactNumber(to, from Type) exactness {
 		return nil
 	}
 	native, size := from.Native(), int64(from.Size)
-	gather, there, back, load := compileNumber(native, from), denseNumber(to, native), denseNumber(native, to), loader(native)
+	gather, there, back := compileNumber(native, from), denseNumber(to, native), denseNumber(native, to)
 	// changed is the index of a number that does not come back, or -1.
 	changed := func(in, between, out []byte) int {
 		if bad := there(between, in); bad >= 0 {
@@ -103,19 +104,19 @@ func exactNumber(to, from Type) exactness {
 		}
 		for at := 0; at < len(in); at += from.Size {
 			a, b := in[at:at+from.Size], out[at:at+from.Size]
-			if !bytes.Equal(a, b) && (rounds || load(a) != load(b)) { // -0 is 0
+			if !bytes.Equal(a, b) && (rounds || real64(a) != real64(b)) { // -0 is 0
 				return at / from.Size
 			}
 		}
 		return -1
 	}
-	return func(src run, n int64) error {
+	return func(src run, n int64, _ *Heap) error {
 		room := batches.Get().(*[2][batchBytes]byte)
 		defer batches.Put(room)
 		for n > 0 {
 			m := min(n, batchBytes/2/max(size, int64(to.Size)))
 			in, out := room[0][:m*size], room[0][batchBytes/2:][:m*size]
-			if err := gather(run{data: in, step: size}, src, m); err != nil {
+			if err := gather(runOf(in, size), src, m, heaps{}); err != nil {
 				return err
 			}
 			if bad := changed(in, room[1][:m*int64(to.Size)], out); bad >= 0 {

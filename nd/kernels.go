@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/x448/float16"
 )
 
 // The portable kernels. Each has a twin in kernels_amd64.s for whole vectors.
@@ -20,6 +22,21 @@ func narrowGo(dst []float32, src []float64) (infinite bool) {
 func widenGo(dst []float64, src []float32) {
 	for i, v := range src {
 		dst[i] = float64(v)
+	}
+}
+
+// narrowToHalvesGo is narrowGo for float16.
+func narrowToHalvesGo(dst []float16.Float16, src []float32) (infinite bool) {
+	for i, v := range src {
+		dst[i] = float16.Fromfloat32(v)
+		infinite = infinite || dst[i].IsInf(0)
+	}
+	return infinite
+}
+
+func widenHalvesGo(dst []float32, src []float16.Float16) {
+	for i, v := range src {
+		dst[i] = v.Float32()
 	}
 }
 

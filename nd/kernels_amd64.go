@@ -2,7 +2,10 @@
 
 package nd
 
-import "golang.org/x/sys/cpu"
+import (
+	"github.com/x448/float16"
+	"golang.org/x/sys/cpu"
+)
 
 // whole is how many of n values the vector kernels take, at lanes a step.
 func whole(n, lanes int) int {
@@ -24,6 +27,21 @@ func widen(dst []float64, src []float32) {
 		widenAVX2(dst[:n], src[:n])
 	}
 	widenGo(dst[n:], src[n:])
+}
+
+// Every processor with AVX2 has the F16C instructions too.
+func narrowToHalves(dst []float16.Float16, src []float32) bool {
+	n := whole(len(src), 8)
+	infinite := n > 0 && narrowToHalvesAVX2(dst[:n], src[:n])
+	return narrowToHalvesGo(dst[n:], src[n:]) || infinite
+}
+
+func widenHalves(dst []float32, src []float16.Float16) {
+	n := whole(len(src), 8)
+	if n > 0 {
+		widenHalvesAVX2(dst[:n], src[:n])
+	}
+	widenHalvesGo(dst[n:], src[n:])
 }
 
 func floatCounts(dst []float32, src []uint16) {
@@ -62,6 +80,12 @@ func narrowAVX2(dst []float32, src []float64) bool
 
 //go:noescape
 func widenAVX2(dst []float64, src []float32)
+
+//go:noescape
+func narrowToHalvesAVX2(dst []float16.Float16, src []float32) bool
+
+//go:noescape
+func widenHalvesAVX2(dst []float32, src []float16.Float16)
 
 //go:noescape
 func floatCountsAVX2(dst []float32, src []uint16)

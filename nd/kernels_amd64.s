@@ -48,6 +48,47 @@ loop:
 	VZEROUPPER
 	RET
 
+// func narrowToHalvesAVX2(dst []float16.Float16, src []float32) bool
+TEXT ·narrowToHalvesAVX2(SB), NOSPLIT, $0-49
+	MOVQ     dst_base+0(FP), DI
+	MOVQ     src_base+24(FP), SI
+	MOVQ     src_len+32(FP), CX
+	VPCMPEQW X2, X2, X2
+	VPSLLW   $11, X2, X2        // infinity without its sign, shifted left by one
+	VPXOR    X3, X3, X3
+
+loop:
+	VMOVUPS   (SI), Y0
+	VCVTPS2PH $0, Y0, X0 // to the nearest
+	VMOVDQU   X0, (DI)
+	VPSLLW    $1, X0, X0
+	VPCMPEQW  X2, X0, X0
+	VPOR      X0, X3, X3
+	ADDQ      $32, SI
+	ADDQ      $16, DI
+	SUBQ      $8, CX
+	JNZ       loop
+	VPTEST    X3, X3
+	SETNE     ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func widenHalvesAVX2(dst []float32, src []float16.Float16)
+TEXT ·widenHalvesAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), DI
+	MOVQ src_base+24(FP), SI
+	MOVQ src_len+32(FP), CX
+
+loop:
+	VCVTPH2PS (SI), Y0
+	VMOVUPS   Y0, (DI)
+	ADDQ      $16, SI
+	ADDQ      $32, DI
+	SUBQ      $8, CX
+	JNZ       loop
+	VZEROUPPER
+	RET
+
 // func floatCountsAVX2(dst []float32, src []uint16)
 TEXT ·floatCountsAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DI

@@ -1,22 +1,33 @@
 package nd
 
-import "slices"
+import (
+	"slices"
+	"unsafe"
+)
 
-// run is evenly spaced cells.
+// run is evenly spaced cells. It has only four words, since the compiler keeps no larger struct in registers.
 type run struct {
-	data     []byte
+	base     *byte // and size, of the memory that the cells lie in
+	size     int
 	at, step int64
-	heap     *Heap
 }
 
-func (r run) bytes(n int64) []byte { return r.data[r.at : r.at+n] }
+func runOf(data []byte, step int64) run {
+	return run{base: unsafe.SliceData(data), size: len(data), step: step}
+}
+
+func (r run) data() []byte         { return unsafe.Slice(r.base, r.size) }
+func (r run) bytes(n int64) []byte { return r.data()[r.at : r.at+n] }
 func (r run) skip(cells int64) run { r.at += cells * r.step; return r }
 func (r run) shift(bytes int) run  { r.at += int64(bytes); return r }
 
-func (a Array) start() run { return run{data: a.Data, at: a.Offset, heap: a.Heap} }
+func (a Array) start() run { return runOf(a.Data, 0).shift(int(a.Offset)) }
+
+// heaps holds what the spans of two runs point to.
+type heaps struct{ dst, src *Heap }
 
 // kernel copies n cells from one run to another.
-type kernel func(dst, src run, n int64) error
+type kernel func(dst, src run, n int64, h heaps) error
 
 // planeKernel is a kernel with a loop around it.
 type planeKernel func(dst, src run, rows axis, n int64) error
@@ -49,12 +60,15 @@ func appendLoops(axes []axis, dst, src *Array) []axis {
 func eachRun(dst, src Array, k kernel) error {
 	const short = 16 // cells, which take less time to convert than a run takes to start
 	var room [8]axis
-	return eachPlane(dst.start(), src.start(), appendLoops(room[:0], &dst, &src), short, k.eachRow)
+	h := heaps{dst.Heap, src.Heap}
+	return eachPlane(dst.start(), src.start(), appendLoops(room[:0], &dst, &src), short, func(dst, src run, rows axis, n int64) error {
+		return k.eachRow(dst, src, rows, n, h)
+	})
 }
 
-func (k kernel) eachRow(dst, src run, rows axis, n int64) error {
+func (k kernel) eachRow(dst, src run, rows axis, n int64, h heaps) error {
 	for range rows.n {
-		if err := k(dst, src, n); err != nil {
+		if err := k(dst, src, n, h); err != nil {
 			return err
 		}
 		dst.at, src.at = dst.at+rows.dst, src.at+rows.src

@@ -23,7 +23,7 @@ func moveCells(dst, src Array) {
 
 // mover is the kernel that copies cells of size bytes unchanged.
 func mover(size int) kernel {
-	return func(dst, src run, n int64) error {
+	return func(dst, src run, n int64, _ heaps) error {
 		move(dst, src, n, int64(size))
 		return nil
 	}
@@ -78,8 +78,9 @@ func repeat(dst, item []byte) {
 func (r run) checked(lastRow, n, size int64) unsafe.Pointer {
 	lastItem := (n - 1) * r.step
 	lo, hi := r.at+min(lastRow, 0)+min(lastItem, 0), r.at+max(lastRow, 0)+max(lastItem, 0)
-	_, _ = r.data[lo], r.data[hi+size-1]
-	return unsafe.Pointer(&r.data[r.at])
+	data := r.data()
+	_, _ = data[lo], data[hi+size-1]
+	return unsafe.Pointer(&data[r.at])
 }
 
 func moveShort(dst, src unsafe.Pointer, rows, cols axis, size int64) {

@@ -32,8 +32,9 @@ func (s Selection) Picked(shape Shape, picks ...Pick) (Shape, error) {
 		case p.Paired && (k == 0 || len(p.Indexes) != len(picks[k-1].Indexes)):
 			return nil, fmt.Errorf("%w: the list for axis %d is paired, but follows no list of its length", ErrIndex, p.Axis)
 		}
+		length := shape[p.Axis]
 		for _, i := range p.Indexes {
-			if i < 0 || i >= shape[p.Axis] {
+			if i < 0 || i >= length {
 				return nil, fmt.Errorf("%w: %d is outside shape %v on axis %d", ErrIndex, i, shape, p.Axis)
 			}
 		}

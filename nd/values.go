@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"unsafe"
+
+	"github.com/x448/float16"
 )
 
 // Element is a Go type that an array's cells can be read as or made from.
@@ -137,26 +139,29 @@ func number(t Type, b []byte) any {
 		return *cell[uint64](wide[:]) >> (64 - 8*t.Size)
 	case Float:
 		if t.Size <= 4 {
-			return float32(real64(t, b))
+			return float32(real64(b[:t.Size]))
 		}
-		return real64(t, b)
+		return real64(b[:t.Size])
 	}
 	half := t.part()
-	v := complex(real64(half, b), real64(half, b[half.Size:]))
+	v := complex(real64(b[:half.Size]), real64(b[half.Size:t.Size]))
 	if half.Size <= 4 {
 		return complex64(v)
 	}
 	return v
 }
 
-func real64(t Type, b []byte) float64 {
-	switch t.Size {
+// real64 reads a float, of as many bytes as b has, in the machine's byte order.
+func real64(b []byte) float64 {
+	switch len(b) {
+	case 2:
+		return float64(cell[float16.Float16](b).Float32())
 	case 4:
 		return float64(*cell[float32](b))
 	case 8:
 		return *cell[float64](b)
 	}
-	return loader(t)(b)
+	return loadExtended(b)
 }
 
 // String describes the array, not its cells.

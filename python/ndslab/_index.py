@@ -115,13 +115,13 @@ def _indexes(part: object, axis: int, length: int) -> NDArray[np.int64]:
 
 
 def checked_indexes(picks: NDArray[Any], axis: int, length: int) -> NDArray[np.int64]:
-    """A copy of some indexes, counted from the start of their axis."""
-    for extreme in (int(picks.min()), int(picks.max())) if picks.size else ():
+    """Some indexes, counted from the start of their axis. The result may be `picks` itself."""
+    extremes = (int(picks.min()), int(picks.max())) if picks.size else ()
+    for extreme in extremes:
         if not -length <= extreme < length:
             raise _outside(extreme, axis, length)
-    picks = picks.astype(np.int64, order="C")
-    picks[picks < 0] += length
-    return picks
+    picks = np.require(picks, np.int64, ["C", "A"]) if picks.ndim else picks.astype(np.int64)
+    return np.where(picks < 0, picks + length, picks) if extremes and extremes[0] < 0 else picks
 
 
 def _outside(index: int, axis: int, length: int) -> BadIndexError:

@@ -139,7 +139,14 @@ def _terms(part: NDArray[Any], axis: int, shape: tuple[int, ...]) -> list[tuple[
         return [(None, np.flatnonzero(part))]
     if part.shape != (want := shape[axis : axis + part.ndim]):
         raise BadIndexError(f"a mask for axis {axis} must have shape {want}, not {part.shape}")
-    return list(enumerate(part.nonzero(), axis))
+    # This takes a third of the time of `nonzero`.
+    rest, lists = np.flatnonzero(part), []
+    for length in part.shape[:0:-1]:
+        rows = rest // length
+        rest -= rows * length
+        lists.append(rest)
+        rest = rows
+    return list(enumerate([rest, *reversed(lists)], axis))
 
 
 def _independent(lists: dict[int, NDArray[Any]]) -> list[tuple[list[int], set[int]]]:

@@ -154,14 +154,17 @@ class List(Type):
         return _objects((items[start:end] for start, end in itertools.pairwise([0, *ends])), raw.shape, self.dtype)
 
     def encode(self, values: Cells, raw: Cells, heap: bytearray) -> None:
-        spans = []
-        for value in values.flat:
-            items = self._items(value)
-            cells = np.zeros(len(items), self.item.raw)
-            self.item.encode(items, cells, heap)
-            spans.append((len(heap), cells.nbytes))
-            heap += cells.tobytes()
-        raw[...] = np.array(spans, _SPAN).reshape(raw.shape)
+        if raw.size == 0:
+            return
+        lists = [self._items(value) for value in values.flat]
+        join = np.ma.concatenate if self.item.nullable else np.concatenate
+        items = join(lists)
+        cells = np.zeros(len(items), self.item.raw)
+        self.item.encode(items, cells, heap)
+        sizes = np.fromiter(map(len, lists), np.intp, len(lists)) * self.item.raw.itemsize
+        raw["offset"] = (np.cumsum(sizes) - sizes + len(heap)).reshape(raw.shape)
+        raw["size"] = sizes.reshape(raw.shape)
+        heap += cells.tobytes()
 
     def gather(self, values: Cells) -> Cells:
         if values.ndim == 0 or (values.dtype.kind == "O" and not _holds_text(values)):
@@ -171,6 +174,8 @@ class List(Type):
 
     def _items(self, value: Any) -> Cells:
         dtype = self.item.dtype
+        if value.__class__ is np.ndarray and value.ndim == 1 and value.dtype == dtype:
+            return np.asarray(value)
         if isinstance(value, bytes) and dtype.itemsize == 1:
             return np.frombuffer(value, dtype)
         if dtype.kind == "O" and not has_mask(value):
@@ -292,8 +297,11 @@ class Nullable(Type):
         return self.item.decode(raw["value"].copy(), heap)
 
     def mask(self, raw: Cells) -> Cells:
+        null: Cells = np.asarray(raw["present"] == 0)
+        if self.item.numeric:
+            return null
         mask = self.item.mask(raw["value"])
-        mask[raw["present"] == 0] = True
+        mask[null] = True
         return mask
 
     def encode(self, values: Cells, raw: Cells, heap: bytearray) -> None:
@@ -303,10 +311,13 @@ class Nullable(Type):
         null = null.reshape(*raw.shape, null.size // max(raw.size, 1) or 1)
         if (null.any(-1) != null.all(-1)).any():
             raise ConvertError(f"a cell of {self.dtype} is null as a whole, so its mask cannot be partly set")
-        present = ~null.all(-1)
-        cells = np.zeros(np.count_nonzero(present), self.item.raw)  # what lies under the mask may be anything
-        self.item.encode(data[present], cells, heap)
+        present = ~null.all(-1)  # what lies under the mask may be anything, and is not copied
         raw["present"] = present
+        if self.item.numeric:
+            np.copyto(raw["value"], data, where=present)
+            return
+        cells = np.zeros(np.count_nonzero(present), self.item.raw)
+        self.item.encode(data[present], cells, heap)
         raw["value"][present] = cells
 
 

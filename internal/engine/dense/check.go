@@ -10,7 +10,10 @@ func (w *Writer) Check(cells nd.Array) error {
 	const slab = 256 << 10 // bytes, which stay in cache
 	t, checkText := w.Info().Type, w.to.Layout().CheckText
 	hasText := checkText != nil && t.Contains(func(t nd.Type) bool { return t.Kind == nd.String })
-	if nd.Lossless(cells.Type, t) && !hasText || cells.Shape.Cells() == 0 {
+	switch lossless := nd.Lossless(cells.Type, t); {
+	case lossless && hasText:
+		return eachText(cells, checkText)
+	case lossless || cells.Shape.Cells() == 0:
 		return nil
 	}
 	grid := nd.Slabs(cells.Shape, max(slab/int64(max(t.Size, 1)), 1))

@@ -17,6 +17,7 @@ func (j *Job) Take(ctx context.Context, d format.Dataset, sel nd.Selection, axis
 
 // Gather is Read with lists of indexes in the place of some of sel's ranges. It
 // decodes a chunk only if a chosen cell lies in it, and once if it fits a quarter of the budget.
+// It is done with the lists before it writes a cell, so they may lie in dst.
 func (j *Job) Gather(ctx context.Context, d format.Dataset, sel nd.Selection, picks []nd.Pick, dst nd.Array) error {
 	info := d.Info()
 	shape, err := sel.Picked(info.Shape, picks...)
@@ -59,8 +60,8 @@ func (j *Job) gatherGrain(ctx context.Context, d format.Dataset, picks []nd.Pick
 	case chunk > min(8*plainBox/cell, most) && isPlainAt(ctx, d, picks):
 		g = g.cut(min(plainBox/cell, most))
 		g.plain = true
-	case chunk > room/cell: // to decode it a few times is better than to fail
-		g = g.cut(room / cell)
+	case chunk > min(room/cell, mostInBox): // to decode it a few times is better than to fail
+		g = g.cut(min(room/cell, mostInBox))
 	}
 	reach := slices.Clone(g.shape)
 	for _, p := range picks {
@@ -120,8 +121,8 @@ func (g *gathering) plan(group *exec.Group, grain grain, ranges nd.Selection) er
 		for box := range grain.grid.Phased(ranges, grain.phase) {
 			at, from, _ := ranges.Clip(box)
 			for k, c := range clusters {
-				for i, p := range g.points[k].picks {
-					from[p.Axis] = nd.Between(c.bounds.Lo[i], c.bounds.Hi[i])
+				for i, l := range g.points[k].lists {
+					from[l.axis] = nd.Between(c.bounds.Lo[i], c.bounds.Hi[i])
 				}
 			}
 			visits = append(visits, visit{at, from, clusters})
@@ -147,7 +148,7 @@ func (g *gathering) visitAll(ctx context.Context, visits []visit) error {
 	for _, v := range visits {
 		to, count := g.dst.Slice(v.at), int64(1)
 		for _, c := range v.clusters {
-			count *= int64(len(c.places))
+			count *= int64(len(c.points))
 		}
 		size += count * to.Shape.Bytes(to.Type.Size)
 		if count > 1 {
@@ -157,7 +158,7 @@ func (g *gathering) visitAll(ctx context.Context, visits []visit) error {
 			continue
 		}
 		for k, c := range v.clusters {
-			to.Offset += int64(c.places[0]) * to.Strides[g.points[k].picks[0].Axis]
+			to.Offset += int64(c.points[0].place) * to.Strides[g.points[k].lists[0].axis]
 		}
 		alone = append(alone, request{v.from, to})
 	}
@@ -193,12 +194,15 @@ func (g *gathering) scatter(dst, src nd.Array, clusters []*cluster) error {
 	if len(clusters) == 0 {
 		return g.copier.Copy(dst, src)
 	}
-	c, picks := clusters[0], g.points[len(g.points)-len(clusters)].picks
+	c, lists := clusters[0], g.points[len(g.points)-len(clusters)].lists
 	outer, size := adjacent(&dst, &src)
-	direct := len(clusters) == 1 && g.copier.Verbatim() && outer.Cells() <= few
+	// Points that lie side by side in the result make the better inner loop.
+	inner := len(c.points) >= few && dst.Strides[lists[0].axis] == size
+	direct := len(clusters) == 1 && g.copier.Verbatim() && (outer.Cells() <= few || inner)
 	var room [256]jump
-	for places := range slices.Chunk(c.places, len(room)) {
-		jumps := c.jumps(room[:0], places, picks, dst.Strides, src.Strides)
+	for points := range slices.Chunk(c.points, len(room)) {
+		jumps := room[:len(points)]
+		c.jumps(jumps, points, lists, dst.Strides, src.Strides)
 		if direct {
 			moveRuns(&dst, &src, outer, size, jump{dst.Offset, src.Offset}, jumps)
 			continue
@@ -236,6 +240,8 @@ func moveRuns(dst, src *nd.Array, outer nd.Shape, size int64, start jump, jumps 
 	for _, by := range jumps {
 		d, s := start.dst+by.dst, start.src+by.src
 		switch size { // a copy of a constant size is one instruction
+		case 1:
+			to[d] = from[s]
 		case 2:
 			*(*[2]byte)(to[d:]) = [2]byte(from[s:])
 		case 4:
