@@ -1,10 +1,10 @@
 package codec
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
+	"unsafe"
 
 	"github.com/ndslab/ndslab/codec/internal/fault"
 )
@@ -38,16 +38,13 @@ func (c Delta) Encode(dst, src []byte) (int, error) {
 	if err := c.check(len(src)); err != nil {
 		return 0, err
 	}
-	copy(dst, src[:min(c.Size, len(src))])
-	for at := c.Size; at < len(src); at += c.Size {
-		before, cell := c.load(src[at-c.Size:]), c.load(src[at:])
-		difference := c.add(cell, before, -1)
-		if c.Float && c.add(before, difference, 1) != cell {
-			return 0, errors.New("delta would change these floating-point values; choose another codec")
-		}
-		c.store(dst[at:], difference)
+	dst = dst[:copy(dst, src)]
+	c.reorder(dst)
+	if !c.arithmetic().subtract(dst) {
+		return 0, errors.New("delta would change these floating-point values; choose another codec")
 	}
-	return len(src), nil
+	c.reorder(dst)
+	return len(dst), nil
 }
 
 // Decode implements [Codec].
@@ -58,57 +55,73 @@ func (c Delta) Decode(dst, src []byte) (int, error) {
 	if len(src) > len(dst) {
 		return 0, ErrTooLarge
 	}
-	var sum uint64
-	for at := 0; at < len(src); at += c.Size {
-		if cell := c.load(src[at:]); at == 0 {
-			sum = cell
-		} else {
-			sum = c.add(sum, cell, 1)
-		}
-		c.store(dst[at:], sum)
-	}
-	return len(src), nil
+	dst = dst[:copy(dst, src)]
+	c.reorder(dst)
+	c.arithmetic().accumulate(dst)
+	c.reorder(dst)
+	return len(dst), nil
 }
 
-// add gives a + sign*b, for cells given by their bits.
-func (c Delta) add(a, b uint64, sign int64) uint64 {
-	switch {
-	case !c.Float:
-		return a + uint64(sign)*b
-	case c.Size == 4:
-		return uint64(math.Float32bits(math.Float32frombits(uint32(a)) + float32(sign)*math.Float32frombits(uint32(b))))
-	}
-	return math.Float64bits(math.Float64frombits(a) + float64(sign)*math.Float64frombits(b))
-}
-
-func (c Delta) order() binary.ByteOrder {
+// reorder changes cells between their stored byte order and the machine's.
+func (c Delta) reorder(cells []byte) {
 	if c.BigEndian {
-		return binary.BigEndian
+		for cell := range slices.Chunk(cells, c.Size) {
+			slices.Reverse(cell)
+		}
 	}
-	return binary.LittleEndian
 }
 
-func (c Delta) load(b []byte) uint64 {
-	switch c.Size {
-	case 1:
-		return uint64(b[0])
-	case 2:
-		return uint64(c.order().Uint16(b))
-	case 4:
-		return uint64(c.order().Uint32(b))
-	}
-	return c.order().Uint64(b)
+// arithmetic works in place on cells of one type.
+type arithmetic interface {
+	// subtract reports whether accumulate would restore every bit.
+	subtract(cells []byte) bool
+	accumulate(cells []byte)
 }
 
-func (c Delta) store(b []byte, v uint64) {
-	switch c.Size {
-	case 1:
-		b[0] = byte(v)
-	case 2:
-		c.order().PutUint16(b, uint16(v))
-	case 4:
-		c.order().PutUint32(b, uint32(v))
-	default:
-		c.order().PutUint64(b, v)
+func (c Delta) arithmetic() arithmetic {
+	switch {
+	case c.Float && c.Size == 4:
+		return differences[float32, uint32]{}
+	case c.Float:
+		return differences[float64, uint64]{}
+	}
+	return [...]arithmetic{
+		1: differences[uint8, uint8]{}, 2: differences[uint16, uint16]{}, 4: differences[uint32, uint32]{}, 8: differences[uint64, uint64]{},
+	}[c.Size]
+}
+
+type word interface {
+	uint8 | uint16 | uint32 | uint64
+}
+
+// differences is the arithmetic of numbers of type T, whose bits are a B.
+type differences[T word | float32 | float64, B word] struct{}
+
+func (differences[T, B]) numbers(cells []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(cells))), len(cells)/int(unsafe.Sizeof(T(0))))
+}
+
+func (d differences[T, B]) subtract(cells []byte) bool {
+	values := d.numbers(cells)
+	for i := len(values) - 1; i > 0; i-- {
+		cell, before := values[i], values[i-1]
+		values[i] = cell - before
+		restored := before + values[i]
+		if *(*B)(unsafe.Pointer(&restored)) != *(*B)(unsafe.Pointer(&cell)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d differences[T, B]) accumulate(cells []byte) {
+	values := d.numbers(cells)
+	if len(values) == 0 {
+		return
+	}
+	sum := values[0]
+	for i := 1; i < len(values); i++ {
+		sum += values[i]
+		values[i] = sum
 	}
 }

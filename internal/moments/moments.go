@@ -136,8 +136,10 @@ func spreadAbout[T Number](centre T, values []T, far bool) Spread[T] {
 		sums[i&3] += d
 		squares[i&3] += float64(d * d) // rounded, so that no processor fuses them
 	}
-	s.offset = sums.sum() / s.count
-	s.squares = max(squares.sum()-float64(s.offset*sums.sum()), 0)
+	s.offset, s.squares = sums.sum()/s.count, squares.sum()
+	if !math.IsInf(s.squares, 1) {
+		s.squares = max(s.squares-float64(s.offset*sums.sum()), 0)
+	}
 	return s
 }
 

@@ -1,6 +1,9 @@
 package moments
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Real is a type of number that the machine has.
 type Real interface {
@@ -23,6 +26,10 @@ func Same[T Number](v T, n int64) Spread[T] {
 
 // SpreadOf passes twice over values, of which there is at least one.
 func SpreadOf[T Number, V Real](values []V) Spread[T] {
+	const long = 32 // values, which repay a copy for the vector kernels
+	if floats := T(1)/2 != 0; floats && len(values) >= long {
+		return spreadOfMany[T](values)
+	}
 	s := Spread[T]{centre: T(values[0]), count: float64(len(values))}
 	for _, v := range values {
 		s.offset += gap(T(v), s.centre)
@@ -35,6 +42,19 @@ func SpreadOf[T Number, V Real](values []V) Spread[T] {
 	return s
 }
 
+func spreadOfMany[T Number, V Real](values []V) (s Spread[T]) {
+	var room [256]T
+	for part := range slices.Chunk(values, len(room)) {
+		wide := room[:len(part)]
+		for i, v := range part {
+			wide[i] = T(v)
+		}
+		mean := wide[0] + T(spreadAbout(wide[0], wide, false).offset)
+		s.Add(spreadAbout(mean, wide, false))
+	}
+	return s
+}
+
 // gap is a - b, with one rounding.
 func gap[T Number](a, b T) float64 {
 	if floats := T(1)/2 != 0; floats {
@@ -43,16 +63,26 @@ func gap[T Number](a, b T) float64 {
 	return distance(a, b, farApart(a, b))
 }
 
-// Include takes in one number, by Welford's update.
-func (s *Spread[T]) Include(v T) {
-	if s.count == 0 {
-		s.centre = v
+// IncludeEach takes one number into each spread, by Welford's update.
+func IncludeEach[T Number, V Real](spreads []Spread[T], values []V) {
+	spreads = spreads[:len(values)]
+	var count, share float64 // neighbours mostly have the same count, and so need one division
+	for i, v := range values {
+		s := &spreads[i]
+		if s.count == 0 {
+			s.centre = T(v)
+		}
+		if s.count+1 != count {
+			count, share = s.count+1, 1/(s.count+1)
+		}
+		x := float64(v) - float64(s.centre)
+		if floats := T(1)/2 != 0; !floats {
+			x = gap(T(v), s.centre)
+		}
+		delta := x - s.offset
+		offset := s.offset + float64(delta*share)
+		s.count, s.offset, s.squares = count, offset, s.squares+float64(delta*(x-offset))
 	}
-	s.count++
-	x := gap(v, s.centre)
-	delta := x - s.offset
-	s.offset += delta / s.count
-	s.squares += float64(delta * (x - s.offset))
 }
 
 // Add takes in the numbers of o by Chan's update, which loses no digits when the mean is far from zero.

@@ -224,59 +224,6 @@ func (c *Coding) markers() []nd.Array {
 	return append(slices.Clip(c.Missing), fill)
 }
 
-// Apply fills dst with the values of stored cells, and with NaN for those that are missing.
-func (c *Coding) Apply(dst, cells nd.Array) error {
-	cells.Type.Kind = c.Counts.Kind
-	switch c.Counts.Kind {
-	case nd.Int:
-		return applyAs[int64](c, dst, cells)
-	case nd.Uint:
-		return applyAs[uint64](c, dst, cells)
-	}
-	return applyAs[float64](c, dst, cells)
-}
-
-type wide interface{ int64 | uint64 | float64 }
-
-// applyAs decodes cells through a type that holds them exactly, a batch at a time.
-func applyAs[W wide](c *Coding, dst, src nd.Array) error {
-	const batch = 4096
-	markers := c.markers()
-	missing := make([]W, len(markers))
-	for i, cell := range markers {
-		if err := nd.Copy(shaped(missing[i:i+1], nil), cell); err != nil {
-			return err
-		}
-	}
-	most := min(src.Shape.Cells(), batch)
-	cells, values := make([]W, most), make([]float64, most)
-	scale, offset, ofCells, ofValues := c.scale, c.offset, c.cells, c.values
-	for box := range nd.Slabs(src.Shape, batch).Touched(src.Shape.All()) {
-		box = box.Intersect(src.Shape.Box())
-		part, shape := box.Selection(), box.Shape()
-		n := shape.Cells()
-		if err := nd.Copy(shaped(cells[:n], shape), src.Slice(part)); err != nil {
-			return err
-		}
-		for i, cell := range cells[:n] {
-			count := float64(cell)
-			v := float64(count*scale) + offset // not fused, so that all machines agree
-			if count < ofCells[0] || count > ofCells[1] || v < ofValues[0] || v > ofValues[1] || slices.Contains(missing, cell) {
-				v = math.NaN()
-			}
-			values[i] = v
-		}
-		if err := nd.Copy(dst.Slice(part), shaped(values[:n], shape)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func shaped[W wide](values []W, shape nd.Shape) nd.Array {
-	return nd.Wrap(nd.TypeOf[W](), shape, nd.From(values).Data)
-}
-
 // Pack is the reverse of Apply. It rounds values to the step of a scale, and refuses those that no cell can stand for.
 func (c *Coding) Pack(values []float64) (nd.Array, error) {
 	counts := slices.Clone(values)

@@ -85,6 +85,8 @@ func (typed[T, W]) maker(s *source, m measure) maker[T] {
 	switch {
 	case m.op == Count:
 		return of(0, func(int) gauge[T] { return counter[T]{} })
+	case m.op == Std && t.Size <= 4: // which floats hold exactly
+		return of(32+8, func(n int) gauge[T] { return spreads[T, float64](exec.Totals[moments.Spread[float64]](n)) })
 	case m.op == Std:
 		return of(32+8, func(n int) gauge[T] { return spreads[T, W](exec.Totals[moments.Spread[W]](n)) })
 	case m.op == Min || m.op == Max:

@@ -22,9 +22,7 @@ type spreads[T moments.Real, W moments.Number] []moments.Spread[W]
 
 func (s spreads[T, W]) Add(bin int, values []T, width int) {
 	if width == 1 {
-		for i, v := range values {
-			s[bin+i].Include(W(v))
-		}
+		moments.IncludeEach(s[bin:], values)
 		return
 	}
 	for ; len(values) > 0; values, bin = values[width:], bin+1 {
@@ -57,6 +55,7 @@ type extremes[T moments.Real] struct {
 	best     []T
 	greatest bool
 	gaps     bool // a bin may have no values, and so the results are floats
+	folded   []T  // room for fold
 }
 
 func newExtremes[T moments.Real](bins int, greatest, gaps bool) *extremes[T] {
@@ -64,29 +63,51 @@ func newExtremes[T moments.Real](bins int, greatest, gaps bool) *extremes[T] {
 	if greatest {
 		start = least
 	}
-	return &extremes[T]{slices.Repeat([]T{start}, bins), greatest, gaps}
+	return &extremes[T]{best: slices.Repeat([]T{start}, bins), greatest: greatest, gaps: gaps}
 }
 
 func (e *extremes[T]) Add(bin int, values []T, width int) {
 	best := e.best[bin:][:len(values)/width]
-	switch {
-	case width == 1 && e.greatest:
-		for i, v := range values {
-			best[i] = max(best[i], v)
-		}
-	case width == 1:
-		for i, v := range values {
-			best[i] = min(best[i], v)
-		}
-	case e.greatest:
-		for i := range best {
-			best[i] = max(best[i], slices.Max(values[i*width:][:width]))
-		}
-	default:
-		for i := range best {
-			best[i] = min(best[i], slices.Min(values[i*width:][:width]))
+	if width == 1 {
+		e.keepEach(best, values)
+		return
+	}
+	for i := range best {
+		if run := e.fold(values[i*width:][:width]); e.greatest {
+			best[i] = max(best[i], slices.Max(run))
+		} else {
+			best[i] = min(best[i], slices.Min(run))
 		}
 	}
+}
+
+// keepEach puts each value in the place of the best so far, if it is better.
+func (e *extremes[T]) keepEach(best, values []T) {
+	done := extremeVectors(best, values, e.greatest)
+	best, values = best[done:len(values)], values[done:]
+	for i, v := range values {
+		if e.greatest {
+			best[i] = max(best[i], v)
+		} else {
+			best[i] = min(best[i], v)
+		}
+	}
+}
+
+// fold halves a long run until it is short, and keeps the better of each pair.
+func (e *extremes[T]) fold(run []T) []T {
+	const short = 32
+	if len(run) < 2*short {
+		return run
+	}
+	e.folded = append(e.folded[:0], run...)
+	for run = e.folded; len(run) >= 2*short; {
+		pairs := len(run) / 2 &^ (short - 1)
+		left := len(run) - pairs
+		e.keepEach(run[:pairs], run[left:])
+		run = run[:left]
+	}
+	return run
 }
 
 func (e *extremes[T]) Repeat(bin, bins int, v T, _ int64) {

@@ -12,26 +12,27 @@ import (
 
 // vectors are the kernels for one type of numbers.
 type vectors struct {
-	within func(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) int
-	add    func(totals, cells unsafe.Pointer, eights int)
+	within  func(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) int
+	add     func(totals, cells unsafe.Pointer, eights int)
+	extreme func(best, cells unsafe.Pointer, bytes int, greatest bool)
 }
 
 func vectorsFor[T moments.Real]() (_ vectors, ok bool) {
 	switch any(T(0)).(type) {
 	case uint8:
-		return vectors{withinUint8, addUint8}, cpu.X86.HasAVX2
+		return vectors{withinUint8, addUint8, extremeUint8}, cpu.X86.HasAVX2
 	case int16:
-		return vectors{withinInt16, addInt16}, cpu.X86.HasAVX2
+		return vectors{withinInt16, addInt16, extremeInt16}, cpu.X86.HasAVX2
 	case uint16:
-		return vectors{withinUint16, addUint16}, cpu.X86.HasAVX2
+		return vectors{withinUint16, addUint16, extremeUint16}, cpu.X86.HasAVX2
 	case int32:
-		return vectors{withinInt32, addInt32}, cpu.X86.HasAVX2
+		return vectors{withinInt32, addInt32, extremeInt32}, cpu.X86.HasAVX2
 	case uint32:
-		return vectors{withinUint32, addUint32}, cpu.X86.HasAVX2
+		return vectors{withinUint32, addUint32, extremeUint32}, cpu.X86.HasAVX2
 	case float32:
-		return vectors{withinFloat32, addFloat32}, cpu.X86.HasAVX2
+		return vectors{withinFloat32, addFloat32, extremeFloat32}, cpu.X86.HasAVX2
 	case float64:
-		return vectors{withinFloat64, addFloat64}, cpu.X86.HasAVX2
+		return vectors{withinFloat64, addFloat64, extremeFloat64}, cpu.X86.HasAVX2
 	}
 	return vectors{}, false
 }
@@ -64,11 +65,30 @@ func addVectors[W moments.Number, T moments.Real](totals []W, values []T) int {
 	return len(values) &^ 7
 }
 
+// extremeVectors does the work of keepEach for some of the leading values, and counts them. None may be NaN.
+func extremeVectors[T moments.Real](best, values []T, greatest bool) int {
+	const worth = 32
+	if len(values) < worth {
+		return 0
+	}
+	v, ok := vectorsFor[T]()
+	if !ok {
+		return 0
+	}
+	size := int(unsafe.Sizeof(values[0]))
+	bytes := len(values) * size &^ 31
+	v.extreme(unsafe.Pointer(&best[:len(values)][0]), unsafe.Pointer(&values[0]), bytes, greatest)
+	return bytes / size
+}
+
 //go:noescape
 func withinUint8(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) int
 
 //go:noescape
 func addUint8(totals, cells unsafe.Pointer, eights int)
+
+//go:noescape
+func extremeUint8(best, cells unsafe.Pointer, bytes int, greatest bool)
 
 //go:noescape
 func withinInt16(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) int
@@ -77,10 +97,16 @@ func withinInt16(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) in
 func addInt16(totals, cells unsafe.Pointer, eights int)
 
 //go:noescape
+func extremeInt16(best, cells unsafe.Pointer, bytes int, greatest bool)
+
+//go:noescape
 func withinUint16(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) int
 
 //go:noescape
 func addUint16(totals, cells unsafe.Pointer, eights int)
+
+//go:noescape
+func extremeUint16(best, cells unsafe.Pointer, bytes int, greatest bool)
 
 //go:noescape
 func withinInt32(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) int
@@ -89,10 +115,16 @@ func withinInt32(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) in
 func addInt32(totals, cells unsafe.Pointer, eights int)
 
 //go:noescape
+func extremeInt32(best, cells unsafe.Pointer, bytes int, greatest bool)
+
+//go:noescape
 func withinUint32(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) int
 
 //go:noescape
 func addUint32(totals, cells unsafe.Pointer, eights int)
+
+//go:noescape
+func extremeUint32(best, cells unsafe.Pointer, bytes int, greatest bool)
 
 //go:noescape
 func withinFloat32(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) int
@@ -101,7 +133,13 @@ func withinFloat32(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) 
 func addFloat32(totals, cells unsafe.Pointer, eights int)
 
 //go:noescape
+func extremeFloat32(best, cells unsafe.Pointer, bytes int, greatest bool)
+
+//go:noescape
 func withinFloat64(cells unsafe.Pointer, bytes int, least, most unsafe.Pointer) int
 
 //go:noescape
 func addFloat64(totals, cells unsafe.Pointer, eights int)
+
+//go:noescape
+func extremeFloat64(best, cells unsafe.Pointer, bytes int, greatest bool)

@@ -50,6 +50,30 @@ loop: \
 	VZEROUPPER; \
 	RET
 
+// Of two zeros, a float's maximum is the second. Taking both orders puts -0 below +0, as Go does.
+#define KEEP_EACH(LOOP, BETTER, JOIN) \
+LOOP: \
+	VMOVDQU -32(DI)(CX*1), Y0; \
+	VMOVDQU -32(SI)(CX*1), Y1; \
+	BETTER  Y0, Y1, Y2; \
+	BETTER  Y1, Y0, Y3; \
+	JOIN    Y2, Y3, Y2; \
+	VMOVDQU Y2, -32(DI)(CX*1); \
+	SUBQ    $32, CX; \
+	JNZ     LOOP; \
+	VZEROUPPER; \
+	RET
+
+// func(best, cells unsafe.Pointer, bytes int, greatest bool)
+#define EXTREME(MAX, MIN) \
+	MOVQ best+0(FP), DI; \
+	MOVQ cells+8(FP), SI; \
+	MOVQ bytes+16(FP), CX; \
+	CMPB greatest+24(FP), $0; \
+	JEQ  least; \
+	KEEP_EACH(most, MAX, VPAND); \
+	KEEP_EACH(least, MIN, VPOR)
+
 TEXT ·withinUint8(SB), NOSPLIT, $0-40
 	WITHIN(VPBROADCASTB, VPMAXUB, VPMINUB)
 
@@ -91,3 +115,24 @@ TEXT ·addFloat32(SB), NOSPLIT, $0-24
 
 TEXT ·addFloat64(SB), NOSPLIT, $0-24
 	ADD_EACH(VMOVDQU, 8, VADDPD)
+
+TEXT ·extremeUint8(SB), NOSPLIT, $0-25
+	EXTREME(VPMAXUB, VPMINUB)
+
+TEXT ·extremeInt16(SB), NOSPLIT, $0-25
+	EXTREME(VPMAXSW, VPMINSW)
+
+TEXT ·extremeUint16(SB), NOSPLIT, $0-25
+	EXTREME(VPMAXUW, VPMINUW)
+
+TEXT ·extremeInt32(SB), NOSPLIT, $0-25
+	EXTREME(VPMAXSD, VPMINSD)
+
+TEXT ·extremeUint32(SB), NOSPLIT, $0-25
+	EXTREME(VPMAXUD, VPMINUD)
+
+TEXT ·extremeFloat32(SB), NOSPLIT, $0-25
+	EXTREME(VMAXPS, VMINPS)
+
+TEXT ·extremeFloat64(SB), NOSPLIT, $0-25
+	EXTREME(VMAXPD, VMINPD)

@@ -30,6 +30,30 @@ func agreeWithLoops[W moments.Number, T moments.Real](t *testing.T, invalid ...T
 		if addEach(totals, numbers); !slices.Equal(totals, want) {
 			t.Fatalf("%T: got %v, not %v", numbers, totals, want)
 		}
+		for greatest, best := range map[bool]T{true: slices.Max(numbers), false: slices.Min(numbers)} {
+			each, all := newExtremes[T](n, greatest, false), newExtremes[T](1, greatest, false)
+			each.Add(0, numbers, 1)
+			all.Add(0, numbers, n)
+			if !slices.Equal(each.best, numbers) || all.best[0] != best {
+				t.Fatalf("%T: the extreme of %v is not %v", numbers, numbers, all.best[0])
+			}
+		}
+	}
+}
+
+func TestNegativeZeroIsTheLesser(t *testing.T) {
+	minus := math.Copysign(0, -1)
+	for at := range 100 {
+		least, most := newExtremes[float64](1, false, false), newExtremes[float64](1, true, false)
+		values := make([]float64, 100)
+		values[at] = minus
+		least.Add(0, values, len(values))
+		values = slices.Repeat([]float64{minus}, 100)
+		values[at] = 0
+		most.Add(0, values, len(values))
+		if !math.Signbit(least.best[0]) || math.Signbit(most.best[0]) {
+			t.Fatalf("with the odd zero at %d, the least is %v and the greatest %v", at, least.best[0], most.best[0])
+		}
 	}
 }
 

@@ -64,8 +64,11 @@ func (m *Mapping) mapInteger() {
 	if t.Signed {
 		m.Type.Kind = nd.Int
 	}
-	if m.Type.Size != t.Size || t.Precision != 8*t.Size {
+	switch {
+	case m.Type.Size != t.Size:
 		m.convert = numbers(m.Type, t.integer)
+	case t.Precision != 8*t.Size:
+		m.convert = [...]func(*Type) step{1: padded[uint8], 2: padded[uint16], 4: padded[uint32], 8: padded[uint64]}[t.Size](t)
 	}
 }
 

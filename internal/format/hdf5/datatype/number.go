@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/ndslab/ndslab/nd"
 )
@@ -52,6 +53,31 @@ func numbers(to nd.Type, value func(cell []byte) uint64) step {
 				binary.LittleEndian.PutUint64(b[:], v)
 			}
 			copy(dst.at(i)[:to.Size], b[:])
+		}
+		return nil
+	}
+}
+
+// padded converts integers that are a word of type W, of which some bits are padding.
+func padded[W uint8 | uint16 | uint32 | uint64](t *Type) step {
+	offset, mask, swapped := uint(t.Offset)&63, W(1)<<t.Precision-1, t.BigEndian
+	var sign W
+	if t.Signed {
+		sign = mask - mask>>1
+	}
+	return func(_ *Reader, dst, src cells, n int) error {
+		const wordBits = 64
+		size := int(unsafe.Sizeof(mask))
+		for i := range n {
+			v := *(*W)(unsafe.Pointer(&src.at(i)[:size][0]))
+			if swapped {
+				v = W(bits.ReverseBytes64(uint64(v)) >> (wordBits - 8*size))
+			}
+			v = (v>>offset&mask ^ sign) - sign
+			if swapped {
+				v = W(bits.ReverseBytes64(uint64(v)) >> (wordBits - 8*size))
+			}
+			*(*W)(unsafe.Pointer(&dst.at(i)[:size][0])) = v
 		}
 		return nil
 	}

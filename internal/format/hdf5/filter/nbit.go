@@ -2,6 +2,7 @@ package filter
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
@@ -142,10 +143,34 @@ func (c *nbit) Decode(dst, src []byte) (int, error) {
 	if c.cells*c.cell.bits > 8*len(src) {
 		return 0, format.Corruptf("n-bit: the chunk is cut short")
 	}
-	clear(dst[:size])
 	in := bitStream{data: src}
+	if unpack := numberUnpackers[c.cell.size]; unpack != nil && c.cell.parts == nil {
+		unpack(&c.cell, dst[:size], &in)
+		return size, nil
+	}
+	clear(dst[:size])
 	for i := range c.cells {
 		c.cell.each(dst[i*c.cell.size:], func(b *byte, shift, n uint) { *b = byte(in.read(n) << shift) })
 	}
 	return size, nil
+}
+
+// numberUnpackers holds, by size, what decodes cells that are one number each.
+var numberUnpackers = map[int]func(*packing, []byte, *bitStream){
+	1: unpackNumbers[uint8], 2: unpackNumbers[uint16], 4: unpackNumbers[uint32], 8: unpackNumbers[uint64],
+}
+
+func unpackNumbers[T word](t *packing, dst []byte, in *bitStream) {
+	for cells := range slices.Chunk(dst, batchBytes) {
+		values := wordsOf[T](cells)
+		readAll(in, values, uint(t.bits))
+		if offset := t.offset; offset > 0 {
+			for i := range values {
+				values[i] <<= offset
+			}
+		}
+		if t.bigEndian {
+			swapCells(cells, t.size)
+		}
+	}
 }

@@ -55,9 +55,7 @@ func (scaleOffset) Bound(n int) int { return n + scaleOffsetHeader + 1 }
 // reorder changes cells between the dataset's byte order and little-endian.
 func (c scaleOffset) reorder(cells []byte) {
 	if c.bigEndian {
-		for cell := range slices.Chunk(cells, c.size) {
-			slices.Reverse(cell)
-		}
+		swapCells(cells, c.size)
 	}
 }
 
@@ -79,57 +77,54 @@ func (c scaleOffset) Decode(dst, src []byte) (int, error) {
 	case width == 8*uint(c.size):
 		copy(dst, src)
 	default:
-		c.expand(dst, bitStream{data: src}, width, least)
+		forSize := [...]func(scaleOffset, []byte, *bitStream, uint, uint64){1: expand[uint8], 2: expand[uint16], 4: expand[uint32], 8: expand[uint64]}
+		forSize[c.size](c, dst, &bitStream{data: src}, width, least)
 	}
 	c.reorder(dst)
 	return len(dst), nil
 }
 
-// expand goes through a few cells at a time, so that each loop decides nothing for each cell.
-func (c scaleOffset) expand(dst []byte, in bitStream, width uint, least uint64) {
-	var room [512]uint64
-	for cells := range slices.Chunk(dst, len(room)*c.size) {
-		values := room[:len(cells)/c.size]
-		in.readAll(values, width)
-		c.restore(values, ones(width), least)
-		switch c.size {
-		case 1:
-			for i, v := range values {
-				cells[i] = byte(v)
-			}
-		case 2:
-			for i, v := range values {
-				binary.LittleEndian.PutUint16(cells[2*i:], uint16(v))
-			}
-		case 4:
-			for i, v := range values {
-				binary.LittleEndian.PutUint32(cells[4*i:], uint32(v))
-			}
+// expand goes through a few cells at a time, so that each loop decides little for each cell.
+func expand[T word](c scaleOffset, dst []byte, in *bitStream, width uint, least uint64) {
+	marker, fill, scale := T(ones(width)), T(c.fill), math.Pow(10, float64(c.digits))
+	if !c.hasFill {
+		marker = ^T(0) // which no distance is
+	}
+	for cells := range slices.Chunk(dst, batchBytes) {
+		values := wordsOf[T](cells)
+		readAll(in, values, width)
+		switch {
+		case !c.float:
+			restoreIntegers(values, marker, fill, T(least))
+		case c.size == 4:
+			restoreFloats(wordsOf[float32](cells), values, marker, fill, math.Float32frombits(uint32(least)), float32(scale))
 		default:
-			for i, v := range values {
-				binary.LittleEndian.PutUint64(cells[8*i:], v)
-			}
+			restoreFloats(wordsOf[float64](cells), values, marker, fill, math.Float64frombits(least), scale)
 		}
 	}
 }
 
-// restore turns distances into the bits of their cells.
-func (c *scaleOffset) restore(values []uint64, marker, least uint64) {
-	if !c.hasFill {
-		marker = math.MaxUint64 // which no distance is
-	}
-	fill, scale := c.fill, math.Pow(10, float64(c.digits))
-	float, single := c.float, c.size == 4
+//go:noinline
+func restoreIntegers[T word](values []T, marker, fill, least T) {
 	for i, v := range values {
-		switch {
-		case v == marker:
+		cell := v + least
+		if v == marker {
+			cell = fill
+		}
+		values[i] = cell
+	}
+}
+
+// restoreFloats takes two views of the same cells.
+//
+//go:noinline
+func restoreFloats[F float32 | float64, T word](floats []F, values []T, marker, fill T, least, scale F) {
+	floats = floats[:len(values)]
+	for i, v := range values {
+		if v == marker {
 			values[i] = fill
-		case !float:
-			values[i] = v + least
-		case single:
-			values[i] = uint64(math.Float32bits(float32(int64(v))/float32(scale) + math.Float32frombits(uint32(least))))
-		default:
-			values[i] = math.Float64bits(float64(int64(v))/scale + math.Float64frombits(least))
+		} else {
+			floats[i] = F(int64(v))/scale + least
 		}
 	}
 }

@@ -15,57 +15,69 @@ import (
 func Unscale(name string, scale, offset nd.Array) (*Step, error) {
 	t := scale.Type
 	s := &Step{Name: name, From: t.Size, To: t.Size}
-	switch t.Kind {
-	case nd.Int:
-		s.convert = unscaler(scale, offset, unscaleInteger[int64])
-	case nd.Uint:
-		s.convert = unscaler(scale, offset, unscaleInteger[uint64])
-	case nd.Float:
-		s.convert = unscaler(scale, offset, func(v, scale, offset float64) (float64, bool) {
-			return round(round(v/scale, t.Size)+offset, t.Size), true
-		})
-	default:
+	switch {
+	case t.Kind == nd.Int:
+		s.convert = unscaler(scale, offset, unscaleIntegers[int64])
+	case t.Kind == nd.Uint:
+		s.convert = unscaler(scale, offset, unscaleIntegers[uint64])
+	case t.Kind != nd.Float:
 		return nil, format.Unsupportedf("%v cannot be scaled", t)
+	case t.Size == 2:
+		s.convert = unscaler(scale, offset, unscaleHalves)
+	case t.Size == 4:
+		s.convert = unscaler(scale, offset, unscaleFloats[float32])
+	default:
+		s.convert = unscaler(scale, offset, unscaleFloats[float64])
 	}
 	return s, nil
 }
 
-// round gives the nearest float of a size. For one sum or quotient of such floats, rounding twice does no harm.
-func round(v float64, size int) float64 {
-	switch size {
-	case 2:
-		return float64(float16.Fromfloat32(float32(v)).Float32())
-	case 4:
-		return float64(float32(v))
+// unscaling changes values in place. It returns the index of one that has no result, or -1.
+type unscaling[T any] func(values []T, scale, offset T) int
+
+func unscaleFloats[T float32 | float64](values []T, scale, offset T) int {
+	for i, v := range values {
+		values[i] = v/scale + offset
 	}
-	return v
+	return -1
 }
 
-func unscaleInteger[T int64 | uint64](v, scale, offset T) (_ T, ok bool) {
-	if scale == 0 || v%scale != 0 {
-		return 0, false
+// unscaleHalves rounds each step twice, which does no harm to one sum or quotient.
+func unscaleHalves(values []float32, scale, offset float32) int {
+	round := func(v float32) float32 { return float16.Fromfloat32(v).Float32() }
+	for i, v := range values {
+		values[i] = round(round(v/scale) + offset)
 	}
-	quotient := v / scale
-	sum := quotient + offset
-	wrapped := v < 0 && scale < 0 && quotient < 0 || (sum < quotient) != (offset < 0)
-	return sum, !wrapped
+	return -1
 }
 
-// unscaler applies a function to cells, as the widest type of their kind.
-func unscaler[T int64 | uint64 | float64](scale, offset nd.Array, apply func(v, scale, offset T) (T, bool)) func(dst, src []byte) error {
+func unscaleIntegers[T int64 | uint64](values []T, scale, offset T) int {
+	for i, v := range values {
+		if scale == 0 || v%scale != 0 {
+			return i
+		}
+		quotient := v / scale
+		sum := quotient + offset
+		if wrapped := v < 0 && scale < 0 && quotient < 0 || (sum < quotient) != (offset < 0); wrapped {
+			return i
+		}
+		values[i] = sum
+	}
+	return -1
+}
+
+// unscaler applies a function to cells, as a type that holds them all.
+func unscaler[T int64 | uint64 | float32 | float64](scale, offset nd.Array, apply unscaling[T]) func(dst, src []byte) error {
 	t := scale.Type
-	a, _ := nd.Values[T](scale) // T holds every value of t
+	a, _ := nd.Values[T](scale)
 	b, _ := nd.Values[T](offset)
 	return func(dst, src []byte) error {
 		values := make([]T, len(src)/t.Size)
 		if err := convert(nd.From(values), cellsOf(t, src)); err != nil {
 			return err
 		}
-		for i, v := range values {
-			var ok bool
-			if values[i], ok = apply(v, a[0], b[0]); !ok {
-				return format.Corruptf("%v/%v + %v is not a value of %v", v, a[0], b[0], t)
-			}
+		if bad := apply(values, a[0], b[0]); bad >= 0 {
+			return format.Corruptf("%v/%v + %v is not a value of %v", values[bad], a[0], b[0], t)
 		}
 		return convert(cellsOf(t, dst), nd.From(values))
 	}
