@@ -18,12 +18,15 @@ import (
 // of a second at worst. Anything larger hides the cost of watching it.
 const smallCall = 8 << 20
 
-// isSmall estimates whether a selection touches few bytes of an array.
+// isSmall estimates whether a read touches few bytes of an array. A few cells may lie in
+// more, since a loop that reads such cells mostly finds their chunks in the cache.
 func isSmall(cellSize int, chunks nd.Shape, sel nd.Selection) bool {
-	return touchedBytes(cellSize, chunks, sel) <= smallCall
+	const fewCells, cached = 4 << 10, 8 * smallCall
+	touched := touchedBytes(cellSize, chunks, sel)
+	return touched <= smallCall || touched <= cached && sel.Shape().Cells() <= fewCells
 }
 
-// touchedBytes estimates the size of the chunks that a selection touches, as far as it is small.
+// touchedBytes estimates the size of the chunks that a selection touches, up to a GiB.
 func touchedBytes(cellSize int, chunks nd.Shape, sel nd.Selection) int64 {
 	size := float64(cellSize)
 	for i, r := range sel {
@@ -34,7 +37,7 @@ func touchedBytes(cellSize int, chunks nd.Shape, sel nd.Selection) int64 {
 		}
 		size *= cells
 	}
-	return int64(min(size, smallCall+1))
+	return int64(min(size, 1<<30))
 }
 
 // targetType is the type that a caller asks for, or else the array's own.

@@ -45,7 +45,7 @@ def result_type(dtype, op, valid):
 @pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "i8", "u8", "f4", "f8"])
 def test_random_reductions(tmp_path, format, dtype):
     rng = np.random.default_rng([FORMATS.index(format), *dtype.encode()])
-    for shape, chunks in ((9, 26, 31), (2, 8, 6)), ((61, 150), (7, 16)), ((700,), None):
+    for shape, chunks in ((9, 26, 31), (2, 8, 6)), ((61, 150), (7, 16)), ((700,), None), ((900, 3), (70, 3)):
         model = rng.uniform(0 if dtype[0] == "u" else -100, 100, shape).astype(dtype)
         if dtype[0] == "f":
             model[rng.random(shape) < 0.1] = np.nan

@@ -6,14 +6,14 @@ import contextlib
 import functools
 import math
 import struct
-from collections.abc import Callable
-from ctypes import c_int64, c_size_t
+from ctypes import c_size_t
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from ._abi import ask
+from ._boxes import Boxes, Stage, new_stage
 from ._data import LARGE, start_of
 from ._index import Selection
 from ._object import Opened, describe
@@ -34,8 +34,7 @@ _STAGED_BYTES = 8 << 10
 # The rows, the first one's index, their end, and the time until which they serve.
 _Buffer = tuple[Any, int, int, float]
 _EMPTY: _Buffer = (None, 0, 0, 0.0)
-# The index of a row, the arguments of a call that reads it into some memory, and a function that copies it from there.
-_Stage = tuple[Any, tuple[object, ...], Callable[[], Any]]
+_WHOLE = slice(None)
 
 
 class Rows:
@@ -47,7 +46,8 @@ class Rows:
         self._size = math.prod(self._shape) * cell.raw.itemsize
         self._count = opened.shape[0] if opened.shape and cell.plain and cell.numeric else 0
         self._staged = self._count if self._size <= _STAGED_BYTES else 0  # the rows that are read through a stage
-        self._stages: list[_Stage] = []  # those that no thread is using
+        self._stages: list[Stage] = []  # those that no thread is using
+        self._boxes = Boxes(opened)
         self._ranges = Selection((), self._shape).packed()
         self._wholes = [(...,), *((slice(None),) * n for n in range(len(self._shape) + 1))]
         self._most = LARGE // max(self._size, 1)  # the rows of one read
@@ -59,10 +59,12 @@ class Rows:
         self._origin = 0  # where the last read from the file did
 
     def read(self, index: Any) -> Any:
-        """The cells of an index such as `i`, `i, :` or `i:j`, or None for any other."""
-        if type(index) is tuple and index and self._shape and BASIC.issuperset(map(type, index)):
-            if index[1:] not in self._wholes:
-                return None
+        """The cells of an index such as `i`, `i, :` or `i:j`, or of a small box, or None for any other."""
+        if type(index) is tuple and index and self._shape and self._count:
+            last = index[-1]
+            may_be_rows = last is ... or (type(last) is slice and last == _WHOLE) or len(index) == 1
+            if not (may_be_rows and BASIC.issuperset(map(type, index)) and index[1:] in self._wholes):
+                return self._boxes.read(index)
             index = index[0]
         kind = type(index)
         if kind is int or kind is np.int64:
@@ -86,7 +88,7 @@ class Rows:
         try:
             stage = stages.pop()
         except IndexError:
-            stage = self._new_stage()
+            stage = new_stage(self._handle, Selection(0, (self._count, *self._shape)), self._dtype)
         ranges, args, take = stage
         ranges[0] = row
         read_box.call(args)
@@ -113,12 +115,6 @@ class Rows:
                 return ahead
         self._origin = start
         return _EMPTY
-
-    def _new_stage(self) -> _Stage:
-        cells = np.empty(self._shape, self._dtype)
-        ranges = (c_int64 * (3 + 3 * cells.ndim)).from_buffer_copy(_RANGE(0, 1, 1) + self._ranges)
-        args = (self._handle, ranges, None, start_of(cells), c_size_t(self._size), None)
-        return ranges, args, cells.copy if self._shape else functools.partial(cells.__getitem__, ())
 
     @functools.cached_property
     def _chunk(self) -> int:

@@ -27,6 +27,26 @@ def test_runs_and_jumps(tmp_path, shape, chunked):
             assert np.array_equal(got, cells[index])
 
 
+def test_small_boxes(tmp_path):
+    rng = np.random.default_rng(3)
+    cells = rng.random((6, 7, 2000))
+    ndslab.save(tmp_path / "a.h5/x", cells, chunks=(2, 3, 500))
+    array = ndslab.open(tmp_path / "a.h5/x")
+
+    def part(length):
+        i, j = rng.integers(-length, length, 2).tolist()
+        return [i, np.int64(i), slice(i, i + 2), slice(i, j), slice(None), slice(i, None, 2)][rng.integers(6)]
+
+    indexes = [tuple(map(part, cells.shape[: rng.integers(1, 4)])) for _ in range(1000)]
+    for index, got in zip(indexes, [array[index] for index in indexes], strict=True):
+        assert type(got) is type(cells[index])
+        assert np.array_equal(got, cells[index])
+    for index in (6, 0), (0, -8), (0, 0, 2**64), (0, 0, 0, 0):
+        with pytest.raises(IndexError):
+            array[index]
+    assert np.array_equal(array[0, True], cells[0, True])
+
+
 def test_a_row_is_the_callers_own(tmp_path):
     ndslab.save(tmp_path / "a.h5/x", np.ones((200, 3)))
     array = ndslab.open(tmp_path / "a.h5/x")

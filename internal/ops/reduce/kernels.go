@@ -50,6 +50,8 @@ type accumulator[T moments.Real] interface {
 	Repeat(bin, bins int, v T, n int64)
 	// Merge takes in n bins of another accumulator of its kind.
 	Merge(bin int, other accumulator[T], from, n int)
+	// Neutral is a value that changes no bin, if there is one.
+	Neutral() (_ T, ok bool)
 }
 
 // gauge is an accumulator whose result is an array.

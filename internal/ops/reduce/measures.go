@@ -15,6 +15,7 @@ type counter[T moments.Real] struct{}
 func (counter[T]) Add(int, []T, int)                       {}
 func (counter[T]) Repeat(int, int, T, int64)               {}
 func (counter[T]) Merge(int, accumulator[T], int, int)     {}
+func (counter[T]) Neutral() (T, bool)                      { return 0, true }
 func (counter[T]) Result(counts []int64) (nd.Array, error) { return nd.From(counts), nil }
 
 // spreads keeps standard deviations.
@@ -42,6 +43,8 @@ func (s spreads[T, W]) Merge(bin int, other accumulator[T], from, n int) {
 	}
 }
 
+func (spreads[T, W]) Neutral() (T, bool) { return 0, false }
+
 func (s spreads[T, W]) Result([]int64) (nd.Array, error) {
 	deviations := make([]float64, len(s))
 	for i := range s {
@@ -53,18 +56,21 @@ func (s spreads[T, W]) Result([]int64) (nd.Array, error) {
 // extremes keeps the least values, or the greatest.
 type extremes[T moments.Real] struct {
 	best     []T
+	worst    T
 	greatest bool
 	gaps     bool // a bin may have no values, and so the results are floats
 	folded   []T  // room for fold
 }
 
 func newExtremes[T moments.Real](bins int, greatest, gaps bool) *extremes[T] {
-	least, start := limits[T]()
+	least, worst := limits[T]()
 	if greatest {
-		start = least
+		worst = least
 	}
-	return &extremes[T]{best: slices.Repeat([]T{start}, bins), greatest: greatest, gaps: gaps}
+	return &extremes[T]{best: slices.Repeat([]T{worst}, bins), worst: worst, greatest: greatest, gaps: gaps}
 }
+
+func (e *extremes[T]) Neutral() (T, bool) { return e.worst, true }
 
 func (e *extremes[T]) Add(bin int, values []T, width int) {
 	best := e.best[bin:][:len(values)/width]

@@ -80,6 +80,8 @@ func (s *summary[T, W]) flush() moments.Summary[W] {
 
 func (s *summary[T, W]) Repeat(_, _ int, v T, n int64) { s.total.Add(moments.Repeated(W(v), n)) }
 
+func (*summary[T, W]) Neutral() (T, bool) { return 0, false }
+
 func (s *summary[T, W]) Merge(_ int, other accumulator[T], _, _ int) {
 	s.total.Add(other.(*summary[T, W]).flush())
 }

@@ -61,6 +61,8 @@ func (s *sums[T, W]) Merge(bin int, other accumulator[T], from, n int) {
 	addEach(s.totals[bin:], other.(*sums[T, W]).totals[from:from+n])
 }
 
+func (*sums[T, W]) Neutral() (T, bool) { return 0, true }
+
 func (s *sums[T, W]) Result(counts []int64) (nd.Array, error) {
 	if !s.mean {
 		return nd.From(s.totals), nil
@@ -136,6 +138,8 @@ func (s *fineSums[T]) Merge(bin int, other accumulator[T], from, n int) {
 	}
 }
 
+func (*fineSums[T]) Neutral() (T, bool) { return 0, true }
+
 func (s *fineSums[T]) Result(counts []int64) (nd.Array, error) {
 	for i, lost := range s.lost {
 		if !math.IsNaN(lost) { // as it is beside an infinity
@@ -197,6 +201,8 @@ func (s *longSums[T, W]) Merge(bin int, other accumulator[T], from, n int) {
 		s.include(bin+i, uint64(o.low[from+i]), o.high[from+i])
 	}
 }
+
+func (*longSums[T, W]) Neutral() (T, bool) { return 0, true }
 
 func (s *longSums[T, W]) Result(counts []int64) (nd.Array, error) {
 	// The multiples of 2⁶⁴ by which a sum differs from its low word.

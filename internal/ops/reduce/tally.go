@@ -16,6 +16,7 @@ type tally[T moments.Real] struct {
 	strides      []int64
 	accumulators []accumulator[T] // one for each maker
 	missing      []int64          // values left out of each bin; nil until there is one, or if nobody asks
+	room         *room[T]         // nil until it is needed
 }
 
 func (s *sweep[T]) newTally(box nd.Box) *tally[T] {
@@ -116,6 +117,10 @@ func (t *tally[T]) addRows(b *block[T], at, bin int, outer []axis, row strip) in
 		return at + row.n
 	}
 	a := outer[0]
+	if len(outer) == 1 && a.single() && row.width == 1 && row.n <= narrowRow && a.n > 4*row.n {
+		t.addColumns(b, at, bin, a.n, row.n)
+		return at + a.n*row.n
+	}
 	for range a.n {
 		at = t.addRows(b, at, bin, outer[1:], row)
 		if a.before++; a.before == a.width {
@@ -127,7 +132,10 @@ func (t *tally[T]) addRows(b *block[T], at, bin int, outer []axis, row strip) in
 
 // addRow gives the accumulators only valid numbers, so that their loops test nothing.
 func (t *tally[T]) addRow(b *block[T], start, bin int, row strip) {
-	for at := row.from; at < row.to; {
+	for at, gaps := row.from, 0; at < row.to; gaps++ {
+		if gaps >= patchyGaps && at-row.from < gaps*patchyRun && t.addPatchy(b, start, bin, strip{row.axis, at, row.to}) {
+			return
+		}
 		end := row.to
 		if t.masked {
 			end = b.endOfValid(start+at, start+row.to) - start
@@ -176,12 +184,17 @@ func (t *tally[T]) miss(bin, bins int, n int64) {
 	if !t.counts {
 		return
 	}
+	missing := t.missingFrom(bin)[:bins]
+	for i := range missing {
+		missing[i] += n
+	}
+}
+
+func (t *tally[T]) missingFrom(bin int) []int64 {
 	if t.missing == nil {
 		t.missing = exec.Totals[int64](t.size)
 	}
-	for i := bin; i < bin+bins; i++ {
-		t.missing[i] += n
-	}
+	return t.missing[bin:]
 }
 
 // merge adds the bins of part, which lie among t's.
@@ -193,9 +206,6 @@ func (t *tally[T]) merge(part *tally[T]) {
 			break
 		}
 	}
-	if part.missing != nil && t.missing == nil {
-		t.missing = exec.Totals[int64](t.size)
-	}
 	from, n := 0, int(nd.Shape(rows).Cells())
 	for row := range rows.Touched(shape.All()) {
 		var bin int
@@ -206,7 +216,7 @@ func (t *tally[T]) merge(part *tally[T]) {
 			a.Merge(bin, part.accumulators[k], from, n)
 		}
 		if part.missing != nil {
-			addEach(t.missing[bin:], part.missing[from:from+n])
+			addEach(t.missingFrom(bin), part.missing[from:from+n])
 		}
 		from += n
 	}
@@ -233,7 +243,10 @@ func (t *tally[T]) countFrom(axis int, counts []int64, spanned int64) {
 	}
 	width, length := t.widths[axis], t.data.Info().Shape[axis]
 	bins, left := t.box.Hi[axis]-t.box.Lo[axis], length-t.box.Lo[axis]*width
-	if axis == len(t.widths)-1 { // a call for each bin would take as long as adding several cells
+	if t.strides[axis] == 1 { // a call for each bin would take as long as adding several cells
+		inner := []int64{0}
+		t.countFrom(axis+1, inner, spanned)
+		spanned = inner[0]
 		for i, missing := range counts[:bins] {
 			counts[i], left = spanned*min(width, left)-missing, left-width
 		}

@@ -52,6 +52,15 @@ func (cs Codings) Hash(dst []uint64, b Batch) {
 	}
 }
 
+// Scramble fills dst with hashes of numbers. Two are the same only if the numbers are.
+func (c Coding) Scramble(dst []uint64, col *Column) {
+	c.Keys(dst, col)
+	for i, key := range dst {
+		key = (key ^ seed) * 0x9e3779b97f4a7c15
+		dst[i] = (key ^ key>>32) * 0xd6e8feb86659fd93
+	}
+}
+
 func hash[T Word](dst []uint64, src []T, c Coding) {
 	src = src[:len(dst)]
 	if c.Float() {

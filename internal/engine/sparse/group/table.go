@@ -147,9 +147,14 @@ func (t *Table) find(b column.Batch) []uint32 {
 		return nil
 	}
 	hashes, groups := make([]uint64, b.Len()), make([]uint32, b.Len())
-	t.codings.Hash(hashes, b)
-	if len(t.keys) == 1 && t.codings[0].Size > 0 && b[0].Valid == nil {
-		t.findNumbers(b, hashes, groups)
+	oneNumber := len(t.keys) == 1 && t.codings[0].Size > 0
+	if oneNumber {
+		t.codings[0].Scramble(hashes, &b[0])
+	} else {
+		t.codings.Hash(hashes, b)
+	}
+	if oneNumber && b[0].Valid == nil && t.keys[0].Valid == nil {
+		t.keys.Take(b, t.findNumbers(hashes, groups))
 	} else {
 		for row, hash := range hashes {
 			groups[row] = t.groupOf(b, row, hash)
@@ -161,21 +166,24 @@ func (t *Table) find(b column.Batch) []uint32 {
 	return groups
 }
 
-// findNumbers is for one key of numbers or labels. Those are often few, so it remembers the last that it met.
-func (t *Table) findNumbers(b column.Batch, hashes []uint64, groups []uint32) {
-	var recent [1024]struct {
-		key   uint64
-		group uint32 // 1 more than its number, or 0
-	}
-	keys := make([]uint64, len(hashes))
-	t.codings[0].Keys(keys, &b[0])
-	for row, key := range keys {
-		seen := &recent[hashes[row]>>54]
-		if seen.group == 0 || seen.key != key {
-			seen.key, seen.group = key, t.groupOf(b, row, hashes[row])+1
+// findNumbers is for keys that are the same if their hashes are. It returns the rows that start new groups.
+func (t *Table) findNumbers(hashes []uint64, groups []uint32) (first []uint32) {
+	for row, hash := range hashes {
+		if 2*len(t.hashes) >= len(t.slots) {
+			t.widen()
 		}
-		groups[row] = seen.group - 1
+		slots, mask := t.slots, uint64(len(t.slots)-1)
+		at := hash >> 32 & mask
+		for slots[at] != 0 && t.hashes[slots[at]-1] != hash {
+			at = (at + 1) & mask
+		}
+		if slots[at] == 0 {
+			first, t.hashes = append(first, uint32(row)), append(t.hashes, hash)
+			slots[at] = uint32(len(t.hashes))
+		}
+		groups[row] = slots[at] - 1
 	}
+	return first
 }
 
 func (t *Table) groupOf(b column.Batch, row int, hash uint64) uint32 {
@@ -205,8 +213,11 @@ func (t *Table) same(group int, b column.Batch, row int) bool {
 	return true
 }
 
+// leastSlots keeps a few groups from colliding, which costs a wrongly guessed branch.
+const leastSlots = 2048
+
 func (t *Table) widen() {
-	t.slots = make([]uint32, max(2*len(t.slots), 64))
+	t.slots = make([]uint32, max(2*len(t.slots), leastSlots))
 	mask := uint64(len(t.slots) - 1)
 	for group, hash := range t.hashes {
 		at := hash >> 32 & mask

@@ -48,6 +48,7 @@ type Filter struct {
 	numbers numberSet
 	sieve   sieve // of numbers, if they are more than a few
 	texts   textSet
+	listed  map[string]bool // the same, if they are single texts
 }
 
 // Compile prepares a condition.
@@ -63,6 +64,7 @@ func Compile(c format.Cond, schema *format.Schema) *Filter {
 		f.numbers = newNumberSet(c, f.coding)
 	} else {
 		f.texts = newTextSet(c)
+		f.listed = f.texts.points()
 	}
 	if len(f.numbers) > fewSpans {
 		f.sieve = newSieve(f.numbers)
@@ -222,6 +224,8 @@ func (f *Filter) test(live column.Bitmap, col *column.Column, summary Summary, s
 	}
 	switch {
 	case f.op == format.NotNull:
+	case f.listed != nil:
+		live.Keep(func(i int) bool { return f.listed[string(col.Cell(i))] != f.outside })
 	case f.coding.Size == 0:
 		live.Keep(func(i int) bool { cell := col.Cell(i); return (f.texts.judge(cell, cell) == All) != f.outside })
 	case len(set) > fewSpans:

@@ -137,6 +137,18 @@ func newTextSet(c format.Cond) textSet {
 	return merged
 }
 
+// points is the texts of a set whose spans each hold one, or else nil.
+func (s textSet) points() map[string]bool {
+	points := make(map[string]bool, len(s))
+	for _, span := range s {
+		if text, ok := bytes.CutSuffix(span.end, []byte{0}); !ok || !bytes.Equal(text, span.lo) {
+			return nil
+		}
+		points[string(span.lo)] = true
+	}
+	return points
+}
+
 func (s textSet) judge(lo, hi []byte) Verdict {
 	switch s = s[sort.Search(len(s), func(i int) bool { return s[i].reaches(lo) }):]; {
 	case len(s) == 0 || bytes.Compare(s[0].lo, hi) > 0:
