@@ -36,14 +36,14 @@ func catVerb() *cobra.Command {
 			return err
 		}
 		return c.writeTo(ctx, *file, func(out *output) error {
-			how.Terminal = out.terminal
+			how.Terminal, how.Workers = out.terminal, c.opts.Workers
 			stream, err := render.NewStream(out, a.Type(), a.Shape(), how)
 			if err != nil {
 				return err
 			}
 			for block, err := range a.Blocks(ctx, stream.Type) {
 				if err == nil {
-					err = stream.Write(block.Cells)
+					err = stream.Write(ctx, block.Cells)
 				}
 				if err != nil {
 					return err

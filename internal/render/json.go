@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/ndslab/ndslab/nd"
@@ -95,6 +96,10 @@ func SafeJSON(text []byte) []byte {
 func Quote(b []byte, text string) []byte {
 	b = append(b, '"')
 	for len(text) > 0 {
+		if c := text[0]; c >= ' ' && c < unicode.MaxASCII && c != '"' && c != '\\' {
+			b, text = append(b, c), text[1:]
+			continue
+		}
 		r, n := utf8.DecodeRuneInString(text)
 		switch {
 		case r == utf8.RuneError && n == 1:

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"math"
 	"math/big"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +21,24 @@ func TestExtendedPowersOfTwoReadBack(t *testing.T) {
 		if got, _, err := big.ParseFloat(text, 10, 64, big.ToNearestEven); err != nil || got.Cmp(big.NewFloat(math.Ldexp(1, power))) != 0 {
 			t.Errorf("2 to the %d is not %s", power, text)
 		}
+	}
+}
+
+func TestSharesAndBlocksJoinUp(t *testing.T) {
+	values := make([]int64, 5*7*1201)
+	for i := range values {
+		values[i] = int64(i - 9)
+	}
+	var got strings.Builder
+	all := nd.From(values, 5, 7, 1201)
+	s, _ := NewStream(&got, all.Type, all.Shape, Options{Format: "json", Workers: 3})
+	for block := range slices.Chunk(values, 17000) {
+		if err := s.Write(t.Context(), nd.From(block)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if s.End() != nil || got.String() != string(Nested(nil, all, ",", JSON))+"\n" {
+		t.Error("the text differs from that of one cell after another")
 	}
 }
 
@@ -56,7 +75,7 @@ func TestStreams(t *testing.T) {
 	} {
 		var got strings.Builder
 		s, err := NewStream(&got, c.cells.Type, c.cells.Shape, c.how)
-		if err != nil || s.Write(c.cells) != nil || s.End() != nil || got.String() != c.want {
+		if err != nil || s.Write(t.Context(), c.cells) != nil || s.End() != nil || got.String() != c.want {
 			t.Errorf("%v as %+v: got %q, %v; want %q", c.cells, c.how, got.String(), err, c.want)
 		}
 	}

@@ -1,12 +1,13 @@
 package render
 
 import (
-	"bytes"
-	"encoding/csv"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
+	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format/npy"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -16,6 +17,7 @@ type Options struct {
 	Format   string // text, json, csv, npy or raw
 	RawText  bool   // leave CSV text unguarded
 	Terminal bool   // the output is a terminal
+	Workers  int    // how many cores may print; 0 is all
 }
 
 // Stream writes an array whose cells come a run at a time, in C order.
@@ -24,24 +26,28 @@ type Stream struct {
 	Type nd.Type
 
 	out    io.Writer
-	buffer []byte
-	before func(b []byte) []byte // nil for binary formats
-	cell   Cell
+	job    *exec.Job
+	head   []byte                                       // until it is written
+	nest   *Nest                                        // nil for binary formats
+	before func(b []byte, begun int, first bool) []byte // given what [Nest.step] returns
+	cell   printer
 	end    func(b []byte) []byte
 }
 
 // NewStream starts writing an array of the given type and shape.
 func NewStream(out io.Writer, t nd.Type, shape nd.Shape, o Options) (*Stream, error) {
-	s := &Stream{Type: t, out: out, end: func(b []byte) []byte { return b }}
+	s := &Stream{Type: t, out: out, job: exec.NewJob(exec.Config{Workers: o.Workers}), end: func(b []byte) []byte { return b }}
 	switch o.Format {
 	case "text":
 		s.rows(shape, " ", true)
-		if s.cell = Text; len(shape) < 2 {
-			s.cell = lineOfText
+		s.cell = printerFor(t, Float, Text)
+		if len(shape) < 2 {
+			s.cell = printerFor(t, Float, lineOfText)
 		}
 	case "json":
-		n := NewNest(shape, ",")
-		s.before, s.cell, s.end = n.Next, JSON, func(b []byte) []byte { return append(n.End(b), '\n') }
+		s.nest = NewNest(shape, ",")
+		s.before, s.cell = s.nest.brackets, printerFor(t, jsonFloat, JSON)
+		s.end = func(b []byte) []byte { return append(s.nest.End(b), '\n') }
 	case "csv":
 		s.csv(shape, o)
 	case "npy", "raw":
@@ -57,9 +63,9 @@ func (s *Stream) rows(shape nd.Shape, separator string, planes bool) {
 	if len(shape) < 2 {
 		shape = nd.Shape{shape.Cells(), 1}
 	}
-	n := NewNest(shape, "")
-	s.before = func(b []byte) []byte {
-		switch begun, first := n.step(); {
+	s.nest = NewNest(shape, "")
+	s.before = func(b []byte, begun int, first bool) []byte {
+		switch {
 		case first:
 			return b
 		case begun == 0:
@@ -82,60 +88,6 @@ func lineOfText(b []byte, a nd.Array, cell []byte) []byte {
 	return Text(b, a, cell)
 }
 
-// csv gives records a row each, under a header.
-func (s *Stream) csv(shape nd.Shape, o Options) {
-	var quoted bytes.Buffer
-	quoter := csv.NewWriter(&quoted)
-	text := func(b []byte, text string, guard bool) []byte {
-		if guard && !o.RawText {
-			text = Guard(text)
-		}
-		if o.Terminal {
-			text = Safe(text)
-		}
-		if text == "" { // else it would be a null, or a blank line
-			return append(b, `""`...)
-		}
-		quoted.Reset()
-		_ = quoter.WriteAll([][]string{{text}}) // memory cannot fail
-		return append(b, bytes.TrimSuffix(quoted.Bytes(), []byte("\n"))...)
-	}
-	alone := len(s.Type.Fields) == 1 || s.Type.Kind != nd.Record && (len(shape) < 2 || shape[len(shape)-1] == 1)
-	field := func(b []byte, a nd.Array, cell []byte) []byte {
-		switch v := exactValue(a, cell).(type) {
-		case nil:
-			if alone { // a blank line would be skipped
-				return append(b, `""`...)
-			}
-			return b
-		case string:
-			return text(b, v, true)
-		case nd.Array, []any:
-			return text(b, string(JSON(nil, a, cell)), false)
-		default:
-			return appendPlain(b, v)
-		}
-	}
-	if s.cell = field; s.Type.Kind != nd.Record {
-		s.rows(shape, ",", false)
-		return
-	}
-	s.rows(nd.Shape{shape.Cells()}, "", false)
-	for _, f := range s.Type.Fields {
-		s.buffer = append(text(s.buffer, f.Name, true), ',')
-	}
-	s.buffer = append(bytes.TrimSuffix(s.buffer, []byte(",")), '\n')
-	s.cell = func(b []byte, a nd.Array, cell []byte) []byte {
-		for i, f := range a.Type.Fields {
-			if i > 0 {
-				b = append(b, ',')
-			}
-			b = field(b, a.Member(f), cell[f.Offset:])
-		}
-		return b
-	}
-}
-
 func (s *Stream) binary(shape nd.Shape, o Options) (err error) {
 	switch {
 	case o.Terminal:
@@ -146,39 +98,68 @@ func (s *Stream) binary(shape nd.Shape, o Options) (err error) {
 		return fmt.Errorf("%s cannot hold the nulls of %v; use json or csv", o.Format, s.Type)
 	case o.Format == "npy":
 		s.Type = npy.StoredType(s.Type)
-		s.buffer, err = npy.Header(s.Type, shape)
+		s.head, err = npy.Header(s.Type, shape)
 	}
 	return err
 }
 
+// ShareSize is the bytes of cells that a worker prints at a time. Their text stays in its cache.
+const ShareSize = 64 << 10
+
 // Write writes the next cells, which are adjacent.
-func (s *Stream) Write(cells nd.Array) error {
-	if s.before == nil {
-		data, _ := cells.Bytes()
-		if err := s.flush(); err != nil {
-			return err
-		}
+func (s *Stream) Write(ctx context.Context, cells nd.Array) error {
+	data, _ := cells.Bytes()
+	if err := s.writeHead(); err != nil {
+		return err
+	}
+	if s.nest == nil {
 		_, err := s.out.Write(data)
 		return err
 	}
-	for cell := range cells.Cells() {
-		if s.buffer = s.cell(s.before(s.buffer), cells, cell); len(s.buffer) >= 64<<10 {
-			if err := s.flush(); err != nil {
+	size := int64(s.Type.Size)
+	return s.job.InOrder(ctx, s.job.Budget, func(_ context.Context, steps *exec.Ordered) error {
+		for left := cells.Shape.Cells(); left > 0; {
+			n := min(left, max(ShareSize/max(size, 1), 1))
+			share, nest := data[:n*size], s.nest.fork(n)
+			data, left = data[n*size:], left-n
+			err := Print(steps, s.out, func(b []byte) []byte {
+				for i := range n {
+					begun, first := nest.step()
+					b = s.cell(s.before(b, begun, first), &cells, share[i*size:][:size])
+				}
+				return b
+			})
+			if err != nil {
 				return err
 			}
 		}
-	}
-	return nil
+		return nil
+	})
+}
+
+var texts = sync.Pool{New: func() any { return new([]byte) }}
+
+// Print adds a step that appends some text to a buffer on any worker, and writes it in its turn.
+func Print(steps *exec.Ordered, out io.Writer, appendText func([]byte) []byte) error {
+	return steps.Add(0, func(context.Context) (func() error, error) {
+		text := texts.Get().(*[]byte)
+		*text = appendText((*text)[:0])
+		return func() error {
+			defer texts.Put(text)
+			_, err := out.Write(*text)
+			return err
+		}, nil
+	})
 }
 
 // End writes what follows the last cell.
 func (s *Stream) End() error {
-	s.buffer = s.end(s.buffer)
-	return s.flush()
+	_, err := s.out.Write(s.end(s.head))
+	return err
 }
 
-func (s *Stream) flush() error {
-	_, err := s.out.Write(s.buffer)
-	s.buffer = s.buffer[:0]
+func (s *Stream) writeHead() error {
+	_, err := s.out.Write(s.head)
+	s.head = nil
 	return err
 }

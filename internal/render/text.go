@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -35,14 +34,6 @@ func Safe(text string) string {
 		text = text[n:]
 	}
 	return safe.String()
-}
-
-// Guard keeps a spreadsheet from running a text cell as a formula.
-func Guard(text string) string {
-	if start := strings.TrimLeft(text, " "); start != "" && strings.ContainsRune("=+-@\t\r\n", rune(start[0])) {
-		return "'" + text
-	}
-	return text
 }
 
 // Text adds one cell of a to b, for people: enums by their labels, and text in quotes.
@@ -151,59 +142,6 @@ func Nested(b []byte, a nd.Array, separator string, one Cell) []byte {
 		b = one(n.Next(b), a, cell)
 	}
 	return n.End(b)
-}
-
-// Nest writes the brackets and separators around the cells of a shape, as they come.
-type Nest struct {
-	shape     nd.Shape
-	separator string
-	index     []int64 // nil before the first cell
-}
-
-// NewNest starts at the first cell.
-func NewNest(shape nd.Shape, separator string) *Nest {
-	return &Nest{shape: shape, separator: separator}
-}
-
-// step moves to the next cell, and returns how many axes begin anew there.
-func (n *Nest) step() (begun int, first bool) {
-	if n.index == nil {
-		n.index = make([]int64, len(n.shape))
-		return len(n.shape), true
-	}
-	for i := len(n.shape) - 1; i >= 0; i-- {
-		if n.index[i]++; n.index[i] < n.shape[i] {
-			break
-		}
-		n.index[i] = 0
-		begun++
-	}
-	return begun, false
-}
-
-// Next adds what comes before the next cell.
-func (n *Nest) Next(b []byte) []byte {
-	begun, first := n.step()
-	if !first {
-		b = append(append(b, strings.Repeat("]", begun)...), n.separator...)
-	}
-	return append(b, strings.Repeat("[", begun)...)
-}
-
-// End adds what comes after the last cell.
-func (n *Nest) End(b []byte) []byte {
-	if n.index == nil { // the lists end at the first empty axis
-		outer := NewNest(n.shape[:slices.Index(n.shape, 0)], n.separator)
-		const most = 1 << 20 // a file may claim any number of them
-		if outer.shape.Cells() > most {
-			return append(b, "[]"...)
-		}
-		for range outer.shape.Cells() {
-			b = append(outer.Next(b), "[]"...)
-		}
-		return outer.End(b)
-	}
-	return append(b, strings.Repeat("]", len(n.shape))...)
 }
 
 // steers reports a character that a terminal obeys.

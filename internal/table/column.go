@@ -117,7 +117,7 @@ func (c *column) isNull(cell string) bool {
 	if cell = trim(cell); cell == "" || len(cell) > 4 || isDigit(cell[0]) {
 		return cell == ""
 	}
-	return slices.ContainsFunc(nullWords, func(word string) bool { return strings.EqualFold(word, cell) })
+	return wordAt(cell, nullWords...) >= 0
 }
 
 // blankIsNull reports an enum that has no empty label.
@@ -176,7 +176,7 @@ func (c *column) try(cell string) (suits reading, differ bool) {
 		c.forms[0], c.forms[1] = c.forms[0]|number, c.forms[1]|number
 		return c.allowed & asNumber, false
 	}
-	for i, mark := range []byte{'.', ','} {
+	for i, mark := range [...]byte{'.', ','} {
 		if way := asPoint << i; c.allowed&way != 0 {
 			if _, f := plainNumber(cell, mark); f != 0 {
 				suits, c.forms[i] = suits|way, c.forms[i]|f

@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"strings"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -23,11 +21,6 @@ type lines struct {
 	between string
 	end     string
 }
-
-// shareSize is the bytes of cells that a worker prints at a time. Their text stays in its cache.
-const shareSize = 64 << 10
-
-var texts = sync.Pool{New: func() any { return new([]byte) }}
 
 // write prints shares of the rows on all workers, beside the reading of the next and the writing of the last.
 func (w *lines) write(out *bufio.Writer, rows array.RecordReader, o Output) error {
@@ -57,21 +50,14 @@ func (w *lines) write(out *bufio.Writer, rows array.RecordReader, o Output) erro
 
 func (w *lines) add(steps *exec.Ordered, out *bufio.Writer, batch arrow.RecordBatch, first bool) error {
 	printers, rows := w.printers(batch), int(batch.NumRows())
-	share := max(int(int64(rows)*shareSize/max(sizeOf(batch), 1)), 1)
+	share := max(int(int64(rows)*render.ShareSize/max(sizeOf(batch), 1)), 1)
 	batch.Retain()
 	for start := 0; start < rows; start += share {
-		err := steps.Add(0, func(context.Context) (func() error, error) {
-			text := texts.Get().(*[]byte)
-			b := (*text)[:0]
+		err := render.Print(steps, out, func(b []byte) []byte {
 			for row := start; row < min(start+share, rows); row++ {
 				b = w.line(b, printers, row, first && row == 0)
 			}
-			*text = b
-			return func() error {
-				defer texts.Put(text)
-				_, err := out.Write(b)
-				return err
-			}, nil
+			return b
 		})
 		if err != nil {
 			return err // workers may still be reading the batch, so it is left to the collector
@@ -102,19 +88,7 @@ func jsonLines(schema *arrow.Schema) *lines {
 
 func csvLines(schema *arrow.Schema, o Output) *lines {
 	w := &lines{after: "\n"}
-	// encoding/csv would write empty text as it does a null.
-	w.text = func(b []byte, text string) []byte {
-		if !o.RawText {
-			text = render.Guard(text)
-		}
-		if o.Terminal {
-			text = render.Safe(text)
-		}
-		if text != "" && text[0] != '#' && !strings.ContainsAny(text, ",;\t\"\r\n") && text == strings.TrimSpace(text) {
-			return append(b, text...)
-		}
-		return append(append(append(b, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
-	}
+	w.text = render.Options{RawText: o.RawText, Terminal: o.Terminal}.CSVText
 	if schema.NumFields() == 1 {
 		w.null = `""` // readers skip an empty line
 	}

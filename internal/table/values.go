@@ -35,9 +35,9 @@ func (f form) isName() bool {
 
 func isDigit(b byte) bool { return b >= '0' && b <= '9' }
 
-// trim is strings.TrimSpace, without the call for a cell that starts and ends with digits, as most do.
+// trim is strings.TrimSpace, without the call for a cell that starts and ends with visible ASCII, as most do.
 func trim(cell string) string {
-	if cell != "" && isDigit(cell[0]) && isDigit(cell[len(cell)-1]) {
+	if cell != "" && cell[0]-'!' <= '~'-'!' && cell[len(cell)-1]-'!' <= '~'-'!' {
 		return cell
 	}
 	return strings.TrimSpace(cell)
@@ -53,6 +53,11 @@ func digitsEnd(s string, i int) int {
 // isSmallWhole reports whether a cell is nothing but a few digits, as most are. Its form is then just number.
 func isSmallWhole(cell string) bool {
 	return cell != "" && len(cell) < 16 && digitsEnd(cell, 0) == len(cell) && (cell[0] != '0' || len(cell) == 1)
+}
+
+// wordAt finds a cell among some words of ASCII, in any letter case, or gives -1.
+func wordAt(cell string, words ...string) int {
+	return slices.IndexFunc(words, func(word string) bool { return len(word) == len(cell) && strings.EqualFold(word, cell) })
 }
 
 func isNumber(cell string) bool {
@@ -73,7 +78,7 @@ func plainNumber(cell string, mark byte) (plain string, f form) {
 		}
 	}
 	end := digitsEnd(cell, start)
-	if end == start && slices.ContainsFunc([]string{"nan", "inf", "infinity"}, func(word string) bool { return strings.EqualFold(word, cell[start:]) }) {
+	if end == start && wordAt(cell[start:], "nan", "inf", "infinity") >= 0 {
 		if cell[start]|' ' == 'n' {
 			return "nan", number | notANumber // C prints a sign, which strconv refuses
 		}
@@ -167,7 +172,7 @@ func parseBool(cell string, known bool) (value, ok bool) {
 	if !known {
 		words = words[:2]
 	}
-	at := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, cell) })
+	at := wordAt(cell, words...)
 	return at%2 == 1, at >= 0
 }
 
@@ -215,7 +220,7 @@ var clockLayouts = func() (layouts []string) {
 var clockSpelling = strings.NewReplacer(" ", "", "\u202f", "", "UTC", "Z", "GMT", "Z")
 
 func parseMoment(cell string) (m moment, ok bool) {
-	if len(cell) < len("1/1/2000") || len(cell) > 64 {
+	if len(cell) < len("1/1/2000") || len(cell) > 64 || !hasYear(cell) {
 		return m, false
 	}
 	date, clock := cell, ""
@@ -237,6 +242,18 @@ func parseMoment(cell string) (m moment, ok bool) {
 		}
 	}
 	return m, false
+}
+
+// hasYear reports a run of just four digits, which most text lacks.
+func hasYear(cell string) bool {
+	for start := 0; start < len(cell); start++ {
+		end := digitsEnd(cell, start)
+		if end-start == 4 {
+			return true
+		}
+		start = end
+	}
+	return false
 }
 
 // setDate reads three parts, one of them a year of four digits.
