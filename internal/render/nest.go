@@ -37,7 +37,11 @@ func (n *Nest) step() (begun int, first bool) {
 
 // fork moves past some cells, of which there is at least one, and returns a Nest for those.
 func (n *Nest) fork(cells int64) *Nest {
-	part := &Nest{n.shape, n.separator, slices.Clone(n.index)}
+	const apart = 16 // words, so that workers do not count in one line of the cache
+	part := &Nest{shape: n.shape, separator: n.separator}
+	if n.index != nil {
+		part.index = append(make([]int64, 0, apart), n.index...)
+	}
 	n.step()
 	for i, carry := len(n.shape)-1, cells-1; i >= 0; i-- {
 		carry += n.index[i]

@@ -164,7 +164,13 @@ func (m *matcher) recall(data []byte, end int) {
 
 // matchStart moves the start of a match back, as far as done.
 func matchStart(data []byte, at, distance, done int) int {
-	for at > max(done, distance) && data[at-1] == data[at-1-distance] {
+	src, first := unsafe.Pointer(unsafe.SliceData(data)), max(done, distance)
+	for ; at >= first+8; at -= 8 {
+		if diff := differs(src, at-8, distance); diff != 0 {
+			return at - bits.LeadingZeros64(diff)>>3
+		}
+	}
+	for at > first && data[at-1] == data[at-1-distance] {
 		at--
 	}
 	return at
