@@ -257,17 +257,29 @@ func narrowFloats(dst, src []byte) int {
 // realPart converts between real and complex numbers. An imaginary part other
 // than zero does not fit in a real number.
 func realPart(to, from Type) dense {
-	toPart, fromPart := to.part(), from.part()
-	convert := denseNumber(toPart, fromPart)
-	return func(dst, src []byte) int {
-		clear(dst)
-		for i := range len(src) / from.Size {
-			in := src[i*from.Size:][:from.Size]
-			if from.Kind == Complex && real64(in[fromPart.Size:]) != 0 ||
-				convert(dst[i*to.Size:][:toPart.Size], in[:fromPart.Size]) >= 0 {
-				return i
-			}
-		}
-		return -1
+	part := to.part()
+	if from.Kind == Complex {
+		part = from.part()
 	}
+	size := int64(part.Size)
+	switch {
+	case to.Kind == Complex && from.Kind == Float && from.Size == part.Size:
+		return func(dst, src []byte) int {
+			clear(dst)
+			move(runOf(dst, 2*size), runOf(src, size), int64(len(src))/size, size)
+			return -1
+		}
+	case from.Kind == Complex && to.Kind == Float && to.Size == part.Size:
+		return func(dst, src []byte) int {
+			n := int64(len(src)) / (2 * size)
+			for i := range n {
+				if real64(src[(2*i+1)*size:][:size]) != 0 {
+					return int(i)
+				}
+			}
+			move(runOf(dst, size), runOf(src, 2*size), n, size)
+			return -1
+		}
+	}
+	return through(part, to, from)
 }

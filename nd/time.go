@@ -54,16 +54,22 @@ func compileTime(to, from Type) (kernel, error) {
 		return nil, fmt.Errorf("%w %v to %v", ErrConvert, from, to)
 	}
 	up, down := ratio.Num().Int64(), ratio.Denom().Int64()
+	most := math.MaxInt64 / up
 	return throughBatches(to, from, func(dst, src []byte) int {
 		out := view[int64](dst)
 		for i, v := range view[int64](src) {
-			if v != NaT {
-				if v%down != 0 || abs(v/down) > math.MaxInt64/up {
-					return i
-				}
-				v = v / down * up
+			if v == NaT {
+				out[i] = v
+				continue
 			}
-			out[i] = v
+			whole := v
+			if down > 1 { // a division takes ten times as long as the rest
+				whole = v / down
+			}
+			if whole*down != v || abs(whole) > most {
+				return i
+			}
+			out[i] = whole * up
 		}
 		return -1
 	}), nil

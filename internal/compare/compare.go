@@ -68,6 +68,8 @@ func Cells(a, b nd.Array, tol Tolerance) (r Result) {
 	}
 	if quick := tol.numbers(a, b); quick != nil {
 		differ = quick
+	} else if a.Type.Kind == nd.String && b.Type.Kind == nd.String {
+		differ = func(i int) bool { return !bytes.Equal(a.Heap.Get(x[i*nd.SpanSize:]), b.Heap.Get(y[i*nd.SpanSize:])) }
 	}
 	for i := range int(a.Shape.Cells()) {
 		if !differ(i) {
@@ -110,14 +112,15 @@ func (tol Tolerance) numbers(a, b nd.Array) func(i int) bool {
 	}
 	const batch = 1024
 	var wide [2][batch]float64
+	widen := func(dst []float64, cells *nd.Array, first int) {
+		data, _ := cells.Bytes()
+		n := min(batch, cells.Shape.Cells()-int64(first))
+		_ = nd.Copy(nd.From(dst[:n]), nd.Wrap(cells.Type, nd.Shape{n}, data[first*cells.Type.Size:])) // all values fit
+	}
 	return func(i int) bool {
-		for side, cells := range []*nd.Array{&a, &b} {
-			if i%batch == 0 {
-				data, _ := cells.Bytes()
-				n := min(batch, cells.Shape.Cells()-int64(i))
-				// Nothing can fail to fit.
-				_ = nd.Copy(nd.From(wide[side][:n]), nd.Wrap(cells.Type, nd.Shape{n}, data[i*cells.Type.Size:]))
-			}
+		if i%batch == 0 {
+			widen(wide[0][:], &a, i)
+			widen(wide[1][:], &b, i)
 		}
 		x, y := wide[0][i%batch], wide[1][i%batch]
 		return !sameFloat(x, y) && !tol.near(math.Abs(x-y), math.Abs(y))
@@ -149,6 +152,8 @@ func (tol Tolerance) cells(a, b nd.Array, p, q []byte) bool {
 		return slices.Equal(x.Shape, y.Shape) && Cells(x, y, tol).Count == 0
 	case s.IsNumber() && t.IsNumber():
 		return tol.number(a, b, p, q)
+	case s.Kind == nd.String && t.Kind == nd.String:
+		return bytes.Equal(a.Heap.Get(p), b.Heap.Get(q))
 	case s.Kind == nd.JSON && t.Kind == nd.JSON:
 		return sameJSON(a.Heap.Get(p), b.Heap.Get(q))
 	}

@@ -81,8 +81,8 @@ func (c *column) assemble(cells nd.Array, runs fragment.Runs, stored *format.Col
 func (c *column) scatter(cells nd.Array, at int, stored format.Column, first, n int) error {
 	size, step := c.value.Size, cells.Type.Size
 	data := cells.Data[at*step+c.offset:]
-	for i := 0; i < n && c.attr.Nullable; i++ {
-		data[i*step+size] = min(stored.Valid[first+i], 1)
+	if c.attr.Nullable && n > 0 {
+		copyFlags(data[size:], step, stored.Valid[first:], 1, n)
 	}
 	if c.labels == nil && stored.Size == size {
 		copyStrided(data, step, stored.Data[first*size:], size, size, n)
@@ -123,11 +123,28 @@ func (c *column) errNoLabel(index []byte) error {
 	return format.Corruptf("attribute %q: enumeration %q has no value at index %v", c.attr.Name, c.attr.Enum, c.attr.Type.Value(index))
 }
 
+// copyFlags copies n bytes that say whether a cell has a value, as 0 or 1.
+//
+//go:noinline
+func copyFlags(dst []byte, dstStep int, src []byte, srcStep, n int) {
+	for i := range n {
+		dst[i*dstStep] = min(src[i*srcStep], 1)
+	}
+}
+
 // copyStrided copies n values of size bytes.
 func copyStrided(dst []byte, dstStep int, src []byte, srcStep, size, n int) {
 	switch {
 	case dstStep == size && srcStep == size:
 		copy(dst, src[:n*size])
+	case size == 1:
+		for i := range n {
+			dst[i*dstStep] = src[i*srcStep]
+		}
+	case size == 2:
+		for i := range n {
+			*(*[2]byte)(dst[i*dstStep:]) = [2]byte(src[i*srcStep:])
+		}
 	case size == 4:
 		for i := range n {
 			*(*[4]byte)(dst[i*dstStep:]) = [4]byte(src[i*srcStep:])
@@ -161,8 +178,8 @@ func (c *column) gather(cells nd.Array, runs fragment.Runs) (stored format.Colum
 	}
 	for lo, hi := range runs {
 		data := cells.Data[lo*step+c.offset:]
-		for i := 0; i < hi-lo && c.attr.Nullable; i++ {
-			stored.Valid[lo+i] = min(data[i*step+size], 1)
+		if c.attr.Nullable {
+			copyFlags(stored.Valid[lo:], 1, data[size:], step, hi-lo)
 		}
 		if skipTo(lo); c.labels == nil && stored.Size == size {
 			copyStrided(stored.Data[lo*size:], size, data, step, size, hi-lo)

@@ -11,27 +11,6 @@ const (
 	patchyGaps, patchyRun = 4, 32
 )
 
-// room is the memory for those copies.
-type room[T moments.Real] struct {
-	column  block[T]
-	counted []uint8 // 1 for each number of a patchy row that counts
-	patched []T
-}
-
-func (t *tally[T]) scratch() *room[T] {
-	if t.room == nil {
-		t.room = new(room[T])
-	}
-	return t.room
-}
-
-func resize[E any](s []E, n int) []E {
-	if cap(s) < n {
-		return make([]E, n)
-	}
-	return s[:n]
-}
-
 // addColumns adds a table, of which each column has a bin of its own.
 func (t *tally[T]) addColumns(b *block[T], start, bin, rows, columns int) {
 	const batch = 256 // rows, which stay in cache from one column to the next

@@ -40,31 +40,47 @@ func (s *source) unpackedSize() int {
 }
 
 // unpack finds the numbers in cells that were read, which it overwrites. It counts each null so many times.
-func (s *sweep[T]) unpack(data []byte, times int64) (b block[T], err error) {
+func (t *tally[T]) unpack(data []byte, times int64) (b block[T], err error) {
+	s := t.sweep
 	b.bounds = [2]T{s.least, s.most}
 	if s.unpacking != nil {
-		if data, err = s.decode(data); err != nil {
+		shape, room := nd.Shape{int64(len(data) / s.read.Size)}, t.scratch()
+		room.decoded = resize(room.decoded, int(shape.Bytes(s.number.Size)))
+		if err := s.unpacking.Apply(nd.Wrap(s.number, shape, room.decoded), nd.Wrap(s.read, shape, data)); err != nil {
 			return b, err
 		}
+		data = room.decoded
 	}
 	if s.nullable {
 		var nulls int64
 		data, b.present, nulls = splitNulls(data, s.read.Size, s.depth)
 		s.nulls.Add(nulls * times)
 	}
-	t := nd.TypeOf[T]()
-	numbers, err := nd.Values[T](nd.Wrap(t, nd.Shape{int64(len(data) / t.Size)}, data))
-	if b.planes[values] = numbers; s.number.Kind != nd.Complex {
-		return b, err
-	}
-	n := len(numbers) / 2
-	b.planes = [3][]T{make([]T, n), make([]T, n), make([]T, n)}
-	for i := range n {
-		re, im := numbers[2*i], numbers[2*i+1]
-		b.planes[values][i] = T(math.Hypot(float64(re), float64(im)))
-		b.planes[realParts][i], b.planes[imaginaryParts][i] = re, im
+	number := nd.TypeOf[T]()
+	b.planes[values], err = nd.Values[T](nd.Wrap(number, nd.Shape{int64(len(data) / number.Size)}, data))
+	if s.number.Kind == nd.Complex {
+		b.planes = t.splitComplex(b.planes[values])
 	}
 	return b, err
+}
+
+// splitComplex gives the planes of pairs of numbers. If nobody measures the magnitudes, they only tell which cells count.
+func (t *tally[T]) splitComplex(pairs []T) [3][]T {
+	planes, n := &t.scratch().planes, len(pairs)/2
+	for i := range planes {
+		planes[i] = resize(planes[i], n)
+	}
+	measured := slices.ContainsFunc(t.makers, func(m maker[T]) bool { return m.plane == values })
+	magnitudes, reals, imaginaries := planes[values][:n], planes[realParts][:n], planes[imaginaryParts][:n]
+	for i := range n {
+		re, im := float64(pairs[2*i]), float64(pairs[2*i+1])
+		magnitude := math.Abs(re) + math.Abs(im)
+		if measured || math.IsNaN(magnitude) {
+			magnitude = math.Hypot(re, im)
+		}
+		magnitudes[i], reals[i], imaginaries[i] = T(magnitude), T(re), T(im)
+	}
+	return *planes
 }
 
 // splitNulls packs the values of nullable cells in place, and says which of their numbers are present.

@@ -35,10 +35,3 @@ func (s *source) takeMeaning(ctx context.Context) error {
 	}
 	return nil
 }
-
-// decode gives the values that some cells of a packed source stand for.
-func (s *source) decode(data []byte) ([]byte, error) {
-	shape := nd.Shape{int64(len(data) / s.read.Size)}
-	meant := nd.New(s.number, shape)
-	return meant.Data, s.unpacking.Apply(meant, nd.Wrap(s.read, shape, data))
-}

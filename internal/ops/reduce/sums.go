@@ -97,7 +97,8 @@ func twoSum(a, b float64) (sum, lost float64) {
 func (s *fineSums[T]) Add(bin int, values []T, width int) {
 	totals, lost := s.totals[bin:], s.lost[bin:]
 	if width == 1 {
-		totals, lost = totals[:len(values)], lost[:len(values)]
+		done := addFineVectors(totals, lost, values)
+		totals, lost, values = totals[done:len(values)], lost[done:len(values)], values[done:]
 		for i, v := range values {
 			sum, rest := twoSum(totals[i], float64(v))
 			totals[i], lost[i] = sum, lost[i]+rest

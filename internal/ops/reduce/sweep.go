@@ -117,6 +117,7 @@ func (s *sweep[T]) merged(total, part *tally[T], tile nd.Box) *tally[T] {
 func (s *sweep[T]) addRun(ctx context.Context, j *dense.Job, t *tally[T], run nd.Box) error {
 	buffer := exec.NewBuffer(clip(s.blocks, run.Shape()).Bytes(s.read.Size))
 	defer buffer.Free()
+	defer func() { t.room = nil }() // the bins outlive the step's share of the budget
 	for box := range cut(run, s.blocks, s.phase) {
 		shape := box.Shape()
 		cells := nd.Wrap(s.read, shape, buffer.B[:shape.Bytes(s.read.Size)])

@@ -65,6 +65,16 @@ func addVectors[W moments.Number, T moments.Real](totals []W, values []T) int {
 	return len(values) &^ 7
 }
 
+// addFineVectors is addVectors for totals that keep what they lose, as by twoSum.
+func addFineVectors[T moments.Real](totals, lost []float64, values []T) int {
+	n := len(values) &^ 3
+	if _, doubles := any(T(0)).(float64); !doubles || n == 0 || !cpu.X86.HasAVX2 {
+		return 0
+	}
+	addFine(&totals[:n][0], &lost[:n][0], unsafe.Pointer(&values[0]), n)
+	return n
+}
+
 // extremeVectors does the work of keepEach for some of the leading values, and counts them. None may be NaN.
 func extremeVectors[T moments.Real](best, values []T, greatest bool) int {
 	const worth = 32
@@ -143,3 +153,6 @@ func addFloat64(totals, cells unsafe.Pointer, eights int)
 
 //go:noescape
 func extremeFloat64(best, cells unsafe.Pointer, bytes int, greatest bool)
+
+//go:noescape
+func addFine(totals, lost *float64, cells unsafe.Pointer, n int)

@@ -136,3 +136,28 @@ TEXT ·extremeFloat32(SB), NOSPLIT, $0-25
 
 TEXT ·extremeFloat64(SB), NOSPLIT, $0-25
 	EXTREME(VMAXPD, VMINPD)
+
+// func addFine(totals, lost *float64, cells unsafe.Pointer, n int)
+TEXT ·addFine(SB), NOSPLIT, $0-32
+	MOVQ totals+0(FP), DI
+	MOVQ lost+8(FP), DX
+	MOVQ cells+16(FP), SI
+	XORQ AX, AX
+
+loop:
+	VMOVUPD (DI)(AX*8), Y0
+	VMOVUPD (SI)(AX*8), Y1
+	VADDPD  Y1, Y0, Y2         // the sum
+	VSUBPD  Y0, Y2, Y3         // what it took of the cell
+	VSUBPD  Y3, Y2, Y4
+	VSUBPD  Y4, Y0, Y0
+	VSUBPD  Y3, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	VADDPD  (DX)(AX*8), Y0, Y0
+	VMOVUPD Y2, (DI)(AX*8)
+	VMOVUPD Y0, (DX)(AX*8)
+	ADDQ    $4, AX
+	CMPQ    AX, n+24(FP)
+	JB      loop
+	VZEROUPPER
+	RET

@@ -41,6 +41,17 @@ func agreeWithLoops[W moments.Number, T moments.Real](t *testing.T, invalid ...T
 	}
 }
 
+func TestEachBinKeepsWhatItsSumLoses(t *testing.T) {
+	const n = 11
+	s := &fineSums[float64]{totals: make([]float64, n), lost: make([]float64, n)}
+	for _, v := range []float64{3, 1e30, 4, -1e30} {
+		s.Add(0, slices.Repeat([]float64{v}, n), 1)
+	}
+	if !slices.Equal(s.lost, slices.Repeat([]float64{7}, n)) || slices.Max(s.totals) != 0 {
+		t.Fatalf("the totals are %v, and have lost %v", s.totals, s.lost)
+	}
+}
+
 func TestNegativeZeroIsTheLesser(t *testing.T) {
 	minus := math.Copysign(0, -1)
 	for at := range 100 {

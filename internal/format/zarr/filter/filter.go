@@ -99,6 +99,15 @@ func Cast(name string, from, to nd.Type) *Step {
 // Lookup takes each stored integer as an index of values. One that is not gives zeros.
 func Lookup(name string, index nd.Type, values nd.Array) *Step {
 	size := values.Type.Size
+	if size == 4 && index.Equal(nd.Uint16) && values.Shape[0] == 1<<16 { // as bfloat16 has, whose arrays are large
+		return &Step{Name: name, From: index.Size, To: size, convert: func(dst, src []byte) error {
+			table := (*[4 << 16]byte)(values.Data)
+			for ; len(src) >= 2 && len(dst) >= 4; dst, src = dst[4:], src[2:] {
+				*(*[4]byte)(dst) = [4]byte(table[4*int(binary.LittleEndian.Uint16(src)):])
+			}
+			return nil
+		}}
+	}
 	return &Step{Name: name, From: index.Size, To: size, convert: func(dst, src []byte) error {
 		for i := range len(src) / index.Size {
 			cell := dst[i*size:][:size]
