@@ -96,6 +96,12 @@ func (w *Writer) Write(ctx context.Context, sel nd.Selection, cells nd.Array) er
 	return w.writer.Write(ctx, sel, cells)
 }
 
+// Put is [Writer.Write] with a list of indexes, in any order, in the place of sel's range
+// on one axis. Of two cells for one index, the later counts.
+func (w *Writer) Put(ctx context.Context, sel nd.Selection, axis int, indexes []int64, cells nd.Array) error {
+	return w.writer.Put(ctx, sel, axis, indexes, cells)
+}
+
 // Append adds rows to the end of the first axis. One row may come without that axis.
 func (w *Writer) Append(ctx context.Context, rows nd.Array) error { return w.writer.Append(ctx, rows) }
 

@@ -61,16 +61,32 @@ def one_chunk(work: Path) -> Race:
     return gzip_read_race(stored(work, "one-chunk", "noisy", chunks=(64, 1024, 1024), **data.GZIP))
 
 
-@workload("reduce-mean", "The mean over the first axis of *field*, `shuffle,gzip:4`")
-def reduce_mean(work: Path) -> Race:
-    path = data.field_gzip(work)
-
+def reduce_race(path: Path, op: str, in_numpy: Any) -> Race:
     def close(ours: data.Cells, theirs: data.Cells) -> str:
         np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9, strict=True)
         return ""
 
     peers = {
-        "h5py, then NumPy": lambda: h5py_read(path).mean(0, "f8"),
-        "hidefix, then NumPy": lambda: experts.hidefix_read(path).mean(0, "f8"),
+        "h5py, then NumPy": lambda: in_numpy(h5py_read(path), 0, "f8"),
+        "hidefix, then NumPy": lambda: in_numpy(experts.hidefix_read(path), 0, "f8"),
     }
-    return Race(lambda: ndslab.open(path / "data").reduce("mean", 0), peers, close)
+    return Race(lambda: ndslab.open(path / "data").reduce(op, 0), peers, close)
+
+
+@workload("reduce-mean", "The mean over the first axis of *field*, `shuffle,gzip:4`")
+def reduce_mean(work: Path) -> Race:
+    return reduce_race(data.field_gzip(work), "mean", np.mean)
+
+
+@workload("reduce-std", "The standard deviation over that axis")
+def reduce_std(work: Path) -> Race:
+    return reduce_race(data.field_gzip(work), "std", np.std)
+
+
+@workload("reduce-gaps", "The mean over that axis, with a random fifth of the cells NaN")
+def reduce_gaps(work: Path) -> Race:
+    def make(path: Path) -> None:
+        gaps = np.random.default_rng(15).random(data.FIELD_SHAPE, "f4") < 0.2
+        data.write_hdf5(path, np.where(gaps, np.nan, data.field(work)), chunks=data.FIELD_CHUNKS, **data.GZIP)
+
+    return reduce_race(data.kept(work / "field-gaps.h5", make), "mean", np.nanmean)

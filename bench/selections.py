@@ -9,8 +9,9 @@ import numpy as np
 
 import ndslab
 
-from . import data
+from . import data, experts
 from .data import Cells
+from .hdf5 import h5py_read
 from .race import Race, same_cells, workload
 
 
@@ -101,6 +102,18 @@ def chunked_rows(work: Path) -> Race:
     return reads(path, *np.random.default_rng(26).integers(250_000, size=5000).tolist())
 
 
+@workload("small-cells", "Read 20,000 random cells of that table, one at a time")
+def single_cells(work: Path) -> Race:
+    places = np.random.default_rng(27).integers((250_000, 64), size=(20_000, 2)).tolist()
+    return reads(table(work), *map(tuple, places))
+
+
+@workload("small-boxes", "Read 10,000 random 8×8 boxes of *field*, contiguous, one at a time")
+def boxes(work: Path) -> Race:
+    corners = np.random.default_rng(28).integers((256, 504, 504), size=(10_000, 3)).tolist()
+    return reads(field(work), *(np.s_[t, y : y + 8, x : x + 8] for t, y, x in corners))
+
+
 @workload("small-frames", "Read each frame of *field*, contiguous, one at a time")
 def frames(work: Path) -> Race:
     return reads(field(work), *np.random.default_rng(24).permutation(256).tolist())
@@ -123,3 +136,13 @@ def points(work: Path) -> Race:
             return np.array([cells[point] for point in zip(*lists, strict=True)])
 
     return Race(lambda: ndslab.open(path / "data")[lists], {"h5py": one_by_one})
+
+
+@workload("mask", "Read the tenth of *field* that a random mask chooses, `shuffle,gzip:4`")
+def mask(work: Path) -> Race:
+    path, chosen = data.field_gzip(work), np.random.default_rng(29).random(data.FIELD_SHAPE, "f4") < 0.1
+    peers = {
+        "h5py, then NumPy": lambda: h5py_read(path)[chosen],
+        "hidefix, then NumPy": lambda: experts.hidefix_read(path)[chosen],
+    }
+    return Race(lambda: ndslab.open(path / "data")[chosen], peers)

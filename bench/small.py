@@ -83,6 +83,22 @@ def rows_write(work: Path) -> Race:
     return write_race(work, ours, theirs, h5py_read)
 
 
+@workload("rows-listed", "Write 10,000 of those rows to scattered places, in one call, uncompressed")
+def rows_listed(work: Path) -> Race:
+    shape, places = (50_000, 100), np.sort(np.random.default_rng(32).choice(50_000, 10_000, replace=False))
+
+    def ours(path: Path) -> None:
+        with ndslab.create(path / "data", shape, ROWS.dtype, chunks=(500, 100), codec="none") as writer:
+            writer[places] = ROWS[:10_000]
+
+    def theirs(path: Path) -> None:
+        with h5py.File(path, "w") as file:
+            file.create_dataset("data", shape, ROWS.dtype, chunks=(500, 100))[places] = ROWS[:10_000]
+        sync(path)
+
+    return write_race(work, ours, theirs, h5py_read)
+
+
 @workload("rows-commit", "Append 200 such rows, and close and sync the file after each")
 def rows_commit(work: Path) -> Race:
     mine, other = work / "ours.h5", work / "theirs.h5"

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.spatial
 import tensorstore
 import zarr
 import zarr.codecs
@@ -71,6 +72,14 @@ def dark() -> Cells:
     return np.random.default_rng(43).normal(300, 3, (64, 512, 1024)).astype("i2")
 
 
+def labels() -> Cells:
+    """A volume that is cut into 1,600 regions, each around its own point."""
+    shape = (64, 512, 512)
+    centres = np.random.default_rng(44).random((1600, 3)) * shape
+    nearest: Cells = scipy.spatial.KDTree(centres).query(np.indices(shape).reshape(3, -1).T, workers=-1)[1]
+    return nearest.reshape(shape).astype("u4")
+
+
 # For each: the words, the cells, the chunks and the shards.
 LAYOUTS: dict[str, tuple[str, Any, Shape, Shape | None]] = {
     "noisy": ("*noisy*", noisy, (1, 512, 1024), None),
@@ -79,6 +88,7 @@ LAYOUTS: dict[str, tuple[str, Any, Shape, Shape | None]] = {
     "shards": ("*decimals* in shards", decimals, (1, 90, 90), (8, 360, 360)),
     "floats": ("64 MiB of normally distributed float32", floats, (1, 512, 512), None),
     "dark": ("64 MiB of int16 with about 20 values", dark, (1, 512, 1024), None),
+    "labels": ("64 MiB of uint32 labels of regions", labels, (16, 128, 128), None),
 }
 
 
@@ -122,7 +132,7 @@ def write_zstd(layout: str, level: int, work: Path) -> Race:
 
 for layout, (words, *_) in LAYOUTS.items():
     workload(f"zarr-{layout}", f"Read {words}, `zstd:3`")(functools.partial(read_zstd, layout))
-for layout, level in ("noisy", 3), ("large", 3), ("small", 3), ("floats", 3), ("dark", 3), ("noisy", 9):
+for layout, level in *((layout, 3) for layout in LAYOUTS if layout != "shards"), ("noisy", 9):
     enrol = workload(f"zarr{level}-write-{layout}", f"Write {LAYOUTS[layout][0]}, `zstd:{level}`")
     enrol(functools.partial(write_zstd, layout, level))
 

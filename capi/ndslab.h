@@ -216,6 +216,11 @@ int ndslab_edit(const char *location, const char *options, ndslab_handle *writer
 /* Writes the cells that `ranges` select (NULL for all), broadcasting as NumPy does. */
 int ndslab_write(ndslab_handle writer, const ndslab_range *ranges, const ndslab_data *data);
 
+/* As ndslab_write, with a list of indexes, in any order, in place of one axis's range.
+ * Of two cells for one index, the later counts. */
+int ndslab_put(ndslab_handle writer, const ndslab_range *ranges, int axis,
+               const int64_t *indexes, size_t count, const ndslab_data *data);
+
 /* Adds rows at the end of the first axis. */
 int ndslab_append(ndslab_handle writer, const ndslab_data *rows);
 

@@ -40,6 +40,21 @@ func touchedBytes(cellSize int, chunks nd.Shape, sel nd.Selection) int64 {
 	return int64(min(size, 1<<30))
 }
 
+// spread stands for some lists in an estimate. It has as many indexes, as far apart as they can be.
+func spread(sel nd.Selection, whole nd.Shape, picks []nd.Pick) nd.Selection {
+	sel = slices.Clone(sel)
+	for _, p := range picks {
+		switch n := int64(len(p.Indexes)); {
+		case p.Axis < 0 || p.Axis >= len(sel): // the call reports it
+		case p.Paired:
+			sel[p.Axis] = nd.Between(0, whole[p.Axis])
+		default:
+			sel[p.Axis] = nd.Range{Count: n, Step: whole[p.Axis]/max(n, 1) + 1}
+		}
+	}
+	return sel
+}
+
 // targetType is the type that a caller asks for, or else the array's own.
 func targetType(a *ndslab.Array, typ *C.const_char) (nd.Type, error) {
 	if typ == nil {
@@ -93,14 +108,7 @@ func go_gather(c *C.caller, id C.ndslab_handle, ranges *C.const_range, lists *C.
 		if err != nil {
 			return status(c, fmt.Errorf("%s: %w", a, err))
 		}
-		spread := slices.Clone(sel) // as many indexes, as far apart as they can be
-		for _, p := range picks {
-			spread[p.Axis] = nd.Range{Count: shape[p.Axis], Step: whole[p.Axis]/max(shape[p.Axis], 1) + 1}
-			if p.Paired {
-				spread[p.Axis] = nd.Between(0, whole[p.Axis])
-			}
-		}
-		return h.run(c, isSmall(a.StoredType().Size, a.Chunks(), spread), func(ctx context.Context) error {
+		return h.run(c, isSmall(a.StoredType().Size, a.Chunks(), spread(sel, whole, picks)), func(ctx context.Context) error {
 			t, err := targetType(a, typ)
 			if err != nil {
 				return err

@@ -8,6 +8,10 @@ ENTRY(create,
       location, rank, shape, extras, options, writer)
 ENTRY(edit, (const char *location, const char *options, ndslab_handle *writer), location, options, writer)
 ENTRY(write, (ndslab_handle writer, const ndslab_range *ranges, const ndslab_data *data), writer, ranges, data)
+ENTRY(put,
+      (ndslab_handle writer, const ndslab_range *ranges, int axis, const int64_t *indexes, size_t count,
+       const ndslab_data *data),
+      writer, ranges, axis, indexes, count, data)
 ENTRY(append, (ndslab_handle writer, const ndslab_data *rows), writer, rows)
 ENTRY(write_attrs, (ndslab_handle writer, const ndslab_attr *attrs, size_t count), writer, attrs, count)
 ENTRY(commit, (ndslab_handle handle), handle)

@@ -121,6 +121,26 @@ func go_write(c *C.caller, id C.ndslab_handle, ranges *C.const_range, data *C.co
 	})
 }
 
+//export go_put
+func go_put(c *C.caller, id C.ndslab_handle, ranges *C.const_range, axis C.int, indexes *C.const_int64,
+	count C.size_t, data *C.const_data,
+) C.int {
+	return using(c, id, func(h *held, w *writer) C.int {
+		list, err := view[int64](indexes, int(count))
+		if err != nil {
+			return status(c, err)
+		}
+		sel, picks := goSelection(ranges, w.Shape()), []nd.Pick{{Axis: int(axis), Indexes: list}}
+		return h.change(c, w.touch(spread(sel, w.Shape(), picks)) <= smallCall, func(ctx context.Context) error {
+			cells, err := goArray(data)
+			if err != nil {
+				return err
+			}
+			return w.Put(ctx, sel, int(axis), list, cells)
+		})
+	})
+}
+
 // isFew reports whether cells take no time to speak of to write.
 func isFew(data *C.const_data) bool {
 	const few = 64 << 10

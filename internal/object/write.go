@@ -213,7 +213,7 @@ func (a *array) check(cells nd.Array) error {
 
 // Write sets the selected cells, or all if sel is nil.
 func (w *Writer) Write(ctx context.Context, sel nd.Selection, cells nd.Array) error {
-	return w.step(ctx, func(a *array) (err error) {
+	return w.step(ctx, func(a *array) error {
 		if err := a.check(cells); err != nil {
 			return err
 		}
@@ -221,17 +221,44 @@ func (w *Writer) Write(ctx context.Context, sel nd.Selection, cells nd.Array) er
 		if sel == nil {
 			sel = shape.All()
 		}
-		fitted, ok := cells.Refit(sel.Shape())
-		if !ok {
-			if fitted, err = cells.Broadcast(sel.Shape()); err != nil {
-				return err
-			}
+		fitted, err := fit(cells, sel.Shape())
+		if err != nil {
+			return err
 		}
 		if err := sel.Check(shape); err != nil {
 			return err
 		}
 		return a.Write(ctx, a.job(ctx, w.tx, fitted), sel, fitted)
 	})
+}
+
+// Put is [Writer.Write] with a list of indexes in the place of sel's range on one axis.
+func (w *Writer) Put(ctx context.Context, sel nd.Selection, axis int, indexes []int64, cells nd.Array) error {
+	return w.step(ctx, func(a *array) error {
+		if err := a.check(cells); err != nil {
+			return err
+		}
+		if sel == nil {
+			sel = a.Info().Shape.All()
+		}
+		shape, err := sel.Picked(a.Info().Shape, nd.Pick{Axis: axis, Indexes: indexes})
+		if err != nil {
+			return err
+		}
+		fitted, err := fit(cells, shape)
+		if err != nil {
+			return err
+		}
+		return a.Put(ctx, a.job(ctx, w.tx, fitted), sel, axis, indexes, fitted)
+	})
+}
+
+// fit gives cells a shape, by adding and dropping axes of length 1, or else by broadcasting.
+func fit(cells nd.Array, shape nd.Shape) (nd.Array, error) {
+	if fitted, ok := cells.Refit(shape); ok {
+		return fitted, nil
+	}
+	return cells.Broadcast(shape)
 }
 
 // Append adds rows to the end of the first axis. One row may come without that axis.

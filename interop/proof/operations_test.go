@@ -57,6 +57,12 @@ func change(k kind, o *ndslab.Options) error {
 	})
 }
 
+func changeListed(k kind, o *ndslab.Options) error {
+	return edit(k.at("c", "g/a"), o, func(w *ndslab.Writer) error {
+		return w.Put(ctx, nil, 0, []int64{4, 1, 4}, nd.From([]int64{9, 12, 15}))
+	})
+}
+
 func appendRows(k kind, o *ndslab.Options) error {
 	return edit(k.at("c", "g/a"), o, func(w *ndslab.Writer) error { return w.Append(ctx, nd.From([]int64{6, 7})) })
 }
@@ -238,6 +244,7 @@ func operations() []operation {
 		{name: "add group", kinds: grouped, setup: []step{first}, run: save("h/i/b", 7, 8, 9), path: "h/i/b", want: "7 8 9"},
 		{name: "replace", kinds: kinds, setup: []step{first}, run: overwriting(save("g/a", 7, 8, 9)), path: "g/a", want: "7 8 9", replaces: true},
 		{name: "edit", kinds: grouped, setup: []step{first}, run: change, path: "g/a", want: edited, edits: true},
+		{name: "edit listed", kinds: grouped, setup: []step{first}, run: changeListed, path: "g/a", want: "1 12 3 4 15", edits: true},
 		{name: "append", kinds: grouped, setup: []step{first}, run: appendRows, path: "g/a", want: "1 2 3 4 5 6 7"},
 		{name: "attributes", kinds: grouped, setup: []step{first}, run: setAttrs, path: "g/a", want: "1 2 3 4 5"},
 		{name: "remove", kinds: grouped, setup: []step{first, second}, run: remove("g/b"), path: "g/a", want: "1 2 3 4 5", unlists: true},

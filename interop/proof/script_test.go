@@ -130,10 +130,28 @@ func (r *replay) commit(v version, write func() error) {
 func (r *replay) scribble(w *ndslab.Writer, m model) model {
 	for range 1 + r.script.IntN(3) {
 		sel := r.script.selection(m.shape)
+		if r.script.IntN(3) == 0 {
+			m = r.put(w, m, sel)
+			continue
+		}
 		part := r.script.cells(sel.Shape())
 		check(r, w.Write(ctx, sel, part.array(r.text)))
 		m = m.with(sel, part)
 	}
+	return m
+}
+
+// put writes sel with a list on one axis, in any order and with repeats.
+func (r *replay) put(w *ndslab.Writer, m model, sel nd.Selection) model {
+	axis, indexes, shape := r.script.IntN(len(sel)), make([]int64, r.script.IntN(8)), sel.Shape()
+	shape[axis] = int64(len(indexes))
+	part, one, at := r.script.cells(shape), shape.All(), slices.Clone(sel)
+	for i := range indexes {
+		indexes[i] = r.script.Int64N(m.shape[axis])
+		at[axis], one[axis] = nd.Between(indexes[i], indexes[i]+1), nd.Between(int64(i), int64(i)+1)
+		m = m.with(at, part.slice(one))
+	}
+	check(r, w.Put(ctx, sel, axis, indexes, part.array(r.text)))
 	return m
 }
 

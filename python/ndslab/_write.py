@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64
+from collections.abc import Iterable, Mapping
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from typing import Any, NoReturn, Self, Unpack
 
 import numpy as np
@@ -33,6 +32,7 @@ _save = Function("ndslab_save", c_char_p, *SAVE)
 _create = Function("ndslab_create", c_char_p, *CREATE)
 _edit = Function("ndslab_edit", c_char_p, c_char_p, POINTER(Handle))
 _write = Function("ndslab_write", c_uint64, c_char_p, POINTER(Data))
+_put = Function("ndslab_put", c_uint64, c_char_p, c_int, c_void_p, c_size_t, POINTER(Data))
 _append = Function("ndslab_append", c_uint64, POINTER(Data))
 _write_attrs = Function("ndslab_write_attrs", c_uint64, POINTER(Attr), c_size_t)
 _conform = Function("ndslab_conform", c_uint64, c_uint64, POINTER(Handle))
@@ -115,8 +115,11 @@ class Writer(Change):
         selection = Selection(index, tuple(found.shape[: found.rank]))
         values, type = values_for(self._meant(value), parse(found.type))
         raw, heap = to_cells(values, type)
-        for cells in _parts(selection, raw, type.raw.shape):
-            _write(handle, selection.packed(), Data.of(cells, heap, type))
+        data = Data.of(_fitted(selection, raw, type.raw.shape), heap, type)
+        if (picks := selection.picks) is None:
+            _write(handle, selection.packed(), data)
+        else:
+            _put(handle, selection.packed(), selection.axis, picks.ctypes.data, len(picks), data)
 
     def append(self, rows: object) -> None:
         """Adds rows at the end of the first axis."""
@@ -137,9 +140,9 @@ class Writer(Change):
         return f"<ndslab.Writer shape={self.shape} dtype={self.dtype}>"
 
 
-def _parts(selection: Selection, raw: Cells, block: tuple[int, ...]) -> Iterator[Cells]:
-    """Yields the cells for each run of a selection, with the selection's ranges set to that run."""
-    ranges, picks = selection.ranges, selection.picks
+def _fitted(selection: Selection, raw: Cells, block: tuple[int, ...]) -> Cells:
+    """Broadcasts cells to a selection as NumPy does, and gives them the array's own axes."""
+    picks = selection.picks
     shape = (*(selection.shape if picks is None else selection.numpy_shape()), *block)
     while raw.ndim > len(shape) and raw.shape[0] == 1:
         raw = raw[0, ...]
@@ -147,17 +150,10 @@ def _parts(selection: Selection, raw: Cells, block: tuple[int, ...]) -> Iterator
         raw = raw if raw.shape == shape else np.broadcast_to(raw, shape)
     except ValueError:
         raise InvalidError(f"data of shape {raw.shape} does not fit a selection of shape {shape}") from None
-    counts = ranges[1::3]
-    if picks is None:
-        yield raw.reshape((*counts, *block))
-        return
-    axis = selection.axis
-    counts[axis] = len(picks)
-    raw = selection.from_numpy_order(raw).reshape((*counts, *block))
-    edges = [0, *(np.flatnonzero(np.diff(picks) != 1) + 1).tolist(), len(picks)] if len(picks) else []
-    for start, stop in itertools.pairwise(edges):
-        ranges[3 * axis : 3 * axis + 2] = int(picks[start]), stop - start
-        yield raw[(slice(None),) * axis + (slice(start, stop),)]
+    counts = selection.ranges[1::3]
+    if picks is not None:
+        counts[selection.axis], raw = len(picks), selection.from_numpy_order(raw)
+    return raw.reshape((*counts, *block))
 
 
 def shape_args(shape: Lengths) -> tuple[int, object]:

@@ -49,6 +49,21 @@ def test_default_chunks(chunks):
 
 
 @every_format
+def test_lists_and_masks_write_as_in_numpy(loc):
+    rng, model = np.random.default_rng(2), np.zeros((40, 9, 3000), "i4")
+    ndslab.save(loc, model, chunks=(7, 4, 1100))
+    scattered, long_runs = [31, 2, -1, 2, 9, 10], [*range(20, 40), *range(5, 25)]
+    indexes = [scattered, long_runs, (slice(3, 9), [8, 0, 0], 7), (..., [[5, 2999], [1100, 4]]), (4, slice(2), [])]
+    with ndslab.edit(loc) as w:
+        for index in [*indexes, (rng.random(40) < 0.3, slice(None, None, -1), slice(1000, 1200))]:
+            w[index] = model[index] = rng.integers(1, 99, model[index].shape)
+        w[[0, 38], 1] = model[[0, 38], 1] = -1
+        with pytest.raises(ValueError, match="does not fit"):
+            w[[1, 30], 0, 0] = [5, 2**40]
+    np.testing.assert_array_equal(peer(loc), model)
+
+
+@every_format
 def test_create_and_edit(loc):
     with ndslab.create(loc, (4, 6), "i4", fill=-1, attrs={"a": 1}) as w:
         w[1:] = DATA[1:]

@@ -78,12 +78,7 @@ func (w *Writer) write(ctx context.Context, j *Job, sel nd.Selection, cells nd.A
 	if w.exact {
 		return w.writeExact(ctx, j, sel, cells)
 	}
-	bounds := sel.Bounds()
-	if w.written.Lo == nil {
-		w.written = bounds
-	}
-	w.written = w.written.Union(bounds)
-
+	w.noteWritten(sel)
 	ready, ok := w.ready(sel)
 	if ok {
 		if err := w.flush(ctx, j, ready, sel, cells); err != nil {
@@ -102,6 +97,18 @@ func (w *Writer) write(ctx context.Context, j *Job, sel nd.Selection, cells nd.A
 		}
 		w.touched = true
 	}
+	return w.drainIfFull(ctx, j)
+}
+
+func (w *Writer) noteWritten(sel nd.Selection) {
+	bounds := sel.Bounds()
+	if w.written.Lo == nil {
+		w.written = bounds
+	}
+	w.written = w.written.Union(bounds)
+}
+
+func (w *Writer) drainIfFull(ctx context.Context, j *Job) error {
 	const patchMemory = 128 // the list of patches is not in the log
 	if int64(w.stage.patches)*patchMemory > max(j.StageShare(), 16<<20) {
 		return w.drain(ctx, j)
