@@ -11,12 +11,17 @@ extern "C" {
 /* Indexes on one axis, in any order and with repeats. All combinations of several
  * lists are taken, but one that is `paired` goes in step with the list before it, so
  * that together they name points. In the result, points lie along the axis of the
- * first of their lists, and the axes of the others have length 1. */
+ * first of their lists, and the axes of the others have length 1.
+ *
+ * If `mask_axes` is not 0, a mask stands for lists on so many axes, from `axis` on. It has
+ * a byte for each of their `count` cells, in C order, and chooses those that are not 0. */
 typedef struct {
     int axis;
     int paired;
     const int64_t *indexes;
     size_t count;
+    const unsigned char *mask;
+    int mask_axes;
 } ndslab_pick;
 
 /* As ndslab_read, with `count` lists in place of the ranges of their axes. A chunk is decoded

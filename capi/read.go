@@ -46,6 +46,8 @@ func spread(sel nd.Selection, whole nd.Shape, picks []nd.Pick) nd.Selection {
 	for _, p := range picks {
 		switch n := int64(len(p.Indexes)); {
 		case p.Axis < 0 || p.Axis >= len(sel): // the call reports it
+		case p.Mask.Shape != nil:
+			copy(sel[p.Axis:], p.Mask.Shape.All())
 		case p.Paired:
 			sel[p.Axis] = nd.Between(0, whole[p.Axis])
 		default:
@@ -98,11 +100,11 @@ func go_gather(c *C.caller, id C.ndslab_handle, ranges *C.const_range, lists *C.
 	typ *C.const_char, cells unsafe.Pointer, size C.size_t, heap *C.ndslab_bytes,
 ) C.int {
 	return using(c, id, func(h *held, a *ndslab.Array) C.int {
-		picks, err := goPicks(lists, count)
+		whole := a.Shape()
+		picks, err := goPicks(lists, count, whole)
 		if err != nil {
 			return status(c, err)
 		}
-		whole := a.Shape()
 		sel := goSelection(ranges, whole)
 		shape, err := sel.Picked(whole, picks...)
 		if err != nil {
@@ -119,20 +121,33 @@ func go_gather(c *C.caller, id C.ndslab_handle, ranges *C.const_range, lists *C.
 }
 
 // goPicks views a caller's lists, for as long as the call lasts.
-func goPicks(lists *C.ndslab_pick, count C.size_t) ([]nd.Pick, error) {
+func goPicks(lists *C.ndslab_pick, count C.size_t, shape nd.Shape) ([]nd.Pick, error) {
 	given, err := view[C.ndslab_pick](lists, int(count))
 	if err != nil {
 		return nil, err
 	}
 	picks := make([]nd.Pick, len(given))
 	for i, p := range given {
-		indexes, err := view[int64](p.indexes, int(p.count))
+		picks[i] = nd.Pick{Axis: int(p.axis), Paired: p.paired != 0}
+		if p.mask_axes == 0 {
+			picks[i].Indexes, err = view[int64](p.indexes, int(p.count))
+		} else {
+			picks[i].Mask, err = goMask(p, shape)
+		}
 		if err != nil {
 			return nil, err
 		}
-		picks[i] = nd.Pick{Axis: int(p.axis), Indexes: indexes, Paired: p.paired != 0}
 	}
 	return picks, nil
+}
+
+func goMask(p C.ndslab_pick, shape nd.Shape) (nd.Array, error) {
+	first, end := int(p.axis), int(p.axis)+int(p.mask_axes)
+	if first < 0 || end < first || end > len(shape) || uint64(shape[first:end].Cells()) != uint64(p.count) {
+		return nd.Array{}, fmt.Errorf("%w: %d flags are no mask for %d axes of shape %v, from axis %d on", nd.ErrIndex, p.count, p.mask_axes, shape, first)
+	}
+	flags, err := view[byte](p.mask, int(p.count))
+	return nd.Wrap(nd.Boolean, shape[first:end], flags), err
 }
 
 //export go_read_fill

@@ -9,7 +9,7 @@ int main(void) {
     assert(ndslab_open("a.h5/x", NULL, &a) == NDSLAB_OK);
 
     const int64_t rows[] = {99, 2}, cols[] = {1, 7};
-    ndslab_pick picks[] = {{0, 0, rows, 2}, {1, 0, cols, 2}};
+    ndslab_pick picks[] = {{.axis = 0, .indexes = rows, .count = 2}, {.axis = 1, .indexes = cols, .count = 2}};
     int32_t cells[4];
     assert(ndslab_gather(a, NULL, picks, 2, NULL, cells, sizeof cells, NULL) == NDSLAB_OK);
     assert(cells[0] == 991 && cells[1] == 997 && cells[2] == 21 && cells[3] == 27);
@@ -19,6 +19,13 @@ int main(void) {
     picks[1].count = 1;
     assert(ndslab_gather(a, NULL, picks, 2, NULL, cells, sizeof cells, NULL) == NDSLAB_INDEX);
     assert(ndslab_gather(a, NULL, NULL, 2, NULL, cells, sizeof cells, NULL) == NDSLAB_INVALID);
+
+    static const unsigned char flags[1000] = {[27] = 1, [991] = 255};
+    ndslab_pick mask = {.mask = flags, .mask_axes = 2, .count = sizeof flags};
+    assert(ndslab_gather(a, NULL, &mask, 1, NULL, cells, 2 * sizeof *cells, NULL) == NDSLAB_OK);
+    assert(cells[0] == 27 && cells[1] == 991);
+    mask.axis = 1;
+    assert(ndslab_gather(a, NULL, &mask, 1, NULL, cells, sizeof cells, NULL) == NDSLAB_INDEX);
 
     const ndslab_range ranges[] = {{1, 2, 1}, {0, 4, 1}};
     const char *how = "{\"op\": \"sum\", \"axes\": [0], \"bin\": [1, 2], \"valid\": [null, 22]}";

@@ -70,6 +70,26 @@ def test_numpys_indexes(pair):
         assert got.flags.c_contiguous
 
 
+@pytest.mark.parametrize("chunks", [None, (2, 30, 70), (1, 7, 333)])
+@pytest.mark.parametrize("share", [0, 0.0002, 0.1, 1])
+def test_masks_of_long_rows(tmp_path, chunks, share):
+    rng = np.random.default_rng(4)
+    model = rng.random((5, 61, 333))
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("x", data=model, chunks=chunks, compression=chunks and 1)
+    array, mask = ndslab.open(tmp_path / "a.h5/x", memory=1 << 20), rng.random(model.shape) < share
+    loud = (mask * np.uint8(128)).view(bool)
+    for index in (
+        mask,
+        loud,
+        np.asfortranarray(mask),
+        mask[..., 0],
+        (slice(None, None, -2), mask[0]),
+        (3, 5, mask[0, 0]),
+    ):
+        np.testing.assert_array_equal(array[index], model[index], strict=True)
+
+
 def test_oindex(pair):
     (array, model), rng = pair, np.random.default_rng(2)
     for _ in range(200):

@@ -18,7 +18,21 @@ from .errors import BadIndexError
 class Pick(ctypes.Structure):
     """An ndslab_pick."""
 
-    _fields_ = (("axis", c_int), ("paired", c_int), ("indexes", c_void_p), ("count", c_size_t))
+    _fields_ = (
+        ("axis", c_int),
+        ("paired", c_int),
+        ("indexes", c_void_p),
+        ("count", c_size_t),
+        ("mask", c_void_p),
+        ("mask_axes", c_int),
+    )
+
+    @classmethod
+    def of(cls, axis: int, paired: bool, chosen: NDArray[Any]) -> Pick:
+        """Points at a list or a mask."""
+        if chosen.dtype == bool:
+            return cls(axis, False, None, chosen.size, chosen.ctypes.data, chosen.ndim)
+        return cls(axis, paired, chosen.ctypes.data, chosen.size)
 
 
 class Lookup:
@@ -31,7 +45,7 @@ class Lookup:
         parts = tuple(_normal(part) for part in parts)
         self._basic = Selection(tuple(plain for part in parts for plain in _without_lists(part)), shape)
         self._array_shape = shape
-        self._lists: list[tuple[int, bool, NDArray[np.int64]]] = []
+        self._lists: list[tuple[int, bool, NDArray[Any]]] = []
         self._sources: list[int] = []  # for each axis of the result, the array's axis along which the library gives it
         self.shape: list[int] = []
 
@@ -39,13 +53,14 @@ class Lookup:
         unnamed = len(shape) - sum(_width(part) for part in parts)
         terms: list[tuple[int | None, NDArray[Any]]] = []
         fancy = [i for i, part in enumerate(parts) if isinstance(part, int | np.ndarray)]
+        alone = outer or sum(isinstance(part, np.ndarray) for part in parts) == 1
         place = 0  # NumPy puts the lists' axes first if anything stands between two of them, or one and an integer
         for i, part in enumerate(parts if any(part is Ellipsis for part in parts) else (*parts, ...)):
             if fancy and i == fancy[0] and fancy[-1] - i < len(fancy):
                 place = len(self.shape)
             width = unnamed if part is Ellipsis else _width(part)
             if isinstance(part, np.ndarray):
-                terms += _terms(part, axis, shape)
+                terms += _terms(part, axis, shape, alone)
                 for _ in range(width):
                     next(lengths)
                 if outer:
@@ -62,6 +77,12 @@ class Lookup:
 
     def _join(self, terms: list[tuple[int | None, NDArray[Any]]], place: int) -> None:
         """Broadcasts lists, and puts the axes that they make at a place in the result."""
+        match terms:
+            case [(int(axis), mask)] if mask.dtype == bool:
+                self._lists.append((axis, False, np.ascontiguousarray(mask)))
+                self.shape.insert(place, int(np.count_nonzero(mask)))
+                self._sources.insert(place, axis)
+                return
         try:
             common = np.broadcast_shapes(*(indexes.shape for _, indexes in terms))
         except ValueError:
@@ -96,7 +117,7 @@ class Lookup:
 
     def arguments(self) -> tuple[object, ...]:
         """The ranges, picks and count for ndslab_gather. They point into this object."""
-        picks = [Pick(axis, paired, indexes.ctypes.data, indexes.size) for axis, paired, indexes in self._lists]
+        picks = [Pick.of(*one) for one in self._lists]
         return self._basic.packed(), (Pick * len(picks))(*picks), len(picks)
 
 
@@ -131,22 +152,18 @@ def _without_lists(part: Any) -> list[Any]:
     return [slice(None)] * _width(part) if isinstance(part, np.ndarray) else [part]
 
 
-def _terms(part: NDArray[Any], axis: int, shape: tuple[int, ...]) -> list[tuple[int | None, NDArray[Any]]]:
-    """A list for each axis that a part names. A lone True or False names none, but has a length."""
+def _terms(part: NDArray[Any], axis: int, shape: tuple[int, ...], alone: bool) -> list[tuple[int | None, NDArray[Any]]]:
+    """A list for each axis that a part names, or a mask that is paired with nothing.
+
+    True or False names no axis, but has a length.
+    """
     if part.dtype != bool:
         return [(axis, part)]
     if not part.ndim:
         return [(None, np.flatnonzero(part))]
     if part.shape != (want := shape[axis : axis + part.ndim]):
         raise BadIndexError(f"a mask for axis {axis} must have shape {want}, not {part.shape}")
-    # This takes a third of the time of `nonzero`.
-    rest, lists = np.flatnonzero(part), []
-    for length in part.shape[:0:-1]:
-        rows = rest // length
-        rest -= rows * length
-        lists.append(rest)
-        rest = rows
-    return list(enumerate([rest, *reversed(lists)], axis))
+    return [(axis, part)] if alone else list(enumerate(part.nonzero(), axis))
 
 
 def _independent(lists: dict[int, NDArray[Any]]) -> list[tuple[list[int], set[int]]]:

@@ -15,9 +15,9 @@ func (j *Job) Take(ctx context.Context, d format.Dataset, sel nd.Selection, axis
 	return j.Gather(ctx, d, sel, []nd.Pick{{Axis: axis, Indexes: indexes}}, dst)
 }
 
-// Gather is Read with lists of indexes in the place of some of sel's ranges. It
+// Gather is Read with lists of indexes, or masks, in the place of some of sel's ranges. It
 // decodes a chunk only if a chosen cell lies in it, and once if it fits a quarter of the budget.
-// It is done with the lists before it writes a cell, so they may lie in dst.
+// It is done with them before it writes a cell, so they may lie in dst.
 func (j *Job) Gather(ctx context.Context, d format.Dataset, sel nd.Selection, picks []nd.Pick, dst nd.Array) error {
 	info := d.Info()
 	shape, err := sel.Picked(info.Shape, picks...)
@@ -33,8 +33,9 @@ func (j *Job) Gather(ctx context.Context, d format.Dataset, sel nd.Selection, pi
 		return err
 	}
 	ranges := slices.Clone(sel)
-	for _, p := range picks {
-		ranges[p.Axis] = nd.Between(0, shape[p.Axis])
+	listed := listedAxes(picks)
+	for _, axis := range listed {
+		ranges[axis] = nd.Between(0, shape[axis])
 	}
 	ranges, g.dst = Rising(ranges, dst)
 	g.hold, g.rest = j.Split(j.Limit() / 4)
@@ -42,10 +43,19 @@ func (j *Job) Gather(ctx context.Context, d format.Dataset, sel nd.Selection, pi
 
 	grain := j.gatherGrain(ctx, d, picks, g.hold.Limit())
 	g.points = sortPoints(picks, grain)
-	for _, p := range picks {
-		ranges[p.Axis] = nd.Between(0, 1)
+	for _, axis := range listed {
+		ranges[axis] = nd.Between(0, 1)
 	}
 	return j.Run(ctx, func(_ context.Context, group *exec.Group) error { return g.plan(group, grain, ranges) })
+}
+
+func listedAxes(picks []nd.Pick) (axes []int) {
+	for _, p := range picks {
+		for i := range max(len(p.Mask.Shape), 1) {
+			axes = append(axes, p.Axis+i)
+		}
+	}
+	return axes
 }
 
 // gatherGrain is the boxes to read one at a time. Along a listed axis they are one chunk long,
@@ -64,8 +74,8 @@ func (j *Job) gatherGrain(ctx context.Context, d format.Dataset, picks []nd.Pick
 		g = g.cut(min(room/cell, mostInBox))
 	}
 	reach := slices.Clone(g.shape)
-	for _, p := range picks {
-		reach[p.Axis] = 1
+	for _, axis := range listedAxes(picks) {
+		reach[axis] = 1
 	}
 	g.grid = g.grow(g.grid, reach, most)
 	return g
@@ -79,6 +89,9 @@ func isPlainAt(ctx context.Context, d format.Dataset, picks []nd.Pick) bool {
 	}
 	chunk := info.Chunks.Box()
 	for _, p := range picks {
+		if p.Mask.Shape != nil { // for which the first chunk stands
+			continue
+		}
 		start := p.Indexes[0] - p.Indexes[0]%info.Chunks[p.Axis]
 		chunk.Lo[p.Axis], chunk.Hi[p.Axis] = start, start+info.Chunks[p.Axis]
 	}
@@ -148,7 +161,7 @@ func (g *gathering) visitAll(ctx context.Context, visits []visit) error {
 	for _, v := range visits {
 		to, count := g.dst.Slice(v.at), int64(1)
 		for _, c := range v.clusters {
-			count *= int64(len(c.points))
+			count *= c.count
 		}
 		size += count * to.Shape.Bytes(to.Type.Size)
 		if count > 1 {
@@ -194,15 +207,12 @@ func (g *gathering) scatter(dst, src nd.Array, clusters []*cluster) error {
 	if len(clusters) == 0 {
 		return g.copier.Copy(dst, src)
 	}
-	c, lists := clusters[0], g.points[len(g.points)-len(clusters)].lists
+	c, set := clusters[0], &g.points[len(g.points)-len(clusters)]
 	outer, size := adjacent(&dst, &src)
 	// Points that lie side by side in the result make the better inner loop.
-	inner := len(c.points) >= few && dst.Strides[lists[0].axis] == size
+	inner := c.count >= few && dst.Strides[set.lists[0].axis] == size
 	direct := len(clusters) == 1 && g.copier.Verbatim() && (outer.Cells() <= few || inner)
-	var room [256]jump
-	for points := range slices.Chunk(c.points, len(room)) {
-		jumps := room[:len(points)]
-		c.jumps(jumps, points, lists, dst.Strides, src.Strides)
+	for jumps := range set.jumps(c, dst.Strides, src.Strides) {
 		if direct {
 			moveRuns(&dst, &src, outer, size, jump{dst.Offset, src.Offset}, jumps)
 			continue

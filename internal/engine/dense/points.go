@@ -5,14 +5,16 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/ndslab/ndslab/nd"
 )
 
-// points is some paired lists of indexes, or one list, sorted by the boxes of a grain.
+// points is one list of indexes, some paired lists, or a mask, sorted by the boxes of a grain.
 type points struct {
 	lists    []list
 	clusters []cluster
+	mask     *mask // nil for lists
 }
 
 // list is the axis of a list of indexes, and the bits that it has in a [point].
@@ -35,7 +37,8 @@ const mostInBox = 1 << 40
 
 // cluster is the points that lie in one box.
 type cluster struct {
-	points []point
+	count  int64
+	points []point // nil if they are those of a mask within the bounds
 	bounds nd.Box  // with an axis for each list
 	first  []int64 // how far into the box the bounds start
 }
@@ -43,15 +46,30 @@ type cluster struct {
 // jump is how many bytes on a point lies, in the result and in its cluster's cells.
 type jump struct{ dst, src int64 }
 
-// jumps sets those of some of the cluster's points, given the strides on both sides.
-func (c *cluster) jumps(jumps []jump, points []point, lists []list, dst, src []int64) {
-	jumps = jumps[:len(points)]
-	step := dst[lists[0].axis]
-	for k, p := range points {
-		jumps[k] = jump{dst: int64(p.place) * step}
-	}
-	for i, l := range lists {
-		l.addJumps(jumps, points, c.first[i], src[l.axis])
+var jumpRooms = sync.Pool{New: func() any { return new([256]jump) }}
+
+// jumps yields those of a cluster's points, a few at a time, given the strides on both sides.
+func (set *points) jumps(c *cluster, dst, src []int64) iter.Seq[[]jump] {
+	return func(yield func([]jump) bool) {
+		room := jumpRooms.Get().(*[256]jump)
+		defer jumpRooms.Put(room)
+		axis := set.lists[0].axis
+		if c.points == nil {
+			set.mask.jumps(room[:], c.bounds, dst[axis], src[axis:][:len(set.lists)], yield)
+			return
+		}
+		for points := range slices.Chunk(c.points, len(room)) {
+			jumps := room[:len(points)]
+			for k, p := range points {
+				jumps[k] = jump{dst: int64(p.place) * dst[axis]}
+			}
+			for i, l := range set.lists {
+				l.addJumps(jumps, points, c.first[i], src[l.axis])
+			}
+			if !yield(jumps) {
+				return
+			}
+		}
 	}
 }
 
@@ -78,6 +96,10 @@ func (l list) span(points []point) (lo, hi int64) {
 // sortPoints finds the sets of points among some lists, none of which is empty. It keeps no reference to them.
 func sortPoints(picks []nd.Pick, g grain) (sets []points) {
 	for len(picks) > 0 {
+		if picks[0].Mask.Shape != nil {
+			sets, picks = append(sets, maskedPoints(picks[0], g)), picks[1:]
+			continue
+		}
 		n := 1
 		for n < len(picks) && picks[n].Paired {
 			n++
@@ -111,7 +133,7 @@ func pointsOf(picks []nd.Pick, g grain) points {
 	}
 	// Storage is quickest to read in about its own order.
 	slices.SortFunc(clusters, func(a, b cluster) int { return slices.Compare(a.bounds.Lo, b.bounds.Lo) })
-	return points{lists, clusters}
+	return points{lists: lists, clusters: clusters}
 }
 
 // measure finds the cluster's bounds.
@@ -206,7 +228,7 @@ func sortByBox(all []point, boxes int) []cluster {
 	start := 0
 	for box, n := range next {
 		if n > 0 {
-			clusters = append(clusters, cluster{points: sorted[start : start+n]})
+			clusters = append(clusters, cluster{count: int64(n), points: sorted[start : start+n]})
 		}
 		next[box] = start
 		start += n
