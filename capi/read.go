@@ -110,7 +110,11 @@ func go_gather(c *C.caller, id C.ndslab_handle, ranges *C.const_range, lists *C.
 		if err != nil {
 			return status(c, fmt.Errorf("%s: %w", a, err))
 		}
-		return h.run(c, isSmall(a.StoredType().Size, a.Chunks(), spread(sel, whole, picks)), func(ctx context.Context) error {
+		small := isSmall(a.StoredType().Size, a.Chunks(), spread(sel, whole, picks))
+		for i := 0; i < len(picks) && small; i++ { // the work may start again, after it has filled the memory that they lie in
+			picks[i].Indexes, picks[i].Mask.Data = slices.Clone(picks[i].Indexes), slices.Clone(picks[i].Mask.Data)
+		}
+		return h.run(c, small, func(ctx context.Context) error {
 			t, err := targetType(a, typ)
 			if err != nil {
 				return err

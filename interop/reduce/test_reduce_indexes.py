@@ -97,6 +97,15 @@ def test_oindex(pair):
         np.testing.assert_array_equal(array.oindex[index], by_each_axis(model, index), str(index), strict=True)
 
 
+@pytest.mark.parametrize("length", [1000, 3_000_000])
+def test_an_index_may_be_its_own_out(tmp_path, length):
+    rng = np.random.default_rng(5)
+    model, index = rng.permutation(length), rng.integers(length, size=5000)
+    ndslab.save(tmp_path / "a.h5/x", model, chunks=length // 10, codec="lz4")
+    want = model[index]
+    np.testing.assert_array_equal(ndslab.open(tmp_path / "a.h5/x").read(index, out=index), want)
+
+
 def test_out(pair):
     (array, model), rng = pair, np.random.default_rng(3)
     for _ in range(150):
