@@ -15,8 +15,10 @@ func denseExtended(to, from Type) dense {
 		other = from
 	}
 	switch {
-	case other.Size != 8:
+	case other.Size != 8 && isExtended(to):
 		return through(Float64, to, from)
+	case other.Size != 8:
+		return chain(extendedToOdd, Float64, to, from)
 	case other.isInteger():
 		return wideIntegers(to, from)
 	case isExtended(to):
@@ -39,6 +41,24 @@ func extendedToDoubles(dst, src []byte) int {
 		out[i] = loadExtended(in)
 		if math.IsInf(out[i], 0) && extendedExponent(in) != extendedTop {
 			return i
+		}
+	}
+	return -1
+}
+
+// extendedToOdd is [roundToOdd] for extended floats, on their way to a type that is narrower than float64.
+func extendedToOdd(dst, src []byte) int {
+	const dropped = 1<<11 - 1 // the bits that a float64 lacks
+	out := view[float64](dst)
+	for i := range len(src) / 16 {
+		in := [16]byte(src[16*i:])
+		mantissa := binary.LittleEndian.Uint64(in[:])
+		binary.LittleEndian.PutUint64(in[:], mantissa&^dropped|(mantissa&dropped+dropped)&(dropped+1))
+		if extendedToDoubles(dst[8*i:], in[:]) >= 0 {
+			return i
+		}
+		if out[i] == 0 && mantissa != 0 {
+			out[i] = math.Copysign(math.SmallestNonzeroFloat64, out[i])
 		}
 	}
 	return -1

@@ -142,7 +142,12 @@ func denseNumber(to, from Type) dense {
 
 // through converts by way of a third type.
 func through(middle, to, from Type) dense {
-	first, second := denseNumber(middle, from), denseNumber(to, middle)
+	return chain(denseNumber(middle, from), middle, to, from)
+}
+
+// chain is through with its first step given.
+func chain(first dense, middle, to, from Type) dense {
+	second := denseNumber(to, middle)
 	toSize, middleSize, fromSize := to.Size, middle.Size, from.Size
 	return func(dst, src []byte) int {
 		room := batches.Get().(*[2][batchBytes]byte)

@@ -100,6 +100,24 @@ NUMCODECS = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("dtype", "step"),
+    [
+        ("<i2", numcodecs.FixedScaleOffset(1000, 1, "<i2", "<u2")),
+        ("<i4", numcodecs.FixedScaleOffset(1000, 1, "<i4", "<u4")),
+        ("<f2", numcodecs.FixedScaleOffset(1000, 1, "<f2", "<u2")),
+        ("<u2", numcodecs.Delta("<u2", "<f4")),
+    ],
+    ids=str,
+)
+def test_values_that_wrap_as_they_are_stored(tmp_path, dtype, step):
+    """Those of the last chunk's padding do, and so do falling differences."""
+    cells = np.array([1005, 1003, 1009, 1001, 1004], dtype)
+    zarr.create_array(tmp_path, data=cells, chunks=(4,), filters=[step], zarr_format=2)
+    assert_same(ndslab.open(tmp_path)[...], cells)
+
+
 @pytest.mark.parametrize(("dtype", "step"), NUMCODECS, ids=str)
 def test_numcodecs(tmp_path, dtype, step):
     cells = cells_of("i4") % 3 == 0 if dtype == "|b1" else cells_of(dtype)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import numbers
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ._exact import keeping_integers
 from ._types import Cells, List, Nullable, Record, Text, Type, Vector, has_mask, offsets, require_extended_precision
 from .errors import ConvertError, UnsupportedError
 
@@ -90,7 +90,11 @@ def _object_type(dtype: np.dtype[Any], data: Cells | None) -> Type:
     lists = [items for items in lists if items.size] or lists
     if lists[0].dtype.kind == "O":
         return List(type_of_array(lists[0]))
-    return List(type_of_dtype(np.result_type(*{items.dtype for items in lists})))
+    dtypes = {items.dtype for items in lists}
+    common = np.result_type(*dtypes)
+    if common.kind == "f" and all(one.kind in "biu" for one in dtypes):  # NumPy's answer to uint64 beside signed
+        common = np.dtype("i8" if any((items < 0).any() for items in lists) else "u8")
+    return List(type_of_dtype(common))
 
 
 def _holds_masks(value: object, depth: int) -> bool:
@@ -115,13 +119,4 @@ def as_array(value: object) -> Cells:
         return np.ma.stack([as_array(item) for item in value])
     if array.dtype.kind in "SU":
         return np.array(value, object)
-    if array.dtype.kind == "f" and array.size and (np.abs(array) >= 2**53).any():
-        objects = np.array(value, object)
-        if all(isinstance(item, numbers.Integral) for item in objects.flat):
-            if objects.min() < 0:
-                raise ConvertError("no integer type holds both negative values and those from 2**63")
-            return objects.astype(np.uint64)
-        for item, rounded in zip(objects.flat, array.flat, strict=True):
-            if isinstance(item, numbers.Integral) and int(item) != int(rounded):
-                raise ConvertError(f"beside floats, the integer {item} would be rounded: give a NumPy array")
-    return array
+    return keeping_integers(value, array)

@@ -11,9 +11,10 @@ import numpy as np
 
 from ._attrs import Attr, AttrList
 from ._data import Data, to_cells
+from ._exact import exactly
 from ._infer import as_array, type_of_array
 from ._options import WriteOptions, lengths, words
-from ._types import Cells, Nullable, Type, Vector, exactly, has_mask
+from ._types import Cells, Nullable, Type, Vector, has_mask
 
 Lengths: TypeAlias = int | Sequence[int]
 

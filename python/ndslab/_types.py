@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._abi import decode, to_json
+from ._exact import exactly
 from .errors import ConvertError, UnsupportedError
 
 Cells: TypeAlias = NDArray[Any]
@@ -176,6 +177,8 @@ class List(Type):
         dtype = self.item.dtype
         if value.__class__ is np.ndarray and value.ndim == 1 and value.dtype == dtype:
             return np.asarray(value)
+        if has_mask(value) and not self.item.nullable and np.ma.flatten_mask(np.ma.getmaskarray(value)).any():
+            raise ConvertError(f"a list of {dtype} cannot hold a masked value: fill it in first")
         if isinstance(value, bytes) and dtype.itemsize == 1:
             return np.frombuffer(value, dtype)
         if dtype.kind == "O" and not has_mask(value):
@@ -188,41 +191,6 @@ class List(Type):
 
 def _holds_text(values: Cells) -> bool:
     return values.size > 0 and isinstance(values.flat[0], str)
-
-
-def exactly(value: Any, dtype: np.dtype[Any]) -> Cells:
-    """`value` as an array of `dtype`, refusing what NumPy would wrap or cut."""
-    given: Cells = value if isinstance(value, np.ndarray) else np.array(value, _untyped(dtype) if dtype.names else None)
-    if given.dtype == dtype:
-        return given
-    if dtype.kind == "O":
-        return given.astype(dtype)
-    if given.dtype.kind == "O":
-        given = np.array(given.tolist())
-    if dtype.names:
-        result = np.zeros(given.shape, dtype)
-        if set(given.dtype.names or ()) != set(dtype.names):
-            raise ConvertError(f"values of {given.dtype} do not have the fields of {dtype}")
-        for name in dtype.names:
-            result[name] = exactly(given[name], dtype[name].base)
-        return result
-    with np.errstate(invalid="ignore", over="ignore"):
-        result = given.astype(dtype)
-    if dtype.kind in "fc" and given.dtype.kind in "biuf" + dtype.kind:
-        same = np.isfinite(result) == np.isfinite(given)
-    else:
-        same = result == given if dtype.kind in "biu" else result.astype(given.dtype) == given
-        same |= given != given  # NaT
-    if not np.all(same):
-        raise ConvertError(f"values of {given.dtype} do not fit {dtype}")
-    return result
-
-
-def _untyped(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """A record with the same fields, which takes tuples without converting their items."""
-    if dtype.subdtype:
-        return np.dtype((_untyped(dtype.base), dtype.shape))
-    return np.dtype([(name, _untyped(dtype[name])) for name in dtype.names] if dtype.names else object)
 
 
 class Vector(Type):

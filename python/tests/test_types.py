@@ -159,6 +159,35 @@ def test_a_value_that_does_not_fit_is_an_error(tmp_path, dtype, value):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    "cell", [np.array([2**53 + 1]), np.array([2**63 - 1]), [2**53 + 1, 0.5], np.ma.array([1.0, -999], mask=[0, 1])]
+)
+def test_a_list_loses_no_digit_and_no_mask(tmp_path, cell):
+    lists = objects(object, cell, np.array([0.5]))
+    with pytest.raises(ndslab.errors.ConvertError):
+        ndslab.save(tmp_path / "a.h5/x", lists)
+    with pytest.raises(ndslab.errors.ConvertError), ndslab.create(tmp_path / "a.h5/x", 2, h5py.vlen_dtype("f8")) as w:
+        w[:] = lists
+
+
+@pytest.mark.parametrize("first", [[2**63 + 1], [-1]])
+def test_lists_of_signed_and_unsigned_stay_integers(tmp_path, first):
+    ndslab.save(tmp_path / "a.h5/x", objects(object, first, np.array([2**62 + 1], "u8"), [1, 2]))
+    with h5py.File(tmp_path / "a.h5") as file:
+        assert [cell.tolist() for cell in file["x"]] == [first, [2**62 + 1], [1, 2]]
+
+
+def test_extended_floats_are_rounded_once(tmp_path):
+    one = np.longdouble(1)
+    cells = np.array([one + 2.0**-24 + 2.0**-60, 3 * one - 2.0**-61, np.longdouble("1e-400")])
+    ndslab.save(tmp_path / "a.h5/x", cells)
+    array = ndslab.open(tmp_path / "a.h5/x")
+    assert array.read(dtype="f4").tolist() == [1 + 2.0**-23, 3, 0]
+    assert array.read(dtype="i4").tolist() == [1, 2, 0]
+    with pytest.raises(ndslab.errors.ConvertError):
+        array.read(2, dtype=bool)
+
+
 def test_attributes(tmp_path):
     attrs = {"empty": "", "text": "é", "n": 3, "on": True, "row": [1.5, 2], "names": ["a", "bb"], "S": np.bytes_("ab")}
     ndslab.save(tmp_path / "a.h5/x", [1], attrs=attrs)

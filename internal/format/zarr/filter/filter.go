@@ -4,6 +4,7 @@ package filter
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
@@ -83,17 +84,53 @@ func convert(dst, src nd.Array) error {
 	return nil
 }
 
-// Cast converts numbers as NumPy's astype does: integers wrap around, and floats lose their fraction on the way to them.
+// Cast converts numbers as NumPy's astype does. Floats lose their fraction on the way to integers, which
+// wrap around, and overflow to infinity in narrower floats. A writer does both to a chunk's padding.
 func Cast(name string, from, to nd.Type) *Step {
 	return &Step{Name: name, From: from.Size, To: to.Size, convert: func(dst, src []byte) error {
-		if !isInteger(from) || !isInteger(to) || nd.Lossless(from, to) {
-			return convert(cellsOf(to, dst), cellsOf(from, src))
+		err := convert(cellsOf(to, dst), cellsOf(from, src))
+		switch {
+		case err == nil:
+			return nil
+		case isInteger(to):
+			return wrap(to, dst, cellsOf(from, src))
+		case to.Kind == nd.Float:
+			return overflow(to, dst, cellsOf(from, src))
 		}
-		for i := range len(src) / from.Size {
-			store(to, dst[i*to.Size:], load(from, src[i*from.Size:]))
-		}
-		return nil
+		return err
 	}}
+}
+
+func wrap(to nd.Type, dst []byte, src nd.Array) error {
+	n := src.Shape[0]
+	if !isInteger(src.Type) {
+		whole := nd.New(nd.Int64, src.Shape)
+		if err := convert(whole, src); err != nil {
+			return err
+		}
+		src = whole
+	}
+	for i := range int(n) {
+		store(to, dst[i*to.Size:], load(src.Type, src.Data[i*src.Type.Size:]))
+	}
+	return nil
+}
+
+func overflow(to nd.Type, dst []byte, src nd.Array) error {
+	values := make([]float64, src.Shape[0])
+	if err := convert(nd.From(values), src); err != nil {
+		return err
+	}
+	least := float64(math.MaxFloat32) + 1<<103 // that rounds to infinity
+	if to.Size == 2 {
+		least = 65520
+	}
+	for i, v := range values {
+		if math.Abs(v) >= least {
+			values[i] = v * math.Inf(1)
+		}
+	}
+	return convert(cellsOf(to, dst), nd.From(values))
 }
 
 // Lookup takes each stored integer as an index of values. One that is not gives zeros.
