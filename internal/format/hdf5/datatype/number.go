@@ -66,17 +66,18 @@ func padded[W uint8 | uint16 | uint32 | uint64](t *Type) step {
 		sign = mask - mask>>1
 	}
 	return func(_ *Reader, dst, src cells, n int) error {
+		const wordBits = 64
 		size := int(unsafe.Sizeof(mask))
-		reorder := func(v W) W {
-			if swapped {
-				return W(bits.ReverseBytes64(uint64(v)) >> (64 - 8*size))
-			}
-			return v
-		}
 		for i := range n {
 			v := *(*W)(unsafe.Pointer(&src.at(i)[:size][0]))
-			v = (reorder(v)>>offset&mask ^ sign) - sign
-			*(*W)(unsafe.Pointer(&dst.at(i)[:size][0])) = reorder(v)
+			if swapped {
+				v = W(bits.ReverseBytes64(uint64(v)) >> (wordBits - 8*size))
+			}
+			v = (v>>offset&mask ^ sign) - sign
+			if swapped {
+				v = W(bits.ReverseBytes64(uint64(v)) >> (wordBits - 8*size))
+			}
+			*(*W)(unsafe.Pointer(&dst.at(i)[:size][0])) = v
 		}
 		return nil
 	}
