@@ -7,6 +7,10 @@ import "golang.org/x/sys/cpu"
 // Vector says whether this machine runs the assembly, here and in the decoders.
 var Vector = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2
 
+// Wide says whether, with [Vector], it also runs the few forms for AVX-512. The processors
+// that have these parts of it keep their speed while they use it, unlike the first ones.
+var Wide = cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL && cpu.X86.HasAVX512VBMI && cpu.X86.HasAVX512VBMI2
+
 // lanes is the cells, or bytes, that every vector form takes in one step.
 const lanes = 32
 

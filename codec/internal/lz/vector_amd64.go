@@ -108,8 +108,23 @@ func (g *gathering) vector() {
 	}
 }
 
+const wideGroup = 64
+
+// The order in which writeWide loads a group, so that its two ways to unpack give the first and the second half.
+var wideForward, wideBackward = func() (forward, backward [wideGroup]byte) {
+	for i := range byte(wideGroup) {
+		forward[i] = i/16*8 + i%8 + i&8*4
+		backward[i] = wideGroup - 1 - forward[i]
+	}
+	return forward, backward
+}()
+
 // forwardVector and backwardVector write whole groups, and return the literals left.
 func (c *LiteralCodes) forwardVector(w *BitWriter, dst, literals []byte) []byte {
+	if groups := len(literals) / wideGroup; kernel.Vector && kernel.Wide && groups > 0 {
+		writeWide(c, w, &dst[0], &literals[0], groups, wideGroup, &wideForward)
+		literals = literals[groups*wideGroup:]
+	}
 	groups := len(literals) / forwardGroup
 	if !kernel.Vector || groups == 0 {
 		return literals
@@ -119,6 +134,10 @@ func (c *LiteralCodes) forwardVector(w *BitWriter, dst, literals []byte) []byte 
 }
 
 func (c *LiteralCodes) backwardVector(w *BitWriter, dst, literals []byte) []byte {
+	if groups := len(literals) / wideGroup; kernel.Vector && kernel.Wide && groups > 0 {
+		writeWide(c, w, &dst[0], &literals[len(literals)-wideGroup], groups, -wideGroup, &wideBackward)
+		literals = literals[:len(literals)%wideGroup]
+	}
 	groups := len(literals) / backwardGroup
 	if !kernel.Vector || groups == 0 {
 		return literals
@@ -147,6 +166,9 @@ func writeForward(c *LiteralCodes, w *BitWriter, dst, literals *byte, groups int
 
 //go:noescape
 func writeBackward(c *LiteralCodes, w *BitWriter, dst, literals *byte, groups int)
+
+//go:noescape
+func writeWide(c *LiteralCodes, w *BitWriter, dst, literals *byte, groups, step int, order *[wideGroup]byte)
 
 //go:noescape
 func searchVector(m *matcher, s *search)

@@ -73,3 +73,38 @@ func TestVectorSearchesAgreeWithPortable(t *testing.T) {
 		}
 	}
 }
+
+// Codes of one bit leave the most to carry between lanes, and the longest fill a lane.
+func TestVectorLiteralWritersAgreeWithPortable(t *testing.T) {
+	vector, wide := kernel.Vector, kernel.Wide
+	defer func() { kernel.Vector, kernel.Wide = vector, wide }()
+	r, in, out := rand.New(rand.NewPCG(7, 8)), guard.New(t, 1<<10), guard.New(t, 1<<11)
+	for i := range 4000 {
+		write, longest := (*LiteralCodes).Forward, 14
+		if i%2 == 0 {
+			write, longest = (*LiteralCodes).Backward, 11
+		}
+		most := 1 + r.IntN(longest)
+		least := 1 + r.IntN(most)
+		var c LiteralCodes
+		for literal := range 256 {
+			size := least + r.IntN(most-least+1)
+			c.Set(literal, NewCode(r.IntN(1<<size), size))
+		}
+		literals, count := in.Take(guard.Sides[r.IntN(2)], r.IntN(1<<10)), r.IntN(8)
+		start, total := BitWriter{bits: r.Uint64N(1 << count), count: uint(count)}, count
+		for k := range literals {
+			literals[k] = byte(r.Uint32())
+			total += int(c.sizes[literals[k]])
+		}
+		var results [3][]byte
+		for form := range results {
+			kernel.Vector, kernel.Wide = vector && form > 0, wide && form > 1
+			dst := out.Take(guard.Sides[r.IntN(2)], total/8+8)
+			results[form] = slices.Clone(dst[:write(&c, start, dst, literals).Close(dst)])
+		}
+		if !bytes.Equal(results[0], results[1]) || !bytes.Equal(results[0], results[2]) {
+			t.Fatalf("case %d: the results differ", i)
+		}
+	}
+}

@@ -39,11 +39,14 @@ func (w BitWriter) Put(c Code) BitWriter { return w.Add(uint64(c>>8), uint(uint8
 type LiteralCodes struct {
 	bits  [257]uint64
 	sizes [257]uint8
+
+	low, high [256]uint8 // the bytes of bits, to be looked up in registers
 }
 
 // Set gives a literal its code.
 func (c *LiteralCodes) Set(literal int, code Code) {
 	c.bits[literal], c.sizes[literal] = uint64(code>>8), uint8(code)
+	c.low[literal], c.high[literal] = uint8(code>>8), uint8(code>>16)
 }
 
 // A flush can follow these many codes of up to 14 bits, and of up to 11.
