@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/cespare/xxhash/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ndslab/ndslab/internal/vfs"
 )
@@ -73,11 +72,20 @@ func (d *Disk) Deposit(ctx context.Context, name string, data []byte) (Deposit, 
 
 // Claim implements [Depositor].
 func (d *Disk) Claim(ctx context.Context, claims []Claim) error {
+	if len(claims) == 0 {
+		return nil
+	}
+	secure := func(file vfs.File, _ vfs.Stat) error { return file.Sync() }
+	volume, whole := d.volumeFor(parent(claims[0].From), len(claims))
+	if whole {
+		defer volume.Close()
+		secure = volume.Include
+	}
 	var mu sync.Mutex
 	var made []string
 	err := together(ctx, claims, func(ctx context.Context, c Claim) error {
 		if c.To == "" {
-			return d.claim(ctx, c)
+			return d.claim(ctx, c, secure)
 		}
 		dirs, err := d.makeDirs(parent(c.To))
 		mu.Lock()
@@ -86,7 +94,7 @@ func (d *Disk) Claim(ctx context.Context, claims []Claim) error {
 		if err != nil {
 			return err
 		}
-		return d.claim(ctx, c)
+		return d.claim(ctx, c, secure)
 	})
 	if err != nil {
 		return err
@@ -106,7 +114,12 @@ func (d *Disk) Claim(ctx context.Context, claims []Claim) error {
 	for _, dir := range made {
 		note(dir)
 	}
-	if err := together(ctx, changed, func(_ context.Context, dir string) error { return d.fs.SyncDir(dir) }); err != nil {
+	if whole {
+		err = volume.Sync()
+	} else {
+		err = d.syncDirs(ctx, changed)
+	}
+	if err != nil {
 		return err
 	}
 	for _, dir := range made {
@@ -115,25 +128,8 @@ func (d *Disk) Claim(ctx context.Context, claims []Claim) error {
 	return together(ctx, changed, func(_ context.Context, dir string) error { return d.syncOwed(dir, nil) })
 }
 
-// together works on many items at once, since a disk syncs many files for about the cost of one.
-func together[T any](ctx context.Context, items []T, work func(context.Context, T) error) error {
-	tasks, ctx := errgroup.WithContext(ctx)
-	workers := min(vfs.OpenShare(), len(items))
-	for first := range workers {
-		tasks.Go(func() (err error) {
-			for i := first; i < len(items) && err == nil; i += workers {
-				if err = ctx.Err(); err == nil {
-					err = work(ctx, items[i])
-				}
-			}
-			return err
-		})
-	}
-	return tasks.Wait()
-}
-
-// claim links one deposit and syncs it, which also makes its new count of names durable.
-func (d *Disk) claim(ctx context.Context, c Claim) error {
+// claim links one deposit and has it synced, which also makes its new count of names durable.
+func (d *Disk) claim(ctx context.Context, c Claim, secure func(vfs.File, vfs.Stat) error) error {
 	file, stat, err := d.open(c.From, true)
 	if errors.Is(err, fs.ErrNotExist) {
 		return c.lost()
@@ -145,7 +141,7 @@ func (d *Disk) claim(ctx context.Context, c Claim) error {
 		return err
 	}
 	if c.To == "" {
-		return file.Sync()
+		return secure(file, stat)
 	}
 	switch err := d.fs.Link(c.From, c.To); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -155,7 +151,7 @@ func (d *Disk) claim(ctx context.Context, c Claim) error {
 	case err != nil:
 		return err
 	}
-	return file.Sync()
+	return secure(file, stat)
 }
 
 func (c Claim) lost() error {
@@ -168,14 +164,17 @@ func (c Claim) check(file io.ReaderAt, size int64) error {
 	} else if c.Sum == nil {
 		return nil
 	}
-	data := make([]byte, min(size, largestUnsynced))
-	if _, err := file.ReadAt(data, 0); err != nil && size > 0 {
+	buffer, sum := checkBuffers.Get().(*[64 << 10]byte), xxhash.New()
+	defer checkBuffers.Put(buffer)
+	if _, err := io.CopyBuffer(sum, io.NewSectionReader(file, 0, size), buffer[:]); err != nil {
 		return err
-	} else if xxhash.Sum64(data) != *c.Sum {
+	} else if sum.Sum64() != *c.Sum {
 		return c.lost()
 	}
 	return nil
 }
+
+var checkBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
 func (d *Disk) copyTo(ctx context.Context, name string, from vfs.File, size int64) error {
 	w, err := d.Create(ctx, name)

@@ -1,11 +1,9 @@
 package storage
 
 import (
+	"context"
+	"errors"
 	"path"
-
-	"golang.org/x/sync/errgroup"
-
-	"github.com/ndslab/ndslab/internal/vfs"
 )
 
 // What lies in a temporary folder counts for nothing until that is renamed. So the
@@ -34,15 +32,14 @@ func (d *Disk) syncNames(dir string, made []string) error {
 }
 
 // syncTree makes the names in a folder, and in all beneath it, durable.
-func (d *Disk) syncTree(top string) error {
-	var syncs errgroup.Group
-	syncs.SetLimit(vfs.OpenShare()) // a disk syncs many for about the cost of one
+func (d *Disk) syncTree(ctx context.Context, top string) error {
+	const most = 1024
+	var due []string
 	for dirs := []string{top}; len(dirs) > 0; {
 		dir := dirs[len(dirs)-1]
 		dirs = dirs[:len(dirs)-1]
 		entries, err := d.fs.ReadDir(dir)
 		if err != nil {
-			_ = syncs.Wait() // this error came first
 			return err
 		}
 		for _, e := range entries {
@@ -51,8 +48,18 @@ func (d *Disk) syncTree(top string) error {
 			}
 		}
 		if len(entries) > 0 {
-			syncs.Go(func() error { return d.fs.SyncDir(dir) })
+			due = append(due, dir)
 		}
+		if len(due) < most && len(dirs) > 0 {
+			continue
+		}
+		if volume, ok := d.volumeFor(top, len(due)+len(dirs)); ok {
+			return errors.Join(volume.Sync(), volume.Close())
+		}
+		if err := d.syncDirs(ctx, due); err != nil {
+			return err
+		}
+		due = due[:0]
 	}
-	return syncs.Wait()
+	return nil
 }

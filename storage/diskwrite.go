@@ -163,7 +163,7 @@ func (d *Disk) Rename(ctx context.Context, from, to string, overwrite bool) erro
 		return err
 	}
 	if source.Mode.IsDir() && draftAbove(from) != "" && draftAbove(to) == "" {
-		if err := d.syncTree(from); err != nil {
+		if err := d.syncTree(ctx, from); err != nil {
 			return err
 		}
 	}

@@ -47,6 +47,19 @@ func (j *journal) sync(n *node) {
 	delete(j.edits, n)
 }
 
+func (j *journal) syncAll() {
+	if j == nil {
+		return
+	}
+	for n := range j.edits {
+		j.sync(n)
+	}
+	for _, step := range j.steps {
+		store(j.entries, step)
+	}
+	j.steps = nil
+}
+
 // syncDir stores the steps in dir. A rename between folders belongs to the one that it moves to.
 func (j *journal) syncDir(dir *node) {
 	if j == nil {

@@ -253,5 +253,20 @@ func (m *Mem) SyncDir(name string) error {
 	return err
 }
 
+// OpenVolume implements [FS].
+func (m *Mem) OpenVolume(string, int64) (Volume, bool) { return memVolume{m}, true }
+
+type memVolume struct{ *Mem }
+
+func (memVolume) Include(File, Stat) error { return nil }
+func (memVolume) Close() error             { return nil }
+
+func (v memVolume) Sync() error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.journal.syncAll()
+	return nil
+}
+
 // Resolve implements [FS].
 func (m *Mem) Resolve(name string) (string, error) { return path.Clean("/" + name), nil }

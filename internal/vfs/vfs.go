@@ -36,8 +36,21 @@ type FS interface {
 	// Link fails with errors.ErrUnsupported if the file system has no hard links.
 	Link(from, to string) error
 	SyncDir(name string) error
+	// OpenVolume opens the file system of a folder, if that can be synced
+	// whole, and no more than dirty bytes, whoever's they are, wait for a sync.
+	OpenVolume(dir string, dirty int64) (Volume, bool)
 	// Resolve is the absolute name with no symbolic link in it. Its last parts need not exist.
 	Resolve(name string) (string, error)
+}
+
+// Volume syncs a whole file system. The disk then gets a few large requests, and
+// not several small ones for each file. It is safe for concurrent use.
+type Volume interface {
+	// Include has the next Sync stand for a file's own. The file may then be closed.
+	Include(File, Stat) error
+	// Sync makes those files durable, and every name on the file system.
+	Sync() error
+	io.Closer
 }
 
 // Client is a file system in which some files may be on an NFS server. What it

@@ -124,6 +124,8 @@ func (*files) Link(string, string) error { return errors.ErrUnsupported }
 
 func (*files) SyncDir(string) error { return nil }
 
+func (*files) OpenVolume(string, int64) (vfs.Volume, bool) { return nil, false }
+
 func (*files) Resolve(name string) (string, error) { return absolute(name), nil }
 
 // file is what a reader and a draft share. Neither can change in place.

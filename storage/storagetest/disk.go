@@ -20,8 +20,8 @@ type Disk struct {
 	// Before, if set, is called ahead of each system call, which fails with its
 	// error. It may call Crash. The ops are Open, Stat, List, ReadAt, Lock, and
 	// those that change something: Create, WriteAt, Truncate, Sync, MakeDir,
-	// Remove, Rename, RenameNew, Exchange, Link and SyncDir. Like some file systems,
-	// it may answer errors.ErrUnsupported to Lock, RenameNew, Exchange and Link.
+	// Remove, Rename, RenameNew, Exchange, Link, SyncDir and SyncAll. Like some file
+	// systems, it may answer errors.ErrUnsupported to Lock, RenameNew, Exchange and Link.
 	Before func(Call) error
 	// IgnoreSync, if set, picks calls of Sync and SyncDir that do nothing.
 	IgnoreSync func(Call) bool
@@ -196,6 +196,28 @@ func (h hookedFS) Link(from, to string) error {
 
 func (h hookedFS) SyncDir(name string) error {
 	return h.disk.do("SyncDir", name, func() error { return h.FS.SyncDir(name) })
+}
+
+func (h hookedFS) OpenVolume(dir string, dirty int64) (vfs.Volume, bool) {
+	if h.disk.IgnoreSync != nil { // it would make up for the syncs that are ignored
+		return nil, false
+	}
+	v, ok := h.FS.OpenVolume(dir, dirty)
+	h.disk.open.Add(1)
+	return hookedVolume{v, h.disk, dir}, ok
+}
+
+type hookedVolume struct {
+	vfs.Volume
+	disk *Disk
+	dir  string
+}
+
+func (v hookedVolume) Sync() error { return v.disk.do("SyncAll", v.dir, v.Volume.Sync) }
+
+func (v hookedVolume) Close() error {
+	v.disk.open.Add(-1)
+	return v.Volume.Close()
 }
 
 type hookedFile struct {

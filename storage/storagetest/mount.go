@@ -37,6 +37,10 @@ func (r rooted) Remove(name string) error                       { return r.FS.Re
 func (r rooted) Link(from, to string) error                     { return r.FS.Link(r.at(from), r.at(to)) }
 func (r rooted) SyncDir(name string) error                      { return r.FS.SyncDir(r.at(name)) }
 
+func (r rooted) OpenVolume(dir string, dirty int64) (vfs.Volume, bool) {
+	return r.FS.OpenVolume(r.at(dir), dirty)
+}
+
 func (r rooted) Create(name string, perm fs.FileMode) (vfs.File, error) {
 	return r.FS.Create(r.at(name), perm)
 }

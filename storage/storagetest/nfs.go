@@ -265,6 +265,8 @@ func (h *nfsHost) Link(from, to string) error {
 
 func (h *nfsHost) SyncDir(string) error { return nil }
 
+func (h *nfsHost) OpenVolume(string, int64) (vfs.Volume, bool) { return nil, false }
+
 func (h *nfsHost) Resolve(name string) (string, error) { return absolute(name), nil }
 
 // AwaitTick need not wait: no two changes have the same time.

@@ -10,10 +10,12 @@ import (
 )
 
 const (
-	// smallFile is the size up to which a file's sync costs more for its folder and inode than for its bytes.
-	smallFile = 64 << 10
-	// So many small files wait for their syncs, which then find the blocks that they share written by the first.
-	syncTogether = 256
+	// smallFile is the size up to which a sync of its own costs a file more than to be read again at a later one.
+	smallFile = 1 << 20
+	// tinyFile is the size up to which a file is held in memory, so that no worker waits while it is made.
+	tinyFile = 64 << 10
+	// Files wait for their syncs until they are so many, or so large that the page cache might not keep them.
+	syncFiles, syncBytes = 1024, 32 << 20
 )
 
 // smallFiles writes the small files of arrays that lie in temporary folders, straight
@@ -23,6 +25,7 @@ type smallFiles struct {
 
 	mu       sync.Mutex
 	unsynced []storage.Claim
+	bytes    int64 // of those
 	syncing  sync.Mutex
 }
 
@@ -33,22 +36,35 @@ func (s *smallFiles) write(ctx context.Context, name string, data []byte) error 
 		return err
 	}
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.unsynced = append(s.unsynced, storage.Claim{Deposit: deposit, From: name})
-	due := len(s.unsynced) >= syncTogether
+	s.bytes += deposit.Size
+	return nil
+}
+
+// syncIfDue syncs the files so far, if enough of them wait and no sync is under way.
+func (s *smallFiles) syncIfDue(ctx context.Context) error {
+	s.mu.Lock()
+	due := len(s.unsynced) >= syncFiles || s.bytes >= syncBytes
 	s.mu.Unlock()
-	if !due {
+	if !due || !s.syncing.TryLock() {
 		return nil
 	}
-	return s.sync(ctx)
+	defer s.syncing.Unlock()
+	return s.claim(ctx)
 }
 
 // sync makes the files so far durable. Only then may one be replaced or removed.
 func (s *smallFiles) sync(ctx context.Context) error {
 	s.syncing.Lock()
 	defer s.syncing.Unlock()
+	return s.claim(ctx)
+}
+
+func (s *smallFiles) claim(ctx context.Context) error {
 	s.mu.Lock()
 	files := s.unsynced
-	s.unsynced = nil
+	s.unsynced, s.bytes = nil, 0
 	s.mu.Unlock()
 	if len(files) == 0 {
 		return nil

@@ -78,11 +78,22 @@ func (w *writer) storeNew(ctx context.Context, t *target) error {
 	return w.startStoring(ctx, t, func(ctx context.Context) error { return w.completeNew(ctx, t) })
 }
 
-// storeSmall stores a file of a new array that has had no other bytes. It keeps data.
+// storeSmall stores a file of a new array that has had no other bytes.
 func (w *writer) storeSmall(ctx context.Context, t *target, data []byte) error {
+	name, small := w.dir+"/"+w.meta.Key(t.box.Lo), &w.tx.small
+	var held []byte
+	if len(data) <= tinyFile {
+		held = slices.Clone(data)
+	} else if err := small.write(ctx, name, data); err != nil {
+		return err
+	}
 	return w.startStoring(ctx, t, func(ctx context.Context) error {
-		t.stored = true
-		return w.tx.small.write(ctx, w.dir+"/"+w.meta.Key(t.box.Lo), data)
+		if t.stored = true; held != nil {
+			if err := small.write(ctx, name, held); err != nil {
+				return err
+			}
+		}
+		return small.syncIfDue(ctx)
 	})
 }
 

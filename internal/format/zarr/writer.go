@@ -204,7 +204,7 @@ func (b batch) Put(chunk nd.Box, p *format.Payload) (func(context.Context) error
 		return nil, err
 	}
 	if b.aside && p != nil && len(p.Parts[0].Data) <= smallFile && !t.stored && len(t.chunks) == 0 {
-		return func(ctx context.Context) error { return b.storeSmall(ctx, t, slices.Clone(p.Parts[0].Data)) }, nil
+		return func(ctx context.Context) error { return b.storeSmall(ctx, t, p.Parts[0].Data) }, nil
 	}
 	if t.unwritten.Load() == 0 { // this is the batch's first chunk for the file
 		t.unwritten.Store(b.chunksIn(t.box.Intersect(b.box)))
