@@ -10,7 +10,7 @@ import (
 // layers lists the folders from the bottom up. A package imports only from its
 // own folder and from lower rows.
 var layers = [][]string{
-	{"internal/jsonname", "internal/lazy"},
+	{"internal/jsonname", "internal/lazy", "internal/recast"},
 	{"nd", "internal/vfs", "internal/spool", "internal/guard", "internal/pandas", "internal/moments"},
 	{"codec", "storage", "internal/compare"},
 	{"internal/format"},

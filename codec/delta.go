@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/ndslab/ndslab/codec/internal/fault"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Delta stores the first cell and then each cell's difference from the one before,
@@ -97,12 +98,8 @@ type word interface {
 // differences is the arithmetic of numbers of type T, whose bits are a B.
 type differences[T word | float32 | float64, B word] struct{}
 
-func (differences[T, B]) numbers(cells []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(cells))), len(cells)/int(unsafe.Sizeof(T(0))))
-}
-
 func (d differences[T, B]) subtract(cells []byte) bool {
-	values := d.numbers(cells)
+	values := recast.Slice[T](cells)
 	for i := len(values) - 1; i > 0; i-- {
 		cell, before := values[i], values[i-1]
 		values[i] = cell - before
@@ -115,7 +112,7 @@ func (d differences[T, B]) subtract(cells []byte) bool {
 }
 
 func (d differences[T, B]) accumulate(cells []byte) {
-	values := d.numbers(cells)
+	values := recast.Slice[T](cells)
 	if len(values) == 0 {
 		return
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 func isExtended(t Type) bool { return t.Kind == Float && t.Size == 16 }
@@ -28,14 +30,14 @@ func denseExtended(to, from Type) dense {
 }
 
 func doublesToExtended(dst, src []byte) int {
-	for i, v := range view[float64](src) {
+	for i, v := range recast.Slice[float64](src) {
 		storeExtended(dst[16*i:], v)
 	}
 	return -1
 }
 
 func extendedToDoubles(dst, src []byte) int {
-	out := view[float64](dst)
+	out := recast.Slice[float64](dst)
 	for i := range len(src) / 16 {
 		in := src[16*i:]
 		out[i] = loadExtended(in)
@@ -49,7 +51,7 @@ func extendedToDoubles(dst, src []byte) int {
 // extendedToOdd is [roundToOdd] for extended floats, on their way to a type that is narrower than float64.
 func extendedToOdd(dst, src []byte) int {
 	const dropped = 1<<11 - 1 // the bits that a float64 lacks
-	out := view[float64](dst)
+	out := recast.Slice[float64](dst)
 	for i := range len(src) / 16 {
 		in := [16]byte(src[16*i:])
 		mantissa := binary.LittleEndian.Uint64(in[:])

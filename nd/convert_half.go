@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"github.com/x448/float16"
+
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 func isHalf(t Type) bool { return t.Kind == Float && t.Size == 2 }
@@ -13,9 +15,14 @@ func denseHalf(to, from Type) dense {
 	floats := to.Kind == Float && from.Kind == Float
 	switch {
 	case floats && to.Size == 4:
-		return func(dst, src []byte) int { widenHalves(view[float32](dst), view[float16.Float16](src)); return -1 }
+		return func(dst, src []byte) int {
+			widenHalves(recast.Slice[float32](dst), recast.Slice[float16.Float16](src))
+			return -1
+		}
 	case floats && from.Size == 4:
-		return func(dst, src []byte) int { return toHalves(view[float16.Float16](dst), view[float32](src)) }
+		return func(dst, src []byte) int {
+			return toHalves(recast.Slice[float16.Float16](dst), recast.Slice[float32](src))
+		}
 	case floats && from.Size == 8:
 		return doublesToHalves
 	}
@@ -37,7 +44,7 @@ func toHalves(dst []float16.Float16, src []float32) int {
 
 func doublesToHalves(dst, src []byte) int {
 	var room [256]float32
-	out, in := view[float16.Float16](dst), view[float64](src)
+	out, in := recast.Slice[float16.Float16](dst), recast.Slice[float64](src)
 	for done := 0; done < len(in); done += len(room) {
 		singles := room[:min(len(room), len(in)-done)]
 		for i := range singles {

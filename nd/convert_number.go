@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"sync"
+
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // dense converts adjacent numbers in the machine's byte order. It returns the
@@ -129,9 +131,12 @@ func denseNumber(to, from Type) dense {
 	case to.Kind == Float && from.Kind == Float && to.Size == 4:
 		return narrowFloats
 	case to.Kind == Float && from.Kind == Float:
-		return func(dst, src []byte) int { widen(view[float64](dst), view[float32](src)); return -1 }
+		return func(dst, src []byte) int { widen(recast.Slice[float64](dst), recast.Slice[float32](src)); return -1 }
 	case to.Kind == Float && to.Size == 4 && from.Kind == Uint && from.Size == 2:
-		return func(dst, src []byte) int { floatCounts(view[float32](dst), view[uint16](src)); return -1 }
+		return func(dst, src []byte) int {
+			floatCounts(recast.Slice[float32](dst), recast.Slice[uint16](src))
+			return -1
+		}
 	}
 	return [...]func(to, from Type) dense{
 		fromNumber[int8], fromNumber[int16], fromNumber[int32], fromNumber[int64],
@@ -184,7 +189,7 @@ func denseBool(to, from Type) dense {
 		return through(Float64, to, from)
 	}
 	return func(dst, src []byte) int {
-		for i, v := range view[float64](src) {
+		for i, v := range recast.Slice[float64](src) {
 			b := byte(math.Float64bits(v) >> 52 & 1) // as the exponent of 1 is odd
 			if float64(b) != v {
 				return i
@@ -215,8 +220,8 @@ func fromNumber[S machineNumber](to, from Type) dense {
 func between[D, S machineNumber](to, from Type) dense {
 	if to.Kind == Float || Lossless(from, to) {
 		return func(dst, src []byte) int {
-			in := view[S](src)
-			out := view[D](dst)[:len(in)]
+			in := recast.Slice[S](src)
+			out := recast.Slice[D](dst)[:len(in)]
 			for i, v := range in {
 				out[i] = D(v)
 			}
@@ -229,8 +234,8 @@ func between[D, S machineNumber](to, from Type) dense {
 	}
 	floats := from.Kind == Float
 	return func(dst, src []byte) int {
-		in := view[S](src)
-		out := view[D](dst)[:len(in)]
+		in := recast.Slice[S](src)
+		out := recast.Slice[D](dst)[:len(in)]
 		for i, v := range in {
 			d := D(v)
 			if floats {
@@ -247,7 +252,7 @@ func between[D, S machineNumber](to, from Type) dense {
 }
 
 func narrowFloats(dst, src []byte) int {
-	out, in := view[float32](dst), view[float64](src)
+	out, in := recast.Slice[float32](dst), recast.Slice[float64](src)
 	if !narrow(out, in) {
 		return -1
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/x448/float16"
+
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // The portable kernels. Each has a twin in kernels_amd64.s for whole vectors.
@@ -59,11 +61,11 @@ func moveRowsGo(dst, src run, rows axis, n int64) {
 func swapGo(dst, src []byte, size int) {
 	switch size {
 	case 2:
-		reverseEach(view[uint16](dst), view[uint16](src), bits.ReverseBytes16)
+		reverseEach(recast.Slice[uint16](dst), recast.Slice[uint16](src), bits.ReverseBytes16)
 	case 4:
-		reverseEach(view[uint32](dst), view[uint32](src), bits.ReverseBytes32)
+		reverseEach(recast.Slice[uint32](dst), recast.Slice[uint32](src), bits.ReverseBytes32)
 	case 8:
-		reverseEach(view[uint64](dst), view[uint64](src), bits.ReverseBytes64)
+		reverseEach(recast.Slice[uint64](dst), recast.Slice[uint64](src), bits.ReverseBytes64)
 	default:
 		for word := range slices.Chunk(dst[:copy(dst, src)], size) {
 			slices.Reverse(word)

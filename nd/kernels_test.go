@@ -8,6 +8,7 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/ndslab/ndslab/internal/guard"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 func TestKernelsStayInTheirBuffers(t *testing.T) {
@@ -41,14 +42,14 @@ func TestHalvesConvertAsInThePortableForm(t *testing.T) {
 	singles, want := make([]float32, len(halves)), make([]float32, len(halves))
 	widenHalves(singles, halves)
 	widenHalvesGo(want, halves)
-	if !bytes.Equal(bytesOf(singles), bytesOf(want)) {
+	if !bytes.Equal(recast.Slice[byte](singles), recast.Slice[byte](want)) {
 		t.Fatal("halves widen differently")
 	}
 	for _, nudge := range []uint32{0, 1, 1<<12 - 1, 1 << 12, 1<<12 + 1} { // around the ties
 		for i, v := range want {
 			singles[i] = math.Float32frombits(math.Float32bits(v) + nudge)
 		}
-		if narrowToHalves(got, singles) != narrowToHalvesGo(halves, singles) || !bytes.Equal(bytesOf(got), bytesOf(halves)) {
+		if narrowToHalves(got, singles) != narrowToHalvesGo(halves, singles) || !bytes.Equal(recast.Slice[byte](got), recast.Slice[byte](halves)) {
 			t.Fatalf("singles that are %d past a half narrow differently", nudge)
 		}
 	}
@@ -59,11 +60,11 @@ func TestDoublesRoundToHalvesOnce(t *testing.T) {
 		low, high := float16.Frombits(bits), float16.Frombits(bits+1)
 		tie := (float64(low.Float32()) + float64(high.Float32())) / 2
 		got := make([]float16.Float16, 2)
-		if bad := doublesToHalves(bytesOf(got), bytesOf([]float64{math.Nextafter(tie, 0), math.Nextafter(tie, 1e6)})); bad >= 0 || got[0] != low || got[1] != high {
+		if bad := doublesToHalves(recast.Slice[byte](got), recast.Slice[byte]([]float64{math.Nextafter(tie, 0), math.Nextafter(tie, 1e6)})); bad >= 0 || got[0] != low || got[1] != high {
 			t.Fatalf("the neighbours of %v round to %v", tie, got)
 		}
 	}
-	if bad := doublesToHalves(make([]byte, 6), bytesOf([]float64{math.Inf(-1), math.NaN(), -1e300})); bad != 2 {
+	if bad := doublesToHalves(make([]byte, 6), recast.Slice[byte]([]float64{math.Inf(-1), math.NaN(), -1e300})); bad != 2 {
 		t.Fatalf("value %d does not fit", bad)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // NaT is the Time or Duration that is not a time.
@@ -56,8 +58,8 @@ func compileTime(to, from Type) (kernel, error) {
 	up, down := ratio.Num().Int64(), ratio.Denom().Int64()
 	most := math.MaxInt64 / up
 	return throughBatches(to, from, func(dst, src []byte) int {
-		out := view[int64](dst)
-		for i, v := range view[int64](src) {
+		out := recast.Slice[int64](dst)
+		for i, v := range recast.Slice[int64](src) {
 			if v == NaT {
 				out[i] = v
 				continue

@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/x448/float16"
+
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Element is a Go type that an array's cells can be read as or made from.
@@ -42,7 +44,7 @@ func From[T Element](values []T, shape ...int64) Array {
 	}
 	texts, ok := any(values).([]string)
 	if !ok {
-		return Wrap(TypeOf[T](), shape, bytesOf(values))
+		return Wrap(TypeOf[T](), shape, recast.Slice[byte](values))
 	}
 	a := Wrap(Text, shape, make([]byte, len(texts)*SpanSize))
 	for i, text := range texts {
@@ -64,8 +66,10 @@ func Values[T Element](a Array) ([]T, error) {
 		}
 		data = a.Data
 	}
-	if a.Type.Kind != String {
-		return view[T](data), nil
+	if a.Shape.Cells() == 0 {
+		return []T{}, nil
+	} else if a.Type.Kind != String {
+		return recast.Slice[T](data), nil
 	}
 	texts := make([]string, 0, a.Shape.Cells())
 	for cell := range a.Cells() {
@@ -98,7 +102,7 @@ func (a Array) Value(cell []byte) any {
 	case Bool, Int, Uint, Float, Complex:
 		return number(t, cell)
 	case Time, Duration:
-		return Ticks{Count: view[int64](cell)[0], Type: t}
+		return Ticks{Count: recast.Slice[int64](cell)[0], Type: t}
 	case Opaque:
 		return cell
 	case List:
@@ -167,20 +171,5 @@ func real64(b []byte) float64 {
 // String describes the array, not its cells.
 func (a Array) String() string { return fmt.Sprintf("%v %v", a.Type, a.Shape) }
 
-// view is b as whole values of T, which holds no pointers.
-func view[T any](b []byte) []T {
-	var zero T
-	n := len(b) / int(unsafe.Sizeof(zero))
-	if n == 0 {
-		return []T{}
-	}
-	return unsafe.Slice(cell[T](b), n)
-}
-
 // cell points at the T that b starts with. b must hold one.
 func cell[T any](b []byte) *T { return (*T)(unsafe.Pointer(unsafe.SliceData(b))) }
-
-func bytesOf[T any](values []T) []byte {
-	var zero T
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(zero)))
-}

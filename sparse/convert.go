@@ -9,6 +9,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -64,7 +65,7 @@ func checkCoordinates(c column.Column, from, to nd.Type) error {
 		return nil
 	}
 	for i := range c.Len() {
-		v := math.Float64frombits(column.Bits(c.Cell(i)))
+		v := math.Float64frombits(recast.Bits(c.Cell(i)))
 		if float64(float32(v)) == v || math.IsNaN(v) || c.Null(i) {
 			continue
 		}
@@ -105,7 +106,7 @@ func converter(from, to nd.Type) cellConverter {
 	case isTime(from) && from.Kind == to.Kind:
 		rescale := rescaler(from.Unit, to.Unit)
 		return func(dst, cell []byte) ([]byte, bool) {
-			v, ok := int64(column.Bits(cell)), true
+			v, ok := int64(recast.Bits(cell)), true
 			if v != notATime {
 				v, ok = rescale(v)
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -111,7 +112,7 @@ func setNull(c *column.Column, row int) {
 func pack(flags []byte) *memory.Buffer {
 	bits := column.Bitmap{}.Full(len(flags))
 	column.Coding{Size: 1}.Between(bits, flags, 1, math.MaxUint8)
-	return memory.NewBufferBytes(column.As[byte](bits))
+	return memory.NewBufferBytes(recast.Slice[byte](bits))
 }
 
 func validity(valid []byte) (bits *memory.Buffer, nulls int) {
@@ -175,7 +176,7 @@ func (e *exporter) offsets(c column.Column, t nd.Type) (offsets, values []byte, 
 	}
 	switch {
 	case e.LargeOffsets && first == 0 && size == 1:
-		return column.As[byte](c.Offsets), values, nil
+		return recast.Slice[byte](c.Offsets), values, nil
 	case e.LargeOffsets:
 		return rebase[uint64](c.Offsets, size), values, nil
 	case uint64(len(values))/size > math.MaxInt32:
@@ -192,7 +193,7 @@ func rebase[T uint32 | uint64](offsets []uint64, size uint64) []byte {
 		}
 		out[i] = T(offset)
 	}
-	return column.As[byte](out)
+	return recast.Slice[byte](out)
 }
 
 // checkText refuses what Arrow's consumers would trust to be UTF-8, and is not.

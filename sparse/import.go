@@ -10,6 +10,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -80,7 +81,7 @@ func widen[F, T any](from []F, value func(int) T) []byte {
 	for i := range out {
 		out[i] = value(i)
 	}
-	return column.As[byte](out)
+	return recast.Slice[byte](out)
 }
 
 func importDictionary(a *array.Dictionary, t nd.Type) (column.Column, error) {

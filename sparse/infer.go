@@ -14,6 +14,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -240,7 +241,7 @@ func integerDomain(t nd.Type, given [3][]byte, spread uint64, tiled bool) (lo, h
 	lo, hi = 0, coding.Max()-1
 	length := uint64(1)
 	if given[2] != nil {
-		length = max(column.Bits(given[2]), 1)
+		length = max(recast.Bits(given[2]), 1)
 	} else if tiled && coding.Size > 1 {
 		length <<= bits.Len64(spread / tilesAcross)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/object"
 	"github.com/ndslab/ndslab/internal/pandas"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -288,7 +289,7 @@ func (in *intake) fill(field int, batch arrow.RecordBatch, start, end int64) (c 
 		for i := range numbers {
 			numbers[i] = first + step*(in.rows+int64(i))
 		}
-		return convert(column.Column{Size: 8, Data: column.As[byte](numbers)}, nd.Int64, f.Type)
+		return convert(column.Column{Size: 8, Data: recast.Slice[byte](numbers)}, nd.Int64, f.Type)
 	}
 	values := array.NewSlice(batch.Column(inlet.column), start, end)
 	defer values.Release() // the batch keeps the memory
@@ -323,7 +324,7 @@ func (in *intake) fill(field int, batch arrow.RecordBatch, start, end int64) (c 
 		c.Data = slices.Clone(c.Data)
 		for i, valid := range c.Valid {
 			if valid == 0 {
-				column.As[int64](c.Data)[i] = notATime
+				recast.Slice[int64](c.Data)[i] = notATime
 			}
 		}
 		c.Valid = nil

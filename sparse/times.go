@@ -9,6 +9,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -50,7 +51,7 @@ func rescaler(from, to string) func(int64) (int64, bool) {
 
 // exportTimes converts times to the unit that [Select.arrowType] gives them.
 func exportTimes(c column.Column, t nd.Type) (column.Column, error) {
-	counts, unit := column.As[int64](c.Data), t.Unit
+	counts, unit := recast.Slice[int64](c.Data), t.Unit
 	if slices.Contains(counts, notATime) {
 		c.Valid = slices.Clone(c.Valid)
 		for i, v := range counts {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -18,10 +19,12 @@ func printerFor(t nd.Type, float func(b []byte, v float64, bits int) []byte, oth
 	case t.BigEndian || t.Labels != nil:
 	case t.Kind == nd.Int:
 		return func(b []byte, _ *nd.Array, cell []byte) []byte {
-			return strconv.AppendInt(b, int64(bitsOf(cell, size))<<spare>>spare, 10)
+			return strconv.AppendInt(b, int64(recast.Bits(cell[:size]))<<spare>>spare, 10)
 		}
 	case t.Kind == nd.Uint:
-		return func(b []byte, _ *nd.Array, cell []byte) []byte { return strconv.AppendUint(b, bitsOf(cell, size), 10) }
+		return func(b []byte, _ *nd.Array, cell []byte) []byte {
+			return strconv.AppendUint(b, recast.Bits(cell[:size]), 10)
+		}
 	case t.Kind == nd.Float && size == 4:
 		return func(b []byte, _ *nd.Array, cell []byte) []byte {
 			return float(b, float64(math.Float32frombits(binary.LittleEndian.Uint32(cell))), 32)
@@ -32,16 +35,4 @@ func printerFor(t nd.Type, float func(b []byte, v float64, bits int) []byte, oth
 		}
 	}
 	return func(b []byte, a *nd.Array, cell []byte) []byte { return other(b, *a, cell) }
-}
-
-func bitsOf(cell []byte, size int) uint64 {
-	switch size {
-	case 1:
-		return uint64(cell[0])
-	case 2:
-		return uint64(binary.LittleEndian.Uint16(cell))
-	case 4:
-		return uint64(binary.LittleEndian.Uint32(cell))
-	}
-	return binary.LittleEndian.Uint64(cell)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -176,7 +177,7 @@ func (s *side) value(i int) value {
 	f := &s.schema.Fields[i]
 	v := value{&s.batch[i], s.row, &f.Type}
 	if f.Enum != nil && !v.column.Null(v.row) {
-		if index := column.Bits(v.column.Cell(v.row)); index < uint64(f.Enum.Values.Len()) {
+		if index := recast.Bits(v.column.Cell(v.row)); index < uint64(f.Enum.Values.Len()) {
 			return value{&f.Enum.Values, int(index), &f.Enum.Type}
 		}
 	}

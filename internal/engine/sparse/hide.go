@@ -9,6 +9,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // coordinates is where and when the cells of a tile were written. A tile's own
@@ -46,7 +47,7 @@ func (s *scan) coordinatesOf(ctx context.Context, t *tile, from *fetched) (*coor
 	if t.Timed && err == nil {
 		var times column.Column
 		times, err = s.decode(ctx, t, format.Written, nil, from, &c.buffers)
-		c.times = column.As[uint64](times.Data)
+		c.times = recast.Slice[uint64](times.Data)
 	}
 	if err != nil {
 		c.drop()
@@ -86,8 +87,8 @@ func (c *coordinates) search(codings column.Codings) *column.Table {
 		n := c.cells.Len()
 		hashes, room := exec.NewBuffer(8*int64(n)), exec.NewBuffer(column.TableBytes(n))
 		defer hashes.Free()
-		codings.Hash(column.As[uint64](hashes.B), c.cells)
-		c.table.Build(column.As[uint64](hashes.B), room.B)
+		codings.Hash(recast.Slice[uint64](hashes.B), c.cells)
+		c.table.Build(recast.Slice[uint64](hashes.B), room.B)
 		c.buffers = append(c.buffers, room)
 	})
 	return &c.table

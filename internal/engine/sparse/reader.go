@@ -9,6 +9,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // reader is one task, at one of its tiles.
@@ -231,7 +232,7 @@ func (r *reader) markDeleted() error {
 		if err != nil {
 			return err
 		}
-		copy(r.deleted, column.As[uint64](marks.Data))
+		copy(r.deleted, recast.Slice[uint64](marks.Data))
 	}
 	kept, gone := r.bitmaps.Get(r.live), r.bitmaps.Get(r.live)
 	defer r.bitmaps.Put(kept)
@@ -285,7 +286,7 @@ func (r *reader) gatherField(dst *column.Column, field int) error {
 		}
 		return nil
 	case field == format.Deleted:
-		src = &column.Column{Size: 8, Data: column.As[byte](r.deleted)}
+		src = &column.Column{Size: 8, Data: recast.Slice[byte](r.deleted)}
 	case field >= r.scan.Schema.Rank && r.match != nil && r.match.Empty(): // the cells only hide others
 		column.Pad(dst, len(r.rows))
 		return nil

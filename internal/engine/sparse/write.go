@@ -12,6 +12,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -182,7 +183,7 @@ func (t *tiler) put(ctx context.Context, tile column.Batch) error {
 
 func (t *tiler) findDuplicate(before, tile column.Batch) *RowError {
 	cs := codings(t.schema)
-	number := func(b column.Batch, row int) int64 { return column.As[int64](b[len(b)-1].Data)[row] }
+	number := func(b column.Batch, row int) int64 { return recast.Slice[int64](b[len(b)-1].Data)[row] }
 	for row, earlier := 0, 0; row < tile.Len(); before, earlier, row = tile, row, row+1 {
 		if before != nil && cs.Same(before, earlier, tile, row) {
 			return &RowError{number(tile, row), fmt.Errorf("%w: row %d is also at %s; remove one, or use an array that allows duplicates",

@@ -11,7 +11,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
-	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -151,7 +151,7 @@ func encodeAttr(key string, a format.Attr) ([]directory.Entry, error) {
 	if e.Key = flatPrefix + key; len(value.Shape) == 1 {
 		return []directory.Entry{e}, nil
 	}
-	return []directory.Entry{e, {Key: shapePrefix + key, Type: datatype.Int64, Value: wire.Raw([]int64(value.Shape))}}, nil
+	return []directory.Entry{e, {Key: shapePrefix + key, Type: datatype.Int64, Value: recast.Slice[byte]([]int64(value.Shape))}}, nil
 }
 
 // attrDeletions deletes every key that attributes of some names may have.

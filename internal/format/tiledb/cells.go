@@ -12,6 +12,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -210,7 +211,7 @@ func (c *column) store(stored *format.Column, i int, value []byte, heap *nd.Heap
 		}
 		copy(stored.Cell(i), c.attr.Type.PutInt(int64(index)))
 	case c.isHalf():
-		wire.View[float32](stored.Data)[i] = float16.Frombits(uint16(wire.Uint(value))).Float32()
+		recast.Slice[float32](stored.Data)[i] = float16.Frombits(uint16(wire.Uint(value))).Float32()
 	case c.isBlank(value) && !stored.Null(i):
 		return fmt.Errorf("attribute %q: %w", c.attr.Name, errBlank)
 	default:

@@ -14,7 +14,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format/tiledb/directory"
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
-	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // EditSparse implements format.Tx.
@@ -148,7 +148,7 @@ func (w *tileWriter) Split(tile []format.Column) (*format.Payload, error) {
 func (w *tileWriter) deleteIndexes(times format.Column) format.Column {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	indexes := slices.Clone(wire.View[uint64](times.Data))
+	indexes := slices.Clone(recast.Slice[uint64](times.Data))
 	for i, time := range indexes {
 		if time == math.MaxUint64 {
 			continue
@@ -161,7 +161,7 @@ func (w *tileWriter) deleteIndexes(times format.Column) format.Column {
 		}
 		indexes[i] = index
 	}
-	return format.Column{Size: 8, Data: wire.Raw(indexes)}
+	return format.Column{Size: 8, Data: recast.Slice[byte](indexes)}
 }
 
 func (w *tileWriter) Put(p *format.Payload) (func(context.Context) error, error) {

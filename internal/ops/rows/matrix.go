@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -64,8 +64,8 @@ func (m *Matrix) Rows(ctx context.Context, rows []int64) (CSR, error) {
 			return csr, err
 		}
 		// SciPy trusts the indexes, and would reach outside its memory.
-		if csr.Columns.Type.Size == 4 && !within(column.As[int32](csr.Columns.Data), m.Shape[1]) ||
-			csr.Columns.Type.Size == 8 && !within(column.As[int64](csr.Columns.Data), m.Shape[1]) {
+		if csr.Columns.Type.Size == 4 && !within(recast.Slice[int32](csr.Columns.Data), m.Shape[1]) ||
+			csr.Columns.Type.Size == 8 && !within(recast.Slice[int64](csr.Columns.Data), m.Shape[1]) {
 			return CSR{}, format.Corruptf("an index lies outside its %d columns", m.Shape[1])
 		}
 		return csr, nil

@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -34,7 +34,7 @@ func (m *Matrix) ofGroup(ctx context.Context, g *object.Group) error {
 	if err != nil {
 		return err
 	}
-	starts := column.As[int64](all.Data)
+	starts := recast.Slice[int64](all.Data)
 	if int64(len(starts))-1 != m.Shape[0] || !slices.IsSorted(starts) || starts[0] < 0 || starts[len(starts)-1] > min(indices.Shape()[0], data.Shape()[0]) {
 		return format.Corruptf("its indptr does not mark off %d rows within its indices and data", m.Shape[0])
 	}
@@ -76,7 +76,7 @@ func (m *Matrix) readShape(ctx context.Context, g *object.Group) error {
 				return a.Err
 			}
 			if lengths, err := a.Value.Convert(nd.Int64); err == nil {
-				shape = column.As[int64](lengths.Data)
+				shape = recast.Slice[int64](lengths.Data)
 			}
 		}
 	}

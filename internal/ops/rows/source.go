@@ -10,6 +10,7 @@ import (
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/internal/view"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -154,9 +155,9 @@ func (s *source) column(cells nd.Array, count int) (format.Column, error) {
 		}
 		switch {
 		case s.Enum != nil:
-			index, ok := s.indexes[column.Bits(cell)]
+			index, ok := s.indexes[recast.Bits(cell)]
 			if !ok {
-				return c, format.Markf(nd.ErrConvert, "a cell of the enum holds %#x, which has no label", column.Bits(cell))
+				return c, format.Markf(nd.ErrConvert, "a cell of the enum holds %#x, which has no label", recast.Bits(cell))
 			}
 			c.Data = binary.LittleEndian.AppendUint32(c.Data, index)
 		case c.Size == 0:

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/object"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/internal/view"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -185,7 +185,7 @@ func (t *Table) History(context.Context) (*format.History, error) {
 }
 
 func numbers(values ...int64) []format.Column {
-	return []format.Column{{Size: 8, Data: column.As[byte](values)}}
+	return []format.Column{{Size: 8, Data: recast.Slice[byte](values)}}
 }
 
 // tiles is a table's one fragment.

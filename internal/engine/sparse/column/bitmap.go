@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"slices"
 	"unsafe"
+
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Bitmap is a bit for each cell of a tile. Bits past the last cell are 0.
@@ -90,11 +92,11 @@ func (c Coding) betweenPortable(dst Bitmap, data []byte, lo, width uint64) {
 	case 1:
 		between(dst, data, c, lo, width)
 	case 2:
-		between(dst, As[uint16](data), c, lo, width)
+		between(dst, recast.Slice[uint16](data), c, lo, width)
 	case 4:
-		between(dst, As[uint32](data), c, lo, width)
+		between(dst, recast.Slice[uint32](data), c, lo, width)
 	default:
-		between(dst, As[uint64](data), c, lo, width)
+		between(dst, recast.Slice[uint64](data), c, lo, width)
 	}
 }
 

@@ -5,9 +5,9 @@ package column
 import (
 	"bytes"
 	"slices"
-	"unsafe"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Column is one field's cells.
@@ -16,15 +16,6 @@ type Column = format.Column
 // Word is the types that cells of 1, 2, 4 and 8 bytes are moved as.
 type Word interface {
 	uint8 | uint16 | uint32 | uint64
-}
-
-// As views a slice's memory as elements of another type.
-func As[T, F any](s []F) []T {
-	size, from := int(unsafe.Sizeof(*new(T))), int(unsafe.Sizeof(*new(F)))
-	if len(s)*from < size {
-		return nil
-	}
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*from/size)
 }
 
 // Resize gives s the length n. It keeps the memory if it can, but not the contents.
@@ -56,11 +47,11 @@ func Take(dst, src *Column, rows []uint32) {
 	case 1:
 		gather(to, src.Data, rows)
 	case 2:
-		gather(As[uint16](to), As[uint16](src.Data), rows)
+		gather(recast.Slice[uint16](to), recast.Slice[uint16](src.Data), rows)
 	case 4:
-		gather(As[uint32](to), As[uint32](src.Data), rows)
+		gather(recast.Slice[uint32](to), recast.Slice[uint32](src.Data), rows)
 	case 8:
-		gather(As[uint64](to), As[uint64](src.Data), rows)
+		gather(recast.Slice[uint64](to), recast.Slice[uint64](src.Data), rows)
 	default:
 		for i, r := range rows {
 			copy(to[i*size:], src.Cell(int(r)))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -29,7 +30,7 @@ func TestKeysSortAsNumbers(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		keys, values := make([]uint64, 500), As[float64](want.Data)
+		keys, values := make([]uint64, 500), recast.Slice[float64](want.Data)
 		c.Keys(keys, &col)
 		lo, hi := c.Limits()
 		for i, key := range keys {
@@ -70,14 +71,14 @@ func TestTableFindsEveryRow(t *testing.T) {
 	for _, n := range []int{1, 2, 3, 255, 256, 10000} {
 		b := Batch{{Size: 8}, {}}
 		for i := range n {
-			b[0].Add(As[byte]([]float64{float64(i / 2)}))
+			b[0].Add(recast.Slice[byte]([]float64{float64(i / 2)}))
 			b[1].Add([]byte{byte(i % 2)})
 		}
 		cs, hashes := Codings{CodingOf(nd.Float64), {}}, make([]uint64, n)
 		cs.Hash(hashes, b)
 		var table Table
 		table.Build(hashes, make([]byte, TableBytes(n)))
-		As[float64](b[0].Data)[0] = math.Copysign(0, -1)
+		recast.Slice[float64](b[0].Data)[0] = math.Copysign(0, -1)
 		cs.Hash(hashes, b)
 		if sifted := table.Sift(make([]uint32, n), hashes); len(sifted) != n {
 			t.Fatalf("the filter passes %d of %d rows", len(sifted), n)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -42,20 +43,10 @@ func (c Coding) Float() bool { return c.negate != 0 }
 // [Coding.Between], and the same everywhere else.
 func (c Coding) Zero() uint64 { return c.flip }
 
-// Bits reads a cell of at most 8 bytes.
-func Bits(cell []byte) uint64 {
-	if len(cell) == 8 {
-		return binary.LittleEndian.Uint64(cell)
-	}
-	var b [8]byte
-	copy(b[:], cell)
-	return binary.LittleEndian.Uint64(b[:])
-}
-
 // Key is the key of a cell.
 func (c Coding) Key(cell []byte) uint64 {
 	if c.Size > 0 {
-		return c.KeyOfBits(Bits(cell))
+		return c.KeyOfBits(recast.Bits(cell))
 	}
 	var b [8]byte
 	copy(b[:], cell)
@@ -119,11 +110,11 @@ func (c Coding) Keys(dst []uint64, col *Column) {
 	case 1:
 		keys(dst, col.Data, c)
 	case 2:
-		keys(dst, As[uint16](col.Data), c)
+		keys(dst, recast.Slice[uint16](col.Data), c)
 	case 4:
-		keys(dst, As[uint32](col.Data), c)
+		keys(dst, recast.Slice[uint32](col.Data), c)
 	case 8:
-		keys(dst, As[uint64](col.Data), c)
+		keys(dst, recast.Slice[uint64](col.Data), c)
 	default:
 		for i := range dst {
 			dst[i] = c.Key(col.Cell(i))

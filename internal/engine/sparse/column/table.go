@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // The hashes differ in each process, so that no file can be made to collide.
@@ -40,11 +42,11 @@ func (cs Codings) Hash(dst []uint64, b Batch) {
 		case 1:
 			hash(dst, col.Data, c)
 		case 2:
-			hash(dst, As[uint16](col.Data), c)
+			hash(dst, recast.Slice[uint16](col.Data), c)
 		case 4:
-			hash(dst, As[uint32](col.Data), c)
+			hash(dst, recast.Slice[uint32](col.Data), c)
 		default:
-			hash(dst, As[uint64](col.Data), c)
+			hash(dst, recast.Slice[uint64](col.Data), c)
 		}
 	}
 	for i, h := range dst {
@@ -93,7 +95,7 @@ func (t *Table) Build(hashes []uint64, room []byte) {
 	n := slots(len(hashes))
 	clear(room[:8*n])
 	t.shift = uint(64 - bits.TrailingZeros(uint(n)))
-	t.heads, t.filter, t.next = As[uint32](room[:4*n]), As[uint32](room[4*n:8*n]), As[uint32](room[8*n:])
+	t.heads, t.filter, t.next = recast.Slice[uint32](room[:4*n]), recast.Slice[uint32](room[4*n:8*n]), recast.Slice[uint32](room[8*n:])
 	filter, heads, next, shift := t.filter, t.heads[:len(t.filter)], t.next[:len(hashes)], t.shift&63
 	for i := len(hashes) - 1; i >= 0; i-- {
 		h := hashes[i]

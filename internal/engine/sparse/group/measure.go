@@ -10,6 +10,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/engine/sparse/predicate"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -178,10 +179,10 @@ func (t *tally) addNumbers(c column.Column, groups []uint32) {
 	adds := t.Adds()
 	switch {
 	case adds && coding.Float() && c.Size == 4:
-		sumFloats(t.states, column.As[float32](c.Data), groups)
+		sumFloats(t.states, recast.Slice[float32](c.Data), groups)
 		return
 	case adds && coding.Float():
-		sumFloats(t.states, column.As[float64](c.Data), groups)
+		sumFloats(t.states, recast.Slice[float64](c.Data), groups)
 		return
 	}
 	var room [block]uint64
@@ -277,7 +278,7 @@ func (t *tally) merge(c column.Column, groups []uint32) {
 		t.add(c, groups)
 		return
 	}
-	for i, o := range column.As[state](c.Data) {
+	for i, o := range recast.Slice[state](c.Data) {
 		var g uint32
 		if groups != nil {
 			g = groups[i]
@@ -288,7 +289,7 @@ func (t *tally) merge(c column.Column, groups []uint32) {
 
 func (t *tally) partial() column.Column {
 	if !t.ofText() {
-		return column.Column{Size: stateBytes, Data: column.As[byte](t.states)}
+		return column.Column{Size: stateBytes, Data: recast.Slice[byte](t.states)}
 	}
 	c, valid := format.NewColumn(t.Of.Type), make([]byte, len(t.texts))
 	for g, text := range t.texts {
@@ -321,7 +322,7 @@ func (t *tally) result(groups int) (column.Column, error) {
 			}
 			valid[g] = 1
 		}
-		c.Add(column.As[byte](cell[:])[:c.Size])
+		c.Add(recast.Slice[byte](cell[:])[:c.Size])
 	}
 	if field.Nullable {
 		c.Valid = valid
@@ -336,7 +337,7 @@ func (t *tally) value(s state) (uint64, error) {
 	case t.Op <= NullCount:
 		return uint64(s.n), nil
 	case t.Op >= Min:
-		return column.Bits(coding.Cell(s.lo)), nil
+		return recast.Bits(coding.Cell(s.lo)), nil
 	case t.Op == Std:
 		return math.Float64bits(math.Sqrt(s.m2 / float64(s.n))), nil
 	case coding.Float() && t.Op == Sum:

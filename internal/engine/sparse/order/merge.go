@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // run is sorted rows in the scratch file, from start up to end, in blocks:
@@ -30,12 +31,12 @@ func (s *Sorter) writeRun(produce func(size int64, emit func(column.Batch) error
 		header := make([]uint64, 0, 3*len(b))
 		parts, size := make([][]byte, 1, 1+6*len(b)), int64(8*cap(header))
 		for _, c := range b {
-			for _, part := range [][]byte{column.As[byte](c.Offsets), c.Data, c.Valid} {
+			for _, part := range [][]byte{recast.Slice[byte](c.Offsets), c.Data, c.Valid} {
 				n := uint64(len(part))
 				header, parts, size = append(header, n), append(parts, part, zeros[:padded(n)-n]), size+int64(padded(n))
 			}
 		}
-		parts[0] = column.As[byte](header)
+		parts[0] = recast.Slice[byte](header)
 		at, err := s.scratch.Append(parts...)
 		if r.start < 0 {
 			r.start = at
@@ -65,7 +66,7 @@ func (s *Sorter) fill(r *reader) error {
 	}
 	r.block = s.held.Like()
 	header := make([]uint64, 3*len(r.block))
-	if err := s.take(r, column.As[byte](header)); err != nil {
+	if err := s.take(r, recast.Slice[byte](header)); err != nil {
 		return err
 	}
 	var size uint64
@@ -85,7 +86,7 @@ func (s *Sorter) fill(r *reader) error {
 	}
 	for i := range r.block {
 		c := &r.block[i]
-		c.Offsets, c.Data, c.Valid = column.As[uint64](next()), next(), next()
+		c.Offsets, c.Data, c.Valid = recast.Slice[uint64](next()), next(), next()
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -65,7 +66,7 @@ func Global(s *format.Schema) Order {
 		p := part{kind: spaceTile, column: d, coding: column.CodingOf(f.Type)}
 		p.low, p.extent = p.coding.Key(f.Domain.Cell(0)), p.coding.Key(f.Extent.Cell(0))
 		if !p.coding.Float() {
-			p.extent = max(column.Bits(f.Extent.Cell(0)), 1)
+			p.extent = max(recast.Bits(f.Extent.Cell(0)), 1)
 			within := p
 			within.kind = inTile // it sorts as the coordinate does, in fewer bits
 			cells[slices.IndexFunc(cells, func(c part) bool { return c.column == d })] = within
@@ -213,11 +214,11 @@ func (p *part) numberKeys(dst []uint64, col *column.Column, words []uint64, mask
 	case 1:
 		load(dst, col.Data, words, mask, flip)
 	case 2:
-		load(dst, column.As[uint16](col.Data), words, mask, flip)
+		load(dst, recast.Slice[uint16](col.Data), words, mask, flip)
 	case 4:
-		load(dst, column.As[uint32](col.Data), words, mask, flip)
+		load(dst, recast.Slice[uint32](col.Data), words, mask, flip)
 	default:
-		load(dst, column.As[uint64](col.Data), words, mask, flip)
+		load(dst, recast.Slice[uint64](col.Data), words, mask, flip)
 	}
 	if c.Float() {
 		for i, k := range dst {

@@ -11,6 +11,7 @@ import (
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -26,8 +27,8 @@ func randomRows(r *rand.Rand, n int) ([]row, column.Batch) {
 	for i := range rows {
 		rows[i] = row{prefix + strings.Repeat("\x00", r.IntN(9)) + "ab\xff"[:r.IntN(4)], int64(r.Uint64()) >> spread, uint32(i)}
 		b[0].Add([]byte(rows[i].text))
-		b[1].Add(column.As[byte]([]int64{rows[i].number}))
-		b[2].Add(column.As[byte]([]uint32{rows[i].place}))
+		b[1].Add(recast.Slice[byte]([]int64{rows[i].number}))
+		b[2].Add(recast.Slice[byte]([]uint32{rows[i].place}))
 	}
 	return rows, b
 }
@@ -59,7 +60,7 @@ func TestSorterIsAStableSort(t *testing.T) {
 		}
 		s.Close()
 		name := fmt.Sprintf("seed %d, %d rows in %d bytes", seed, n, memory)
-		if !slices.EqualFunc(rows, column.As[uint32](got[2].Data), func(r row, place uint32) bool { return r.place == place }) {
+		if !slices.EqualFunc(rows, recast.Slice[uint32](got[2].Data), func(r row, place uint32) bool { return r.place == place }) {
 			t.Errorf("%s: the order is wrong", name)
 		}
 		if spilled := s.Spilled > 0; b.Bytes() > memory && !spilled || job.Peak() > memory || !job.TryReserve(job.Limit()) {
@@ -92,11 +93,11 @@ func TestHilbertStepsToANeighbour(t *testing.T) {
 
 func BenchmarkSort(b *testing.B) {
 	const n = 2 << 20
-	ends, extent := column.As[byte]([]int64{0, 1<<20 - 1}), column.As[byte]([]int64{1 << 14})
+	ends, extent := recast.Slice[byte]([]int64{0, 1<<20 - 1}), recast.Slice[byte]([]int64{1 << 14})
 	dim := format.Field{Type: nd.Int64, Domain: column.Column{Size: 8, Data: ends}, Extent: column.Column{Size: 8, Data: extent}}
 	batch := column.Batch{{Size: 8, Data: make([]byte, 8*n)}, {Size: 8, Data: make([]byte, 8*n)}}
 	for i := range 2 * n {
-		column.As[int64](batch[i%2].Data)[i/2] = rand.Int64N(1 << 20)
+		recast.Slice[int64](batch[i%2].Data)[i/2] = rand.Int64N(1 << 20)
 	}
 	o, room := Global(&format.Schema{Rank: 2, Fields: []format.Field{dim, dim}}), make([]byte, n*SortBytes)
 	for b.Loop() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/exec"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Each row is sorted as one word: its number in the low bits, which makes the
@@ -26,7 +27,7 @@ const (
 // Sort lists the rows of b in order. It uses room, which has SortBytes for each.
 func (o Order) Sort(ctx context.Context, job *exec.Job, b column.Batch, room []byte) ([]uint32, error) {
 	n := b.Len()
-	both := column.As[uint64](room)
+	both := recast.Slice[uint64](room)
 	words, spare := both[:n], both[n:2*n]
 	for i := range words {
 		words[i] = uint64(i)
@@ -35,7 +36,7 @@ func (o Order) Sort(ctx context.Context, job *exec.Job, b column.Batch, room []b
 	if err := s.sort(words, spare, cursor{}); err != nil {
 		return nil, err
 	}
-	rows, mask := column.As[uint32](spare)[:n], s.mask()
+	rows, mask := recast.Slice[uint32](spare)[:n], s.mask()
 	for i, w := range words {
 		rows[i] = uint32(w & mask)
 	}

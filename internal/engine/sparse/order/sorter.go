@@ -8,6 +8,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/exec"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Sorter puts any number of rows in order, within a budget. Rows that tie keep
@@ -116,7 +117,7 @@ func grow[T any](s []T, n int, growth float64) []T {
 		return s
 	}
 	size := int(float64(len(s)+n)*growth) * int(unsafe.Sizeof(*new(T)))
-	return append(column.As[T](exec.Scattered(size))[:0], s...)
+	return append(recast.Slice[T](exec.Scattered(size))[:0], s...)
 }
 
 // flush sorts the rows that are held, and emits them in pieces of about size bytes.
@@ -182,7 +183,7 @@ func (s *Sorter) newPiece() (piece column.Batch) {
 
 func number(c *column.Column, first int64, rows []uint32) {
 	c.Data = column.Resize(c.Data, 8*len(rows))
-	numbers := column.As[int64](c.Data)
+	numbers := recast.Slice[int64](c.Data)
 	for i, row := range rows {
 		numbers[i] = first + int64(row)
 	}

@@ -10,11 +10,12 @@ import (
 
 	"github.com/ndslab/ndslab/internal/engine/sparse/column"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
 func numbers[T any](values ...T) column.Column {
-	data := column.As[byte](values)
+	data := recast.Slice[byte](values)
 	return column.Column{Size: len(data) / len(values), Data: data}
 }
 

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/ndslab/ndslab/codec"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // bitStream is numbers packed end to end, each from its most significant bit.
@@ -35,11 +36,6 @@ func (s *bitStream) read(n uint) uint64 {
 // word is the bits of a cell.
 type word interface {
 	uint8 | uint16 | uint32 | uint64
-}
-
-// wordsOf views cells in the machine's byte order.
-func wordsOf[T word | float32 | float64](cells []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(cells))), len(cells)/int(unsafe.Sizeof(T(0))))
 }
 
 // batchBytes is how much a filter unpacks at a time, to finish it while it is in the first-level cache.
@@ -98,11 +94,11 @@ func readTwos[T word](values []T, data []byte, at, n uint) int {
 func swapCells(cells []byte, size int) {
 	switch size {
 	case 2:
-		swapEach(wordsOf[uint16](cells))
+		swapEach(recast.Slice[uint16](cells))
 	case 4:
-		swapEach(wordsOf[uint32](cells))
+		swapEach(recast.Slice[uint32](cells))
 	case 8:
-		swapEach(wordsOf[uint64](cells))
+		swapEach(recast.Slice[uint64](cells))
 	}
 }
 

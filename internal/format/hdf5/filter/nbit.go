@@ -6,6 +6,7 @@ import (
 
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // nbit is filter 5, which stores only the bits of each number that count. Its
@@ -162,7 +163,7 @@ var numberUnpackers = map[int]func(*packing, []byte, *bitStream){
 
 func unpackNumbers[T word](t *packing, dst []byte, in *bitStream) {
 	for cells := range slices.Chunk(dst, batchBytes) {
-		values := wordsOf[T](cells)
+		values := recast.Slice[T](cells)
 		readAll(in, values, uint(t.bits))
 		if offset := t.offset; offset > 0 {
 			for i := range values {

@@ -10,6 +10,7 @@ import (
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/hdf5/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // scaleOffset is filter 6, which stores each value's distance from the chunk's
@@ -91,15 +92,15 @@ func expand[T word](c scaleOffset, dst []byte, in *bitStream, width uint, least 
 		marker = ^T(0) // which no distance is
 	}
 	for cells := range slices.Chunk(dst, batchBytes) {
-		values := wordsOf[T](cells)
+		values := recast.Slice[T](cells)
 		readAll(in, values, width)
 		switch {
 		case !c.float:
 			restoreIntegers(values, marker, fill, T(least))
 		case c.size == 4:
-			restoreFloats(wordsOf[float32](cells), values, marker, fill, math.Float32frombits(uint32(least)), float32(scale))
+			restoreFloats(recast.Slice[float32](cells), values, marker, fill, math.Float32frombits(uint32(least)), float32(scale))
 		default:
-			restoreFloats(wordsOf[float64](cells), values, marker, fill, math.Float64frombits(least), scale)
+			restoreFloats(recast.Slice[float64](cells), values, marker, fill, math.Float64frombits(least), scale)
 		}
 	}
 }

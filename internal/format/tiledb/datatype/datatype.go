@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -139,7 +140,7 @@ func (t Type) Int(b []byte) int64 {
 }
 
 // PutInt encodes an integer element.
-func (t Type) PutInt(v int64) []byte { return wire.Raw([]int64{v})[:t.Size()] }
+func (t Type) PutInt(v int64) []byte { return recast.Slice[byte]([]int64{v})[:t.Size()] }
 
 // Float decodes a Float32 or Float64.
 func (t Type) Float(b []byte) float64 {
@@ -153,9 +154,9 @@ func (t Type) Float(b []byte) float64 {
 func (t Type) Limits() (lowest, highest []byte) {
 	switch {
 	case t == Float32:
-		return wire.Raw([]float32{-math.MaxFloat32}), wire.Raw([]float32{math.MaxFloat32})
+		return recast.Slice[byte]([]float32{-math.MaxFloat32}), recast.Slice[byte]([]float32{math.MaxFloat32})
 	case t == Float64:
-		return wire.Raw([]float64{-math.MaxFloat64}), wire.Raw([]float64{math.MaxFloat64})
+		return recast.Slice[byte]([]float64{-math.MaxFloat64}), recast.Slice[byte]([]float64{math.MaxFloat64})
 	case t.IsSigned():
 		low := int64(-1) << (8*t.Size() - 1)
 		return t.PutInt(low), t.PutInt(^low)
@@ -168,9 +169,9 @@ func (t Type) DefaultFill() []byte {
 	lowest, highest := t.Limits()
 	switch {
 	case t == Float32:
-		return wire.Raw([]uint32{0x7fc00000})
+		return recast.Slice[byte]([]uint32{0x7fc00000})
 	case t == Float64:
-		return wire.Raw([]uint64{0x7ff8000000000000})
+		return recast.Slice[byte]([]uint64{0x7ff8000000000000})
 	case t.IsSigned():
 		return lowest
 	case t.IsInteger():

@@ -9,6 +9,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // The compressors that are TileDB's own. In Decode, dst has the size that the chunk states.
@@ -90,15 +91,15 @@ var (
 )
 
 func subtract[T wire.Integer](dst, src []byte, first uint64) {
-	out, last := wire.View[T](dst), T(first)
-	for i, v := range wire.View[T](src) {
+	out, last := recast.Slice[T](dst), T(first)
+	for i, v := range recast.Slice[T](src) {
 		out[i], last = v-last, v
 	}
 }
 
 func accumulate[T wire.Integer](dst, src []byte, first uint64) {
-	out, last := wire.View[T](dst), T(first)
-	for i, v := range wire.View[T](src) {
+	out, last := recast.Slice[T](dst), T(first)
+	for i, v := range recast.Slice[T](src) {
 		last += v
 		out[i] = last
 	}
@@ -122,7 +123,7 @@ func (d doubleDelta) Encode(dst, src []byte) (int, error) {
 }
 
 func (loopsFor[T]) doubleDelta(w wire.Writer, src []byte) wire.Writer {
-	values, width := wire.View[T](src), 0
+	values, width := recast.Slice[T](src), 0
 	if len(values) > 2 {
 		width = changeBits(values)
 	}
@@ -131,7 +132,7 @@ func (loopsFor[T]) doubleDelta(w wire.Writer, src []byte) wire.Writer {
 	if width == 0 || width >= 8*len(src)/len(values)-1 {
 		return append(w, src...)
 	}
-	w.Bytes(wire.Raw(values[:2]))
+	w.Bytes(recast.Slice[byte](values[:2]))
 	word, free := uint64(0), 64
 	last, step := int64(values[1]), int64(values[1])-int64(values[0])
 	for _, v := range values[2:] {
@@ -178,20 +179,20 @@ func (d doubleDelta) Decode(dst, src []byte) (int, error) {
 		return copy(dst, r.Bytes(uint64(len(dst)))), r.Err()
 	}
 	first := r.Bytes(uint64(2 * size))
-	words := wire.View[uint64](r.Bytes(((count-2)*uint64(width+1) + 63) / 64 * 8))
+	words := recast.Slice[uint64](r.Bytes(((count-2)*uint64(width+1) + 63) / 64 * 8))
 	if r.Err() != nil {
 		return 0, r.Err()
 	}
 	copy(dst, first)
 	switch size {
 	case 1:
-		undoChanges(wire.View[uint8](dst), words, uint(width))
+		undoChanges(recast.Slice[uint8](dst), words, uint(width))
 	case 2:
-		undoChanges(wire.View[uint16](dst), words, uint(width))
+		undoChanges(recast.Slice[uint16](dst), words, uint(width))
 	case 4:
-		undoChanges(wire.View[uint32](dst), words, uint(width))
+		undoChanges(recast.Slice[uint32](dst), words, uint(width))
 	default:
-		undoChanges(wire.View[uint64](dst), words, uint(width))
+		undoChanges(recast.Slice[uint64](dst), words, uint(width))
 	}
 	return int(count) * size, nil
 }

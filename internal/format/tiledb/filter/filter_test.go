@@ -11,6 +11,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 var chains = []string{
@@ -117,8 +118,8 @@ func TestAClaimedSizeIsNotAllocated(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	copy(tile[12:], wire.Raw([]uint64{MaxGeneric}))
-	copy(tile[genericHeader+16:], wire.Raw([]uint32{MaxGeneric}))
+	copy(tile[12:], recast.Slice[byte]([]uint64{MaxGeneric}))
+	copy(tile[genericHeader+16:], recast.Slice[byte]([]uint32{MaxGeneric}))
 	if _, err := Unseal(tile, nil); !errors.Is(err, codec.ErrCorrupt) {
 		t.Error(err)
 	}
@@ -141,7 +142,7 @@ func FuzzTile(f *testing.F) {
 	}
 	for _, chain := range []string{"rle", "dictionary"} {
 		c := bind(f, chain, datatype.ASCII, nil)
-		add(c, datatype.ASCII, encoded(f, c.Packed(3), append(wire.Raw([]uint64{0, 2, 4}), "ababc"...)))
+		add(c, datatype.ASCII, encoded(f, c.Packed(3), append(recast.Slice[byte]([]uint64{0, 2, 4}), "ababc"...)))
 	}
 	f.Fuzz(func(t *testing.T, pipeline []byte, code uint8, tile []byte) {
 		p, element := Read(&wire.Reader{Rest: pipeline}, 22), datatype.Read(&wire.Reader{Rest: []byte{code}})

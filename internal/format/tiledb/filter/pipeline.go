@@ -10,6 +10,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Kind is the code of a filter, as stored.
@@ -152,7 +153,7 @@ func (p Pipeline) Write(w *wire.Writer, version uint32) {
 		case f.Kind == BitWidth || f.Kind == PositiveDelta:
 			options.U32(f.Window)
 		case f.Kind == FloatScale:
-			options.Bytes(wire.Raw([]float64{f.Scale, f.Offset}))
+			options.Bytes(recast.Slice[byte]([]float64{f.Scale, f.Offset}))
 			options.U64(f.Width)
 		}
 		w.U8(uint8(f.Kind))

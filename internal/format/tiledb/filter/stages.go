@@ -9,6 +9,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // slack covers the metadata of a stage, and what it costs that libtiledb encodes
@@ -192,7 +193,7 @@ func (t transform) encode(in chunk, room *room) (chunk, error) {
 		used += n
 	}
 	meta := room.writer(12 + len(in.meta))
-	meta.Bytes(wire.Raw(sizes))
+	meta.Bytes(recast.Slice[byte](sizes))
 	meta.Bytes(in.meta)
 	return chunk{meta, data[:used]}, nil
 }

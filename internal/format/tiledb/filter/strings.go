@@ -9,6 +9,7 @@ import (
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Packed is the codec for a tile of count strings, if its pipeline [Pipeline.Packs].
@@ -61,7 +62,7 @@ func takeBig(r *wire.Reader, width uint64) (v uint64) {
 }
 
 func (p packed) Encode(dst, src []byte) (int, error) {
-	offsets, values := wire.View[uint64](src[:8*p.count]), src[8*p.count:]
+	offsets, values := recast.Slice[uint64](src[:8*p.count]), src[8*p.count:]
 	cell := func(i int) []byte {
 		if i+1 < len(offsets) {
 			return values[offsets[i]:offsets[i+1]]
@@ -95,7 +96,7 @@ func (p packed) Encode(dst, src []byte) (int, error) {
 			data = append(data, cell(start)...)
 		}
 	}
-	meta := wire.Writer(wire.Raw([]uint32{0, 1, uint32(len(values)), uint32(len(data)), uint32(8 * p.count)}))
+	meta := wire.Writer(recast.Slice[byte]([]uint32{0, 1, uint32(len(values)), uint32(len(data)), uint32(8 * p.count)}))
 	meta.Bytes([]byte{byte(width), byte(lengthWidth)})
 	if dictionary {
 		meta.Sized(4, entries)
@@ -115,7 +116,7 @@ func (p packed) Decode(dst, src []byte) (int, error) {
 	if len(dst) < 8*p.count {
 		return 0, codec.ErrTooLarge
 	}
-	offsets, values := wire.View[uint64](dst[:8*p.count]), dst[8*p.count:]
+	offsets, values := recast.Slice[uint64](dst[:8*p.count]), dst[8*p.count:]
 	clear(offsets) // a tile of empty strings has no chunk to decode
 	room := rooms.Get().(*room)
 	defer room.release()

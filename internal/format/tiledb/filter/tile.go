@@ -10,6 +10,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Codec is a pipeline bound to a type and a key. It is a codec.Codec and a
@@ -121,7 +122,7 @@ func (c *Codec) EncodeIn(series *codec.Series, dst, src []byte) (int, error) {
 		}
 		at = end
 	}
-	copy(dst, wire.Raw([]uint64{count}))
+	copy(dst, recast.Slice[byte]([]uint64{count}))
 	return finish(dst, out)
 }
 

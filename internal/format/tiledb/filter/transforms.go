@@ -7,6 +7,7 @@ import (
 	"github.com/ndslab/ndslab/codec"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // The codecs of the transform stages. Their dst always has the exact size.
@@ -68,8 +69,8 @@ func (x xor) Decode(dst, src []byte) (int, error) {
 
 func undoXOR[T wire.Integer](dst, src []byte) int {
 	var last T
-	out := wire.View[T](dst)
-	for i, v := range wire.View[T](src) {
+	out := recast.Slice[T](dst)
+	for i, v := range recast.Slice[T](src) {
 		last ^= v
 		out[i] = last
 	}
@@ -101,9 +102,9 @@ func (f floatScale) Encode(dst, src []byte) (int, error) {
 		return 0, errRagged(FloatScale, len(src), f.size)
 	}
 	if f.size == 4 {
-		return scaleDown(f, dst, wire.View[float32](src))
+		return scaleDown(f, dst, recast.Slice[float32](src))
 	}
-	return scaleDown(f, dst, wire.View[float64](src))
+	return scaleDown(f, dst, recast.Slice[float64](src))
 }
 
 // scaleDown refuses a value that does not fit, which libtiledb would store as nonsense.
@@ -122,9 +123,9 @@ func scaleDown[T float32 | float64](f floatScale, dst []byte, values []T) (int, 
 
 func (f floatScale) Decode(dst, src []byte) (int, error) {
 	if f.size == 4 {
-		scaleUp(f, wire.View[float32](dst), src)
+		scaleUp(f, recast.Slice[float32](dst), src)
 	} else {
-		scaleUp(f, wire.View[float64](dst), src)
+		scaleUp(f, recast.Slice[float64](dst), src)
 	}
 	return len(dst), nil
 }
@@ -140,5 +141,5 @@ func scaleUp[T float32 | float64](f floatScale, values []T, src []byte) {
 // putUint fills b with the low bytes of v.
 func putUint(b []byte, v uint64) {
 	word := [1]uint64{v}
-	copy(b, wire.Raw(word[:]))
+	copy(b, recast.Slice[byte](word[:]))
 }

@@ -5,11 +5,11 @@ import (
 	"os"
 	"testing"
 
-	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 func decodeWebP(image []byte) ([]byte, error) {
-	out, err := webP{channels: 4}.decode(chunk{wire.Raw([]uint32{1, uint32(len(image))}), image}, &room{limit: 1 << 14})
+	out, err := webP{channels: 4}.decode(chunk{recast.Slice[byte]([]uint32{1, uint32(len(image))}), image}, &room{limit: 1 << 14})
 	return out.data, err
 }
 

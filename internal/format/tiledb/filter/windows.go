@@ -7,6 +7,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // windowing cuts elements of one type into windows of a number of bytes. A
@@ -77,18 +78,18 @@ func (b bitWidth) encode(in chunk, room *room) (chunk, error) {
 }
 
 func (loopsFor[T]) extremes(window []byte) (least, most uint64) {
-	values := wire.View[T](window)
+	values := recast.Slice[T](window)
 	return uint64(slices.Min(values)), uint64(slices.Max(values))
 }
 
 func (loopsFor[T]) narrow(dst, window []byte, least uint64, width int) {
-	switch values := wire.View[T](window); width {
+	switch values := recast.Slice[T](window); width {
 	case 1:
 		addTo(dst, values, uint8(-least))
 	case 2:
-		addTo(wire.View[uint16](dst), values, uint16(-least))
+		addTo(recast.Slice[uint16](dst), values, uint16(-least))
 	default:
-		addTo(wire.View[uint32](dst), values, uint32(-least))
+		addTo(recast.Slice[uint32](dst), values, uint32(-least))
 	}
 }
 
@@ -110,11 +111,11 @@ func (b bitWidth) decode(in chunk, room *room) (chunk, error) {
 			src := data.Bytes(uint64(len(window) / size * width))
 			switch size {
 			case 2:
-				widen(wire.View[uint16](window), src, width, least, b.t.IsSigned())
+				widen(recast.Slice[uint16](window), src, width, least, b.t.IsSigned())
 			case 4:
-				widen(wire.View[uint32](window), src, width, least, b.t.IsSigned())
+				widen(recast.Slice[uint32](window), src, width, least, b.t.IsSigned())
 			default:
-				widen(wire.View[uint64](window), src, width, least, b.t.IsSigned())
+				widen(recast.Slice[uint64](window), src, width, least, b.t.IsSigned())
 			}
 		}
 	}
@@ -124,17 +125,17 @@ func (b bitWidth) decode(in chunk, room *room) (chunk, error) {
 func widen[T wire.Integer](out []T, src []byte, width int, least uint64, signed bool) {
 	switch {
 	case width == 1 && signed:
-		addTo(out, wire.View[int8](src), T(least))
+		addTo(out, recast.Slice[int8](src), T(least))
 	case width == 1:
 		addTo(out, src, T(least))
 	case width == 2 && signed:
-		addTo(out, wire.View[int16](src), T(least))
+		addTo(out, recast.Slice[int16](src), T(least))
 	case width == 2:
-		addTo(out, wire.View[uint16](src), T(least))
+		addTo(out, recast.Slice[uint16](src), T(least))
 	case signed:
-		addTo(out, wire.View[int32](src), T(least))
+		addTo(out, recast.Slice[int32](src), T(least))
 	default:
-		addTo(out, wire.View[uint32](src), T(least))
+		addTo(out, recast.Slice[uint32](src), T(least))
 	}
 }
 
@@ -185,10 +186,10 @@ func (p positiveDelta) encode(in chunk, room *room) (chunk, error) {
 }
 
 func (loopsFor[T]) fall(window []byte) int {
-	values := wire.View[T](window)
+	values := recast.Slice[T](window)
 	for i := 1; i < len(values); i++ {
 		if values[i] < values[i-1] {
-			return len(wire.Raw(values[:i]))
+			return len(recast.Slice[byte](values[:i]))
 		}
 	}
 	return 0

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // metadata makes the fragment's metadata file, and the footer that ends it; see Parse.
@@ -71,7 +72,7 @@ func (s *slotWriter) list(kind, tiles int) (w wire.Writer) {
 	case kind == minima || kind == maxima:
 		fixed, varying := s.ends[kind-minima], []byte(nil)
 		if list != nil {
-			fixed, varying = wire.Raw(list), fixed
+			fixed, varying = recast.Slice[byte](list), fixed
 		}
 		w.Len(8, len(fixed))
 		w.Len(8, len(varying))

@@ -9,6 +9,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Runs yields the cells of a tile that were written, as ranges from a first to an end.
@@ -92,25 +93,25 @@ func extremes(cells format.Column, runs Runs) (least, most []byte) {
 func summarizeNumbers(t datatype.Type, data []byte, runs Runs) summary {
 	switch size := t.Size(); {
 	case t == datatype.Float32:
-		return floats(wire.View[float32](data), runs)
+		return floats(recast.Slice[float32](data), runs)
 	case t == datatype.Float64:
-		return floats(wire.View[float64](data), runs)
+		return floats(recast.Slice[float64](data), runs)
 	case size == 1 && t.IsSigned():
-		return integers(t, wire.View[int8](data), runs)
+		return integers(t, recast.Slice[int8](data), runs)
 	case size == 1:
 		return integers(t, data, runs)
 	case size == 2 && t.IsSigned():
-		return integers(t, wire.View[int16](data), runs)
+		return integers(t, recast.Slice[int16](data), runs)
 	case size == 2:
-		return integers(t, wire.View[uint16](data), runs)
+		return integers(t, recast.Slice[uint16](data), runs)
 	case size == 4 && t.IsSigned():
-		return integers(t, wire.View[int32](data), runs)
+		return integers(t, recast.Slice[int32](data), runs)
 	case size == 4:
-		return integers(t, wire.View[uint32](data), runs)
+		return integers(t, recast.Slice[uint32](data), runs)
 	case t.IsSigned():
-		return integers(t, wire.View[int64](data), runs)
+		return integers(t, recast.Slice[int64](data), runs)
 	}
-	return integers(t, wire.View[uint64](data), runs)
+	return integers(t, recast.Slice[uint64](data), runs)
 }
 
 func integers[T wire.Integer](t datatype.Type, values []T, runs Runs) (s summary) {
@@ -126,7 +127,7 @@ func integers[T wire.Integer](t datatype.Type, values []T, runs Runs) (s summary
 	if ends == nil {
 		return s
 	}
-	s.min, s.max = wire.Raw(ends[:1]), wire.Raw(ends[1:])
+	s.min, s.max = recast.Slice[byte](ends[:1]), recast.Slice[byte](ends[1:])
 	if reach := max(-float64(ends[0]), float64(ends[1])); reach*float64(count) >= 1<<62 { // it may have overflowed
 		s.sum = careful(t, values, runs, func(v T) uint64 { return uint64(v) })
 	}
@@ -155,7 +156,7 @@ func floats[T float32 | float64](values []T, runs Runs) (s summary) {
 	if ends[0] > ends[1] {
 		ends[0], ends[1] = T(math.NaN()), T(math.NaN())
 	}
-	s = summary{min: wire.Raw(ends[:1]), max: wire.Raw(ends[1:]), sum: math.Float64bits(total)}
+	s = summary{min: recast.Slice[byte](ends[:1]), max: recast.Slice[byte](ends[1:]), sum: math.Float64bits(total)}
 	if math.IsInf(total, 0) || math.IsInf(float64(ends[0]), 0) || math.IsInf(float64(ends[1]), 0) {
 		s.sum = careful(datatype.Float64, values, runs, func(v T) uint64 { return math.Float64bits(float64(v)) })
 	}

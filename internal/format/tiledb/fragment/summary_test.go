@@ -8,7 +8,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
-	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 func kernelsAgree[T float32 | float64](t *testing.T) {
@@ -42,13 +42,13 @@ func TestSummaries(t *testing.T) {
 		least, most any
 		sum, nulls  uint64
 	}{
-		{datatype.Int8, wire.Raw([]int8{-100, 5, -100, 127}), []byte{1, 1, 1, 0}, int64(-100), int64(5), 1<<64 - 195, 1},
-		{datatype.Int64, wire.Raw([]int64{1 << 62, 1 << 62, -5}), nil, int64(-5), int64(1 << 62), math.MaxInt64, 0},
-		{datatype.Int64, wire.Raw([]int64{math.MinInt64, -1, 5}), nil, int64(math.MinInt64), int64(5), 1 << 63, 0},
-		{datatype.Uint64, wire.Raw([]uint64{1 << 63, 1 << 63}), nil, uint64(1 << 63), uint64(1 << 63), math.MaxUint64, 0},
-		{datatype.Uint16, wire.Raw([]uint16{3}), []byte{0}, uint64(math.MaxUint16), uint64(0), 0, 1},
-		{datatype.Float64, wire.Raw([]float64{1, nan, 3}), nil, 1.0, 3.0, math.Float64bits(nan), 0},
-		{datatype.Float64, wire.Raw([]float64{most, most, -1}), nil, -1.0, most, math.Float64bits(most), 0},
+		{datatype.Int8, recast.Slice[byte]([]int8{-100, 5, -100, 127}), []byte{1, 1, 1, 0}, int64(-100), int64(5), 1<<64 - 195, 1},
+		{datatype.Int64, recast.Slice[byte]([]int64{1 << 62, 1 << 62, -5}), nil, int64(-5), int64(1 << 62), math.MaxInt64, 0},
+		{datatype.Int64, recast.Slice[byte]([]int64{math.MinInt64, -1, 5}), nil, int64(math.MinInt64), int64(5), 1 << 63, 0},
+		{datatype.Uint64, recast.Slice[byte]([]uint64{1 << 63, 1 << 63}), nil, uint64(1 << 63), uint64(1 << 63), math.MaxUint64, 0},
+		{datatype.Uint16, recast.Slice[byte]([]uint16{3}), []byte{0}, uint64(math.MaxUint16), uint64(0), 0, 1},
+		{datatype.Float64, recast.Slice[byte]([]float64{1, nan, 3}), nil, 1.0, 3.0, math.Float64bits(nan), 0},
+		{datatype.Float64, recast.Slice[byte]([]float64{most, most, -1}), nil, -1.0, most, math.Float64bits(most), 0},
 	} {
 		f := &field{Field: schema.Field{Type: c.t, Count: 1, Nullable: c.valid != nil}}
 		cells := format.Column{Size: c.t.Size(), Data: c.cells, Valid: c.valid}

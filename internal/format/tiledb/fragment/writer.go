@@ -10,6 +10,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format/tiledb/filter"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/storage"
 )
 
@@ -118,10 +119,10 @@ func (f *field) splitVarying(c format.Column) []format.Part {
 	offsets, values := schema.OpenOffsets(c)
 	if f.packed { // the offsets' tile has no chunks
 		strings := codec.Chain{f.codecs[varyingFile].Packed(len(offsets))}
-		return []format.Part{{Data: make([]byte, 8)}, {Data: slices.Concat(wire.Raw(offsets), values), Codec: strings}}
+		return []format.Part{{Data: make([]byte, 8)}, {Data: slices.Concat(recast.Slice[byte](offsets), values), Codec: strings}}
 	}
 	cut := codec.Chain{f.codecs[varyingFile].CutAt(offsets)}
-	return []format.Part{{Data: wire.Raw(offsets), Codec: f.chain(fixedFile)}, {Data: values, Codec: cut}}
+	return []format.Part{{Data: recast.Slice[byte](offsets), Codec: f.chain(fixedFile)}, {Data: values, Codec: cut}}
 }
 
 // Takes reports whether the tiles of c can be put as they are, given Moved.

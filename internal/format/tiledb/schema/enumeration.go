@@ -6,6 +6,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Enumeration is the values that an attribute's cells index:
@@ -54,14 +55,14 @@ func (e *Enumeration) Encode(file string) []byte {
 	}
 	offsets, values := OpenOffsets(e.Values)
 	w.Sized(8, values)
-	w.Sized(8, wire.Raw(offsets))
+	w.Sized(8, recast.Slice[byte](offsets))
 	return w
 }
 
 // CloseOffsets checks the stored offsets of cells of type t that take size bytes
 // in all, and gives a copy of them with the size added, as a format.Column has.
 func CloseOffsets(stored []byte, size int, t datatype.Type) ([]uint64, error) {
-	offsets := slices.Concat(wire.View[uint64](stored), []uint64{uint64(size)})
+	offsets := slices.Concat(recast.Slice[uint64](stored), []uint64{uint64(size)})
 	var last, all uint64
 	for _, offset := range offsets {
 		if offset < last {

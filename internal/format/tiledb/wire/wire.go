@@ -3,9 +3,9 @@ package wire
 
 import (
 	"encoding/binary"
-	"unsafe"
 
 	"github.com/ndslab/ndslab/internal/format"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // Reader takes fields from the front of a record. After the first fault every
@@ -75,7 +75,7 @@ func (r *Reader) Count(size, each int) int {
 func (r *Reader) List() []uint64 { return r.Words(r.Count(8, 8)) }
 
 // Words takes n uint64s, which share the record's memory.
-func (r *Reader) Words(n int) []uint64 { return View[uint64](r.Bytes(8 * uint64(n))) }
+func (r *Reader) Words(n int) []uint64 { return recast.Slice[uint64](r.Bytes(8 * uint64(n))) }
 
 // Writer builds a record.
 type Writer []byte
@@ -121,7 +121,7 @@ func (w *Writer) Text(size int, s string) { w.Sized(size, []byte(s)) }
 // List adds a uint64 count, and the values.
 func (w *Writer) List(values []uint64) {
 	w.Len(8, len(values))
-	w.Bytes(Raw(values))
+	w.Bytes(recast.Slice[byte](values))
 }
 
 // Uint decodes an integer of up to eight bytes.
@@ -144,17 +144,3 @@ type Integer interface {
 
 // Number is the numeric types that TileDB stores.
 type Number interface{ Integer | float32 | float64 }
-
-// View sees bytes as numbers. Bytes beyond the last whole number are left out.
-func View[T Number](b []byte) []T {
-	n := len(b) / int(unsafe.Sizeof(T(0)))
-	if n == 0 {
-		return nil
-	}
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), n)
-}
-
-// Raw sees numbers as bytes.
-func Raw[T Number](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(T(0))))
-}
