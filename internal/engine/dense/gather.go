@@ -46,6 +46,11 @@ func (j *Job) Gather(ctx context.Context, d format.Dataset, sel nd.Selection, pi
 	for _, axis := range listed {
 		ranges[axis] = nd.Between(0, 1)
 	}
+	if grain.plain {
+		if done, err := g.readFlat(ctx, ranges); done {
+			return err
+		}
+	}
 	return j.Run(ctx, func(_ context.Context, group *exec.Group) error { return g.plan(group, grain, ranges) })
 }
 
@@ -58,10 +63,14 @@ func listedAxes(picks []nd.Pick) (axes []int) {
 	return axes
 }
 
+const (
+	plainBox   = 32 << 10  // takes about as long to read as to ask for
+	gatherTask = 256 << 10 // in bytes decoded
+)
+
 // gatherGrain is the boxes to read one at a time. Along a listed axis they are one chunk long,
 // or less if a chunk is plain or would not fit in room.
 func (j *Job) gatherGrain(ctx context.Context, d format.Dataset, picks []nd.Pick, room int64) grain {
-	const plainBox = 32 << 10 // takes about as long to read as to ask for
 	g, cell := grainOf(d), max(Footprint(d.Info().Type, nil), 1)
 	most := min(blockSize, j.Limit()/16) / cell
 	switch chunk := g.clip(g.grid).Cells(); {
@@ -121,7 +130,6 @@ type visit struct {
 
 // plan starts tasks for the boxes that hold chosen cells. On listed axes, ranges has only index 0.
 func (g *gathering) plan(group *exec.Group, grain grain, ranges nd.Selection) error {
-	const overhead, taskSize = 4 << 10, 256 << 10 // in bytes decoded
 	var visits []visit
 	var weight int64
 	flush := func() error {
@@ -143,7 +151,7 @@ func (g *gathering) plan(group *exec.Group, grain grain, ranges nd.Selection) er
 				cost = from.Shape().Bytes(g.cell.Size)
 			}
 			// A remote task is one round of requests, so that the most are in flight.
-			if weight += saturate(overhead, cost); weight < taskSize && g.job.Traits().Requests == 0 {
+			if weight += saturate(callCost, cost); weight < gatherTask && g.job.Traits().Requests == 0 {
 				continue
 			}
 			if err := flush(); err != nil {

@@ -107,7 +107,7 @@ func (r reading) scope(ctx context.Context, t target, plan func(context.Context,
 		}
 	}()
 	err := q.finish(exec.Guard(func() error { return plan(ctx, &s.planner) }))
-	return q.confirm(ctx, err)
+	return confirm(ctx, q.checks, err)
 }
 
 // planner is the engine's format.Planner.
@@ -189,21 +189,30 @@ func (p *planner) Chunk(at, from nd.Selection, c *format.Chunk) error {
 // isPlain says that a chunk's cells lie in its file as they are.
 func isPlain(c *format.Chunk) bool { return c.Assemble == nil && len(c.Parts[0].Codec) == 0 }
 
-// readAlone reads a piece of a plain chunk at once, if it is all that the plan has, and is a short run of the result's bytes.
+// mostAlone is how many pieces take less time to read in turn than to share among workers.
+const mostAlone = 16
+
+// readAlone reads a piece of a plain chunk at once, if it is a short run of the result's bytes. It
+// must be all that the plan has, or one of a few local ones that could not share a fetch.
 func (p *planner) readAlone(pc *piece) (done bool, _ error) {
 	c, blob := pc.chunk, &pc.chunk.Parts[0]
-	if !p.whole || !pc.route.verbatim() || c.Order != nil || !slices.Equal(pc.dst.Shape, p.dst.Shape) {
+	if !p.whole || !pc.route.verbatim() || c.Order != nil {
+		return false, nil
+	}
+	cells, all := pc.dst.Shape.Cells(), p.dst.Shape.Cells()
+	size := int64(c.Type.Size)
+	few := all/mostAlone <= cells && blob.Length-cells*size > p.gap() && p.Traits().Requests == 0
+	if all*size > leastShared || cells < all && !few {
 		return false, nil
 	}
 	dst, adjacent := pc.dst.Bytes()
-	if !adjacent || len(dst) > leastShared {
+	if !adjacent {
 		return false, nil
 	}
 	first, last := int64(0), int64(0)
 	for i, r := range pc.from {
 		first, last = first*c.Shape[i]+r.Start, last*c.Shape[i]+r.Last()
 	}
-	size := int64(c.Type.Size)
 	if (last-first+1)*size != int64(len(dst)) || blob.Length < c.Shape.Bytes(c.Type.Size) {
 		return false, nil
 	}

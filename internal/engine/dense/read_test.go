@@ -101,6 +101,39 @@ func TestListedRowsNeedLittleMemory(t *testing.T) {
 	}
 }
 
+func TestPointsOfOnePlainChunkAgreeWithMemory(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	for round := range 60 {
+		shape := nd.Shape{3, 40 + r.Int64N(40), 20 + r.Int64N(20), 40 + r.Int64N(40)}
+		f, model := filled(t, newFake(nd.Int32, shape, shape)), ramp(shape, 1)
+		count, listed, sel := int64(1+r.IntN(2<<r.IntN(10))), 1+r.IntN(3), shape.All()
+		sel[0], sel[3] = nd.Between(1, 2), pick(r, sel[3], sel[3], nd.Between(5, 31), nd.Range{Start: 30, Count: 9, Step: -1})
+		var picks []nd.Pick
+		for axis := 1; axis <= listed; axis++ {
+			indexes := make([]int64, count)
+			for i := range indexes {
+				indexes[i] = r.Int64N(shape[axis])
+			}
+			picks = append(picks, nd.Pick{Axis: axis, Indexes: indexes, Paired: axis > 1})
+		}
+		result := must(sel.Picked(shape, picks...))
+		got, want := nd.New(pick(r, nd.Int32, nd.Int32, nd.Int64), result), nd.New(nd.Int32, result)
+		for i := range count {
+			at, from := result.All(), slices.Clone(sel)
+			at[1] = nd.Between(i, i+1)
+			for _, p := range picks {
+				from[p.Axis] = nd.Between(p.Indexes[i], p.Indexes[i]+1)
+			}
+			check(t, nd.Copy(want.Slice(at), model.Slice(from)))
+		}
+		j := NewJob(exec.Config{Memory: pick(r, int64(256<<10), 64<<20), Workers: 1 + r.IntN(3)})
+		check(t, j.Gather(t.Context(), f, sel, picks, got))
+		if wantSame(t, got, want, round, sel, listed); j.Used() != 0 {
+			t.Fatalf("round %d: %d bytes still reserved", round, j.Used())
+		}
+	}
+}
+
 func TestPointsOfASliceSkipOtherChunksUnderASmallBudget(t *testing.T) {
 	f := filled(t, newFake(nd.Int32, nd.Shape{600, 1000}, nd.Shape{300, 500}, codec.Zlib{Level: 1}))
 	part, err := view.Slice(f, nd.Selection{nd.Between(0, 600), nd.Between(100, 1000)}, nil)
