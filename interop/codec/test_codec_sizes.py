@@ -223,3 +223,11 @@ def misleading(kind):
 def test_a_first_look_does_not_mislead(driver, kind, peer):
     [(_, ours, theirs)] = sizes(driver, peer, {kind: misleading(kind)})
     assert ours < 1.05 * theirs
+
+
+def test_a_short_plane_that_repeats_the_one_before_is_found(driver):
+    """In doubles with one decimal, several bytes of each cell are the same."""
+    walks = np.random.default_rng(4).normal(0, 0.3, (8, 8, 1024)).cumsum(2)
+    planes = {i: (20 + walk).round(1).view("u1").reshape(-1, 8).T.tobytes() for i, walk in enumerate(walks)}
+    _, ours, theirs = zip(*sizes(driver, zlib_peer(6), planes), strict=True)
+    assert sum(ours) < 1.05 * sum(theirs)

@@ -32,6 +32,13 @@ var cellSearches = [...][]cellSearch{
 	8: {{8, [2]int{8, 4}, 0}, {8, [2]int{3}, 5}},
 }
 
+// rarerSearches are more for deflate, whose small window makes a trial cheap. A float that was rounded
+// to decimals shares its low bytes with others of the same fraction, and its high bytes with its neighbours.
+var rarerSearches = [len(cellSearches)][]cellSearch{
+	4: {{4, [2]int{5, 3}, 3}, {2, [2]int{4, 3}, 1}},
+	8: {{8, [2]int{6, 5}, 0}, {8, [2]int{8, 6}, 0}, {8, [2]int{6, 5}, 7}, {4, [2]int{7, 4}, 2}, {4, [2]int{7, 3}, 3}},
+}
+
 // before is the last position up to at where a key starts.
 func (k cellSearch) before(at int) int { return (at-k.skip)&^(k.size-1) + k.skip }
 

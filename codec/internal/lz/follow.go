@@ -30,7 +30,7 @@ func (p *Parser) follow(data []byte, start, end int) {
 			p.prime(s, data, start, end)
 		}
 	} else if m.effort > Quick && (p.chains.hashed == 0 || p.plan.lasts(i)) {
-		p.chains.prepare(len(data), p.Options, c.fit)
+		p.chains.prepare(len(data), p.Options, m.fit(c.fit))
 	}
 	p.parse(&p.segment, m, data, start, end)
 	c.account(s, p.segment.bits, hasty, p.plan.slack)

@@ -21,7 +21,7 @@ type rung struct {
 }
 
 const (
-	maxRungs    = 20
+	maxRungs    = 24
 	densityUnit = 1 << 10
 	// flatEffort is the most at which long runs are worth no more than the quick search in deflate.
 	flatEffort = 5
@@ -125,6 +125,9 @@ func (t *climb) candidates(period, others int) []method {
 		methods = append(methods, method{cells: k})
 	}
 	if lengths, _ := t.sample.BinCounts(); t.Zlib > 0 { // their tables reach no further than deflate does
+		for _, k := range rarerSearches[size] {
+			methods = append(methods, method{cells: k})
+		}
 		for _, k := range byteSearches(runs < 3*t.mass, 8*int(lengths[0]) > t.typical.matches) {
 			methods = append(methods, method{cells: k})
 		}
@@ -135,6 +138,8 @@ func (t *climb) candidates(period, others int) []method {
 		}
 	}
 	if t.Zlib > 0 {
+		// Where many cells start alike, a hash that spans two finds at once what zlib finds by a long walk.
+		methods = append(methods, method{effort: t.Effort, longer: true}, method{effort: min(t.Effort+1, Optimal-1), longer: true})
 		methods = append(methods, method{imitate: true})
 	}
 	return methods

@@ -17,9 +17,18 @@ var efforts = [...]effort{
 // method is one search. Its zero value is the quick one.
 type method struct {
 	effort  Effort
+	longer  bool       // the chains hash more bytes than their fit asks for
 	runs    runSearch  // if it has a distance
 	cells   cellSearch // if it has a size
 	imitate bool       // do as zlib does
+}
+
+// fit is what the chains are to be prepared for, given what the data asks.
+func (m method) fit(f chainFit) chainFit {
+	if m.longer {
+		f.fewest = max(f.fewest, 12)
+	}
+	return f
 }
 
 // parse fills b for data[start:end].

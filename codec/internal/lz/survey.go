@@ -76,6 +76,9 @@ func (p *Parser) liveGroups(data []byte, start, end int) (words []uint64, live i
 // deadMass is that of 64 bytes in a long run.
 const deadMass = 2
 
+// shortPlanes is the size up to which the planes of a shuffle have only a few segments each.
+const shortPlanes = 32 * segmentSize
+
 // survey looks at a segment. It must be given each in turn.
 func (p *Parser) survey(data []byte, start, end int) glance {
 	defer p.scout.enter(data, start, end)
@@ -97,7 +100,16 @@ func (p *Parser) survey(data []byte, start, end int) glance {
 		n++
 	}
 	g.traits = t.traits()
-	if distance := p.scout.look(data, start, end, g.period); distance > 0 && distance <= start {
+	repeat := func(end int) int {
+		if distance := p.scout.look(data, start, end, g.period); distance <= start {
+			return distance
+		}
+		return 0
+	}
+	if len(data) <= shortPlanes { // a plane may end in the middle, so a repeat before that does not make the class
+		g.afar = repeat((start + end) / 2)
+	}
+	if distance := repeat(end); distance > 0 {
 		g.afar, g.traits[afarTrait] = distance, yes
 	}
 	return g

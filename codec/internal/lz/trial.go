@@ -98,7 +98,7 @@ func (t *trial) result(m method) result {
 	if m == (method{}) {
 		t.catchUp(t.data, t.from, t.thorough)
 	} else if m.effort > Quick {
-		t.chains.prepare(len(t.data), t.Options, t.fit)
+		t.chains.prepare(len(t.data), t.Options, m.fit(t.fit))
 		t.chains.linked = max(t.chains.linked, t.origin)
 	}
 	b := &t.sample

@@ -14,7 +14,7 @@ import (
 
 func methods() []method {
 	all := []method{{}, {effort: 1}, {effort: 2}, {effort: 3}, {effort: 6}}
-	for _, k := range slices.Concat(slices.Concat(cellSearches[:]...), byteSearches(true, true), byteSearches(false, true)) {
+	for _, k := range slices.Concat(slices.Concat(cellSearches[:]...), slices.Concat(rarerSearches[:]...), byteSearches(true, true), byteSearches(false, true)) {
 		all = append(all, method{cells: k})
 	}
 	for i, least := range runLengths {
