@@ -35,7 +35,7 @@ var cellSearches = [...][]cellSearch{
 // rarerSearches are more for deflate, whose small window makes a trial cheap. A float that was rounded
 // to decimals shares its low bytes with others of the same fraction, and its high bytes with its neighbours.
 var rarerSearches = [len(cellSearches)][]cellSearch{
-	4: {{4, [2]int{5, 3}, 3}, {2, [2]int{4, 3}, 1}},
+	4: {{4, [2]int{7, 4}, 0}, {4, [2]int{5, 3}, 3}, {2, [2]int{4, 3}, 1}},
 	8: {{8, [2]int{6, 5}, 0}, {8, [2]int{8, 6}, 0}, {8, [2]int{6, 5}, 7}, {4, [2]int{7, 4}, 2}, {4, [2]int{7, 3}, 3}},
 }
 

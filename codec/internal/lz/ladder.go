@@ -21,10 +21,12 @@ type rung struct {
 }
 
 const (
-	maxRungs    = 24
+	maxRungs    = 25
 	densityUnit = 1 << 10
 	// flatEffort is the most at which long runs are worth no more than the quick search in deflate.
 	flatEffort = 5
+	// deepEffort is the least whose chains are so slow that more must be tried before them.
+	deepEffort = 5
 	// The quick search is shown every position before a sample, but enters few of those that it matches.
 	// So where it seems to suffice in deflate, its matches really take one part in this many more.
 	quickFlattery = 28
@@ -139,6 +141,9 @@ func (t *climb) candidates(period, others int) []method {
 	}
 	if t.Zlib > 0 {
 		// Where many cells start alike, a hash that spans two finds at once what zlib finds by a long walk.
+		if t.Effort >= deepEffort {
+			methods = append(methods, method{effort: 2, longer: true})
+		}
 		methods = append(methods, method{effort: t.Effort, longer: true}, method{effort: min(t.Effort+1, Optimal-1), longer: true})
 		methods = append(methods, method{imitate: true})
 	}
@@ -236,11 +241,23 @@ func (t *climb) rung(m method) (r rung) {
 	return rung{m, found.stored + r.bits*3/4, max(t.goal+r.goal*3/4, 1), t.cycles(m) * densityUnit / t.mass}
 }
 
+// settles says that the best rung so far is within the whole tolerance, and that the next method takes
+// many times as long. That is not worth the margin of [Options.allowedAt], but where the tolerance is itself wide.
+func (t *climb) settles(next method) bool {
+	l := &t.class.ladder
+	best := l.rungs[l.best]
+	dear := next.imitate || next.effort > t.Effort || next.effort > Quick && best.cells.size > 1
+	return dear && l.n > 0 && t.Effort >= deepEffort && best.bits <= t.allowed(best.goal)
+}
+
 // ascend tries methods, fastest first, until one suffices.
 func (t *climb) ascend(methods []method) {
 	slices.SortStableFunc(methods, func(a, b method) int { return t.cycles(a) - t.cycles(b) })
 	l := &t.class.ladder
 	for _, m := range methods {
+		if t.settles(m) {
+			return
+		}
 		r, best := t.rung(m), l.rungs[l.best]
 		suffices := r.bits <= t.allowedAt(t.goal*densityUnit/t.mass, r.goal)
 		if l.rungs[l.n] = r; suffices || 128*r.bits*best.goal < 127*best.bits*r.goal {
