@@ -40,6 +40,13 @@ for kind in "indexes", "packed", "decimals":
         enrol = workload(f"gzip{level}-write-{kind}", f"Write *{kind}*, `{chain}:{level}`")
         enrol(functools.partial(write_gzip, kind, level))
 
+
+@workload("gzip6-write-doubles", "Write 64 MiB of float64 with three decimals, `gzip:6`")
+def write_doubles(work: Path) -> Race:
+    walks = np.random.default_rng(16).normal(0, 0.1, (4096, 2048)).cumsum(1)
+    return gzip_write_race(work, np.round(50 + walks, 3), (128, 512), False, 6)
+
+
 FILTERS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "szip": ("szip", "noisy", {"compression": "szip"}),
     "blosc": ("Blosc with shuffle and LZ4", "packed", dict(hdf5plugin.Blosc("lz4"))),

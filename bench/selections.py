@@ -125,6 +125,13 @@ def lists(work: Path) -> Race:
     return reads(table(work), *(np.sort(random.choice(250_000, 256, replace=False)) for _ in range(100)))
 
 
+@workload("small-lists-wide", "Read 100 lists of 256 rows of a 20,000×1,000 table of float32")
+def wide_lists(work: Path) -> Race:
+    random = np.random.default_rng(29)
+    path = plain(work, "wide-table", lambda: np.random.default_rng(30).random((20_000, 1000), "f4"))
+    return reads(path, *(np.sort(random.choice(20_000, 256, replace=False)) for _ in range(100)))
+
+
 @workload("points", "Read 200 scattered points of *field*, `shuffle,gzip:4`")
 def points(work: Path) -> Race:
     path = data.field_gzip(work)

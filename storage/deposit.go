@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"sync"
 	"syscall"
 
@@ -25,6 +26,8 @@ type Depositor interface {
 	// becomes durable when its temporary folder is renamed. Claim fails with ErrChanged if
 	// a deposit is gone or is not whole, and may then have made some of the names.
 	Claim(ctx context.Context, claims []Claim) error
+	// Prompt reports whether a Deposit beneath a temporary folder waits for no server, and its Claim reads none.
+	Prompt(dir string) bool
 }
 
 // Deposit is what a file must hold when it is claimed.
@@ -68,6 +71,12 @@ func (d *Disk) Deposit(ctx context.Context, name string, data []byte) (Deposit, 
 		_ = d.fs.Remove(name) // at worst a leftover in a temporary folder
 	}
 	return deposit, err
+}
+
+// Prompt implements [Depositor]. It holds for the file systems that can be synced whole, which are all local.
+func (d *Disk) Prompt(dir string) bool {
+	volume, ok := d.fs.OpenVolume(draftAbove(dir), math.MaxInt64)
+	return ok && volume.Close() == nil
 }
 
 // Claim implements [Depositor].

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// smallFile is the size up to which a sync of its own costs a file more than to be read again at a later one.
+	// smallFile is the size up to which a sync of its own costs a file more than to be read again from a local disk at a later one.
 	smallFile = 1 << 20
 	// tinyFile is the size up to which a file is held in memory, so that no worker waits while it is made.
 	tinyFile = 64 << 10
@@ -22,11 +22,22 @@ const (
 // under their names, and syncs them later. It is safe for concurrent use.
 type smallFiles struct {
 	store storage.Depositor
+	limit int64 // of a file's size, or 0 until it is known
 
 	mu       sync.Mutex
 	unsynced []storage.Claim
 	bytes    int64 // of those
 	syncing  sync.Mutex
+}
+
+// largest is the size up to which files are to come here, given the first array's folder. It is for the transaction's goroutine.
+func (s *smallFiles) largest(dir string) int64 {
+	if s.limit == 0 {
+		if s.limit = tinyFile; s.store.Prompt(dir) {
+			s.limit = smallFile
+		}
+	}
+	return s.limit
 }
 
 // write makes a new file.

@@ -148,7 +148,9 @@ func (t *tx) Create(ctx context.Context, d format.Draft) (created format.Created
 	}
 	n.array.dir, n.array.id = n.folder.Dir(), n.folder.Dir()
 	n.attrs, n.writer = documents.Attrs, newWriter(t, n.array, true)
-	n.writer.aside = t.small.store != nil && !t.remote() && n.folder.Temporary() && len(n.array.meta.Shards) == 0
+	if t.small.store != nil && !t.remote() && n.folder.Temporary() && len(n.array.meta.Shards) == 0 {
+		n.writer.small = t.small.largest(n.folder.Dir())
+	}
 	return format.Created{Node: n, Array: n.writer}, n.writer.expect(d.Invitation)
 }
 

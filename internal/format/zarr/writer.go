@@ -28,7 +28,7 @@ type writer struct {
 	fresh bool
 	old   nd.Shape // before any Resize
 	pack  *output  // set if it writes a part, whose chunks only go there
-	aside bool     // each of its chunks is a file, in a temporary folder on a disk
+	small int64    // the size below which a chunk goes to [smallFiles], which needs a temporary folder on a disk
 
 	reshaped bool    // it has been resized, if only back to its old shape
 	kept     *nd.Box // the cells that no resize has dropped; nil if it has only had appends
@@ -203,7 +203,7 @@ func (b batch) Put(chunk nd.Box, p *format.Payload) (func(context.Context) error
 	if err != nil {
 		return nil, err
 	}
-	if b.aside && p != nil && len(p.Parts[0].Data) <= smallFile && !t.stored && len(t.chunks) == 0 {
+	if p != nil && int64(len(p.Parts[0].Data)) < b.small && !t.stored && len(t.chunks) == 0 {
 		return func(ctx context.Context) error { return b.storeSmall(ctx, t, p.Parts[0].Data) }, nil
 	}
 	if t.unwritten.Load() == 0 { // this is the batch's first chunk for the file
