@@ -81,15 +81,16 @@ func (w *writer) storeNew(ctx context.Context, t *target) error {
 // storeSmall stores a file of a new array that has had no other bytes.
 func (w *writer) storeSmall(ctx context.Context, t *target, data []byte) error {
 	name, small := w.dir+"/"+w.meta.Key(t.box.Lo), &w.tx.small
-	var held []byte
-	if len(data) <= tinyFile {
-		held = slices.Clone(data)
+	tiny := len(data) <= tinyFile
+	if tiny {
+		data = slices.Clone(data)
 	} else if err := small.write(ctx, name, data); err != nil {
 		return err
 	}
 	return w.startStoring(ctx, t, func(ctx context.Context) error {
-		if t.stored = true; held != nil {
-			if err := small.write(ctx, name, held); err != nil {
+		t.stored = true
+		if tiny {
+			if err := small.write(ctx, name, data); err != nil {
 				return err
 			}
 		}
