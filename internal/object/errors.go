@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"github.com/ndslab/ndslab/internal/exec"
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/nd"
+	"github.com/ndslab/ndslab/storage"
 )
 
 // Kinds of failure, for errors.Is. Beside them, calls fail with fs.ErrNotExist
@@ -39,6 +41,11 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
+
+// Is makes a file that is cut short an [ErrCorrupt], whichever format has read past its end.
+func (e *Error) Is(target error) bool {
+	return target == ErrCorrupt && errors.Is(e.Err, io.ErrUnexpectedEOF) && !errors.Is(e.Err, storage.ErrChanged)
+}
 
 // Guard runs work, and gives its error, or panic, a place if it has none yet.
 func Guard(file, item string, work func() error) error {

@@ -75,6 +75,14 @@ def test_collected_objects_leave_no_file_open():
         gc.enable()
 
 
+def test_a_data_file_that_is_cut_short_is_corrupt(tmp_path):
+    ndslab.save(tmp_path / "a.tdb", np.arange(1000), codec="none")
+    [file] = tmp_path.glob("a.tdb/__fragments/*/a0.tdb")
+    file.write_bytes(file.read_bytes()[:100])
+    with pytest.raises(ndslab.errors.CorruptError, match="the file ends"):
+        ndslab.open(tmp_path / "a.tdb")[:]
+
+
 @pytest.mark.parametrize(
     ("call", "builtin", "words"),
     [
