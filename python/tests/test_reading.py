@@ -75,6 +75,18 @@ def test_collected_objects_leave_no_file_open():
         gc.enable()
 
 
+def test_a_raw_file_that_changes_before_the_first_read_is_noticed(tmp_path):
+    raw = tmp_path / "a.raw"
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("x", data=np.arange(4), external=[(str(raw), 0, 32)])
+    array = ndslab.open(tmp_path / "a.h5/x")
+    np.full(5, 9).tofile(raw)
+    with pytest.raises(ndslab.errors.ChangedError):
+        array[:]
+    array.refresh()
+    assert array[:].tolist() == [9] * 4
+
+
 def test_a_data_file_that_is_cut_short_is_corrupt(tmp_path):
     ndslab.save(tmp_path / "a.tdb", np.arange(1000), codec="none")
     [file] = tmp_path.glob("a.tdb/__fragments/*/a0.tdb")

@@ -54,7 +54,18 @@ func (d *dataset) openExternal(ctx context.Context) error {
 		x.runs = append(x.runs, externalRun{string(name), slot.Offset, slot.Size})
 	}
 	d.bytes, d.layout.Size = x, -1
+	x.pin(ctx)
 	return nil
+}
+
+// pin notes the versions of the raw files, if they can change beneath a reader.
+func (x *externalFiles) pin(ctx context.Context) {
+	if x.file.watch == nil {
+		return
+	}
+	for _, name := range x.names() {
+		_, _ = x.file.rawFile(ctx, name) // a read meets any failure again, and to list the dataset needs none of them
+	}
 }
 
 func (x *externalFiles) names() []string {
