@@ -1,6 +1,7 @@
 """Says how two files differ under the libraries that they were made for."""
 
 import faulthandler
+import gc
 import json
 import os
 import pickle
@@ -91,6 +92,7 @@ def referent(reference, file):
 def by_h5py(path):
     """In a process of its own, since some public files crash libhdf5."""
     reader, writer = os.pipe()
+    gc.freeze()  # a child that collected one of libtiledb's contexts would wait for ever for its threads
     if not (child := os.fork()):
         try:
             faulthandler.disable()
@@ -98,6 +100,7 @@ def by_h5py(path):
                 pickle.dump(attempt(read_hdf5, path), out)
         finally:
             os._exit(0)
+    gc.unfreeze()
     os.close(writer)
     with open(reader, "rb") as answer:
         data = answer.read()
