@@ -98,7 +98,7 @@ type word interface {
 // differences is the arithmetic of numbers of type T, whose bits are a B.
 type differences[T word | float32 | float64, B word] struct{}
 
-func (d differences[T, B]) subtract(cells []byte) bool {
+func (differences[T, B]) subtract(cells []byte) bool {
 	values := recast.Slice[T](cells)
 	for i := len(values) - 1; i > 0; i-- {
 		cell, before := values[i], values[i-1]
@@ -111,7 +111,7 @@ func (d differences[T, B]) subtract(cells []byte) bool {
 	return true
 }
 
-func (d differences[T, B]) accumulate(cells []byte) {
+func (differences[T, B]) accumulate(cells []byte) {
 	values := recast.Slice[T](cells)
 	if len(values) == 0 {
 		return

@@ -11,7 +11,6 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
-	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
 	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
@@ -103,7 +102,7 @@ func (c *column) scatter(cells nd.Array, at int, stored format.Column, first, n 
 		}
 		switch {
 		case c.isHalf():
-			half := float16.Fromfloat32(math.Float32frombits(uint32(wire.Uint(value))))
+			half := float16.Fromfloat32(math.Float32frombits(uint32(recast.Bits(value))))
 			dst[0], dst[1] = byte(half), byte(half>>8)
 		case !span:
 			copy(dst, value)
@@ -211,7 +210,7 @@ func (c *column) store(stored *format.Column, i int, value []byte, heap *nd.Heap
 		}
 		copy(stored.Cell(i), c.attr.Type.PutInt(int64(index)))
 	case c.isHalf():
-		recast.Slice[float32](stored.Data)[i] = float16.Frombits(uint16(wire.Uint(value))).Float32()
+		recast.Slice[float32](stored.Data)[i] = float16.Frombits(uint16(recast.Bits(value))).Float32()
 	case c.isBlank(value) && !stored.Null(i):
 		return fmt.Errorf("attribute %q: %w", c.attr.Name, errBlank)
 	default:

@@ -9,7 +9,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/fragment"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
-	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // sparseTiles is an open fragment, seen through the array's schema, which may be later than its own.
@@ -60,7 +60,7 @@ func (t *sparseTiles) Stats(ctx context.Context, field int) ([]format.TileStats,
 		// A NaN makes libtiledb forget the least and greatest value so far. It shows
 		// in the sum, unless that had already stopped at its limit.
 		sound := !attr.Type.IsFloat() || math.Abs(math.Float64frombits(stored.Sums[i])) < math.MaxFloat64
-		stats[i] = format.TileStats{Known: sound, Min: wire.Uint(stored.Min.Cell(i)), Max: wire.Uint(stored.Max.Cell(i))}
+		stats[i] = format.TileStats{Known: sound, Min: recast.Bits(stored.Min.Cell(i)), Max: recast.Bits(stored.Max.Cell(i))}
 		if attr.Nullable {
 			stats[i].Nulls = int(stored.Nulls[i])
 		}

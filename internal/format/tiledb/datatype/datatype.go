@@ -132,7 +132,7 @@ func (t Type) IsBytes() bool { return t == Blob || t == WKB || t == WKT }
 
 // Int decodes an integer element. A Uint64 comes back as its bits.
 func (t Type) Int(b []byte) int64 {
-	v := int64(wire.Uint(b))
+	v := int64(recast.Bits(b))
 	if spare := 64 - 8*t.Size(); t.IsSigned() {
 		return v << spare >> spare
 	}
@@ -145,9 +145,9 @@ func (t Type) PutInt(v int64) []byte { return recast.Slice[byte]([]int64{v})[:t.
 // Float decodes a Float32 or Float64.
 func (t Type) Float(b []byte) float64 {
 	if t == Float32 {
-		return float64(math.Float32frombits(uint32(wire.Uint(b))))
+		return float64(math.Float32frombits(uint32(recast.Bits(b))))
 	}
-	return math.Float64frombits(wire.Uint(b))
+	return math.Float64frombits(recast.Bits(b))
 }
 
 // Limits are the lowest and highest finite values of a number.
@@ -190,7 +190,7 @@ func (t Type) Compare(a, b []byte) int {
 	case t.IsSigned():
 		return cmp.Compare(t.Int(a), t.Int(b))
 	}
-	return cmp.Compare(wire.Uint(a), wire.Uint(b))
+	return cmp.Compare(recast.Bits(a), recast.Bits(b))
 }
 
 // Value is a number or string as a Go value that JSON can encode.
@@ -201,7 +201,7 @@ func (t Type) Value(b []byte) any {
 	case t.IsSigned():
 		return t.Int(b)
 	case !t.IsFloat():
-		return wire.Uint(b)
+		return recast.Bits(b)
 	}
 	f := t.Float(b)
 	if math.IsNaN(f) || math.IsInf(f, 0) {

@@ -75,7 +75,7 @@ func (d delta) Encode(dst, src []byte) (int, error) {
 
 func (d delta) Decode(dst, src []byte) (int, error) {
 	size := datatype.Type(d).Size()
-	if len(src) != 8+len(dst) || len(dst)%size != 0 || wire.Uint(src[:8]) != uint64(len(dst)/size) {
+	if len(src) != 8+len(dst) || len(dst)%size != 0 || recast.Bits(src[:8]) != uint64(len(dst)/size) {
 		return 0, format.Corruptf("%d bytes of deltas cannot give %d bytes", len(src), len(dst))
 	}
 	sums[size](dst, src[8:], 0)

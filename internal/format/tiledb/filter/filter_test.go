@@ -170,7 +170,7 @@ func FuzzGeneric(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, tile []byte, encrypted bool) {
 		content, err := UnsealAt(t.Context(), &format.Inline{Data: tile}, 0, uint64(len(tile)), map[bool]*Key{true: key}[encrypted])
-		if err == nil && uint64(len(content)) != wire.Uint(tile[12:20]) {
+		if err == nil && uint64(len(content)) != recast.Bits(tile[12:20]) {
 			t.Fatalf("%d bytes, where the header says otherwise", len(content))
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // A generic tile holds metadata, and describes itself:
@@ -99,8 +100,8 @@ func UnsealAt(ctx context.Context, file format.ReaderAt, offset, size uint64, ke
 	if err != nil {
 		return nil, err
 	}
-	stored := min(wire.Uint(tile[4:12]), 2*MaxGeneric)
-	whole := genericHeader + wire.Uint(tile[30:34]) + stored
+	stored := min(recast.Bits(tile[4:12]), 2*MaxGeneric)
+	whole := genericHeader + recast.Bits(tile[30:34]) + stored
 	if have := uint64(len(tile)); whole > have && whole <= size-offset {
 		tile = append(tile, make([]byte, whole-have)...)
 		if err := file.ReadAt(ctx, tile[have:], int64(offset+have)); err != nil {
@@ -116,7 +117,7 @@ func SizeAt(ctx context.Context, file format.ReaderAt, offset, size uint64) (uin
 	if err != nil {
 		return 0, err
 	}
-	return wire.Uint(tile[12:20]), nil
+	return recast.Bits(tile[12:20]), nil
 }
 
 // startAt reads at least the header of a generic tile.

@@ -98,7 +98,7 @@ func unfold(in chunk, extra int, room *room, decode func(dst, src, extra []byte)
 	for i, count := range counts {
 		entries, total := r.Bytes(count*uint64(entry)), uint64(0)
 		for at := 0; at < len(entries); at += entry {
-			total += wire.Uint(entries[at : at+4])
+			total += recast.Bits(entries[at : at+4])
 		}
 		var dst []byte
 		if i == 1 {
@@ -113,7 +113,7 @@ func unfold(in chunk, extra int, room *room, decode func(dst, src, extra []byte)
 			return out, format.Corruptf("a filter claims %d bytes of metadata", total)
 		}
 		for ; len(entries) > 0; entries = entries[entry:] {
-			size, src := wire.Uint(entries[:4]), data.Bytes(wire.Uint(entries[4:8]))
+			size, src := recast.Bits(entries[:4]), data.Bytes(recast.Bits(entries[4:8]))
 			if data.Err() != nil {
 				return out, data.Err()
 			}
@@ -252,7 +252,7 @@ func (c checksum) decode(in chunk, _ *room) (chunk, error) {
 	for i, covered := range [][]byte{r.Rest, in.data} {
 		parts := wire.Reader{Rest: covered}
 		for list := lists[i]; len(list) > 0; list = list[entry:] {
-			if !bytes.Equal(c.digest(parts.Bytes(wire.Uint(list[:8]))), list[8:entry]) {
+			if !bytes.Equal(c.digest(parts.Bytes(recast.Bits(list[:8]))), list[8:entry]) {
 				return in, format.Corruptf("a chunk fails its checksum")
 			}
 		}

@@ -167,7 +167,7 @@ func (p positiveDelta) encode(in chunk, room *room) (chunk, error) {
 	meta.Len(4, count)
 	out := data
 	for window := range windows {
-		first := wire.Uint(window[:min(size, len(window))])
+		first := recast.Bits(window[:min(size, len(window))])
 		meta.Uint(size, first)
 		meta.Len(4, len(window))
 		if len(window)%size != 0 {

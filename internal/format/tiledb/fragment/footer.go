@@ -12,6 +12,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format/tiledb/filter"
 	"github.com/ndslab/ndslab/internal/format/tiledb/schema"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/storage"
 )
 
@@ -97,7 +98,7 @@ func Load(ctx context.Context, source *Source, dir string, name Name) (*Fragment
 		if footer, err = tail(uint64(max(min(file.Size(), guess), 8))); err != nil {
 			return nil, err
 		}
-		size = min(wire.Uint(footer[len(footer)-8:]), math.MaxUint32) + 8
+		size = min(recast.Bits(footer[len(footer)-8:]), math.MaxUint32) + 8
 	}
 	if size > uint64(len(footer)) {
 		if footer, err = tail(size); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/ndslab/ndslab/internal/format"
 	"github.com/ndslab/ndslab/internal/format/tiledb/datatype"
 	"github.com/ndslab/ndslab/internal/format/tiledb/wire"
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 const (
@@ -63,7 +64,7 @@ func parseTexts(record *wire.Reader, tiles int) ([][]byte, error) {
 	}
 	texts := make([][]byte, tiles)
 	for tile := len(texts) - 1; tile >= 0; tile-- {
-		start := wire.Uint(starts[8*tile:][:8])
+		start := recast.Bits(starts[8*tile:][:8])
 		if start > uint64(len(data)) {
 			return nil, format.Corruptf("the statistics of tile %d start beyond their end", tile)
 		}

@@ -40,7 +40,7 @@ func (r *Reader) Bytes(n uint64) []byte {
 }
 
 // Uint takes an integer of up to eight bytes.
-func (r *Reader) Uint(size int) uint64 { return Uint(r.Bytes(uint64(size))) }
+func (r *Reader) Uint(size int) uint64 { return recast.Bits(r.Bytes(uint64(size))) }
 
 // U8 takes a byte.
 func (r *Reader) U8() uint8 { return uint8(r.Uint(1)) }
@@ -122,19 +122,6 @@ func (w *Writer) Text(size int, s string) { w.Sized(size, []byte(s)) }
 func (w *Writer) List(values []uint64) {
 	w.Len(8, len(values))
 	w.Bytes(recast.Slice[byte](values))
-}
-
-// Uint decodes an integer of up to eight bytes.
-func Uint(b []byte) uint64 {
-	switch len(b) {
-	case 8:
-		return binary.LittleEndian.Uint64(b)
-	case 4:
-		return uint64(binary.LittleEndian.Uint32(b))
-	}
-	var word [8]byte
-	copy(word[:], b)
-	return binary.LittleEndian.Uint64(word[:])
 }
 
 // Integer is the integer types that TileDB stores.
