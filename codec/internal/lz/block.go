@@ -158,8 +158,7 @@ func (g *gathering) portable() {
 func (b *Block) gather(data []byte, o *Options) {
 	var sample byteSample
 	if b.Data = data; len(b.Sequences) == 0 && len(data) == segmentSize {
-		sample.take(data)
-		if b.bits = sample.bits(len(data)); o.isNoise(b.bits, len(data)) {
+		if b.bits = sample.takeUnlessNoise(data, o); o.isNoise(b.bits, len(data)) {
 			b.Noise, b.Tail = true, len(data)
 			return
 		}
@@ -181,7 +180,7 @@ func (b *Block) gather(data []byte, o *Options) {
 	extra := 0
 	for i := range sequenceBins {
 		b.counts[256+i] = g.bins[0][i] + g.bins[1][i]
-		extra += extraBits(256+i) * int(b.counts[256+i])
+		extra += int(extraBits[i]) * int(b.counts[256+i])
 	}
 	b.entropy = b.counts.entropy(o.Repeats)
 	if b.bits = b.entropy + extra; !o.Repeats && b.counts[256+lengthsAt+LongBin] > 0 {
@@ -211,16 +210,20 @@ func (c *counts) entropy(repeats bool) int {
 		huffman.Entropy(bins[:distancesAt]) + huffman.Entropy(bins[distancesAt:runsAt]) + huffman.Entropy(bins[runsAt:])
 }
 
-// extraBits is those that follow the symbol of a bin of counts.
-func extraBits(bin int) int {
-	switch bin -= 256; {
-	case bin < distancesAt:
-		return max((bin-lengthsAt)/4-1, 0)
-	case bin < repeatsAt:
-		return max((bin-distancesAt)/2-1, 0)
+// extraBits is those that follow the symbol of each bin of sequences.
+var extraBits = func() (t [sequenceBins]uint8) {
+	for bin := range t {
+		switch {
+		case bin < distancesAt:
+			t[bin] = uint8(max((bin-lengthsAt)/4-1, 0))
+		case bin < repeatsAt:
+			t[bin] = uint8(max((bin-distancesAt)/2-1, 0))
+		default:
+			t[bin] = uint8(max((bin-runsAt)/4-1, 0))
+		}
 	}
-	return max((bin-runsAt)/4-1, 0)
-}
+	return t
+}()
 
 // isNoise says whether n bytes that take these bits would shrink by less than a 32nd, or than the tolerance.
 func (o *Options) isNoise(bits, n int) bool {

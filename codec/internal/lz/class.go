@@ -166,3 +166,6 @@ func (c *class) doubtful(others int, o *Options) bool {
 func (c *class) goal() int { return c.density * c.mass / densityUnit }
 
 func (c *class) bits(rung int) int { return c.goal() * c.rungs[rung].bits / c.rungs[rung].goal }
+
+// believed is bits, but for half of what the sample promises beyond the goal.
+func (c *class) believed(rung int) int { return max(c.bits(rung), (c.bits(rung)+c.goal())/2) }

@@ -11,15 +11,31 @@ type byteSample struct {
 // It takes a run from each step, which is not a power of two, as the lengths of rows are.
 const sampleRun, sampleStep = 64, 4*64 + 16
 
-func (s *byteSample) take(data []byte) {
-	for ; len(data) >= sampleStep; data, s.n = data[sampleStep:], s.n+sampleRun {
-		for b := data[:sampleRun]; len(b) >= 4; b = b[4:] {
+func (s *byteSample) take(data []byte) { s.takeEvery(sampleStep, data) }
+
+func (s *byteSample) takeEvery(step int, data []byte) {
+	for at := 0; at+sampleStep <= len(data); at, s.n = at+step, s.n+sampleRun {
+		for b := data[at:][:sampleRun]; len(b) >= 4; b = b[4:] {
 			s.counts[b[0]]++
 			s.counts[b[1]]++
 			s.counts[b[2]]++
 			s.counts[b[3]]++
 		}
 	}
+}
+
+// takeUnlessNoise is take, but stops after a quarter if that is clearly noise. It returns the bits of data.
+func (s *byteSample) takeUnlessNoise(data []byte, o *Options) int {
+	const parts = 4
+	s.takeEvery(parts*sampleStep, data)
+	// A quarter of the flattery is kept as a margin, which is thrice what chance does to so few.
+	if bits := s.bits(len(data)) + noiseFlattery*len(data)/s.n*3/4; o.isNoise(bits, len(data)) {
+		return bits
+	}
+	for part := 1; part < parts; part++ {
+		s.takeEvery(parts*sampleStep, data[part*sampleStep:])
+	}
+	return s.bits(len(data))
 }
 
 // bits is those of n such bytes. A sample has less entropy than the whole, so it errs towards counting everything.

@@ -71,38 +71,3 @@ func (p *Parser) rival(m method, data []byte, start, end int) bool {
 	}
 	return 8*p.segment.bits < 7*before
 }
-
-// searchBlind fills p.segment where a trial would take longer than it could save.
-func (p *Parser) searchBlind(data []byte, start, end int) {
-	if p.Effort > Quick {
-		p.searchSmall(data)
-		return
-	}
-	s := &p.segment
-	if p.parse(s, method{}, data, start, end); s.missesCells() {
-		p.rival(wideCells, data, start, end)
-	}
-	// Where cells repeat in runs, a far match costs more than it saves, and loses the runs' short code.
-	if p.Repeats && 16*len(s.Sequences) < end-start && cellSize(s.Sequences) > 0 {
-		if distance, repeated := p.runs.distance(data, start, end); 2*repeated > end-start {
-			p.rival(method{runs: runSearch{distance, shortestMatch}}, data, start, end)
-		}
-	}
-}
-
-var wideCells = method{cells: cellSearches[8][0]}
-
-// missesCells says that the quick search has left much of wide cells as literals, though many match.
-func (b *Block) missesCells() bool {
-	return 4*len(b.Literals) > len(b.Data) && 64*len(b.Sequences) > len(b.Data) && cellSize(b.Sequences) == 8
-}
-
-// searchSmall gives a moderate search to data of one segment.
-func (p *Parser) searchSmall(data []byte) {
-	fewest := 6
-	if _, repeated := p.runs.distance(data, 0, len(data)); 4*repeated > 3*len(data) {
-		fewest = mostHashed // the bytes of a run tell less than their counts suggest
-	}
-	p.chains.prepare(len(data), p.Options, chainFit{16 * sampledBits(data) / len(data), fewest})
-	p.parse(&p.segment, method{effort: max(p.Effort-1, min(p.Effort, 3))}, data, 0, len(data))
-}

@@ -55,6 +55,7 @@ type Parser struct {
 	imitator  *imitator // nil until it is needed
 
 	plan           plan
+	habit          habit
 	absorption     absorption
 	recent         [2]int // as in a walk
 	block, segment Block
@@ -74,6 +75,7 @@ type Hint struct {
 	options Options
 	classes []class
 	busy    bool // the quick search has had much to do in data that was not planned
+	habit   habit
 }
 
 // Parse calls emit for each block of src, in order. Empty data makes one empty block.
@@ -84,6 +86,10 @@ func (p *Parser) Parse(src []byte, o Options, hint *Hint, emit func(*Block)) {
 	if planned && hint != nil {
 		hint.give(&p.plan, o)
 		defer hint.take(&p.plan, o)
+	}
+	if p.habit = (habit{}); !planned && hint != nil && len(src) >= leastPlanned {
+		p.habit = hint.habit.next()
+		defer func() { hint.habit = p.habit }()
 	}
 	p.block.reset()
 	matches := 0

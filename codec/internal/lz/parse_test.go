@@ -44,26 +44,52 @@ func TestBlocksMakeTheDataAgainAsTheSearchChanges(t *testing.T) {
 		if o.Repeats && i%10 == 0 {
 			o.Effort, o.Enough = Optimal, 64<<r.IntN(3)
 		}
-		var made []byte
-		p.Parse(data, o, []*Hint{nil, nil, new(Hint)}[i%3], func(b *Block) {
-			if b.Noise {
-				made = append(made, b.Data...)
-				return
-			}
-			literals := b.Literals
-			for _, s := range b.Sequences {
-				made, literals = append(made, literals[:s.Literals]...), literals[s.Literals:]
-				if int(s.Distance) > min(len(made), o.Window) || s.Length < shortestMatch {
-					t.Fatalf("case %d: %+v at %d", i, s, len(made))
-				}
-				made = append(made, make([]byte, s.Length)...)
-				CopyMatch(made, len(made)-int(s.Length), int(s.Distance), int(s.Length))
-			}
-			made = append(made, literals...)
-		})
-		if !bytes.Equal(made, data) {
+		if made := remake(t, &p, data, o, []*Hint{nil, nil, new(Hint)}[i%3]); !bytes.Equal(made, data) {
 			t.Fatalf("case %d: other data", i)
 		}
+	}
+}
+
+// remake parses data, and decodes the blocks.
+func remake(t *testing.T, p *Parser, data []byte, o Options, hint *Hint) (made []byte) {
+	t.Helper()
+	p.Parse(data, o, hint, func(b *Block) {
+		if b.Noise {
+			made = append(made, b.Data...)
+			return
+		}
+		literals := b.Literals
+		for _, s := range b.Sequences {
+			made, literals = append(made, literals[:s.Literals]...), literals[s.Literals:]
+			if int(s.Distance) > min(len(made), o.Window) || s.Length < shortestMatch {
+				t.Fatalf("%+v at %d", s, len(made))
+			}
+			made = append(made, make([]byte, s.Length)...)
+			CopyMatch(made, len(made)-int(s.Length), int(s.Distance), int(s.Length))
+		}
+		made = append(made, literals...)
+	})
+	return made
+}
+
+func TestAHabitServesChunksUnlikeThoseThatMadeIt(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	o := Options{Window: 1 << 22, MaxBlock: 1 << 17, MinMatch: 4, Repeats: true, Tolerance: 8}
+	var p Parser
+	var hint Hint
+	served := 0
+	for i := range 200 {
+		data := make([]byte, mostBlind*segmentSize-r.IntN(segmentSize))
+		changing(r, data)
+		if hint.busy = false; hint.habit.places != [mostBlind]place{} {
+			served++
+		}
+		if made := remake(t, &p, data, o, &hint); !bytes.Equal(made, data) {
+			t.Fatalf("chunk %d: other data", i)
+		}
+	}
+	if served < 100 {
+		t.Fatalf("only %d chunks met a habit", served)
 	}
 }
 

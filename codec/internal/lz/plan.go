@@ -52,7 +52,7 @@ func (o *Options) worthPlanning(data []byte, hint *Hint) bool {
 		return n > segmentSize || more
 	case n <= quickUntil:
 		return more
-	case n > 4*segmentSize || more && hint.busy:
+	case n > mostBlind*segmentSize || more && hint.busy:
 		return true
 	}
 	// It would all have to be of one class, which a shuffled chunk is not.
@@ -84,9 +84,7 @@ func (p *Parser) planAhead(data []byte, start, end int) {
 		}
 		if c.chosen = c.best; c.trials > 0 {
 			goal += c.goal()
-			// What a sample promises beyond the goal is only half believed.
-			bits := c.bits(c.chosen)
-			t.spare += p.allowedAt(c.density, c.goal()) - max(bits, (bits+c.goal())/2)
+			t.spare += p.allowedAt(c.density, c.goal()) - c.believed(c.chosen)
 		}
 	}
 	t.slack = goal / 200
@@ -103,7 +101,7 @@ func (t *plan) hasten(present []*class) bool {
 	for _, c := range present {
 		now := c.rungs[c.chosen].cycles
 		for i, r := range c.rungs[:c.n] {
-			bits := c.bits(i) - c.bits(c.chosen)
+			bits := c.believed(i) - c.believed(c.chosen)
 			pays := bits <= t.spare || 8*bits < c.goal() && (now-r.cycles)*(c.mass*t.spare/max(bits, 1)/densityUnit) > 2*switchCycles
 			if saved := now - r.cycles; 6*saved < now && saved*c.goal() < 2*now*bits {
 				continue // so little time is not worth the risk that the sample was lucky

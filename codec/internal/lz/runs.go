@@ -3,12 +3,14 @@ package lz
 import (
 	"math/bits"
 	"unsafe"
+
+	"github.com/ndslab/ndslab/internal/recast"
 )
 
 // runs finds matches at one distance: that of a cell, or of a byte. In many arrays
 // no others pay, and these need no table.
 type runs struct {
-	equal [segmentSize/64 + 1]uint64 // a bit for each byte that repeats
+	equal [segmentSize/64 + 4]uint64 // a bit for each byte that repeats, and room for a vector
 	edges [segmentSize/2 + 64]uint16
 }
 
@@ -52,8 +54,8 @@ func equalBitsPortable(words []uint64, data []byte, distance int) {
 	}
 }
 
-// erode keeps the bits of r.equal that start at least n ones, for an n up to 32.
-func (r *runs) erode(words, n int) {
+// erodePortable keeps the bits of r.equal that start at least n ones, for an n up to 32.
+func (r *runs) erodePortable(words, n int) {
 	for i, word := range r.equal[:words] {
 		if word&(word>>1|1<<63) == 0 { // as in most noise
 			r.equal[i] = 0
@@ -90,7 +92,14 @@ func (r *runs) find(found []Sequence, data []byte, start, end int, k runSearch) 
 	distance, least := k.distance, k.least
 	words := len(r.compare(data, start, end, distance))
 	r.erode(words, least)
-	n, carry := 0, uint64(0)
+	n := r.findEdges(words) / 2
+	between(found[len(found):len(found)+n], recast.Slice[uint32](r.edges[:]), uint32(least-1), uint32(distance))
+	return found[:len(found)+n]
+}
+
+// findEdgesPortable lists where the bits of r.equal change, and returns how often they do.
+func (r *runs) findEdgesPortable(words int) (n int) {
+	carry := uint64(0)
 	for i, word := range r.equal[:words] {
 		for edges := word ^ (word<<1 | carry); edges != 0; edges &= edges - 1 {
 			r.edges[n] = uint16(64*i + bits.TrailingZeros64(edges))
@@ -98,10 +107,16 @@ func (r *runs) find(found []Sequence, data []byte, start, end int, k runSearch) 
 		}
 		carry = word >> 63
 	}
-	added, done := found[len(found):len(found)+n/2], uint32(0)
-	for i := range added {
-		from, to := uint32(r.edges[2*i]), uint32(r.edges[2*i+1])+uint32(least-1)
-		added[i], done = Sequence{from - done, to - from, uint32(distance)}, to
+	return n
+}
+
+// between makes a sequence of each pair of edges, with a match that reaches some bytes beyond the second.
+//
+//go:noinline
+func between(sequences []Sequence, pairs []uint32, beyond, distance uint32) {
+	done := uint32(0)
+	for i, pair := range pairs[:len(sequences)] {
+		from, to := pair&0xffff, pair>>16+beyond
+		sequences[i], done = Sequence{from - done, to - from, distance}, to
 	}
-	return found[:len(found)+n/2]
 }

@@ -9,6 +9,7 @@ type stitcher struct {
 	ends   [1 << stitchLog]uint32 // of matches, by the hash of the bytes around them
 	last   int                    // the distance of the last stitch
 	missed int                    // the sequences since then
+	made   int
 }
 
 const (
@@ -56,7 +57,7 @@ func (s *stitcher) stitch(sequences []Sequence, data []byte, start, window int) 
 				n -= left - rest[0].shorten(left)
 			}
 			kept, at, s.last = append(kept, Sequence{0, n, uint32(distance)}), at+int(n), distance
-			s.missed = 0
+			s.missed, s.made = 0, s.made+1
 			break
 		}
 	}

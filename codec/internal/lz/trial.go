@@ -10,6 +10,9 @@ import (
 // sampleMass is that of a trial's sample, if its segment has as much.
 const sampleMass = 4 << 10
 
+// noiseFlattery is the bits by which any sample of noise seems to shrink, since its counts are uneven by chance.
+const noiseFlattery = 184
+
 // trial compares methods on a sample, which ends a segment.
 type trial struct {
 	*Parser
@@ -48,12 +51,13 @@ func (p *Parser) newTrial(s *plannedSegment, data []byte, start, end int) trial 
 	if len(data) <= segmentSize || p.Zlib > 0 && s.misleads(data, start, end, enough) {
 		enough = 2 * segmentSize
 	}
-	words, _ := p.liveGroups(data, start, end)
-	for _, word := range slices.Backward(words) {
+	var m liveMap
+	m.fill(data, start, end)
+	for i := m.groups/4 - 1; i >= 0; i-- {
 		if t.mass >= enough && (s.afar == 0 || t.from <= (start+end)/2) {
 			break
 		}
-		t.from, t.mass = t.from-64, t.mass+group*bits.OnesCount64(word)+deadMass
+		t.from, t.mass = t.from-64, t.mass+group*bits.OnesCount64(m.four(i))+deadMass
 	}
 	return t
 }
@@ -106,7 +110,7 @@ func (t *trial) result(m method) result {
 	r := result{method: m, bits: b.bits, stored: b.bits, matches: len(b.Sequences), literals: len(b.Literals), probes: b.probes()}
 	r.repeats = b.repeats()
 	if b.Noise {
-		r.stored, r.literals = 8*len(b.Data), 0
+		r.stored, r.literals = 8*len(b.Data)-noiseFlattery, 0
 	} else {
 		r.waste = t.waste(b)
 		r.stored += r.waste

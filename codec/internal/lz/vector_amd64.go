@@ -52,6 +52,32 @@ func equalBits(words []uint64, data []byte, distance int) {
 	equalBitsVector(words, &data[0], distance)
 }
 
+func (r *runs) erode(words, n int) {
+	if !kernel.Vector || words == 0 {
+		r.erodePortable(words, n)
+		return
+	}
+	for have := 1; have < n; have *= 2 {
+		erodeVector(r.equal[:words], min(have, n-have))
+	}
+}
+
+func (r *runs) findEdges(words int) int {
+	if !kernel.Vector || words == 0 {
+		return r.findEdgesPortable(words)
+	}
+	return findEdgesVector(&r.edges[0], r.equal[:words])
+}
+
+// liveVector sets a bit of sets for each live group of data, which starts with 8 other bytes. It returns how many sets it has made.
+func liveVector(sets, data []byte) int {
+	if !kernel.Vector || len(sets) == 0 {
+		return 0
+	}
+	markLive(sets, &data[:8+8*group*len(sets)][0])
+	return len(sets)
+}
+
 // exchangeVector enters whole groups of cells, and returns how many cells those are.
 func (b *batch) exchangeVector(l *lookup, data []byte) int {
 	n := l.n &^ (lanes - 1)
@@ -178,6 +204,15 @@ func walkChains(c *chains, w *walk)
 
 //go:noescape
 func linkVector(c *chains, data *byte, from, to int, stepsBack *[linkGroup]int32)
+
+//go:noescape
+func erodeVector(words []uint64, shift int)
+
+//go:noescape
+func findEdgesVector(edges *uint16, words []uint64) int
+
+//go:noescape
+func markLive(sets []byte, data *byte)
 
 //go:noescape
 func equalBitsVector(words []uint64, data *byte, distance int)

@@ -74,6 +74,30 @@ func TestVectorSearchesAgreeWithPortable(t *testing.T) {
 	}
 }
 
+func TestVectorSurveyAgreesWithPortable(t *testing.T) {
+	vector := kernel.Vector
+	defer func() { kernel.Vector = vector }()
+	r, region := rand.New(rand.NewPCG(3, 4)), guard.New(t, 2*segmentSize)
+	for i := range 1000 {
+		data, change := region.Take(guard.Sides[r.IntN(2)], 1+r.IntN(2<<r.IntN(15))), 1+r.IntN(2<<r.IntN(12))
+		for at := range data {
+			if data[at] = byte(r.Uint32()); at >= 8 && r.IntN(change) > 0 {
+				data[at] = data[at-8]
+			}
+		}
+		var glances [2]glance
+		for form := range glances {
+			var p Parser
+			p.start(len(data), Options{Window: 1 << 15, MinMatch: 4})
+			kernel.Vector = vector && form > 0
+			glances[form] = p.survey(data, (len(data)-1)&-segmentSize, len(data))
+		}
+		if glances[0] != glances[1] {
+			t.Fatalf("case %d: %+v", i, glances)
+		}
+	}
+}
+
 // Codes of one bit leave the most to carry between lanes, and the longest fill a lane.
 func TestVectorLiteralWritersAgreeWithPortable(t *testing.T) {
 	vector, wide := kernel.Vector, kernel.Wide

@@ -10,6 +10,12 @@ func (c *chains) linkAll(data []byte, from, to int) { c.linkPortable(data, from,
 
 func equalBits(words []uint64, data []byte, distance int) { equalBitsPortable(words, data, distance) }
 
+func (r *runs) erode(words, n int) { r.erodePortable(words, n) }
+
+func (r *runs) findEdges(words int) int { return r.findEdgesPortable(words) }
+
+func liveVector([]byte, []byte) int { return 0 }
+
 func (*batch) exchangeVector(*lookup, []byte) int { return 0 }
 
 func (c *cells) findHits(second *column, at, n int) int { return c.findHitsPortable(second, at, n) }

@@ -20,6 +20,9 @@ type Encoder struct {
 // window is the greatest distance that we use, but for the optimal search's, which is twice that. Every decoder accepts both.
 const window = 4 << 20
 
+// tooShort is a length at which coding cannot repay even its start, as for the few numbers of a TileDB filter.
+const tooShort = 8
+
 // efforts is the search that does as well as each of libzstd's levels. Higher ones are optimal.
 var efforts = [...]lz.Effort{5: 2, 6: 3, 7: 4, 8: 4, 9: 4, 10: 5, 11: 5, 12: 5, 13: 6, 14: 6, 15: 6}
 
@@ -71,6 +74,9 @@ func options(level, n int) lz.Options {
 // Encode writes src to dst as one frame that states its size, and returns the
 // length used. Beyond the length of src, dst needs a byte for each KiB, and 32 more.
 func (e *Encoder) Encode(dst, src []byte, level int, checksum bool, hint *lz.Hint) int {
+	if len(src) <= tooShort && checksum {
+		return Store(dst, src)
+	}
 	o := options(level, len(src))
 	out := appendFrameHeader(dst[:0], len(src), o.Window, checksum)
 	e.recent = initialOffsets
