@@ -231,3 +231,23 @@ def test_a_short_plane_that_repeats_the_one_before_is_found(driver):
     planes = {i: (20 + walk).round(1).view("u1").reshape(-1, 8).T.tobytes() for i, walk in enumerate(walks)}
     _, ours, theirs = zip(*sizes(driver, zlib_peer(6), planes), strict=True)
     assert sum(ours) < 1.05 * sum(theirs)
+
+
+def long_runs(kind):
+    rng, n = np.random.default_rng(5), 1 << 17
+    if kind == "walk":
+        return (20 + rng.normal(0, 0.003, n).cumsum()).round(1).tobytes()
+    if kind == "planes":
+        return (20 + rng.normal(0, 0.003, n).cumsum()).round(1).view("u1").reshape(-1, 8).T.tobytes()
+    if kind == "short planes":
+        steps = np.repeat(rng.integers(0, 300, 2000), rng.geometric(0.05, 2000))[:8192]
+        return (steps / 10).view("u1").reshape(-1, 8).T.tobytes()
+    y, x = np.divmod(np.arange(n), 512)
+    return np.maximum(3 * np.sin(x / 40) * np.cos(y / 25) - 2, 0).round(1).tobytes()
+
+
+@pytest.mark.parametrize("peer", [zlib_peer(4), zlib_peer(6), zstd_peer(3), zstd_peer(9)])
+@pytest.mark.parametrize("kind", ["walk", "planes", "short planes", "spots"])
+def test_long_runs_of_wide_cells(driver, kind, peer):
+    [(_, ours, theirs)] = sizes(driver, peer, {kind: long_runs(kind)})
+    assert ours < 1.05 * theirs

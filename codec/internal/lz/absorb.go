@@ -58,9 +58,12 @@ func absorb(sequences []Sequence, data []byte, start int) []Sequence {
 	return kept
 }
 
+// These are about the bits of a literal, and of the length of a match.
+const literalBits, lengthBits = 6, 3
+
 // literalsWorth is how many literals cost no more than the last of some matches.
 func literalsWorth(sequences []Sequence) uint32 {
-	const near, literalBits, lengthBits = 64, 6, 3
+	const near = 64
 	n := len(sequences)
 	distance := sequences[n-1].Distance
 	if distance < near || distance == sequences[max(n-2, 0)].Distance || distance == sequences[max(n-3, 0)].Distance {

@@ -191,10 +191,11 @@ func (b *Block) gather(data []byte, o *Options) {
 
 // pieceBits is what deflate takes for long matches, beyond their first pieces.
 func pieceBits(sequences []Sequence) (n int) {
+	const oddPieceBits = 9 // for the length of the last
 	for _, s := range sequences {
 		if s.Length > enoughMatch {
 			_, extra := DistanceBin(s.Distance)
-			n += int(s.Length/enoughMatch) * int(2+extra)
+			n += int((s.Length-1)/enoughMatch)*int(2+extra) + oddPieceBits*min(int(s.Length%enoughMatch), 1)
 		}
 	}
 	return n

@@ -123,9 +123,6 @@ func (t *plan) first(c *class) int {
 // typical is a segment of a class. It is another for each trial.
 func (t *plan) typical(c *class) int {
 	eighths := [...]int{5, 3, 7, 4}
-	if len(t.segments) <= 4 { // much of so little data has hardly any history, and a sample with none is quickest
-		eighths = [...]int{0, 5, 3, 7}
-	}
 	before := c.mass * eighths[c.trials%4] / 8
 	return slices.IndexFunc(t.segments, func(s plannedSegment) bool {
 		if s.class == c {
@@ -159,7 +156,7 @@ func (c *class) doubtful(others int, o *Options) bool {
 	barely := 3*r.bits > 2*r.goal+o.allowed(r.goal)
 	// With a wide window, what chains gain over cells differs much from place to place.
 	risky := o.Repeats && o.Effort > Quick && r.cells.size > 0
-	return c.trials == 1 && !c.guessed && c.since > 5*segmentSize && 4*c.goal() > others && (barely || risky)
+	return c.trials == 1 && !c.guessed && c.since > 5*segmentSize && 4*c.goal() > others && (barely || risky || o.errsAt(c.density))
 }
 
 // goal is the bits that the reference would take for the class.

@@ -11,6 +11,7 @@ const (
 	runCycles        = 16
 	linkCycles       = 5
 	chainMatchCycles = 70
+	turnCycles       = 150
 	followCycles     = 15
 	switchCycles     = 100_000 // to change to another search, whose tables must be filled
 	slowestCycles    = 1000    // for a byte: more than it takes, so that it is the last resort
@@ -28,6 +29,8 @@ func (m method) cycles(n int, r result) int {
 	switch k := m.cells; {
 	case m.runs.distance > 0:
 		return coding + n/2 + r.matches*runCycles
+	case m.turns.size > 0:
+		return coding + n/2 + (r.matches+r.literals/m.turns.size)*(turnCycles+followCycles*m.turns.depth/2)
 	case k.size > 0:
 		return coding + (n*lookupCycles*(1+min(k.keys[1], 1))+n+(n-r.literals)*hitCycles*3/4)/k.size
 	case m.imitate:

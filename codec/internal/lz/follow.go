@@ -20,6 +20,9 @@ func (p *Parser) follow(data []byte, start, end int) {
 		p.recall(data, start)
 	}
 	m, hasty := s.take()
+	if m == (method{}) && s.live && s.traits[flatTrait] > 0 && p.Zlib > 1 { // the quick search would lose a third
+		m = p.byTurns(data, start, end)
+	}
 	if c.trials == 0 {
 		p.searchBlind(data, start, end)
 		return
@@ -32,7 +35,13 @@ func (p *Parser) follow(data []byte, start, end int) {
 	} else if m.effort > Quick && (p.chains.hashed == 0 || p.plan.lasts(i)) {
 		p.chains.prepare(len(data), p.Options, m.fit(c.fit))
 	}
+	stitches := p.stitcher.made
 	p.parse(&p.segment, m, data, start, end)
+	// Where rows repeat, stitches lose them at each change.
+	rough := p.stitcher.made > stitches || m == (method{}) && s.traits[flatTrait] > 0
+	if rough && p.Effort > 1 && len(p.segment.Sequences) > fewRuns {
+		p.rival(p.byTurns(data, start, end), data, start, end)
+	}
 	c.account(s, p.segment.bits, hasty, p.plan.slack)
 	p.judgeAbsorption(m, data, start, end)
 	p.reconsider(s, m, data, start, end)
@@ -75,7 +84,16 @@ func (t *plan) lasts(i int) bool {
 	return s.traits[flatTrait] == 0 && t.segments[min(i+enough, len(t.segments))-1].class == s.class
 }
 
-// fewRuns is the most sequences of a flat segment that are not worth linking the chains for.
+// turnDepths is how far each effort searches the turns.
+var turnDepths = [...]int{2, 2, 4, 4, 8, 8, 16, 32, 32}
+
+// byTurns is the search for a segment of long runs.
+func (p *Parser) byTurns(data []byte, start, end int) method {
+	distance, _ := p.runs.distance(data, start, end)
+	return method{turns: turnSearch{distance, turnDepths[p.Effort]}}
+}
+
+// fewRuns is the most sequences of a flat segment that are not worth another search.
 const fewRuns = 4
 
 // reconsider tries other searches on p.segment, where the planned one may have done badly.
@@ -140,8 +158,7 @@ func (p *Parser) audit(c *class, data []byte, start, end int) {
 // surer is the search to fall back on, and whether p.segment calls for it.
 func (p *Parser) surer(s *plannedSegment, planned method) (method, bool) {
 	if s.traits[flatTrait] > 0 {
-		repays := p.Repeats || p.Effort > flatEffort
-		return method{effort: min(p.Effort, Optimal-1)}, repays && planned.effort == Quick && len(p.segment.Sequences) > fewRuns
+		return method{effort: min(p.Effort, Optimal-1)}, p.Effort > flatEffort && planned.effort == Quick && len(p.segment.Sequences) > fewRuns
 	}
 	sure := method{effort: min(p.Effort, flatEffort)}
 	return sure, planned.effort <= sure.effort && !planned.imitate && s.surprises(p.segment.bits)

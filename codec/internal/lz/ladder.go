@@ -21,9 +21,9 @@ type rung struct {
 }
 
 const (
-	maxRungs    = 25
+	maxRungs    = 27
 	densityUnit = 1 << 10
-	// flatEffort is the most at which long runs are worth no more than the quick search in deflate.
+	// flatEffort is the most at which long runs are not worth the chains.
 	flatEffort = 5
 	// deepEffort is the least whose chains are so slow that more must be tried before them.
 	deepEffort = 5
@@ -73,6 +73,7 @@ func (p *Parser) try(s *plannedSegment, data []byte, start, end, others int) {
 		methods = append(methods, needed)
 	}
 	t.ascend(methods)
+	t.keep(methods[c.n:])
 	c.agreed = t.before.n > 0 && c.rungs[c.best].method == t.before.rungs[t.before.best].method
 	if c.density, c.fit = max(t.goal*densityUnit/t.mass, 1), t.fit; t.before.n > 0 && !t.before.guessed {
 		c.density = (c.density + t.before.density) / 2
@@ -118,6 +119,13 @@ func (t *climb) candidates(period, others int) []method {
 	size := t.measure(runs)
 	if t.Effort == Quick && 2*t.typical.repeats > t.typical.matches { // cells do not keep to a distance
 		return append(methods, method{})
+	}
+	if t.Effort > Quick && 2*repeated > n {
+		shallow := method{turns: turnSearch{distance, 4}}
+		methods = append(methods, shallow, method{turns: turnSearch{distance, 16}})
+		if t.Zlib == 0 { // our chains fill with the places of one run, which libzstd's do not
+			t.goal = min(t.goal, t.price(shallow))
+		}
 	}
 	// The quick search is shown every position just before a sample, but enters few itself.
 	if cells, ok := t.known(method{cells: cellSearches[max(size, 2)][0]}); !ok || 32*cells.bits > 33*min(t.typical.bits, t.goal) {
@@ -266,5 +274,24 @@ func (t *climb) ascend(methods []method) {
 		if l.n++; suffices {
 			return
 		}
+	}
+}
+
+// keep adds the slower methods that have been tried anyway, since one that did badly here may come first
+// in the next trial. One that is smaller and nearly as fast is the best, since a sample may have been lucky.
+// For that reason, those are tried too where the best so far needs the tolerance.
+func (t *climb) keep(slower []method) {
+	l := &t.class.ladder
+	fastest := l.rungs[l.best].cycles
+	for _, m := range slower {
+		best, near := l.rungs[l.best], 8*(t.cycles(m)*densityUnit/t.mass) < 9*fastest
+		if _, tried := t.known(m); !tried && (!near || best.bits <= best.goal) {
+			continue
+		}
+		r := t.rung(m)
+		if l.rungs[l.n] = r; near && 32*r.bits*best.goal < 31*best.bits*r.goal {
+			l.best = l.n
+		}
+		l.n++
 	}
 }

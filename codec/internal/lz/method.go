@@ -20,6 +20,7 @@ type method struct {
 	longer  bool       // the chains hash more bytes than their fit asks for
 	runs    runSearch  // if it has a distance
 	cells   cellSearch // if it has a size
+	turns   turnSearch // if it has a size
 	imitate bool       // do as zlib does
 }
 
@@ -37,8 +38,14 @@ func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
 	switch {
 	case m.runs.distance > 0:
 		b.Sequences = p.runs.find(found, data, start, end, m.runs)
+		if 8*len(b.Sequences) < end-start && p.stitcher.recognizes(b.Sequences, data[:end], start, p.Window) {
+			b.Sequences = p.stitcher.stitch(b.Sequences, data[:end], start, p.Window)
+		}
 	case m.cells.size > 0:
 		b.Sequences = p.cells.find(found, data, start, end, m.cells)
+	case m.turns.size > 0:
+		first := p.turns.link(&p.runs, data, start, end, m.turns.size)
+		b.Sequences = p.turns.find(found, data, start, end, first, m.turns.depth, &p.Options)
 	case m.imitate:
 		if p.imitator == nil {
 			p.imitator = new(imitator)

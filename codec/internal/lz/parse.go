@@ -49,6 +49,7 @@ type Parser struct {
 	stitcher  stitcher
 	scout     scout
 	cells     cells
+	turns     turns
 	chains    chains
 	tree      tree
 	optimizer optimizer
@@ -155,7 +156,7 @@ func (p *Parser) start(n int, o Options) {
 		p.tree.reset(n, o)
 	}
 	p.stitcher, p.absorption = stitcher{}, absorption{}
-	p.recent, p.chains.hashed = [2]int{}, 0
+	p.recent, p.chains.hashed, p.turns.size = [2]int{}, 0, 0
 	if o.Repeats {
 		p.recent = [2]int{1, 4}
 	}

@@ -14,9 +14,11 @@ func changing(r *rand.Rand, data []byte) {
 	for at := 0; at < len(data); {
 		end := min(at+1+r.IntN(3*segmentSize), len(data))
 		kind, size, values, from := r.IntN(4), 1<<r.IntN(4), 2+r.IntN(2<<r.IntN(11)), r.IntN(1+at>>r.IntN(8))
+		stays := 1 << (r.IntN(3) / 2 * r.IntN(9))
 		for cell := uint64(0); at < end; at, from = at+1, from+1 {
 			switch {
 			case at%size > 0:
+			case r.IntN(stays) > 0:
 			case kind == 0:
 				cell += uint64(r.IntN(values))
 			case kind == 1:

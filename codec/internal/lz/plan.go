@@ -33,10 +33,13 @@ type plannedSegment struct {
 
 func (o *Options) allowed(bits int) int { return bits * (whole + o.Tolerance) / whole }
 
-// allowedAt is allowed for data of a density. Where that is low, a sample has few symbols
-// and errs more, and the goal that zlib sets has no margin of its own to cover that.
+// errsAt says that a density is so low that a sample has few symbols and errs
+// more, while the goal that zlib sets has no margin of its own to cover that.
+func (o *Options) errsAt(density int) bool { return o.Zlib > 0 && 2*density < 5*densityUnit }
+
+// allowedAt is allowed for data of a density.
 func (o *Options) allowedAt(density, bits int) int {
-	if o.Zlib > 0 && 2*density < 5*densityUnit {
+	if o.errsAt(density) {
 		return bits + (o.allowed(bits)-bits)/3
 	}
 	return o.allowed(bits)
@@ -123,4 +126,6 @@ func (t *plan) hasten(present []*class) bool {
 }
 
 // rewind readies the searches for a place that may lie before their last.
-func (p *Parser) rewind() { p.last, p.prior, p.chains.hashed, p.stitcher.missed = 1, 1, 0, 0 }
+func (p *Parser) rewind() {
+	p.last, p.prior, p.chains.hashed, p.turns.size, p.stitcher.missed = 1, 1, 0, 0, 0
+}

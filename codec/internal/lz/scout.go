@@ -62,10 +62,11 @@ func (s *scout) look(data []byte, start, end, runs int) int {
 }
 
 // repeats says that a stretch differs from an earlier one in no more bytes than allowed, and is more than runs.
+// Where those are long, it takes more than a stretch to tell.
 func repeats(data []byte, start, distance, runs, allowed int) bool {
 	const telling = 16 // bytes that no run covers
 	changes := 0
-	for at := start; at < start+stretch && allowed >= 0; at++ {
+	for at := start; allowed >= 0 && (at < start+stretch || changes < telling && at < min(start+8*stretch, len(data))); at++ {
 		if data[at] != data[at-distance] {
 			allowed--
 		} else if data[at] != data[at-runs] {

@@ -1,15 +1,19 @@
 package lz
 
-import "unsafe"
+import (
+	"bytes"
+	"unsafe"
+)
 
 // stitcher makes one match of many. Where rows of short runs repeat, as in a grid's
 // coordinates, the quick search finds only the runs. They end alike in each row,
 // which tells the distance between rows.
 type stitcher struct {
-	ends   [1 << stitchLog]uint32 // of matches, by the hash of the bytes around them
-	last   int                    // the distance of the last stitch
-	missed int                    // the sequences since then
-	made   int
+	ends    [1 << stitchLog]uint32 // of matches, by the hash of the bytes around them
+	rhythms [1 << stitchLog]uint32 // where some runs start
+	last    int                    // the distance of the last stitch
+	missed  int                    // the sequences since then
+	made    int
 }
 
 const (
@@ -62,6 +66,43 @@ func (s *stitcher) stitch(sequences []Sequence, data []byte, start, window int) 
 		}
 	}
 	return kept
+}
+
+// recognizes says that some runs in the middle of a segment have come before, and readies stitch for their distance.
+// Like the scout, it enters one of each stint, so looking up all of one stint finds any long repeat there.
+func (s *stitcher) recognizes(runs []Sequence, data []byte, start, window int) (known bool) {
+	const stint = 7
+	middle := len(runs) / 2 / stint * stint
+	for i, at := 0, start; i+2*stint <= len(runs); i += stint {
+		entry, first := s.rhythmOf(runs[i:], data[at]), at
+		for k := i; k < i+stint; k++ {
+			known = known || i == middle && s.recall(runs[k:], data, at, window)
+			at += runs[k].size()
+		}
+		*entry = uint32(first)
+	}
+	return known
+}
+
+// rhythmOf is the slot of the runs that follow a byte. Their lengths tell them apart where their few values cannot.
+func (s *stitcher) rhythmOf(runs []Sequence, first byte) *uint32 {
+	key := uint64(runs[0].Length) ^ uint64(runs[1].Length)<<14 ^ uint64(runs[2].Length)<<28 ^ uint64(first)<<42
+	return &s.rhythms[key*hashPrime>>(64-stitchLog)]
+}
+
+// recall looks for an earlier copy of enough of the runs at a position, and keeps its distance.
+func (s *stitcher) recall(runs []Sequence, data []byte, at, window int) bool {
+	end := at
+	for _, r := range runs[:leastStitched] {
+		end += r.size()
+	}
+	for _, distance := range [...]int{s.last, at - int(*s.rhythmOf(runs, data[at]))} {
+		if distance > 0 && distance <= min(at, window) && bytes.Equal(data[at:end], data[at-distance:end-distance]) {
+			s.last, s.missed = distance, 0
+			return true
+		}
+	}
+	return false
 }
 
 func differs(src unsafe.Pointer, at, distance int) uint64 {
