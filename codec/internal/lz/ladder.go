@@ -229,7 +229,7 @@ func byteSearches(dull, short bool) []cellSearch {
 // cycles is about what a method takes for the sample, coding and storing included.
 func (t *climb) cycles(m method) int {
 	r, ok := t.known(m)
-	if !ok || m.runs.distance == 0 {
+	if !ok || m.runs.distance == 0 && m.cells.size == 0 {
 		r = t.typical
 	}
 	return m.cycles(t.to-t.from, r)
@@ -285,11 +285,11 @@ func (t *climb) keep(slower []method) {
 	fastest := l.rungs[l.best].cycles
 	for _, m := range slower {
 		best, near := l.rungs[l.best], 8*(t.cycles(m)*densityUnit/t.mass) < 9*fastest
-		if _, tried := t.known(m); !tried && (!near || best.bits <= best.goal) {
+		if _, tried := t.known(m); !tried && (!near || 128*best.bits <= 129*best.goal) {
 			continue
 		}
 		r := t.rung(m)
-		if l.rungs[l.n] = r; near && 32*r.bits*best.goal < 31*best.bits*r.goal {
+		if l.rungs[l.n] = r; 8*r.cycles < 9*fastest && 32*r.bits*best.goal < 31*best.bits*r.goal {
 			l.best = l.n
 		}
 		l.n++
