@@ -20,7 +20,7 @@ func (p *Parser) follow(data []byte, start, end int) {
 		p.recall(data, start)
 	}
 	m, hasty := s.take()
-	if m == (method{}) && s.live && s.traits[flatTrait] > 0 && p.Zlib > 1 { // the quick search would lose a third
+	if m == (method{}) && s.live && s.traits[flatTrait] > 0 && p.Effort > 1 { // the quick search would lose a third
 		m = p.byTurns(data, start, end)
 	}
 	if c.trials == 0 {
@@ -38,8 +38,7 @@ func (p *Parser) follow(data []byte, start, end int) {
 	stitches := p.stitcher.made
 	p.parse(&p.segment, m, data, start, end)
 	// Where rows repeat, stitches lose them at each change.
-	rough := p.stitcher.made > stitches || m == (method{}) && s.traits[flatTrait] > 0
-	if rough && p.Effort > 1 && len(p.segment.Sequences) > fewRuns {
+	if p.stitcher.made > stitches && p.Effort > 1 && len(p.segment.Sequences) > fewRuns {
 		p.rival(p.byTurns(data, start, end), data, start, end)
 	}
 	c.account(s, p.segment.bits, hasty, p.plan.slack)

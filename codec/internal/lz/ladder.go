@@ -123,8 +123,8 @@ func (t *climb) candidates(period, others int) []method {
 	if t.Effort > Quick && 2*repeated > n {
 		shallow := method{turns: turnSearch{distance, 4}}
 		methods = append(methods, shallow, method{turns: turnSearch{distance, 16}})
-		if t.Zlib == 0 { // our chains fill with the places of one run, which libzstd's do not
-			t.goal = min(t.goal, t.price(shallow))
+		if t.Zlib == 0 && 4*repeated > 3*n { // our chains fill with the places of one run, which libzstd's do not
+			t.goal = min(t.goal, t.expected(t.price(shallow)))
 		}
 	}
 	// The quick search is shown every position just before a sample, but enters few itself.
@@ -156,6 +156,14 @@ func (t *climb) candidates(period, others int) []method {
 		methods = append(methods, method{imitate: true})
 	}
 	return methods
+}
+
+// expected is what libzstd takes for long runs, given what the turns take. It is behind them until it matches lazily.
+func (t *climb) expected(turns int) int {
+	if efforts[t.Effort].lazy == 0 {
+		return turns + turns/8
+	}
+	return turns
 }
 
 // screened finds the goal of a sample that is mostly literals, if one look at each byte shows that matches gain little.
