@@ -78,8 +78,8 @@ func (a *Array) view(derive func(format.Dataset) (format.Dataset, error)) (*Arra
 		if err != nil {
 			return nil, err
 		}
-		a.Container.users.Add(1)
-		h := &Handle{Container: a.Container, Stored: a.Stored, Name: a.Name, views: append(slices.Clip(a.views), derive), viewNames: a.viewNames}
+		h := a.Share()
+		h.views = append(slices.Clip(a.views), derive)
 		return &Array{Handle: h, Data: data}, nil
 	})
 }

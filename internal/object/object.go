@@ -86,6 +86,12 @@ func (o *Handle) Close() error {
 	return o.Container.release()
 }
 
+// Share gives another handle of an open object, which is closed on its own.
+func (o *Handle) Share() *Handle {
+	o.Container.users.Add(1)
+	return &Handle{Container: o.Container, Stored: o.Stored, Name: o.Name, views: o.views, viewNames: o.viewNames}
+}
+
 // Use runs work while the container stays open, and names the object in its error.
 func (o *Handle) Use(work func() error) error {
 	if o.closed.Load() || !o.Container.retain() {

@@ -1,5 +1,6 @@
 """Joins of files that netCDF4, h5py and zarr-python wrote, judged by xarray and NumPy."""
 
+import os
 import pickle
 import resource
 
@@ -169,6 +170,34 @@ def test_a_join_is_one_version():
     with pytest.raises(ndslab.errors.ChangedError, match="run10"):
         joined[6]
     assert pickle.loads(pickle.dumps(joined.refresh()))[6].min() == joined[6].max() == 1
+
+
+@pytest.mark.parametrize("read_first", [False, True])
+def test_a_file_that_netcdf_rewrites_is_noticed(read_first):
+    joined = ndslab.concat([day("a.nc", 0), day("b.nc", 1)], "time")
+    if read_first:
+        joined["lat"][...]
+    day("a.nc", 5, 300)
+    with pytest.raises(ndslab.errors.ChangedError, match=r"a\.nc"):
+        joined["sst"][...]
+
+
+def test_a_join_leaves_no_file_open(tmp_path):
+    def open_files():
+        return [
+            name
+            for fd in os.listdir("/proc/self/fd")
+            if str(tmp_path) in (name := os.path.realpath(f"/proc/self/fd/{fd}"))
+        ]
+
+    names = [day(f"{i}.nc", i) for i in range(4)]
+    with ndslab.concat(names, "time") as joined, joined["sst"] as sst:
+        assert sst[...].shape == (4, 2)
+        assert len(open_files()) == 4
+    for other in day("same.nc", 2), day("lat.nc", 9, lat=(5.0, 6.0)), "none.nc":
+        with pytest.raises(ndslab.Error):
+            ndslab.concat([*names, other], "time")
+    assert not open_files()
 
 
 @pytest.mark.parametrize(

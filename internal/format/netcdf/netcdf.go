@@ -110,7 +110,7 @@ func (g *group) Links(ctx context.Context) ([]format.Link, error) {
 	var links []format.Link
 	for _, link := range stored {
 		// A member that cannot be read stays, so that opening it says why.
-		if member, err := g.Group.Open(ctx, link); err == nil {
+		if member, err := g.member(ctx, link); err == nil {
 			if a, _ := g.view.attrsAt(ctx, member, path.Join(g.path, link.Name)); a.isBareDimension() {
 				continue
 			}
@@ -129,7 +129,7 @@ func (g *group) Open(ctx context.Context, link format.Link) (format.Object, erro
 	if stored, ok := link.Tag.(format.Link); ok {
 		link = stored
 	}
-	member, err := g.Group.Open(ctx, link)
+	member, err := g.member(ctx, link)
 	if err != nil {
 		return nil, err
 	}

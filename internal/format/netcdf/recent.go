@@ -2,6 +2,7 @@ package netcdf
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/format"
@@ -27,6 +28,14 @@ func (v *view) lookup(ctx context.Context, at string) (format.Object, error) {
 		v.recent.Add(at, beneath{Object: found})
 	}
 	return found, err
+}
+
+// member opens a stored link of a group.
+func (g *group) member(ctx context.Context, link format.Link) (format.Object, error) {
+	if known, ok := g.view.recent.Get(path.Join(g.path, link.Name)); ok && link.Kind == format.Hard {
+		return known.Object, nil
+	}
+	return g.Group.Open(ctx, link)
 }
 
 // attrsAt reads the attributes of the stored object at a path. Callers do not change them.

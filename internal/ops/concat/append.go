@@ -33,7 +33,7 @@ func Append(ctx context.Context, files []string, dst string, spec Spec, opts *ob
 	result := *r
 	result.options.At = time.Time{}
 	return object.Change(ctx, dst, &result.options, func(tx *object.Tx) error {
-		held, err := result.surveyFile(exec.WithProgress(ctx, nil), dst, "")
+		held, err := result.surveyFile(exec.WithProgress(ctx, nil), dst, "", func(*file, *object.Handle) {})
 		if err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ type Spec struct {
 const Name = "concat"
 
 // Open joins files. It reads their metadata, their coordinate, and the arrays that
-// must agree, and keeps no more than a few of them open.
+// must agree, and keeps as many of them open as there is room for.
 func Open(ctx context.Context, files []string, spec Spec, opts *object.Options) (object.Object, error) {
 	r, err := newRecipe(ctx, files, spec, opts)
 	if err != nil {
@@ -76,7 +76,11 @@ func (r *recipe) Open(ctx context.Context, _ format.Place, opts format.Options) 
 	if err != nil {
 		return nil, err
 	}
-	return c, c.build(nil)
+	if err := c.build(nil); err != nil {
+		openFiles.drop(c.all)
+		return nil, err
+	}
+	return c, nil
 }
 
 func (*recipe) Name() string         { return Name }

@@ -12,9 +12,15 @@ import (
 	"github.com/ndslab/ndslab/internal/vfs"
 )
 
-// pool keeps the arrays that were last read open.
+// pool keeps the files that were last read open.
 type pool struct {
-	mu     sync.Mutex
+	mu    sync.Mutex
+	files *simplelru.LRU[*file, *opened]
+}
+
+// opened is a file, and the arrays of it that were last read. All were only read, so closing cannot fail.
+type opened struct {
+	top    *object.Handle
 	arrays *simplelru.LRU[*member, *object.Array]
 }
 
@@ -22,35 +28,83 @@ type pool struct {
 var openFiles = newPool()
 
 func newPool() *pool {
-	// Only a size below 1 fails, and the arrays were only read.
-	arrays, _ := simplelru.NewLRU(math.MaxInt, func(_ *member, a *object.Array) { _ = a.Close() })
-	return &pool{arrays: arrays}
+	files, _ := simplelru.NewLRU(math.MaxInt, func(_ *file, o *opened) { // only a size below 1 fails
+		o.arrays.Purge()
+		_ = o.top.Close()
+	})
+	return &pool{files: files}
+}
+
+// room is how many files may be open beside each other. Each holds some metadata, beside its descriptor.
+func (f *file) room() int {
+	const perFile, most = 1 << 20, 1024
+	return max(min(vfs.OpenLimit()/8, int(f.options.Memory/perFile), most), 1)
+}
+
+// offer keeps a file that has just been surveyed open, if it can be told later to be unchanged, and if that closes no other.
+func (p *pool) offer(f *file, top *object.Handle) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if f.stamp != "" && p.files.Len() < f.room() {
+		p.enter(f, top)
+	}
+}
+
+// enter gives a file its place, if it has none.
+func (p *pool) enter(f *file, top *object.Handle) *opened {
+	const mostArrays = 64
+	if o, ok := p.files.Get(f); ok {
+		return o
+	}
+	for p.files.Len() >= f.room() {
+		p.files.RemoveOldest()
+	}
+	o := &opened{top: top.Share()}
+	o.arrays, _ = simplelru.NewLRU(mostArrays, func(_ *member, a *object.Array) { _ = a.Close() })
+	p.files.Add(f, o)
+	return o
+}
+
+// find gives a member's array if that is open, or else its file if that is. The caller closes it.
+func (p *pool) find(m *member) (a *object.Array, top *object.Handle, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	o, ok := p.files.Get(m.file)
+	if !ok {
+		return nil, nil, nil
+	}
+	if a, ok := o.arrays.Get(m); ok {
+		a, err = a.Select("", "")
+		return a, nil, err
+	}
+	return nil, o.top.Share(), nil
 }
 
 // borrow gives a member's array as it was surveyed, or fails with storage.ErrChanged. The caller closes it.
 func (p *pool) borrow(ctx context.Context, m *member) (*object.Array, error) {
-	p.mu.Lock()
-	if a, ok := p.arrays.Get(m); ok {
-		defer p.mu.Unlock()
-		return a.Select("", "")
+	a, top, err := p.find(m)
+	if a != nil || err != nil {
+		return a, err
 	}
-	p.mu.Unlock()
-	a, err := m.open(ctx)
-	if err != nil {
+	if top != nil {
+		defer top.Close()
+	}
+	if top == nil || m.file.stamp != m.file.stampNow(ctx) {
+		if top, err = m.file.open(ctx); err != nil {
+			return nil, err
+		}
+		defer top.Close()
+	}
+	if a, err = m.pin(ctx, top.Container); err != nil {
 		return nil, err
 	}
-	// Each open file holds some metadata, beside its descriptor.
-	const perFile, most = 1 << 20, 256
-	room := max(min(vfs.OpenLimit()/8, int(m.file.options.Memory/perFile), most), 1)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.arrays.Contains(m) {
+	o := p.enter(m.file, top)
+	if o.arrays.Contains(m) {
 		return a, nil
 	}
-	for p.arrays.Len() >= room {
-		p.arrays.RemoveOldest()
-	}
-	p.arrays.Add(m, a)
+	o.arrays.Add(m, a)
 	return a.Select("", "")
 }
 
@@ -59,25 +113,38 @@ func (p *pool) drop(files []*file) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, f := range files {
-		for _, m := range f.members {
-			p.arrays.Remove(m)
-		}
+		p.files.Remove(f)
 	}
 }
 
-func (m *member) open(ctx context.Context) (*object.Array, error) {
-	top, err := object.OpenTarget(ctx, m.file.target, m.file.options)
+// stampNow names the present state of a file. It is empty for a folder, and where asking would cost a round trip.
+func (f *file) stampNow(ctx context.Context) string {
+	at := f.target.Place
+	if at.Store.Traits().Requests > 0 {
+		return ""
+	}
+	r, err := at.Store.Open(ctx, at.Name)
+	if err != nil {
+		return ""
+	}
+	defer r.Close()
+	return r.Version()
+}
+
+func (f *file) open(ctx context.Context) (*object.Handle, error) {
+	top, err := object.OpenTarget(ctx, f.target, f.options)
+	if err == nil && f.netcdf {
+		defer top.Close()
+		top, err = join.AsNetCDF(ctx, top)
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer top.Close()
-	if m.file.netcdf {
-		if top, err = join.AsNetCDF(ctx, top); err != nil {
-			return nil, err
-		}
-		defer top.Close()
-	}
-	a, err := object.As[*object.Array](top.Base().Container.Find(ctx, m.path))
+	return top.Base(), nil
+}
+
+func (m *member) pin(ctx context.Context, c *object.Container) (*object.Array, error) {
+	a, err := object.As[*object.Array](c.Find(ctx, m.path))
 	if err != nil {
 		return nil, err
 	}

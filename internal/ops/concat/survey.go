@@ -25,7 +25,8 @@ type file struct {
 	location string // the same however the file was spelled, and without secrets
 	target   locate.Target
 	options  locate.Options
-	netcdf   bool // it is read as netCDF shows it
+	netcdf   bool   // it is read as netCDF shows it
+	stamp    string // see stampNow
 
 	// Each key is a path from the object that is joined, or [outside] and the name
 	// of a coordinate that lies beyond it.
@@ -62,18 +63,32 @@ func (m *member) blame(err error) error {
 
 // survey reads all files, checks each against the first, and puts them in order.
 func (r *recipe) survey(ctx context.Context) (*container, error) {
-	ctx = exec.WithProgress(ctx, nil)
-	first, err := r.surveyFile(ctx, r.files[0], r.Path)
-	if err != nil {
+	c := &container{recipe: r, all: make([]*file, len(r.files)), shared: map[string]*join.Shared{}}
+	if err := c.survey(exec.WithProgress(ctx, nil)); err != nil {
+		openFiles.drop(c.all)
 		return nil, err
 	}
-	c := &container{recipe: r, first: first, all: make([]*file, len(r.files)), shared: map[string]*join.Shared{}}
+	return c, nil
+}
+
+func (c *container) survey(ctx context.Context) error {
+	r := c.recipe
+	surveyInput := func(ctx context.Context, i int) (*file, error) {
+		return r.surveyFile(ctx, r.files[i], r.Path, func(f *file, top *object.Handle) {
+			c.all[i], f.stamp = f, f.stampNow(ctx)
+			openFiles.offer(f, top)
+		})
+	}
+	first, err := surveyInput(ctx, 0)
+	if err != nil {
+		return err
+	}
 	for key, m := range first.members {
 		c.shared[key] = join.NewShared(m.attrs)
 	}
-	c.all[0] = first
+	c.first = first
 	err = r.options.Job(ctx, r.near.Store).Each(ctx, len(r.files)-1, func(ctx context.Context, i int) error {
-		f, err := r.surveyFile(ctx, r.files[i+1], r.Path)
+		f, err := surveyInput(ctx, i+1)
 		if err != nil {
 			return err
 		}
@@ -87,17 +102,17 @@ func (r *recipe) survey(ctx context.Context) (*container, error) {
 			c.shared[key].Narrow(m.attrs)
 			m.attrs = nil
 		}
-		c.all[i+1] = f
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	c.coordinate = first.coordinate()
-	return c, sortFiles(c.all, c.coordinate)
+	return sortFiles(c.all, c.coordinate)
 }
 
-func (r *recipe) surveyFile(ctx context.Context, location, inner string) (*file, error) {
+// surveyFile reads one file, and shows it to opened before it does.
+func (r *recipe) surveyFile(ctx context.Context, location, inner string, opened func(*file, *object.Handle)) (*file, error) {
 	top, err := join.Open(ctx, location, inner, r.options)
 	if err != nil {
 		return nil, err
@@ -113,6 +128,7 @@ func (r *recipe) surveyFile(ctx context.Context, location, inner string) (*file,
 		}
 		defer top.Close()
 	}
+	opened(f, top.Base())
 	if err := r.add(ctx, f, "/", top, nil); err != nil || r.Dim == "" {
 		return f, err
 	}
