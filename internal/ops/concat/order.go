@@ -130,10 +130,13 @@ func sortFiles(files []*file, key string) error {
 	}
 	slices.SortStableFunc(spans, func(a, b span) int { return direction * compareValues(a.first, b.first) })
 	for i, s := range spans {
-		if files[i] = s.file; i > 0 && direction*compareValues(s.first, spans[i-1].last) <= 0 {
+		if i > 0 && direction*compareValues(s.first, spans[i-1].last) <= 0 {
 			before := spans[i-1]
 			return mismatch(before.file, s.file, key, strings.TrimSpace(fmt.Sprintf("values that overlap: %v to %v, and %v to %v %s", before.first, before.last, s.first, s.last, to.Units)))
 		}
+	}
+	for i, s := range spans {
+		files[i] = s.file
 	}
 	copy(files[len(spans):], empty)
 	return nil
