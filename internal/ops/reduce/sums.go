@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/ndslab/ndslab/internal/moments"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -67,19 +68,15 @@ func (s *sums[T, W]) Result(counts []int64) (nd.Array, error) {
 	if !s.mean {
 		return nd.From(s.totals), nil
 	}
-	return floatsOver(s.totals, func(i int) float64 { return float64(s.totals[i]) / float64(counts[i]) })
+	means := floatsOver(s.totals)
+	for i, total := range s.totals {
+		means[i] = float64(total) / float64(counts[i])
+	}
+	return nd.From(means), nil
 }
 
-// floatsOver puts a result for each bin in the memory of its total.
-func floatsOver[W moments.Number](totals []W, result func(bin int) float64) (nd.Array, error) {
-	cells := nd.From(totals)
-	cells.Type = nd.Float64
-	floats, err := nd.Values[float64](cells)
-	for i := range floats {
-		floats[i] = result(i)
-	}
-	return cells, err
-}
+// floatsOver is the memory of some totals, as room for a result of each.
+func floatsOver[W moments.Number](totals []W) []float64 { return recast.Slice[float64](totals) }
 
 // fineSums adds float64s, and keeps what each addition rounds away.
 type fineSums[T moments.Real] struct {
@@ -210,7 +207,11 @@ func (s *longSums[T, W]) Result(counts []int64) (nd.Array, error) {
 	excess := func(i int) int64 { return s.high[i] - extension(s.low[i]) }
 	rounded := func(i int) float64 { return math.FMA(float64(excess(i)), 1<<64, float64(s.low[i])) }
 	if s.mean {
-		return floatsOver(s.low, func(i int) float64 { return rounded(i) / float64(counts[i]) })
+		means := floatsOver(s.low)
+		for i := range means {
+			means[i] = rounded(i) / float64(counts[i])
+		}
+		return nd.From(means), nil
 	}
 	for i := range s.low {
 		if excess(i) != 0 {
