@@ -233,6 +233,13 @@ def test_a_short_plane_that_repeats_the_one_before_is_found(driver):
     assert sum(ours) < 1.05 * sum(theirs)
 
 
+@pytest.mark.parametrize("level", [1, 3, 9])
+def test_two_short_planes_in_one_segment(driver, level):
+    counts = 1.0 + np.random.default_rng(2).negative_binomial(0.5, 0.3, 8192)
+    [(_, ours, theirs)] = sizes(driver, zstd_peer(level), {"counts": counts.view("u1").reshape(-1, 8).T.tobytes()})
+    assert ours < 1.05 * theirs
+
+
 def long_runs(kind):
     rng, n = np.random.default_rng(5), 1 << 17
     if kind == "walk":

@@ -35,7 +35,9 @@ func (p *Parser) judgeAbsorption(m method, data []byte, start, end int) {
 }
 
 // absorbable says that a method's matches can be long, and can end where a better one has already begun.
-func (m method) absorbable() bool { return m.runs.distance == 0 && m.cells.size == 0 }
+func (m method) absorbable() bool {
+	return m.runs.distance == 0 && m.cells.size == 0 && !m.turns.skims()
+}
 
 // absorb lets each match of data[start:] take the place of those before it, if it reaches back over
 // them. In records with much fixed text, the match that is found by the next field often does.

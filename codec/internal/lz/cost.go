@@ -11,6 +11,7 @@ const (
 	runCycles        = 16
 	linkCycles       = 5
 	chainMatchCycles = 70
+	skimCycles       = 40
 	turnCycles       = 150
 	followCycles     = 15
 	switchCycles     = 100_000 // to change to another search, whose tables must be filled
@@ -29,6 +30,8 @@ func (m method) cycles(n int, r result) int {
 	switch k := m.cells; {
 	case m.runs.distance > 0:
 		return coding + n/2 + r.matches*runCycles
+	case m.turns.skims():
+		return coding + n/2 + (r.matches+r.literals/m.turns.size)*skimCycles
 	case m.turns.size > 0:
 		return coding + n/2 + (r.matches+r.literals/m.turns.size)*(turnCycles+followCycles*m.turns.depth/2)
 	case k.size > 0:

@@ -21,7 +21,7 @@ type rung struct {
 }
 
 const (
-	maxRungs    = 27
+	maxRungs    = 28
 	densityUnit = 1 << 10
 	// flatEffort is the most at which long runs are not worth the chains.
 	flatEffort = 5
@@ -117,6 +117,9 @@ func (t *climb) candidates(period, others int) []method {
 		t.forget(method{})
 	}
 	size := t.measure(runs)
+	if 4*repeated > 3*n && (distance > 1 || t.Zlib > 0) { // for single bytes, libzstd finds more than a sample shows
+		methods = append(methods, method{turns: turnSearch{size: distance}})
+	}
 	if t.Effort == Quick && 2*t.typical.repeats > t.typical.matches { // cells do not keep to a distance
 		return append(methods, method{})
 	}

@@ -44,7 +44,7 @@ func (p *Parser) parse(b *Block, m method, data []byte, start, end int) {
 	case m.cells.size > 0:
 		b.Sequences = p.cells.find(found, data, start, end, m.cells)
 	case m.turns.size > 0:
-		first := p.turns.link(&p.runs, data, start, end, m.turns.size)
+		first := p.turns.link(&p.runs, data, start, end, m.turns)
 		b.Sequences = p.turns.find(found, data, start, end, first, m.turns.depth, &p.Options)
 	case m.imitate:
 		if p.imitator == nil {

@@ -52,6 +52,31 @@ func TestBlocksMakeTheDataAgainAsTheSearchChanges(t *testing.T) {
 	}
 }
 
+// A skim trusts its list of turns, and not the bytes, so it must know where that has gaps.
+func TestSkimsMakeTheDataAgainAcrossGaps(t *testing.T) {
+	r, region := rand.New(rand.NewPCG(9, 10)), guard.New(t, 1<<18)
+	var p Parser
+	for i := range 300 {
+		data, size := region.Take(guard.Sides[i%2], r.IntN(1<<18)), 1<<r.IntN(4)
+		for at := range data {
+			if data[at] = byte(at%size) + byte(r.IntN(3)); at >= size && r.IntN(size<<(i%10)) > 0 {
+				data[at] = data[at-size]
+			}
+		}
+		p.start(len(data), Options{Window: 1 << (15 + i%3*3), MinMatch: 4})
+		for start := 0; start < len(data); start += segmentSize * (1 + r.IntN(3)/2*r.IntN(6)) {
+			p.parse(&p.segment, method{turns: turnSearch{size: size}}, data, start, min(start+segmentSize, len(data)))
+			at := start
+			for _, s := range p.segment.Sequences {
+				from, distance := at+int(s.Literals), int(s.Distance)
+				if at += s.size(); distance > min(from, p.Window) || !bytes.Equal(data[from:at], data[from-distance:at-distance]) {
+					t.Fatalf("case %d: %+v at %d", i, s, from)
+				}
+			}
+		}
+	}
+}
+
 // remake parses data, and decodes the blocks.
 func remake(t *testing.T, p *Parser, data []byte, o Options, hint *Hint) (made []byte) {
 	t.Helper()

@@ -73,9 +73,7 @@ func (o *Options) worthPlanning(data []byte, hint *Hint) bool {
 func (p *Parser) planAhead(data []byte, start, end int) {
 	t := &p.plan
 	t.segments = t.room[:(end-start+segmentSize-1)/segmentSize]
-	for i := range t.segments {
-		t.segments[i].glance = p.survey(data, start+i*segmentSize, min(start+(i+1)*segmentSize, end))
-	}
+	p.survey(t.segments, data, start)
 	present, goal := t.classify(), 0
 	p.absorption.pays = false // trials do without it
 	for _, c := range present {

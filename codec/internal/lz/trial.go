@@ -48,7 +48,7 @@ func (p *Parser) newTrial(s *plannedSegment, data []byte, start, end int) trial 
 		enough *= 2
 	}
 	// In the least data, each part may be of another kind.
-	if len(data) <= segmentSize || p.Zlib > 0 && s.misleads(data, start, end, enough) {
+	if len(data) <= segmentSize || (p.Zlib > 0 || len(data) <= 8*segmentSize) && s.misleads(data, start, end, enough) {
 		enough = 2 * segmentSize
 	}
 	var m liveMap

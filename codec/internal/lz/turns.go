@@ -9,9 +9,10 @@ import (
 // turns finds matches in data that is mostly runs. A turn is a cell that differs from the one before.
 // Only those are linked and looked up, so the time goes by their number and not by the bytes.
 type turns struct {
-	list  []turn // the first is a stand-in, where links end
-	heads [turnKeys][1 << turnLog]uint32
-	size  int // of a cell, or 0 before the first use
+	list      []turn // the first is a stand-in, where links end
+	heads     [turnKeys][1 << turnLog]uint32
+	size      int  // of a cell, or 0 before the first use
+	pairsOnly bool // some turns have no other links
 	// The list has every turn from one position up to another.
 	from, linked int
 	recent       [2]int // the last distances beyond a cell
@@ -39,11 +40,13 @@ const (
 )
 
 // link lists the turns of data[start:end], and of some before. It returns the first that is not before start.
-func (t *turns) link(r *runs, data []byte, start, end, size int) (first int) {
-	if size != t.size || start < t.from || len(t.list) > mostTurns {
+func (t *turns) link(r *runs, data []byte, start, end int, k turnSearch) (first int) {
+	size := k.size
+	if size != t.size || t.pairsOnly && !k.skims() || start < t.from || len(t.list) > mostTurns {
 		clear(t.heads[:])
 		t.list, t.size, t.from, t.linked, t.recent = append(t.list[:0], turn{}), size, 0, 0, [2]int{}
 	}
+	t.pairsOnly = k.skims()
 	if from := start - turnHistory; t.linked < from {
 		t.from, t.linked = from, from
 	}
@@ -76,13 +79,18 @@ func (t *turns) enter(data []byte, start, end int, equal []uint64) {
 	}
 	src, prime := unsafe.Pointer(unsafe.SliceData(data)), primeOf(size)
 	for i := first; i < len(list); i++ {
-		at, next := int(list[i].at), int(list[min(i+1, len(list)-1)].at)
+		at := int(list[i].at)
 		cell := load64(src, at) * prime
 		pair := (cell + bits.RotateLeft64(load64(src, max(at-size, 0))*prime, 32)) * secondPrime
+		b := &t.heads[byPair][pair>>(64-turnLog)]
+		if list[i].links[byPair], *b = *b, uint32(i); t.pairsOnly {
+			continue
+		}
+		next := int(list[min(i+1, len(list)-1)].at)
 		run := (cell + bits.RotateLeft64(load64(src, next)*hashPrime, 32) + uint64(next-at)) * secondPrime
-		a, b, c := &t.heads[byCell][cell>>(64-turnLog)], &t.heads[byPair][pair>>(64-turnLog)], &t.heads[byRun][run>>(64-turnLog)]
-		list[i].links = [turnKeys]uint32{*a, *b, *c}
-		*a, *b, *c = uint32(i), uint32(i), uint32(i)
+		a, c := &t.heads[byCell][cell>>(64-turnLog)], &t.heads[byRun][run>>(64-turnLog)]
+		list[i].links[byCell], list[i].links[byRun] = *a, *c
+		*a, *c = uint32(i), uint32(i)
 	}
 	t.list = list
 }

@@ -5,11 +5,16 @@ import (
 	"unsafe"
 )
 
-// turnSearch says how to search the turns.
+// turnSearch says how to search the turns. With no depth, they are skimmed.
 type turnSearch struct{ size, depth int }
+
+func (k turnSearch) skims() bool { return k.size > 0 && k.depth == 0 }
 
 // find appends the sequences of data[start:end], whose first turn is next.
 func (t *turns) find(found []Sequence, data []byte, start, end, next, depth int, o *Options) []Sequence {
+	if depth == 0 {
+		return t.skim(found, data, start, end, next, o.Window)
+	}
 	src, size := unsafe.Pointer(unsafe.SliceData(data)), t.size
 	for at, done := max(start, size), start; at+8 <= end; {
 		for next < len(t.list) && int(t.list[next].at) <= at {

@@ -85,12 +85,12 @@ func TestVectorSurveyAgreesWithPortable(t *testing.T) {
 				data[at] = data[at-8]
 			}
 		}
-		var glances [2]glance
+		var glances [2]plannedSegment
 		for form := range glances {
 			var p Parser
 			p.start(len(data), Options{Window: 1 << 15, MinMatch: 4})
 			kernel.Vector = vector && form > 0
-			glances[form] = p.survey(data, (len(data)-1)&-segmentSize, len(data))
+			p.survey(glances[form:form+1], data, (len(data)-1)&-segmentSize)
 		}
 		if glances[0] != glances[1] {
 			t.Fatalf("case %d: %+v", i, glances)
