@@ -58,9 +58,12 @@ func TestSkimsMakeTheDataAgainAcrossGaps(t *testing.T) {
 	var p Parser
 	for i := range 300 {
 		data, size := region.Take(guard.Sides[i%2], r.IntN(1<<18)), 1<<r.IntN(4)
-		for at := range data {
-			if data[at] = byte(at%size) + byte(r.IntN(3)); at >= size && r.IntN(size<<(i%10)) > 0 {
+		for at := range data { // bytes that count up, so that the last like turn may lie far back
+			if data[at] = byte(at); at >= size {
 				data[at] = data[at-size]
+			}
+			if at%size == 0 && r.IntN(1<<(i%13)) == 0 {
+				data[at] = (data[at] + 1) & (255 >> (i % 7))
 			}
 		}
 		p.start(len(data), Options{Window: 1 << (15 + i%3*3), MinMatch: 4})
