@@ -56,18 +56,18 @@ func TestBlocksMakeTheDataAgainAsTheSearchChanges(t *testing.T) {
 func TestSkimsMakeTheDataAgainAcrossGaps(t *testing.T) {
 	r, region := rand.New(rand.NewPCG(9, 10)), guard.New(t, 1<<18)
 	var p Parser
-	for i := range 300 {
+	for i := range 600 {
 		data, size := region.Take(guard.Sides[i%2], r.IntN(1<<18)), 1<<r.IntN(4)
 		for at := range data { // bytes that count up, so that the last like turn may lie far back
 			if data[at] = byte(at); at >= size {
 				data[at] = data[at-size]
 			}
-			if at%size == 0 && r.IntN(1<<(i%13)) == 0 {
-				data[at] = (data[at] + 1) & (255 >> (i % 7))
+			if at%size == 0 && r.IntN(1<<(i%13)/size+1) == 0 {
+				data[at] = (data[at] + 1) & (255 >> (i % 5))
 			}
 		}
 		p.start(len(data), Options{Window: 1 << (15 + i%3*3), MinMatch: 4})
-		for start := 0; start < len(data); start += segmentSize * (1 + r.IntN(3)/2*r.IntN(6)) {
+		for start := 0; start < len(data); start += segmentSize * (1 + r.IntN(2)*3) {
 			p.parse(&p.segment, method{turns: turnSearch{size: size}}, data, start, min(start+segmentSize, len(data)))
 			at := start
 			for _, s := range p.segment.Sequences {
