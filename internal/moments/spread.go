@@ -13,6 +13,7 @@ type Real interface {
 // Spread is how far some numbers lie from their mean. Its zero value describes none.
 type Spread[T Number] struct {
 	// It is measured from one number near the mean, so that large numbers keep their last digits.
+	// Assembly knows the order of the fields.
 	centre  T
 	count   float64
 	offset  float64 // of the mean from the centre
@@ -65,7 +66,8 @@ func gap[T Number](a, b T) float64 {
 
 // IncludeEach takes one number into each spread, by Welford's update.
 func IncludeEach[T Number, V Real](spreads []Spread[T], values []V) {
-	spreads = spreads[:len(values)]
+	done := includeVectors(spreads, values)
+	spreads, values = spreads[done:len(values)], values[done:]
 	var count, share float64 // neighbours mostly have the same count, and so need one division
 	for i, v := range values {
 		s := &spreads[i]

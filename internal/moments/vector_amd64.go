@@ -2,7 +2,11 @@
 
 package moments
 
-import "golang.org/x/sys/cpu"
+import (
+	"slices"
+
+	"golang.org/x/sys/cpu"
+)
 
 // vectorPart is the leading values that the kernels take: none but floats, in fours.
 func vectorPart[T Number](values []T) []float64 {
@@ -12,6 +16,38 @@ func vectorPart[T Number](values []T) []float64 {
 	}
 	return floats[:len(floats)&^3]
 }
+
+// includeVectors is [IncludeEach] for some of the leading values, which it counts. It gives the same bits.
+func includeVectors[T Number, V Real](spreads []Spread[T], values []V) (done int) {
+	floats, ok := any(&spreads).(*[]Spread[float64])
+	if values = values[:len(values)&^3]; !ok || !cpu.X86.HasAVX2 || len(values) == 0 {
+		return 0
+	}
+	switch values := any(&values).(type) {
+	case *[]float64:
+		includeDoubles(&(*floats)[:len(*values)][0], *values)
+		return len(*values)
+	case *[]float32:
+		includeSingles(&(*floats)[:len(*values)][0], *values)
+		return len(*values)
+	}
+	var room [128]float64
+	for part := range slices.Chunk(values, len(room)) {
+		wide := room[:len(part)]
+		for i, v := range part {
+			wide[i] = float64(v)
+		}
+		includeDoubles(&(*floats)[done:][:len(part)][0], wide)
+		done += len(part)
+	}
+	return done
+}
+
+//go:noescape
+func includeDoubles(spreads *Spread[float64], values []float64)
+
+//go:noescape
+func includeSingles(spreads *Spread[float64], values []float32)
 
 //go:noescape
 func scanVector(values []float64, sums, least, most *lanes)

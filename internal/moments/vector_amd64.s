@@ -81,3 +81,55 @@ loop:
 	VMOVUPD Y1, (AX)
 	VZEROUPPER
 	RET
+
+// FIELDS loads two neighbouring fields of four spreads, a field to each register. STORE_FIELDS is its reverse.
+#define FIELDS(at, a, b) \
+	VMOVUPD     (at)(DI), X8; VINSERTF128 $1, (at+64)(DI), Y8, Y8; \
+	VMOVUPD     (at+32)(DI), X9; VINSERTF128 $1, (at+96)(DI), Y9, Y9; \
+	VUNPCKLPD   Y9, Y8, a; VUNPCKHPD Y9, Y8, b
+
+#define STORE_FIELDS(at, a, b) \
+	VUNPCKLPD    b, a, Y8; VUNPCKHPD b, a, Y9; \
+	VMOVUPD      X8, (at)(DI); VEXTRACTF128 $1, Y8, (at+64)(DI); \
+	VMOVUPD      X9, (at+32)(DI); VEXTRACTF128 $1, Y9, (at+96)(DI)
+
+// Y0 to Y3 are the centres, counts, offsets and squares.
+#define INCLUDE(WIDEN, SIZE) \
+	MOVQ         spreads+0(FP), DI; \
+	MOVQ         values_base+8(FP), SI; \
+	MOVQ         values_len+16(FP), CX; \
+	MOVQ         $0x3ff0000000000000, AX; \
+	VMOVQ        AX, X14; \
+	VBROADCASTSD X14, Y14; \
+	VXORPD       Y13, Y13, Y13; \
+loop: \
+	WIDEN        (SI), Y4; \
+	FIELDS(0, Y0, Y1); \
+	FIELDS(16, Y2, Y3); \
+	VCMPPD       $0, Y13, Y1, Y5; \
+	VBLENDVPD    Y5, Y4, Y0, Y0; \
+	VADDPD       Y14, Y1, Y1; \
+	VDIVPD       Y1, Y14, Y5; \
+	VSUBPD       Y0, Y4, Y4; \
+	VSUBPD       Y2, Y4, Y6; \
+	VMULPD       Y5, Y6, Y5; \
+	VADDPD       Y5, Y2, Y2; \
+	VSUBPD       Y2, Y4, Y4; \
+	VMULPD       Y4, Y6, Y4; \
+	VADDPD       Y4, Y3, Y3; \
+	STORE_FIELDS(0, Y0, Y1); \
+	STORE_FIELDS(16, Y2, Y3); \
+	ADDQ         $(4*SIZE), SI; \
+	ADDQ         $128, DI; \
+	SUBQ         $4, CX; \
+	JNZ          loop; \
+	VZEROUPPER; \
+	RET
+
+// func includeDoubles(spreads *Spread[float64], values []float64)
+TEXT ·includeDoubles(SB), NOSPLIT, $0-32
+	INCLUDE(VMOVUPD, 8)
+
+// func includeSingles(spreads *Spread[float64], values []float32)
+TEXT ·includeSingles(SB), NOSPLIT, $0-32
+	INCLUDE(VCVTPS2PD, 4)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ndslab/ndslab/internal/moments"
+	"github.com/ndslab/ndslab/internal/recast"
 	"github.com/ndslab/ndslab/nd"
 )
 
@@ -71,16 +72,25 @@ func (t *tally[T]) splitComplex(pairs []T) [3][]T {
 		planes[i] = resize(planes[i], n)
 	}
 	measured := slices.ContainsFunc(t.makers, func(m maker[T]) bool { return m.plane == values })
-	magnitudes, reals, imaginaries := planes[values][:n], planes[realParts][:n], planes[imaginaryParts][:n]
-	for i := range n {
-		re, im := float64(pairs[2*i]), float64(pairs[2*i+1])
-		magnitude := math.Abs(re) + math.Abs(im)
-		if measured || math.IsNaN(magnitude) {
-			magnitude = math.Hypot(re, im)
+	cells := recast.Slice[[2]T](pairs)
+	split(planes[values], planes[realParts], planes[imaginaryParts], cells)
+	for i := 0; i < n; i++ {
+		if !measured { // a sum is NaN wherever a magnitude is
+			i += validVectors(planes[values][i:], &[2]T{t.least, t.most})
 		}
-		magnitudes[i], reals[i], imaginaries[i] = T(magnitude), T(re), T(im)
+		if i < n && (measured || math.IsNaN(float64(planes[values][i]))) {
+			planes[values][i] = T(math.Hypot(float64(cells[i][0]), float64(cells[i][1])))
+		}
 	}
 	return *planes
+}
+
+func split[T moments.Real](sums, reals, imaginaries []T, cells [][2]T) {
+	sums, reals, imaginaries = sums[:len(cells)], reals[:len(cells)], imaginaries[:len(cells)]
+	for i := range cells {
+		re, im := cells[i][0], cells[i][1]
+		sums[i], reals[i], imaginaries[i] = re+im, re, im
+	}
 }
 
 // splitNulls packs the values of nullable cells in place, and says which of their numbers are present.

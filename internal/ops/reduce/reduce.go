@@ -55,6 +55,9 @@ func New(ctx context.Context, a *object.Array, spec Spec) (*Plan, error) {
 			return nil, err
 		}
 		s.low, s.high = spec.Low, spec.High
+		if s.read.Equal(nd.Complex128) && s.number.Size == 8 { // only magnitudes need more than the parts' own type
+			s.read, s.kernels = nd.Complex64, typed[float32, float64]{}
+		}
 		p := &Plan{op: spec.Op, source: s}
 		if err := p.chooseBins(spec); err != nil {
 			return nil, err
