@@ -21,12 +21,12 @@ type layout struct {
 	tilePhase    []int64
 }
 
-// arrange makes tiles of at most the given number of bins.
-func (l *layout) arrange(blocks nd.Grid, phase []int64, most int64) {
+// arrange makes tiles of at most the given number of bins, and runs with enough cells for each bin.
+func (l *layout) arrange(blocks nd.Grid, phase []int64, most, enough int64) {
 	l.blocks, l.phase = blocks, phase
 	l.alignTiles()
 	l.shrinkTiles(max(most, 1))
-	l.growRuns()
+	l.growRuns(enough)
 }
 
 // alignTiles ends tiles where both a bin and a block do, so that no chunk is in two of them.
@@ -55,8 +55,8 @@ func (l *layout) shrinkTiles(most int64) {
 }
 
 // growRuns gives each bin of a run enough cells to pay for merging it, which one goroutine does.
-func (l *layout) growRuns() {
-	const enough, plenty, manyRuns = 8, 64, 64 // it goes beyond enough only while many runs are left to share out
+func (l *layout) growRuns(enough int64) {
+	const plenty, manyRuns = 64, 64 // it goes beyond enough only while many runs are left to share out
 	l.runs = slices.Clone(l.blocks)
 	perBin := func() int64 { return clip(l.runs, l.widths).Cells() }
 	runs := func() int64 { return l.runs.Counts(l.data.Info().Shape).Cells() }

@@ -44,7 +44,7 @@ func (s *sweep[T]) run(ctx context.Context, j *dense.Job) error {
 	}
 	j.Expect(s.data.Info().Shape.Bytes(s.data.Info().Type.Size))
 	j, blocks, phase := j.Sweeping(ctx, s.data, s.unpackedSize())
-	s.arrange(blocks, phase, j.Limit()/5/int64(s.binSize))
+	s.arrange(blocks, phase, j.Limit()/5/int64(s.binSize), max(8, int64(s.binSize)/2))
 
 	// Steps hold up to half the memory, and each may have as many bins as its tile.
 	tileSize := s.tileShape().Bytes(s.binSize)
