@@ -28,6 +28,17 @@ func columns(a nd.Array, do func(column nd.Array)) {
 	}
 }
 
+// eachRun calls do with a column's spans: all at once if they are adjacent, since a call for each would take longer than its work.
+func eachRun(column nd.Array, do func(spans []byte)) {
+	if all, adjacent := column.Bytes(); adjacent {
+		do(all)
+		return
+	}
+	for cell := range column.Cells() {
+		do(cell)
+	}
+}
+
 // elements views a run of a list column's values.
 func elements(column nd.Array, data []byte) nd.Array {
 	t := *column.Type.Elem
@@ -41,13 +52,15 @@ func nests(t nd.Type) bool { return t.Kind == nd.List && t.Elem.HasSpans() }
 func packedSize(a nd.Array) (size int64) {
 	columns(a, func(column nd.Array) {
 		nested := nests(column.Type)
-		for cell := range column.Cells() {
-			_, n := nd.GetSpan(cell)
-			size += int64(n)
-			if nested {
-				size += packedSize(elements(column, column.Heap.Get(cell)))
+		eachRun(column, func(spans []byte) {
+			for ; len(spans) > 0; spans = spans[nd.SpanSize:] {
+				_, n := nd.GetSpan(spans)
+				size += int64(n)
+				if nested {
+					size += packedSize(elements(column, column.Heap.Get(spans)))
+				}
 			}
-		}
+		})
 		if column.Type.Kind != nd.List {
 			size += column.Shape.Cells()
 		}
@@ -61,18 +74,23 @@ func packedSize(a nd.Array) (size int64) {
 func pack(heap []byte, a nd.Array) []byte {
 	columns(a, func(column nd.Array) {
 		start := len(heap)
-		for cell := range column.Cells() {
-			value := column.Heap.Get(cell)
-			nd.PutSpan(cell, len(heap), len(value))
-			heap = append(heap, value...)
-			if column.Type.Kind != nd.List {
-				heap = append(heap, 0)
-			}
-		}
+		eachRun(column, func(spans []byte) { heap = packRun(heap, spans, column.Heap, column.Type.Kind != nd.List) })
 		if nests(column.Type) {
 			heap = pack(heap, elements(column, heap[start:]))
 		}
 	})
+	return heap
+}
+
+func packRun(heap, spans []byte, from *nd.Heap, text bool) []byte {
+	for ; len(spans) > 0; spans = spans[nd.SpanSize:] {
+		value := from.Get(spans)
+		nd.PutSpan(spans, len(heap), len(value))
+		heap = append(heap, value...)
+		if text {
+			heap = append(heap, 0)
+		}
+	}
 	return heap
 }
 
@@ -83,17 +101,17 @@ func checkSpans(a nd.Array) (err error) {
 		if column.Type.Kind == nd.List {
 			unit = max(column.Type.Elem.Size, 1)
 		}
-		for cell := range column.Cells() {
-			switch offset, n := nd.GetSpan(cell); {
-			case err != nil:
-				return
-			case n == 0:
-			case offset < 0 || n < 0 || n > len(a.Heap.Bytes)-offset || n%unit != 0:
-				err = invalidf("a span of %d bytes at %d is no %v within a heap of %d bytes", n, offset, column.Type, len(a.Heap.Bytes))
-			case nested:
-				err = checkSpans(elements(column, column.Heap.Get(cell)))
+		eachRun(column, func(spans []byte) {
+			for ; len(spans) > 0 && err == nil; spans = spans[nd.SpanSize:] {
+				switch offset, n := nd.GetSpan(spans); {
+				case n == 0:
+				case offset < 0 || n < 0 || n > len(a.Heap.Bytes)-offset || unit > 1 && n%unit != 0:
+					err = invalidf("a span of %d bytes at %d is no %v within a heap of %d bytes", n, offset, column.Type, len(a.Heap.Bytes))
+				case nested:
+					err = checkSpans(elements(column, column.Heap.Get(spans)))
+				}
 			}
-		}
+		})
 	})
 	return err
 }

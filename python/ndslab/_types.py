@@ -8,6 +8,7 @@ library and a mask in NumPy.
 from __future__ import annotations
 
 import functools
+import contextlib
 import itertools
 import json
 import math
@@ -99,21 +100,29 @@ class Text(Type):
         )
 
     def encode(self, values: Cells, raw: Cells, heap: bytearray) -> None:
-        items = values.ravel().tolist()
-        if self.is_json:
-            items = [json.dumps(item, ensure_ascii=False, default=_for_json) for item in items]
-        try:
-            data = ("\0".join(items) + "\0").encode("utf-8", "surrogateescape")
-            ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
-        except TypeError:  # not all are str
-            ends = np.empty(0, np.intp)
-        if len(ends) != len(items) or not items:
-            parts = [_text_bytes(item) for item in items]
-            data = b"\0".join(parts)
-            ends = np.cumsum([len(part) + 1 for part in parts], dtype=np.intp) - 1
-        sizes = np.diff(ends, prepend=-1) - 1
-        raw["offset"], raw["size"] = (ends - sizes + len(heap)).reshape(raw.shape), sizes.reshape(raw.shape)
-        heap += data
+        flat, spans = values.reshape(-1), raw.reshape(-1)
+        for at in range(0, len(flat), _BATCH):  # each pass over a batch finds its strings still in cache
+            items = flat[at : at + _BATCH].tolist()
+            if self.is_json:
+                items = [json.dumps(item, ensure_ascii=False, default=_for_json) for item in items]
+            data, ends = _joined(items)
+            batch, sizes = spans[at : at + _BATCH], ends.copy()
+            sizes[1:] -= ends[:-1] + 1
+            batch["offset"], batch["size"] = ends - sizes + len(heap), sizes
+            heap += data
+        if not np.may_share_memory(spans, raw):
+            raw[...] = spans.reshape(raw.shape)
+
+
+def _joined(items: list[Any]) -> tuple[bytes, Cells]:
+    """Some texts with a NUL after each, and where those NULs are."""
+    with contextlib.suppress(TypeError):  # not all are str
+        data = ("\0".join(items) + "\0").encode("utf-8", "surrogateescape")
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
+        if len(ends) == len(items):
+            return data, ends
+    parts = [_text_bytes(item) for item in items]
+    return b"\0".join(parts) + b"\0", np.cumsum([len(part) + 1 for part in parts], dtype=np.intp) - 1
 
 
 def _texts(spans: Cells, heap: memoryview) -> list[str]:
