@@ -240,6 +240,14 @@ def test_two_short_planes_in_one_segment(driver, level):
     assert ours < 1.05 * theirs
 
 
+@pytest.mark.parametrize("peer", [zlib_peer(3), zstd_peer(4)])
+def test_a_small_chunk_of_runs_and_a_little_noise(driver, peer):
+    rng = np.random.default_rng(3)
+    cells = np.concatenate([np.arange(3000) // 17, rng.integers(0, 1 << 16, 100), np.arange(4000) // 100]).astype("u2")
+    [(_, ours, theirs)] = sizes(driver, peer, {"mixed": cells.view("u1").reshape(-1, 2).T.tobytes()})
+    assert ours < 1.05 * theirs
+
+
 def long_runs(kind):
     rng, n = np.random.default_rng(5), 1 << 17
     if kind == "walk":

@@ -235,3 +235,12 @@ def test_files_that_are_packed_differently_reduce_as_one(tmp_path):
     joined = ndslab.concat([tmp_path / "0.nc", tmp_path / "1.nc"], along="t")["v"]
     np.testing.assert_array_equal(joined.reduce("mean", 0), values.mean(0))
     np.testing.assert_array_equal(joined[[3, 0], [1, 5]], values[[3, 0], [1, 5]])
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_a_complex_number_with_a_nan_is_left_out_beside_an_infinity(tmp_path, dtype):
+    cells = np.array([1 + 1j, complex(np.nan, np.inf), 3 + 3j, complex(-np.inf, np.nan)] * 20, dtype)
+    ndslab.save(tmp_path / "a.h5/a", cells)
+    array = ndslab.open(tmp_path / "a.h5/a")
+    assert [array.reduce(op) for op in ("sum", "mean", "count")] == [np.nansum(cells), np.nanmean(cells), 40]
+    assert array.reduce("std") == pytest.approx(np.nanstd(cells))

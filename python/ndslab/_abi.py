@@ -16,7 +16,7 @@ from typing import Any
 
 from . import _library
 from ._progress import Progress, reporter
-from .errors import BY_STATUS, Error, InvalidError
+from .errors import BY_STATUS, ConvertError, Error, InvalidError
 
 
 def encode(text: str) -> bytes:
@@ -25,7 +25,14 @@ def encode(text: str) -> bytes:
         raise TypeError(f"a name must be str, not {type(text).__name__}")
     if "\0" in text:
         raise InvalidError(f"a name cannot hold a NUL character: {text!r}")
-    return text.encode("utf-8", "surrogateescape")
+    return utf8(text)
+
+
+def utf8(text: str) -> bytes:
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError as error:
+        raise ConvertError(f"text cannot hold the lone surrogate {text[error.start]!a}") from None
 
 
 def decode(data: bytes | memoryview) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ._abi import Bytes, Function, memory
+from ._abi import Bytes, Function, memory, utf8
 from ._types import Cells, Type, parse
 from .errors import InvalidError, OutOfMemoryError
 
@@ -88,7 +88,7 @@ class Data(ctypes.Structure):
     @classmethod
     def of_text(cls, text: str) -> Data:
         """One string, for which an array would take ten times as long."""
-        heap = text.encode("utf-8", "surrogateescape")
+        heap = utf8(text)
         span = (c_int64 * 2)(0, len(heap))
         start = ctypes.cast(c_char_p(heap), c_void_p)
         data = cls(b"str", 0, None, ctypes.addressof(span), None, start, len(heap))

@@ -19,7 +19,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._abi import decode, to_json
+from ._abi import decode, to_json, utf8
 from ._exact import exactly
 from .errors import ConvertError, UnsupportedError
 
@@ -117,7 +117,7 @@ class Text(Type):
 def _joined(items: list[Any]) -> tuple[bytes, Cells]:
     """Some texts with a NUL after each, and where those NULs are."""
     with contextlib.suppress(TypeError):  # not all are str
-        data = ("\0".join(items) + "\0").encode("utf-8", "surrogateescape")
+        data = utf8("\0".join(items) + "\0")
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
         if len(ends) == len(items):
             return data, ends
@@ -134,7 +134,7 @@ def _texts(spans: Cells, heap: memoryview) -> list[str]:
 
 def _text_bytes(item: object) -> bytes:
     if isinstance(item, str):
-        return item.encode("utf-8", "surrogateescape")
+        return utf8(item)
     if isinstance(item, bytes):
         return item
     raise ConvertError(f"an array of text cannot hold a value of type {type(item).__name__}")

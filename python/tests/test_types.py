@@ -95,6 +95,22 @@ def test_text_may_hold_nuls(tmp_path, dtype):
     assert zarr.open(tmp_path / "a.zarr")[:].tolist() == ndslab.open(tmp_path / "a.zarr")[:].tolist() == texts
 
 
+def test_a_lone_surrogate_is_refused(tmp_path):
+    for texts, attrs in (["a", "\ud800"], {}), (["a"], {"note": "\ud800"}), (["a"], {"\ud800": 1}):
+        with pytest.raises(ndslab.errors.ConvertError, match="surrogate"):
+            ndslab.save(tmp_path / "a.h5/a", np.array(texts, object), attrs=attrs)
+
+
+def test_many_texts_in_a_field_of_a_transposed_array(tmp_path):
+    records = np.zeros((3, 5000), [("n", "i2"), ("word", object)])
+    records["word"] = np.array([f"é{i}" * (i % 3) for i in range(records.size)], object).reshape(records.shape)
+    records["word"][1, 7] = b"bytes"
+    ndslab.save(tmp_path / "a.h5/a", records.T)
+    with h5py.File(tmp_path / "a.h5") as f:
+        words = f["a"]["word"].T.ravel().tolist()
+    assert words == [word if isinstance(word, bytes) else word.encode() for word in records["word"].ravel()]
+
+
 @pytest.mark.parametrize("dtype", ["M8[ms]", "m8[10s]", "U4"])
 def test_types_that_hdf5_lacks(tmp_path, dtype):
     data = np.arange(4).astype(dtype)

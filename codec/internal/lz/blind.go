@@ -97,9 +97,13 @@ func (b *Block) missesCells() bool {
 // searchSmall gives a moderate search to data of one segment.
 func (p *Parser) searchSmall(data []byte) {
 	fewest := 6
-	if _, repeated := p.runs.distance(data, 0, len(data)); 4*repeated > 3*len(data) {
+	distance, repeated := p.runs.distance(data, 0, len(data))
+	if 4*repeated > 3*len(data) {
 		fewest = mostHashed // the bytes of a run tell less than their counts suggest
 	}
 	p.chains.prepare(len(data), p.Options, chainFit{16 * sampledBits(data) / len(data), fewest})
 	p.parse(&p.segment, method{effort: max(p.Effort-1, min(p.Effort, 3))}, data, 0, len(data))
+	if 2*repeated > len(data) { // far matches may have cost the runs their short code
+		p.rival(method{runs: runSearch{distance, shortestMatch}}, data, 0, len(data))
+	}
 }

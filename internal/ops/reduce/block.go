@@ -75,14 +75,22 @@ func (t *tally[T]) splitComplex(pairs []T) [3][]T {
 	cells := recast.Slice[[2]T](pairs)
 	split(planes[values], planes[realParts], planes[imaginaryParts], cells)
 	for i := 0; i < n; i++ {
-		if !measured { // a sum is NaN wherever a magnitude is
+		if !measured { // a sum of the parts is NaN wherever one of them is
 			i += validVectors(planes[values][i:], &[2]T{t.least, t.most})
 		}
 		if i < n && (measured || math.IsNaN(float64(planes[values][i]))) {
-			planes[values][i] = T(math.Hypot(float64(cells[i][0]), float64(cells[i][1])))
+			planes[values][i] = T(magnitude(float64(cells[i][0]), float64(cells[i][1])))
 		}
 	}
 	return *planes
+}
+
+// magnitude is NaN if either part is, as NumPy judges a complex number. Hypot lets an infinite part win.
+func magnitude(re, im float64) float64 {
+	if math.IsNaN(re) || math.IsNaN(im) {
+		return math.NaN()
+	}
+	return math.Hypot(re, im)
 }
 
 func split[T moments.Real](sums, reals, imaginaries []T, cells [][2]T) {
