@@ -7,8 +7,8 @@ library and a mask in NumPy.
 
 from __future__ import annotations
 
-import functools
 import contextlib
+import functools
 import itertools
 import json
 import math
